@@ -1,0 +1,1 @@
+"""Splits replicas across Karmada clusters by what will really run."""

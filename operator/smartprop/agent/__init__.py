@@ -1,0 +1,1 @@
+"""Masked tabular Q-learning over the node simulator."""

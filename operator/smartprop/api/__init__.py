@@ -1,0 +1,1 @@
+"""The SmartPropagationPolicy resource, from which crds/ is generated."""

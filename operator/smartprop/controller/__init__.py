@@ -1,0 +1,1 @@
+"""The operator: watches, the loop and the writes."""

@@ -1,0 +1,1 @@
+"""What the fleet and its workloads look like at one moment."""

@@ -1,0 +1,57 @@
+"""Every node of the fleet as arrays, and what one replica asks of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+# The first rows of every resource array. Extended resources follow.
+BASE_RESOURCES = ("cpu", "memory", "pods")
+CPU, MEMORY, PODS = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    """One replica of a workload."""
+
+    # [resources, 1], or [resources, nodes] when an override sizes the pod differently in some cluster.
+    request: Floats
+    # [nodes]: the most replicas that a node's rules admit, whatever its room. None admits any number.
+    node_limit: Floats | None = None
+    # [nodes]: replicas already there, which kube-scheduler spreads away from.
+    resident: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """The usable nodes, grouped by cluster in the order of `clusters`. A cluster may have none.
+
+    Amounts are whole millicores, bytes and counts, kept as floats: below 2**53 their floor division
+    is exact, and several times faster than on integers.
+    """
+
+    clusters: tuple[str, ...]
+    resources: tuple[str, ...]
+    cluster_of: Ints  # [nodes], ascending
+    allocatable: Floats  # [resources, nodes]
+    requested: Floats  # [resources, nodes]
+    # [CPU and memory, clusters]: measured use beyond requests. Load is requested plus this.
+    excess: Floats
+
+    @cached_property
+    def free(self) -> Floats:
+        return np.maximum(self.allocatable - self.requested, 0)
+
+    def per_cluster(self, values: Floats | Ints | Bools) -> Floats:
+        """Sums one value per node into one per cluster."""
+        return np.bincount(self.cluster_of, values, len(self.clusters)).astype(np.float64, copy=False)
+
+    def with_pods(self, demand: Demand, per_node: Ints) -> Self:
+        """The fleet after these replicas bind. Negative counts remove them."""
+        return replace(self, requested=self.requested + demand.request * per_node)

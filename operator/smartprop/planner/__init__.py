@@ -1,0 +1,1 @@
+"""Plans every policy against one snapshot."""

@@ -1,0 +1,1 @@
+"""Models of kube-scheduler and of Karmada."""
