@@ -1,0 +1,5 @@
+"""smartprop simulate"""
+
+
+def simulate() -> None:
+    """Replay scenarios and compare strategies."""
