@@ -1,0 +1,19 @@
+"""A Karmada fleet as processes on loopback. docs/testbed.md is the manual."""
+
+from .bed import Bed
+from .client import Api, ApiError
+from .isolation import isolate
+from .karmada import KarmadaOptions
+from .kubelet import CRASH, RUN_SECONDS, START_SECONDS, STOP_SECONDS
+from .member import Pod
+from .nodes import Node
+from .objects import deployment, static_policy
+from .process import Process, free_port
+from .prometheus import Prometheus, Target
+from .waiting import holds_for, wait_for
+
+__all__ = [
+    "CRASH", "RUN_SECONDS", "START_SECONDS", "STOP_SECONDS", "Api", "ApiError", "Bed", "KarmadaOptions",
+    "Node", "Pod", "Process", "Prometheus", "Target", "deployment", "free_port", "holds_for", "isolate",
+    "static_policy", "wait_for",
+]  # fmt: skip

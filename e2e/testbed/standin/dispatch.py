@@ -1,0 +1,67 @@
+"""Keeping one member's objects as the bindings want them."""
+
+from dataclasses import dataclass
+
+from ..client import ApiError
+
+RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas"
+
+
+@dataclass
+class Work:
+    """One object that a member should have."""
+
+    manifest: dict
+    suspended: bool = False
+    preserved: bool = False
+
+
+@dataclass
+class _Sent:
+    work: Work
+    revision: tuple
+
+
+class Dispatcher:
+    def __init__(self, store):
+        self.store = store
+        self.errors = {}
+        self._sent = {}
+
+    def was_sent(self, key):
+        return key in self._sent
+
+    def send(self, key, work):
+        """Applies the work if it is new or changed, or if someone changed the member's copy."""
+        live, sent = self.store.get(*key), self._sent.get(key)
+        if sent and live and sent.revision == _revision(live) and sent.work.manifest == work.manifest:
+            sent.work = work
+        elif not work.suspended:
+            try:
+                self._sent[key] = _Sent(work, _revision(self.store.apply(_retained(work.manifest, live))))
+                self.errors.pop(key, None)
+            except ApiError as error:
+                self.errors[key] = error.message
+                raise
+
+    def remove_all_but(self, wanted):
+        """Suspension does not hold back a removal, in Karmada either."""
+        self.errors = {key: message for key, message in self.errors.items() if key in wanted}
+        for key in self._sent.keys() - wanted:
+            if not self._sent[key].work.preserved:
+                self.store.api.delete(*key)
+            del self._sent[key]
+
+
+def _revision(obj):
+    return obj["metadata"]["uid"], obj["metadata"].get("generation") or obj["metadata"]["resourceVersion"]
+
+
+def _retained(manifest, live):
+    if (
+        live
+        and manifest["kind"] == "Deployment"
+        and manifest["metadata"]["labels"].get(RETAIN_REPLICAS) == "true"
+    ):
+        return manifest | {"spec": manifest["spec"] | {"replicas": live["spec"]["replicas"]}}
+    return manifest
