@@ -1,23 +1,36 @@
 """The bed itself. Every test holds for real Karmada too, which is what keeps the stand-in honest."""
 
 import socket
+import subprocess
+import sys
 
 import pytest
+import requests
+import yaml
 
 from e2e.testbed import (
     CRASH,
     START_SECONDS,
     ApiError,
+    Credentials,
+    KarmadaOptions,
     Node,
+    Prometheus,
+    Server,
+    Target,
     deployment,
+    free_port,
     holds_for,
+    secured,
     static_policy,
     wait_for,
 )
 from e2e.testbed.isolation import require_isolation
+from e2e.testbed.karmada import release
 from e2e.testbed.objects import CLUSTER, POLICY_API, condition, manifest
+from e2e.testbed.process import listening
 from smartprop.simulator.division import divide
-from tests.shared import recorded_rows
+from tests.shared import ROOT, recorded_rows
 
 DEPLOYMENT = "apps/v1", "Deployment"
 POLICY = POLICY_API, "PropagationPolicy"
@@ -154,7 +167,12 @@ def test_objects_without_replicas_are_copied_with_overrides(bed, namespace):
     wait_for(colours, equals=[["blue"], ["red"], []])
 
 
-def test_a_weight_of_zero_is_refused(bed, namespace):
+def test_bad_policies_are_refused(bed, namespace):
+    with pytest.raises(ApiError, match="priorty"):
+        bed.api.apply(static_policy("web", "web", {"member1": 1}, priorty=1), namespace)
+    both = {"dispatching": True, "dispatchingOnClusters": {"clusterNames": ["member1"]}}
+    with pytest.raises(ApiError, match="cannot co-exist"):
+        bed.api.apply(static_policy("web", "web", {"member1": 1}, suspension=both), namespace)
     with pytest.raises(ApiError, match=r"weight.*greater than or equal to 1"):
         bed.api.apply(static_policy("web", "web", {"member1": 0}), namespace)
 
@@ -258,6 +276,73 @@ def test_reset_leaves_nothing_behind(bed, namespace, fleet):
     )
     assert "labels" not in bed.cluster("member1")["metadata"]
     assert bed.prometheus.query("count_over_time(kube_node_info[1h])") == []
+
+
+def test_a_policy_is_collected_with_an_owner_of_a_new_kind(bed, namespace, tmp_path):
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object"}},
+    }
+    names = {"kind": "Owner", "plural": "owners"}
+    spec = {"group": "testbed.example", "scope": "Namespaced", "names": names, "versions": [version]}
+    crd = manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "owners.testbed.example", spec=spec)
+    (tmp_path / "crd.yaml").write_text(yaml.safe_dump(crd))
+    bed.install_crds(tmp_path)
+    owner = bed.api.apply(manifest("testbed.example/v1", "Owner", "parent"), namespace)
+    policy = static_policy("web", "web", {"member1": 1})
+    reference = {"apiVersion": "testbed.example/v1", "kind": "Owner", "name": "parent"}
+    policy["metadata"]["ownerReferences"] = [{**reference, "uid": owner["metadata"]["uid"]}]
+    bed.api.apply(policy, namespace)
+
+    bed.api.delete("testbed.example/v1", "Owner", namespace, "parent")
+
+    wait_for(lambda: bed.api.find(*POLICY, namespace, "web"), equals=None)
+
+
+@pytest.mark.skipif(not release(), reason="needs real Karmada: set KARMADA_BIN and KARMADA_SRC")
+def test_karmadas_own_failover_can_be_turned_on(bed, namespace, fleet):
+    bed.configure(KarmadaOptions(failover=True))
+    place(bed, namespace, {"member1": 1, "member2": 1})
+    wait_for(lambda: bed.ready(namespace), equals={"member1": 1, "member2": 1})
+
+    bed.take_down("member2")
+
+    wait_for(lambda: bed.ready(namespace), equals={"member1": 2})
+
+
+def test_prometheus_can_require_a_certificate_and_a_password(tmp_path):
+    security = secured(Credentials(tmp_path / "credentials"), client_certificates=True, basic_auth=True)
+    with (
+        Server(lambda _: (200, "answer 42\n")) as server,
+        Prometheus(tmp_path, [Target(server.address)], **security) as prometheus,
+        requests.Session() as session,
+    ):
+        assert [value for _, value in prometheus.query("answer")] == [42]
+        session.trust_env = False
+        url, client = f"{prometheus.url}/-/ready", security["client"]
+        assert session.get(url, timeout=30, **client | {"auth": None}).status_code == 401
+        session.close()
+        with pytest.raises(requests.ConnectionError):
+            session.get(url, timeout=30, **client | {"cert": None})
+
+
+def test_processes_die_with_their_parent(tmp_path):
+    port = free_port()
+    server = [sys.executable, "-m", "http.server", "--bind", "127.0.0.1", port]
+    code = f"""
+import pathlib, time
+from e2e.testbed import Process
+Process({server}, pathlib.Path({str(tmp_path / "log")!r})).start()
+time.sleep(600)
+"""
+    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as parent:
+        try:
+            wait_for(lambda: listening(port))
+        finally:
+            parent.kill()
+    wait_for(lambda: listening(port), equals=False)
 
 
 def test_the_estimator_is_refused_beside_a_real_interface(monkeypatch):

@@ -2,6 +2,7 @@
 
 from .bed import Bed
 from .client import Api, ApiError
+from .credentials import Credentials
 from .isolation import isolate
 from .karmada import KarmadaOptions
 from .kubelet import CRASH, RUN_SECONDS, START_SECONDS, STOP_SECONDS
@@ -9,11 +10,12 @@ from .member import Pod
 from .nodes import Node
 from .objects import deployment, static_policy
 from .process import Process, free_port
-from .prometheus import Prometheus, Target
+from .prometheus import BASIC_AUTH, Prometheus, Target, secured
+from .server import Server
 from .waiting import holds_for, wait_for
 
 __all__ = [
-    "CRASH", "RUN_SECONDS", "START_SECONDS", "STOP_SECONDS", "Api", "ApiError", "Bed", "KarmadaOptions",
-    "Node", "Pod", "Process", "Prometheus", "Target", "deployment", "free_port", "holds_for", "isolate",
-    "static_policy", "wait_for",
+    "BASIC_AUTH", "CRASH", "RUN_SECONDS", "START_SECONDS", "STOP_SECONDS", "Api", "ApiError", "Bed",
+    "Credentials", "KarmadaOptions", "Node", "Pod", "Process", "Prometheus", "Server", "Target", "deployment",
+    "free_port", "holds_for", "isolate", "secured", "static_policy", "wait_for",
 ]  # fmt: skip

@@ -5,6 +5,7 @@ import itertools
 import shutil
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from .member import Member
 from .nodes import reported_totals, totals
 from .objects import BINDING, CLUSTER, is_true, manifest
 from .process import START_TIMEOUT, Process
-from .prometheus import Prometheus, Target
+from .prometheus import Prometheus
 from .standin import StandIn
 from .waiting import wait_for
 
@@ -67,12 +68,7 @@ class Bed:
 
     def set_fleet(self, fleet):
         """Replaces the nodes of the members named, and waits until Karmada and Prometheus show them."""
-        nodes = {name: self.members[name].set_nodes(wanted) for name, wanted in fleet.items()}
-        if self.prometheus.scraping:
-            self.prometheus.wait_for_scrape()
-        for name, written in nodes.items():
-            if self._is_serving(self.members[name]):
-                wait_for(lambda name=name: reported_totals(self.cluster(name)), equals=totals(written))
+        self._wait_until_shown({name: self.members[name].set_nodes(nodes) for name, nodes in fleet.items()})
 
     def install_crds(self, *paths):
         """Installs the CRDs in these files or folders for the life of the bed."""
@@ -178,8 +174,11 @@ class Bed:
         self._sweepers[0].sweep()
         _in_parallel(Sweeper.sweep, self._sweepers[1:])
         self.configure(self._first_options)
-        self.set_fleet({name: [] for name in self._names})
-        self.prometheus.forget()
+        for member in self.members.values():
+            member.set_nodes([])
+        emptied = time.time()
+        self._wait_until_shown({name: [] for name in self._names})
+        self.prometheus.forget(before=emptied)
 
     def _assemble(self, stack):
         self._host = Host(self.dir)
@@ -192,7 +191,7 @@ class Bed:
         stack.callback(self.api.close)
         self.members = {name: Member(self._host, name) for name in self._names}
         members = list(self.members.values())
-        targets = [Target(member.exporter.address, {"cluster": member.name}) for member in members]
+        targets = [member.exporter.target(cluster=member.name) for member in members]
         self.prometheus = Prometheus(self.dir / "prometheus", targets)
         parts = self._control, members
         self._karmada = Karmada(*parts, *self._release) if self.real else StandIn(*parts)
@@ -236,6 +235,13 @@ class Bed:
 
     def _is_serving(self, member):
         return member.is_up and is_true(self.api.find(*CLUSTER, None, member.name) or {}, "Ready")
+
+    def _wait_until_shown(self, nodes):
+        if self.prometheus.scraping:
+            self.prometheus.wait_for_scrape()
+        for name, written in nodes.items():
+            if self._is_serving(self.members[name]):
+                wait_for(lambda name=name: reported_totals(self.cluster(name)), equals=totals(written))
 
     def _wait_for_cluster(self, name, ready):
         def state():

@@ -7,13 +7,14 @@ from .client import ApiError, address
 from .objects import POLICY_API
 from .waiting import wait_for
 
-ADMISSION = "admissionregistration.k8s.io/v1"
-# Admission comes first, since it can refuse every other deletion.
+ADMISSION = [
+    ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
+    ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"),
+    ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding"),
+    ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy"),
+]
 CLUSTER_SCOPED = [
-    (ADMISSION, "ValidatingWebhookConfiguration"),
-    (ADMISSION, "MutatingWebhookConfiguration"),
-    (ADMISSION, "ValidatingAdmissionPolicyBinding"),
-    (ADMISSION, "ValidatingAdmissionPolicy"),
+    *ADMISSION,
     ("flowcontrol.apiserver.k8s.io/v1", "FlowSchema"),
     ("flowcontrol.apiserver.k8s.io/v1", "PriorityLevelConfiguration"),
     (POLICY_API, "ClusterPropagationPolicy"),
@@ -46,14 +47,19 @@ class Sweeper:
 
     def sweep(self):
         kinds = self._kinds()
-        for obj in self._extras(kinds[:4]):
+        # Admission goes first, since it can refuse every other deletion.
+        for obj in self._extras(ADMISSION):
             self._api.delete(*address(obj))
         # Nothing can be created in a terminating namespace, so controllers cannot undo the rest.
-        for namespace in self._extras([("v1", "Namespace")]):
-            self._api.delete(*address(namespace))
+        wait_for(self._close_namespaces, equals=None)
         deadline = time.monotonic() + FINALIZER_PATIENCE
         wait_for(lambda: self._delete_extras(kinds, deadline), equals=[], what="a test's objects to go")
         wait_for(self._finish_namespaces, equals=[], what="a test's namespaces to go")
+        self._api.request("DELETE", self._api.path("v1", "Event", "default"))
+
+    def _close_namespaces(self):
+        for namespace in self._extras([("v1", "Namespace")]):
+            self._api.delete(*address(namespace))
 
     def _kinds(self):
         served = {(v, r["kind"]): r for v in self._api.api_versions() for r in self._api.resources(v)}

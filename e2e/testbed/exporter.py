@@ -5,6 +5,7 @@ import time
 from collections import deque
 
 from . import metrics
+from .prometheus import Target
 from .server import Server
 
 SERIES = {
@@ -27,7 +28,7 @@ class Exporter:
         # Counters of a machine that has been up for a while.
         self._busy_seconds, self._idle_seconds = 10_000.0, 90_000.0
         self.reset()
-        self._server = Server(self._respond, "text/plain; version=0.0.4")
+        self._server = Server(self._respond)
         self.address = self._server.address
 
     def reset(self):
@@ -38,6 +39,9 @@ class Exporter:
         self.cpu_usage = 0.0
         self.memory_usage = 0.0
         self.instance_by_address = False
+
+    def target(self, **labels):
+        return Target(self.address, labels, is_down=lambda: self.down)
 
     def stop(self):
         self._server.stop()

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import requests
@@ -9,16 +10,32 @@ import yaml
 
 from .process import LOOPBACK, Process, flags, free_port
 from .programs import program
-from .waiting import wait_for
+
+BASIC_AUTH = "reader", "password"
+_PASSWORD_BCRYPT = "$2b$04$Hc6/1DwL12tC7wtBA3xjVu7Y3A1GQ4gz53UNaf7k/MV.bym5fbAP."
 
 
 @dataclass(frozen=True)
 class Target:
-    """`address` is host:port. `labels` are added to every series."""
+    """`address` is host:port. `labels` are added to every series. `is_down` excuses a failed scrape."""
 
     address: str
     labels: dict = field(default_factory=dict)
     path: str = "/metrics"
+    is_down: Callable[[], bool] = lambda: False
+
+
+def secured(credentials, *, client_certificates=False, basic_auth=False):
+    """Keyword arguments for a Prometheus behind TLS. The serving certificate is a valid client's too."""
+    tls = {"cert_file": str(credentials.cert), "key_file": str(credentials.key)}
+    web_config, client = {"tls_server_config": tls}, {"verify": str(credentials.ca)}
+    if client_certificates:
+        client["cert"] = tls["cert_file"], tls["key_file"]
+        tls.update(client_auth_type="RequireAndVerifyClientCert", client_ca_file=str(credentials.ca))
+    if basic_auth:
+        client["auth"] = BASIC_AUTH
+        web_config["basic_auth_users"] = {BASIC_AUTH[0]: _PASSWORD_BCRYPT}
+    return {"web_config": web_config, "client": client}
 
 
 class Prometheus:
@@ -91,15 +108,19 @@ class Prometheus:
         return [(series["metric"], float(series["value"][1])) for series in result]
 
     def wait_for_scrape(self):
-        """Returns once every target has a scrape that began after this call."""
+        """Returns once every target has a successful scrape that began after this call."""
         fresh = f"timestamp(up) > {time.time()}"
-        self.process.wait_until(lambda: len(self.query(fresh)) >= len(self.targets))
 
-    def forget(self):
-        """Drops all samples so far, so that no range query reaches back to them."""
-        everything = {"match[]": '{job!=""}', "end": time.time()}
+        def scraped():
+            up = {labels["job"]: value for labels, value in self.query(f"up and {fresh}")}
+            return all(up[_job_name(n)] or target.is_down() for n, target in enumerate(self.targets, 1))
+
+        self.process.wait_until(scraped)
+
+    def forget(self, before):
+        """Drops the samples up to a Unix time, so that no range query reaches back to them."""
+        everything = {"match[]": '{job!=""}', "end": before}
         self._call("POST", "/api/v1/admin/tsdb/delete_series", params=everything)
-        wait_for(lambda: len(self.query("up")), equals=len(self.targets))
 
     def _launch(self, targets):
         jobs = [_job(number, target) for number, target in enumerate(targets, 1)]
@@ -114,9 +135,13 @@ class Prometheus:
         return response
 
 
+def _job_name(number):
+    return f"target{number}"
+
+
 def _job(number, target):
     return {
-        "job_name": f"target{number}",
+        "job_name": _job_name(number),
         "metrics_path": target.path,
         "honor_labels": True,  # One endpoint speaks for many node-exporters, each with its own `instance`.
         "static_configs": [{"targets": [target.address], "labels": dict(target.labels)}],

@@ -11,7 +11,7 @@ from .process import LOOPBACK, free_port
 class Server:
     """`respond(request_body)` returns the status and the text to send. Credentials turn on TLS."""
 
-    def __init__(self, respond, content_type, credentials=None):
+    def __init__(self, respond, content_type="text/plain; version=0.0.4", credentials=None):
         self.address = f"{LOOPBACK}:{(port := free_port())}"
         self._http = ThreadingHTTPServer((LOOPBACK, port), _Handler)
         self._http.respond, self._http.content_type = respond, content_type
@@ -20,6 +20,12 @@ class Server:
             context.load_cert_chain(credentials.cert, credentials.key)
             self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
         threading.Thread(target=self._http.serve_forever, args=(0.2,), daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
 
     def stop(self):
         self._http.shutdown()

@@ -84,6 +84,7 @@ class StandIn:
     def _claim(self):
         policies = [policy for kind in claims.POLICY_KINDS for policy in self._store.all(POLICY_API, kind)]
         templates = self._selectable(policies)
+        self._forget_deleted(templates)
         for template in templates:
             with self._attempt():
                 self._bind(template, claims.holder(template, policies))
@@ -103,6 +104,11 @@ class StandIn:
             with self._attempt():
                 found += self._store.all(*kind)
         return [obj for obj in found if _propagates(obj["metadata"].get("namespace"))]
+
+    def _forget_deleted(self, templates):
+        in_use = {template["metadata"]["uid"] for template in templates}
+        in_use |= {binding["spec"]["resource"]["uid"] for binding in self._store.all(*BINDING)}
+        self._templates = {uid: template for uid, template in self._templates.items() if uid in in_use}
 
     def _let_go(self, policy):
         left = [

@@ -2,6 +2,19 @@
 
 from ..objects import BINDING, CLUSTER, POLICY_API, manifest
 
+# Fields whose names are checked, and whose content is not.
+POLICY_FIELDS = (
+    "activationPreference", "association", "dependentOverrides", "failover", "preserveResourcesOnDeletion",
+    "propagateDeps", "schedulePriority", "suspension",
+)  # fmt: skip
+PLACEMENT_FIELDS = (
+    "clusterAffinities",
+    "clusterAffinity",
+    "clusterTolerations",
+    "spreadConstraints",
+    "workloadAffinity",
+)
+
 
 def crds():
     return [
@@ -42,10 +55,13 @@ def _policy():
         weightPreference=_open(staticWeightList={"type": "array", "items": rule}),
     )
     selector = _open(["apiVersion", "kind"], apiVersion={"type": "string"}, kind={"type": "string"})
-    return _open(
+    anything = {"x-kubernetes-preserve-unknown-fields": True}
+    placement = dict.fromkeys(PLACEMENT_FIELDS, anything) | {"replicaScheduling": scheduling}
+    return _closed(
         ["resourceSelectors"],
+        **dict.fromkeys(POLICY_FIELDS, anything),
         resourceSelectors={"type": "array", "minItems": 1, "items": selector},
-        placement=_open(replicaScheduling=scheduling),
+        placement=_closed(**placement),
         priority={"type": "integer", "default": 0},
         preemption=_choice("Never", "Always"),
         conflictResolution=_choice("Abort", "Overwrite"),
@@ -53,9 +69,13 @@ def _policy():
     )
 
 
+def _closed(required=(), **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
 def _open(required=(), **properties):
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    return schema | ({"properties": properties, "required": list(required)} if properties else {})
+    return schema | (_closed(required, **properties) if properties else {})
 
 
 def _choice(default, *others):

@@ -54,7 +54,10 @@ def _is_healthy(live):
 
 
 def report_on_binding(store, binding, items):
-    if items and all(entry.get("applied") for entry in items):
+    if not items:
+        store.update_status(binding, aggregatedStatus=None)
+        return
+    if all(entry.get("applied") for entry in items):
         verdict = True, "FullyAppliedSuccess", "All works have been successfully applied"
     else:
         verdict = (

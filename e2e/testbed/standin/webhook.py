@@ -1,4 +1,4 @@
-"""What Karmada's webhook adds to a policy, so that a writer does not read back exactly what it wrote."""
+"""What Karmada's webhook refuses, and what it adds: a writer does not read back just what it wrote."""
 
 import base64
 import json
@@ -39,6 +39,28 @@ def respond(body):
     review = json.loads(body)
     request = review.pop("request")
     policy = request["object"]
+    problem = next(_problems(policy.get("spec", {}), request.get("namespace")), None)
+    verdict = (
+        {"allowed": False, "status": {"code": 403, "message": problem}} if problem else _mutation(request)
+    )
+    return 200, json.dumps(review | {"response": {"uid": request["uid"], **verdict}})
+
+
+def _problems(spec, namespace):
+    placement, suspension = spec.get("placement", {}), spec.get("suspension", {})
+    if "clusterAffinity" in placement and "clusterAffinities" in placement:
+        yield "spec.placement: clusterAffinities cannot co-exist with clusterAffinity"
+    if suspension.get("dispatching") and suspension.get("dispatchingOnClusters", {}).get("clusterNames"):
+        yield "spec.suspension: dispatching cannot co-exist with dispatchingOnClusters"
+    for number, selector in enumerate(spec.get("resourceSelectors", [])):
+        if namespace and selector.get("namespace") not in (None, "", namespace):
+            yield f"spec.resourceSelectors[{number}].namespace: must be the namespace of the policy"
+        if spec.get("preemption") == "Always" and not selector.get("name"):
+            yield f"spec.resourceSelectors[{number}].name: cannot be empty if preemption is Always"
+
+
+def _mutation(request):
+    policy = request["object"]
     if request["operation"] == "CREATE":
         policy["metadata"].setdefault("labels", {})[id_label(policy["kind"])] = str(uuid.uuid4())
         finalizers = {*policy["metadata"].get("finalizers", []), finalizer(policy["kind"])}
@@ -46,8 +68,7 @@ def respond(body):
     _add_defaults(policy.setdefault("spec", {}), request.get("namespace"))
     patch = [{"op": "add", "path": f"/{part}", "value": policy[part]} for part in ("metadata", "spec")]
     encoded = base64.b64encode(json.dumps(patch).encode()).decode()
-    review["response"] = {"uid": request["uid"], "allowed": True, "patchType": "JSONPatch", "patch": encoded}
-    return 200, json.dumps(review)
+    return {"allowed": True, "patchType": "JSONPatch", "patch": encoded}
 
 
 def _add_defaults(spec, namespace):
