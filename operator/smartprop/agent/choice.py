@@ -1,14 +1,19 @@
-"""Chooses one workload's split."""
+"""Chooses one workload's split: the cheapest that the mask allows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from smartprop.agent.cheapest import cheapest
-from smartprop.agent.mask import room
+from smartprop.agent.costs import COSTS, Costs, total_cost
+from smartprop.agent.mask import limits
+from smartprop.agent.options import Options
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import Demand, Ints, Nodes
-from smartprop.simulator.scheduler import landings, node_slots, request_on
+from smartprop.simulator.scheduler import bind, node_slots
+
+# Pricing simulates every replica in every cluster, so only this many of a huge workload are priced.
+PRICED_REPLICAS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,33 +23,39 @@ class Ask:
     demand: Demand
     count: int
     cap: Ints | None = None  # [clusters]: the most that the policy's rules allow in each
-    whole: bool = False  # all in one cluster
+    whole: bool = False  # all in one cluster: the one that holds the most, if none holds all
     priority: int = 0
 
 
-def choose(nodes: Nodes, ask: Ask, table: Table) -> Ints:
-    limit = np.minimum(room(nodes, ask.demand), ask.count)
-    if ask.cap is not None:
-        limit = np.clip(ask.cap, 0, limit)
+def choose(nodes: Nodes, ask: Ask, table: Table, costs: Costs = COSTS) -> Ints:
+    """Replicas per cluster. They sum to the count, or to all that the mask allows if that is less."""
+    slots = node_slots(nodes, ask.demand)
+    limit = limits(nodes, slots, ask.cap)
     count = min(ask.count, int(limit.max(initial=0) if ask.whole else limit.sum()))
-    if count == limit.sum():
-        return limit
-    steps = landings(nodes, ask.demand, node_slots(nodes, ask.demand), limit)
-    cost = np.zeros(len(steps.node))
-    for row in (0, 1):
-        capacity = np.maximum(nodes.per_cluster(nodes.allocatable[row]), 1)
-        load = (nodes.per_cluster(nodes.requested[row]) + nodes.excess[row]) / capacity
-        step = request_on(ask.demand, steps.node)[row] / capacity[steps.cluster] + 1e-9
-        cost += (
-            step
-            * (load[steps.cluster] + step * (steps.turn + 0.5))
-            * capacity[steps.cluster]
-            / capacity.sum()
-        )
-    marginal = np.full((len(limit), limit.max() + 1), np.inf)
-    marginal[:, 0] = 0
-    marginal[steps.cluster, steps.turn + 1] = cost
-    curves = marginal.cumsum(axis=1)
+    options = Options(nodes, ask.demand, slots, np.minimum(limit, count), count)
+    if options.limit.sum() == count:
+        return options.limit
+    table = table.for_resources(nodes.resources)
     if ask.whole:
-        return count * (np.arange(len(limit)) == curves[:, count].argmin())
-    return cheapest(curves, count)
+        return _one_cluster(options, table, costs)
+    if count > PRICED_REPLICAS + len(limit):
+        return _mostly_by_room(replace(options, limit=limit), table, costs)
+    return cheapest(total_cost(options, table, costs), count)
+
+
+def _one_cluster(options: Options, table: Table, costs: Costs) -> Ints:
+    priced = min(options.count, PRICED_REPLICAS)
+    holding_all = replace(options, limit=priced * (options.limit == options.count), count=priced)
+    split = np.zeros_like(options.limit)
+    split[total_cost(holding_all, table, costs)[:, priced].argmin()] = options.count
+    return split
+
+
+def _mostly_by_room(options: Options, table: Table, costs: Costs) -> Ints:
+    nodes, demand, limit = options.nodes, options.demand, options.limit
+    bulk = (limit * ((options.count - PRICED_REPLICAS) / limit.sum())).astype(np.int64)
+    bound = bind(nodes, demand, bulk)
+    resident = bound if demand.resident is None else demand.resident + bound
+    remaining = replace(demand, node_limit=(options.slots - bound).astype(np.float64), resident=resident)
+    rest = Ask(remaining, options.count - int(bulk.sum()), cap=limit - bulk)
+    return bulk + choose(nodes.with_pods(demand, bound), rest, table, costs)

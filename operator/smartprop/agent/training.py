@@ -1,11 +1,36 @@
-"""Learns the table."""
+"""Trains a table from a fleet and its mix of workloads, with a fixed amount of work."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from smartprop.agent.choice import Ask
+from smartprop.agent.costs import COSTS, Costs
+from smartprop.agent.episodes import Episode
+from smartprop.agent.learning import Learner
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import Nodes
 
+ROUNDS, ARRIVALS_PER_ROUND = 6, 250
+
 
 def train(nodes: Nodes, mix: Sequence[Ask], seed: int = 0) -> Table:
-    return Table.empty()
+    """`nodes.requested` holds only the load that is not in the mix."""
+    return list(tables_by_round(nodes, mix, seed))[-1]
+
+
+def tables_by_round(nodes: Nodes, mix: Sequence[Ask], seed: int, costs: Costs = COSTS) -> Iterator[Table]:
+    """The empty table, then the table after each round."""
+    yield Table.empty()
+    if not len(nodes.cluster_of):
+        return
+    episode = Episode(nodes, mix)
+    if not len(episode.counts):
+        return
+    learner = Learner(episode.nodes, episode.requests, episode.counts, costs)
+    rng = np.random.default_rng(seed)
+    for _ in range(ROUNDS):
+        for _ in range(ARRIVALS_PER_ROUND):
+            episode.step(learner.act, rng)
+        learner.replay()
+        yield learner.table

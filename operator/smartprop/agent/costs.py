@@ -1,0 +1,77 @@
+"""What a split costs, in pods left without a node: a weighted sum of terms, each a curve per cluster."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from smartprop.agent.options import Options
+from smartprop.agent.table import Table
+from smartprop.fleet.nodes import CPU, PODS, Floats, Nodes
+
+Term = Callable[[Options, Table], Floats]
+Costs = Mapping[Term, float]
+
+# What kube-scheduler assumes, when scoring, of a pod that requests nothing.
+_ASSUMED_REQUEST = np.array([[100], [200 * 2**20]])
+# Keeps the slope of a standard deviation finite when the fleet is even.
+_LEAST_DEVIATION = 0.04
+# An uneven workload upsets the balance again when it leaves.
+_DEPARTURE_WEIGHT = 0.25
+# Balance matters more as the fleet fills, from this load up.
+_CALM_LOAD = 0.5
+
+
+def total_cost(options: Options, table: Table, costs: Costs) -> Floats:
+    """[clusters, replicas], infinite where the mask forbids."""
+    curves = sum(weight * term(options, table) for term, weight in costs.items())
+    return np.where(options.allowed, curves, np.inf)
+
+
+def scarcity(options: Options, table: Table) -> Floats:
+    """The slots that the replicas destroy, at the table's prices."""
+    if not len(table.values):
+        return np.zeros(options.allowed.shape)
+    destroyed = table.slots(options.free_before) - table.slots(options.free_after)
+    return options.curves(table.prices(options.nodes) @ destroyed)
+
+
+def fragmentation(options: Options, table: Table) -> Floats:
+    """The growth of the share of CPU that is stranded for want of memory, and the other way round."""
+    size = np.maximum(options.nodes.allocatable[:PODS].take(options.landings.node, axis=1), 1)
+    growth = _stranded(options.free_after, size) - _stranded(options.free_before, size)
+    return options.curves((1 / options.usable_capacity) @ growth) * pods_per_share(options, table)
+
+
+def balance(options: Options, table: Table) -> Floats:
+    """The objective: the growth of the standard deviation of CPU and RAM load across usable clusters."""
+    request = options.request[:PODS]
+    request = np.where(request > 0, request, _ASSUMED_REQUEST)
+    added = np.array([options.curves(row) for row in request]) / options.capacity[..., None]
+    even_share = (options.count * request.mean(axis=1) / options.usable_capacity)[:, None, None]
+    weights = options.usable / options.usable.sum()
+    load = load_of(options.nodes) / options.capacity
+    mean = load @ weights
+    offset = load - mean[:, None]
+    arriving = added * (2 * (offset[..., None] - even_share) + added)
+    leaving = added * (added - 2 * even_share)
+    variance = (arriving + _DEPARTURE_WEIGHT * leaving) * weights[:, None]
+    deviation = variance / (np.sqrt(offset**2 @ weights) + _LEAST_DEVIATION)[:, None, None]
+    fullness = max(float((mean + even_share.ravel()).max()), _CALM_LOAD)
+    return np.asarray(deviation.sum(axis=0) * fullness**2 * pods_per_share(options, table))
+
+
+def load_of(nodes: Nodes) -> Floats:
+    """[CPU and memory, clusters]: requested, plus measured use beyond it."""
+    return np.array([nodes.per_cluster(row) for row in nodes.requested[:PODS]]) + nodes.excess
+
+
+def pods_per_share(options: Options, table: Table) -> float:
+    """Turns a share of the usable clusters into pods, so that one set of weights suits every fleet."""
+    return table.replicas * float(options.usable_capacity[CPU]) / table.cpu
+
+
+def _stranded(free: Floats, size: Floats) -> Floats:
+    return np.asarray(free[:PODS] - (free[:PODS] / size).min(axis=0) * size)
+
+
+COSTS: Costs = {scarcity: 1.0, fragmentation: 3.5, balance: 4.5}
