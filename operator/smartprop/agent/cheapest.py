@@ -50,4 +50,4 @@ def _at_one_price(curves: Floats, count: int) -> Ints:
         else:
             high, more = pay, taken
     undecided = np.minimum((more - fewer).cumsum(), count - fewer.sum())
-    return fewer + np.diff(undecided, prepend=0)
+    return np.asarray(fewer + np.diff(undecided, prepend=0))

@@ -31,7 +31,7 @@ def choose(nodes: Nodes, ask: Ask, table: Table, costs: Costs = COSTS) -> Ints:
     """Replicas per cluster. They sum to the count, or to all that the mask allows if that is less."""
     slots = node_slots(nodes, ask.demand)
     limit = limits(nodes, slots, ask.cap)
-    count = min(ask.count, int(limit.max(initial=0) if ask.whole else limit.sum()))
+    count = placeable(ask, limit)
     options = Options(nodes, ask.demand, slots, np.minimum(limit, count), count)
     if options.limit.sum() == count:
         return options.limit
@@ -41,6 +41,10 @@ def choose(nodes: Nodes, ask: Ask, table: Table, costs: Costs = COSTS) -> Ints:
     if count > PRICED_REPLICAS + len(limit):
         return _mostly_by_room(replace(options, limit=limit), table, costs)
     return cheapest(total_cost(options, table, costs), count)
+
+
+def placeable(ask: Ask, limit: Ints) -> int:
+    return min(ask.count, int(limit.max(initial=0) if ask.whole else limit.sum()))
 
 
 def _one_cluster(options: Options, table: Table, costs: Costs) -> Ints:
@@ -53,7 +57,7 @@ def _one_cluster(options: Options, table: Table, costs: Costs) -> Ints:
 
 def _mostly_by_room(options: Options, table: Table, costs: Costs) -> Ints:
     nodes, demand, limit = options.nodes, options.demand, options.limit
-    bulk = (limit * ((options.count - PRICED_REPLICAS) / limit.sum())).astype(np.int64)
+    bulk: Ints = (limit * ((options.count - PRICED_REPLICAS) / limit.sum())).astype(np.int64)
     bound = bind(nodes, demand, bulk)
     resident = bound if demand.resident is None else demand.resident + bound
     remaining = replace(demand, node_limit=(options.slots - bound).astype(np.float64), resident=resident)

@@ -6,7 +6,8 @@ import numpy as np
 
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
-from smartprop.fleet.nodes import CPU, PODS, Floats, Nodes
+from smartprop.fleet.nodes import CPU, PODS, Floats
+from smartprop.simulator.karmada import totals
 
 Term = Callable[[Options, Table], Floats]
 Costs = Mapping[Term, float]
@@ -31,8 +32,7 @@ def scarcity(options: Options, table: Table) -> Floats:
     """The slots that the replicas destroy, at the table's prices."""
     if not len(table.values):
         return np.zeros(options.allowed.shape)
-    destroyed = table.slots(options.free_before) - table.slots(options.free_after)
-    return options.curves(table.prices(options.nodes) @ destroyed)
+    return options.curves(table.prices(options.nodes) @ slots_destroyed(options, table))
 
 
 def fragmentation(options: Options, table: Table) -> Floats:
@@ -49,7 +49,7 @@ def balance(options: Options, table: Table) -> Floats:
     added = np.array([options.curves(row) for row in request]) / options.capacity[..., None]
     even_share = (options.count * request.mean(axis=1) / options.usable_capacity)[:, None, None]
     weights = options.usable / options.usable.sum()
-    load = load_of(options.nodes) / options.capacity
+    load = (totals(options.nodes, options.nodes.requested) + options.nodes.excess) / options.capacity
     mean = load @ weights
     offset = load - mean[:, None]
     arriving = added * (2 * (offset[..., None] - even_share) + added)
@@ -60,9 +60,9 @@ def balance(options: Options, table: Table) -> Floats:
     return np.asarray(deviation.sum(axis=0) * fullness**2 * pods_per_share(options, table))
 
 
-def load_of(nodes: Nodes) -> Floats:
-    """[CPU and memory, clusters]: requested, plus measured use beyond it."""
-    return np.array([nodes.per_cluster(row) for row in nodes.requested[:PODS]]) + nodes.excess
+def slots_destroyed(options: Options, table: Table) -> Floats:
+    """[classes, landings]"""
+    return table.slots(options.free_before) - table.slots(options.free_after)
 
 
 def pods_per_share(options: Options, table: Table) -> float:

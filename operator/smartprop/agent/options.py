@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.fleet.nodes import PODS, Bools, Demand, Floats, Ints, Nodes
+from smartprop.fleet.nodes import Bools, Demand, Floats, Ints, Nodes
+from smartprop.simulator.karmada import totals
 from smartprop.simulator.scheduler import Landings, landings, request_on
 
 
@@ -42,7 +43,7 @@ class Options:
     @cached_property
     def capacity(self) -> Floats:
         """[CPU and memory, clusters]"""
-        return np.maximum([self.nodes.per_cluster(row) for row in self.nodes.allocatable[:PODS]], 1)
+        return np.maximum(totals(self.nodes, self.nodes.allocatable), 1)
 
     @cached_property
     def usable_capacity(self) -> Floats:

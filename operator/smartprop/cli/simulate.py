@@ -1,5 +1,46 @@
-"""smartprop simulate"""
+"""`smartprop simulate`: replays scenarios and compares strategies."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 
-def simulate() -> None:
-    """Replay scenarios and compare strategies."""
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+_STRATEGY_HELP = (
+    "Repeat to compare: agent (the default), agent-no-mask, agent-no-penalty, agent-no-learning, "
+    "masked-proportional, masked-balance, masked-fgd, karmada-equal, karmada-static, karmada-dynamic, "
+    "karmada-summary, karmada-estimator, karmada-aggregated, or all."
+)
+_BURST_HELP = "Replay only the adds before the first removal. The agent plans them together."
+_PLOT_HELP = "Draw the comparison and the learning curve to this PNG, SVG or PDF file."
+
+
+def simulate(
+    scenarios: Annotated[list[Path], typer.Argument(metavar="SCENARIO...", help="JSON scenario files.")],
+    strategy: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_STRATEGY_HELP)] = None,
+    output: Annotated[
+        Format, typer.Option("--output", "-o", help="A table by family, or every run.")
+    ] = Format.TABLE,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the agent's training.")] = 0,
+    burst: Annotated[bool, typer.Option("--burst", help=_BURST_HELP)] = False,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help=_PLOT_HELP)] = None,
+) -> None:
+    """Replay scenarios in the simulator, and compare the agent with Karmada's strategies."""
+    from smartprop.cli import plot as plotting
+    from smartprop.cli import simulate_report, simulate_runs
+
+    names = simulate_runs.strategy_names(strategy or ["agent"])
+    if plot:
+        plotting.check(plot)
+    contests = simulate_runs.read_contests(scenarios, seed)
+    runs = simulate_runs.run_all(contests, names, burst)
+    show = simulate_report.print_json if output is Format.JSON else simulate_report.print_table
+    show(runs)
+    if plot:
+        plotting.draw(plot, runs, simulate_runs.learning_curves(contests))

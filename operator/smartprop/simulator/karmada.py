@@ -19,12 +19,18 @@ _GRADE_PODS = 110.0
 
 def imbalance(nodes: Nodes) -> float:
     """The standard deviation across clusters of the share requested, in points: the mean of CPU and RAM."""
-    deviations = []
-    for row in (CPU, MEMORY):
-        capacity = nodes.per_cluster(nodes.allocatable[row])
-        share = nodes.per_cluster(nodes.requested[row])[capacity > 0] / capacity[capacity > 0]
-        deviations.append(share.std() if share.size else 0.0)
-    return float(100 * np.mean(deviations))
+    return deviation(totals(nodes, nodes.requested), totals(nodes, nodes.allocatable))
+
+
+def deviation(load: Floats, capacity: Floats) -> float:
+    """The same from totals. Clusters without capacity are left out."""
+    shares = [used[held > 0] / held[held > 0] for used, held in zip(load, capacity, strict=True)]
+    return float(100 * np.mean([share.std() if share.size else 0 for share in shares]))
+
+
+def totals(nodes: Nodes, amounts: Floats) -> Floats:
+    """Sums [resources, nodes] into [CPU and memory, clusters]."""
+    return np.array([nodes.per_cluster(amounts[CPU]), nodes.per_cluster(amounts[MEMORY])])
 
 
 def by_weights(nodes: Nodes, weights: Floats, replicas: int, uid: str) -> Ints:
@@ -80,7 +86,7 @@ def _room_by_grades(nodes: Nodes, demand: Demand) -> Floats:
 
 def _template(demand: Demand) -> Floats:
     """Karmada's summaries know one size of pod for the whole fleet."""
-    return np.max(demand.request, axis=1, keepdims=True)
+    return np.asarray(demand.request.max(axis=1, keepdims=True))
 
 
 def _all_or_nothing(nodes: Nodes, room: Floats, replicas: int, uid: str) -> Ints:

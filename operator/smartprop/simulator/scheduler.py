@@ -1,8 +1,10 @@
 """Where kube-scheduler, with its default plugins, puts a workload's replicas."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smartprop.fleet.nodes import CPU, MEMORY, PODS, Demand, Floats, Ints, Nodes
 
@@ -19,11 +21,11 @@ class Landings:
     turn: Ints  # replicas of this list that reached the same cluster before
 
 
-def slots_in(free: Floats, request: Floats) -> Floats:
+def slots_in(free: NDArray[np.floating[Any]], request: NDArray[np.floating[Any]]) -> Floats:
     """How many pods fit. Resources are the first axis of both, and the other axes broadcast."""
     with np.errstate(divide="ignore", invalid="ignore"):
         # fmin skips the NaN of 0 / 0: a resource that is not requested sets no limit.
-        slots = free[PODS] / np.maximum(request[PODS], 1)
+        slots: Floats = free[PODS] / np.maximum(request[PODS], 1)
         for row in range(len(free)):
             if row != PODS and request[row].any():
                 np.fmin(slots, free[row] / request[row], out=slots)
@@ -84,7 +86,8 @@ def _depths(nodes: Nodes, slots: Ints, resident: Ints, counts: Ints) -> Ints:
 
 
 def _rank_in_run(group: Ints, sizes: Ints) -> Ints:
-    return np.arange(len(group)) - (sizes.cumsum() - sizes)[group]
+    starts: Ints = sizes.cumsum() - sizes
+    return np.arange(len(group)) - starts[group]
 
 
 def _score(nodes: Nodes, demand: Demand, node: Ints, earlier: Ints) -> Ints:

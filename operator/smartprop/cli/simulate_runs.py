@@ -1,0 +1,85 @@
+"""Runs strategies on scenarios for `smartprop simulate`, and times their decisions."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from time import perf_counter
+from typing import TypeVar
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from smartprop.agent.contest import NAMES, Contest, choosing
+from smartprop.api.errors import InputError
+from smartprop.fleet.nodes import Demand, Ints, Nodes
+from smartprop.simulator.karmada import Strategy
+from smartprop.simulator.replay import Score, replay, score
+from smartprop.sources.scenarios import read_scenario
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Run:
+    scenario: str
+    strategy: str
+    score: Score
+    decision_ms_p50: float
+    decision_ms_p99: float
+
+
+def strategy_names(asked: Sequence[str]) -> list[str]:
+    for name in asked:
+        if name not in (*NAMES, "all"):
+            raise InputError(f"unknown strategy {name!r}; choose from {', '.join(NAMES)}, or all")
+    return list(NAMES if "all" in asked else dict.fromkeys(asked))
+
+
+def read_contests(paths: Sequence[Path], seed: int) -> list[Contest]:
+    return [Contest(read_scenario(path), seed) for path in paths]
+
+
+def run_all(contests: Sequence[Contest], names: Sequence[str], burst: bool) -> list[Run]:
+    pairs = _with_progress(list(product(contests, names)), "Simulating")
+    return [_run(contest, name, burst) for contest, name in pairs]
+
+
+def learning_curves(contests: Sequence[Contest]) -> list[tuple[str, list[float]]]:
+    """Each scenario's pods unplaced, when replayed with the table of each round of training."""
+    curves = []
+    for contest in _with_progress(contests, "Learning curve"):
+        scenario = contest.scenario
+        scores = [score(replay(scenario.nodes, scenario.events, choosing(table))) for table in contest.tables]
+        curves.append((scenario.name, [each.pods_unplaced_pct for each in scores]))
+    return curves
+
+
+def _run(contest: Contest, name: str, burst: bool) -> Run:
+    scenario, seconds = contest.scenario, list[float]()
+    strategy = _timed(contest.strategy(name), seconds)
+    events = scenario.burst if burst else scenario.events
+    if burst and name == "agent":
+        started = perf_counter()
+        events, strategy = contest.planned_burst()
+        seconds.append((perf_counter() - started) / len(events))
+    outcomes = replay(scenario.nodes, events, strategy)
+    median, slowest = np.percentile(seconds, [50, 99]) * 1000
+    result = score(outcomes, settled_adds=1) if burst else score(outcomes)
+    return Run(scenario.name, name, result, float(median), float(slowest))
+
+
+def _timed(strategy: Strategy, seconds: list[float]) -> Strategy:
+    def timed(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
+        started = perf_counter()
+        split = strategy(nodes, demand, replicas, uid)
+        seconds.append(perf_counter() - started)
+        return split
+
+    return timed
+
+
+def _with_progress(items: Sequence[_Item], description: str) -> Iterable[_Item]:
+    console = Console(stderr=True)
+    return track(items, description, console=console, auto_refresh=False)
