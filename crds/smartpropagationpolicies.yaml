@@ -1,0 +1,598 @@
+# Generated from operator/smartprop/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: smartpropagationpolicies.smartprop.io
+spec:
+  group: smartprop.io
+  scope: Namespaced
+  names:
+    kind: SmartPropagationPolicy
+    plural: smartpropagationpolicies
+    singular: smartpropagationpolicy
+    shortNames:
+    - spp
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Ready')].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Ready')].reason
+    - name: Placed
+      type: string
+      jsonPath: .status.placed
+    - name: Split
+      type: string
+      jsonPath: .status.split
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Ready')].message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Splits the replicas of selected workloads across Karmada's clusters by what fits their nodes,
+          and writes each split as a PropagationPolicy.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to place, and the rules for placing it.
+            properties:
+              resourceSelectors:
+                description: The objects to propagate. Deployments and StatefulSets are split; other objects go
+                  to every eligible cluster.
+                items:
+                  description: Picks objects of one kind in the policy's namespace.
+                  properties:
+                    apiVersion:
+                      description: The objects' API version, such as apps/v1.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    kind:
+                      description: The objects' kind, such as Deployment.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      maxLength: 253
+                      type: string
+                      description: If set, it must be the policy's own namespace.
+                    name:
+                      maxLength: 253
+                      type: string
+                      description: One object's name. With no name or labels, all are picked.
+                    labelSelector:
+                      description: Picks by labels. Ignored beside a name.
+                      properties:
+                        matchLabels:
+                          type: object
+                          description: Labels that must have these values.
+                          additionalProperties:
+                            maxLength: 253
+                            type: string
+                        matchExpressions:
+                          items:
+                            description: A test of one label.
+                            properties:
+                              key:
+                                description: The label's name.
+                                maxLength: 253
+                                type: string
+                              operator:
+                                description: How to test it.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                items:
+                                  maxLength: 253
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                                description: The values for In and NotIn.
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values; Exists and DoesNotExist take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                > 0)
+                          maxItems: 64
+                          type: array
+                          description: Further tests of labels.
+                      type: object
+                  required:
+                  - apiVersion
+                  - kind
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a Deployment or StatefulSet needs apiVersion apps/v1
+                    rule: '!(self.kind in [''Deployment'', ''StatefulSet'']) || self.apiVersion == ''apps/v1'''
+                  - message: of the kinds that run replicas, only Deployment and StatefulSet are placed; select
+                      this kind with a PropagationPolicy
+                    rule: '!(self.kind in [''Job'', ''Pod'', ''ReplicaSet'', ''ReplicationController'', ''Rollout'',
+                      ''CloneSet''])'
+                maxItems: 1000
+                minItems: 1
+                type: array
+              placement:
+                description: Where replicas may go.
+                properties:
+                  clusterAffinity:
+                    description: The clusters to use. All, if unset.
+                    properties:
+                      clusterNames:
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 1000
+                        type: array
+                        description: Only these clusters.
+                      exclude:
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 1000
+                        type: array
+                        description: Never these clusters.
+                      labelSelector:
+                        description: Only clusters with these labels.
+                        properties:
+                          matchLabels:
+                            type: object
+                            description: Labels that must have these values.
+                            additionalProperties:
+                              maxLength: 253
+                              type: string
+                          matchExpressions:
+                            items:
+                              description: A test of one label.
+                              properties:
+                                key:
+                                  description: The label's name.
+                                  maxLength: 253
+                                  type: string
+                                operator:
+                                  description: How to test it.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 1000
+                                  type: array
+                                  description: The values for In and NotIn.
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: In and NotIn need values; Exists and DoesNotExist take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                  > 0)
+                            maxItems: 64
+                            type: array
+                            description: Further tests of labels.
+                        type: object
+                      fieldSelector:
+                        description: Only these providers, regions or zones.
+                        properties:
+                          matchExpressions:
+                            description: All must hold.
+                            items:
+                              description: A test of one of a cluster's fields.
+                              properties:
+                                key:
+                                  description: The field of the Cluster object.
+                                  enum:
+                                  - provider
+                                  - region
+                                  - zone
+                                  type: string
+                                operator:
+                                  description: How to test it.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  type: string
+                                values:
+                                  description: The values to test against.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 1000
+                                  minItems: 1
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              - values
+                              type: object
+                            maxItems: 64
+                            type: array
+                            default: []
+                        type: object
+                    type: object
+                  clusterTolerations:
+                    items:
+                      description: Permits a taint.
+                      properties:
+                        key:
+                          maxLength: 253
+                          type: string
+                          description: The taint's key. Empty, with Exists, permits every taint.
+                        operator:
+                          enum:
+                          - Equal
+                          - Exists
+                          - ''
+                          type: string
+                          description: Equal unless set.
+                        value:
+                          maxLength: 253
+                          type: string
+                          description: The taint's value, for Equal.
+                        effect:
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          - ''
+                          type: string
+                          description: The taint's effect. Empty permits every effect.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long replicas stay under NoExecute.
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a toleration with no key needs operator Exists
+                        rule: (has(self.key) && self.key != '') || (has(self.operator) && self.operator == 'Exists')
+                    maxItems: 64
+                    type: array
+                    description: The cluster taints that are permitted.
+                  maxReplicasPerCluster:
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                    description: The most replicas of one workload in one cluster.
+                  replicaScheduling:
+                    type: object
+                    description: A field of PropagationPolicy that is refused.
+                    x-kubernetes-validations:
+                    - message: 'delete replicaScheduling: smartprop chooses the split'
+                      rule: 'false'
+                    x-kubernetes-preserve-unknown-fields: true
+                  clusterAffinities:
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                    description: A field of PropagationPolicy that is refused.
+                    x-kubernetes-validations:
+                    - message: clusterAffinities is not supported; use clusterAffinity
+                      rule: 'false'
+                  spreadConstraints:
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                    description: A field of PropagationPolicy that is refused.
+                    x-kubernetes-validations:
+                    - message: spreadConstraints is not supported; maxReplicasPerCluster forces a spread
+                      rule: 'false'
+                  workloadAffinity:
+                    type: object
+                    description: A field of PropagationPolicy that is refused.
+                    x-kubernetes-validations:
+                    - message: workloadAffinity is not supported; use clusterAffinity
+                      rule: 'false'
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                default: {}
+              objective:
+                description: What to aim for once pods fit. Balance evens out CPU and RAM load.
+                enum:
+                - Balance
+                - Consolidate
+                - Cost
+                type: string
+                x-kubernetes-validations:
+                - message: only Balance is supported in this version
+                  rule: self == 'Balance'
+                default: Balance
+              priority:
+                description: Higher goes first when room is short, and wins a workload that no policy holds yet.
+                maximum: 2147483647
+                minimum: -2147483647
+                type: integer
+                default: 0
+              mode:
+                description: Recommend shows the split in the status and writes no PropagationPolicy.
+                enum:
+                - Enforce
+                - Recommend
+                type: string
+                default: Enforce
+              suspend:
+                description: Freezes the generated policies as they are.
+                type: boolean
+                default: false
+              adoptDuplicated:
+                description: Takes over a workload that is Duplicated over several clusters, stopping pods.
+                type: boolean
+                default: false
+              failoverAfterSeconds:
+                description: How long a cluster may be not Ready before its replicas start elsewhere.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                default: 300
+              stateful:
+                description: What may happen to workloads that have volumes.
+                properties:
+                  divide:
+                    description: Split them across clusters, each with its own volumes.
+                    type: boolean
+                    default: false
+                  move:
+                    description: Move them like Deployments. Their volumes do not follow.
+                    type: boolean
+                    default: false
+                type: object
+                default: {}
+              moves:
+                description: How running replicas move.
+                properties:
+                  maxUnavailable:
+                    description: The most replicas of a workload that may be unready during a move. A percentage
+                      rounds up. Only 100% lets the last ready replica stop.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count, or a percentage from 0% to 100%
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                    default: 25%
+                  readyTimeoutSeconds:
+                    description: A step whose replicas are not ready by then is undone.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                    default: 600
+                  cooldownSeconds:
+                    description: The pause after a rebalance or an undone step.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                    default: 600
+                type: object
+                default: {}
+              rebalance:
+                description: Whether running replicas move to even out load.
+                properties:
+                  enabled:
+                    description: Whether to rebalance.
+                    type: boolean
+                    default: false
+                  minGainPoints:
+                    description: The least fall in imbalance, in percentage points, worth a move.
+                    exclusiveMinimum: true
+                    maximum: 100
+                    type: number
+                    minimum: 0
+                    default: 2
+                  stableSeconds:
+                    description: How long a gain must last, and a cluster be Ready, before replicas move.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                    default: 300
+                type: object
+                default: {}
+              propagateDeps:
+                description: Karmada also propagates what a workload refers to.
+                type: boolean
+                default: false
+              conflictResolution:
+                description: What Karmada does when a member already has the object.
+                enum:
+                - Abort
+                - Overwrite
+                type: string
+                default: Abort
+              dependentOverrides:
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 64
+                type: array
+                description: OverridePolicies that must exist before Karmada propagates.
+              schedulePriority:
+                description: Passed to Karmada's scheduler.
+                properties:
+                  priorityClassSource:
+                    description: The kind of priority class.
+                    type: string
+                    enum:
+                    - KubePriorityClass
+                  priorityClassName:
+                    description: The name of a PriorityClass on the control plane.
+                    maxLength: 253
+                    type: string
+                required:
+                - priorityClassSource
+                - priorityClassName
+                type: object
+              schedulerName:
+                maxLength: 253
+                type: string
+                description: Only default-scheduler.
+                x-kubernetes-validations:
+                - message: only default-scheduler is known to turn weights into exact counts
+                  rule: self == 'default-scheduler'
+              preemption:
+                enum:
+                - Never
+                - Always
+                type: string
+                description: Only Never.
+                x-kubernetes-validations:
+                - message: preemption is not supported; delete the other policy, and smartprop takes over in place
+                  rule: self == 'Never'
+              association:
+                type: boolean
+                description: Only false.
+                x-kubernetes-validations:
+                - message: association is deprecated; use propagateDeps
+                  rule: '!self'
+              preserveResourcesOnDeletion:
+                type: boolean
+                description: Only false.
+                x-kubernetes-validations:
+                - message: this would leave unmanaged pods in clusters that a split drops
+                  rule: '!self'
+              activationPreference:
+                maxLength: 253
+                type: string
+                description: A field of PropagationPolicy that is refused.
+                x-kubernetes-validations:
+                - message: 'delete activationPreference: Lazy would hold back every new split'
+                  rule: 'false'
+              failover:
+                type: object
+                description: A field of PropagationPolicy that is refused.
+                x-kubernetes-validations:
+                - message: 'delete failover: smartprop moves replicas itself, after failoverAfterSeconds'
+                  rule: 'false'
+                x-kubernetes-preserve-unknown-fields: true
+              suspension:
+                type: object
+                description: A field of PropagationPolicy that is refused.
+                x-kubernetes-validations:
+                - message: 'delete suspension: smartprop manages dispatching; suspend freezes the split'
+                  rule: 'false'
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - resourceSelectors
+            type: object
+          status:
+            description: What smartprop decided, and whether Karmada has it.
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation that was last planned.
+              conditions:
+                items:
+                  description: One aspect of the policy's state.
+                  properties:
+                    type:
+                      description: Ready, Degraded or Moving.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: The main cause, as one word.
+                      type: string
+                    message:
+                      description: The causes, and what to do.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the policy that this describes.
+                      type: integer
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+                description: Ready, Degraded and Moving.
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              placed:
+                type: string
+                description: Replicas with room to run, of all selected.
+              split:
+                type: string
+                description: Replicas by cluster, over all selected workloads.
+              workloads:
+                items:
+                  description: Where one workload's replicas go.
+                  properties:
+                    kind:
+                      description: Deployment or StatefulSet.
+                      type: string
+                    name:
+                      description: The workload's name.
+                      type: string
+                    replicas:
+                      description: The replicas that the workload asks for.
+                      type: integer
+                    split:
+                      description: Replicas by cluster.
+                      type: object
+                      additionalProperties:
+                        type: integer
+                    unplaced:
+                      description: Replicas that have no room to start.
+                      type: integer
+                    reason:
+                      description: Placed, or why not.
+                      type: string
+                    target:
+                      type: object
+                      description: The split that a rebalance is heading for.
+                      additionalProperties:
+                        type: integer
+                    unverified:
+                      items:
+                        type: string
+                      type: array
+                      description: Rules of the pods that are assumed to hold.
+                  required:
+                  - kind
+                  - name
+                  - replicas
+                  - split
+                  - unplaced
+                  - reason
+                  type: object
+                type: array
+                description: Up to 100 selected workloads, those with a problem first.
+            type: object

@@ -1,0 +1,31 @@
+"""The CRD and the manifests, as a real API server takes them."""
+
+import pytest
+
+from e2e.testbed import ApiError
+from smartprop.api.policy import Spec
+from tests.bad_policies import BAD_SPECS, policy_with
+from tests.shared import ROOT
+
+
+def test_a_bad_policy_is_refused_with_the_field_and_the_reason(bed, namespace):
+    for change, field, reason in BAD_SPECS:
+        with pytest.raises(ApiError) as refusal:
+            bed.api.apply(policy_with(change), namespace)
+        assert field in refusal.value.message
+        assert reason in refusal.value.message
+
+
+def test_defaults_and_descriptions_are_served(bed, namespace):
+    written = policy_with({"preemption": "Never", "schedulerName": "default-scheduler"})
+    assert bed.api.apply(written, namespace)["spec"] == Spec.model_validate(written["spec"]).to_json()
+    assert "evens out CPU" in " ".join(bed.kubectl("explain", "spp.spec.objective").stdout.split())
+
+
+def test_the_host_manifests_give_two_pods_that_the_restricted_standard_admits(bed):
+    host = bed.members["member1"]
+    host.kubectl("apply", "-k", str(ROOT / "manifests" / "host"))
+    labelled = host.kubectl("label", "namespace", "smartprop", "pod-security.kubernetes.io/warn=restricted")
+    restarted = host.kubectl("rollout", "restart", "-n", "smartprop", "deployment/smartprop")
+    assert labelled.stderr + restarted.stderr == ""
+    assert host.api.get("apps/v1", "Deployment", "smartprop", "smartprop")["spec"]["replicas"] == 2

@@ -1,0 +1,166 @@
+"""What the tests do as a user would: run the operator, apply policies, and look at pods."""
+
+import contextlib
+import copy
+import sys
+import threading
+
+import requests
+
+from e2e.testbed import ApiError, Node, deployment, free_port, wait_for
+from e2e.testbed.objects import POLICY_API, condition, manifest
+from tests.shared import ROOT
+
+SMART = "smartprop.io/v1alpha1", "SmartPropagationPolicy"
+GENERATED = POLICY_API, "PropagationPolicy"
+DEPLOYMENT = "apps/v1", "Deployment"
+SERVICE_ACCOUNT = "kube-system", "smartprop"
+MIXED_FLEET = {"member1": [Node(2, 4)] * 8, "member2": [Node(8, 16)] * 2, "member3": [Node(4, 32)] * 2}
+
+
+def cores(*totals):
+    """Members of one node each, where a pod of 1 CPU has this many places."""
+    return {f"member{number}": [Node(total, 64)] if total else [] for number, total in enumerate(totals, 1)}
+
+
+def stateful_set(name, replicas, cpu=1):
+    return deployment(name, replicas, cpu) | {"kind": "StatefulSet"}
+
+
+def selector(name=None, kind="Deployment", api_version="apps/v1", **more):
+    return {"apiVersion": api_version, "kind": kind, **({"name": name} if name else {}), **more}
+
+
+def only(*clusters, **more):
+    return {"clusterAffinity": {"clusterNames": list(clusters)}, **more}
+
+
+class Operator:
+    """`smartprop run`, with the permissions that manifests/ grants and no others."""
+
+    def __init__(self, bed, *flags, kubeconfig=None, wait=True):
+        grant_permissions(bed)
+        self.address = f"127.0.0.1:{free_port()}"
+        kubeconfig = kubeconfig or bed.kubeconfig_for(service_account=SERVICE_ACCOUNT)
+        command = [
+            sys.executable,
+            "-m",
+            "smartprop",
+            "run",
+            "--kubeconfig",
+            kubeconfig,
+            "--listen",
+            self.address,
+        ]
+        self.process = bed.spawn(
+            "smartprop", [*command, *(flags or ["--prometheus-url", bed.prometheus.url])]
+        )
+        if wait:
+            self.process.wait_until(lambda: self.probe("readyz") == "ok")
+
+    def probe(self, path):
+        return requests.get(f"http://{self.address}/{path}", timeout=10, proxies={"http": None}).text.strip()
+
+    @property
+    def has_led(self):
+        return "Leading as" in self.process.output()
+
+
+def grant_permissions(bed):
+    bed.kubectl("apply", "-k", str(ROOT / "manifests" / "karmada"))
+
+
+class User:
+    def __init__(self, bed, namespace):
+        self.bed, self.namespace = bed, namespace
+
+    def apply(self, *objects):
+        self.bed.api.apply_all(copy.deepcopy(objects), self.namespace)
+
+    def policy(self, name="web", *selectors, **spec):
+        spec = {"resourceSelectors": list(selectors) or [selector(name)], **spec}
+        self.apply(manifest(*SMART, name, spec=spec))
+
+    def deploy(self, split, name="web", workload=None, **spec):
+        """A workload of 1-CPU pods under a policy of the same name, once it runs with this split."""
+        self.apply(workload or deployment(name, sum(split.values()), 1))
+        self.policy(name, selector(name, workload["kind"] if workload else "Deployment"), **spec)
+        self.wait_ready(split, name)
+
+    def scale(self, replicas, name="web"):
+        patch = {"spec": {"replicas": replicas}}
+        self.bed.api.patch(*DEPLOYMENT, self.namespace, name, patch, subresource="scale")
+
+    def delete(self, kind, name):
+        self.bed.api.delete(*kind, self.namespace, name)
+
+    def status(self, name="web"):
+        return self.bed.api.get(*SMART, self.namespace, name).get("status", {})
+
+    def wait_reason(self, reason, name="web", kind="Ready"):
+        """The condition's message, once it has this reason for the latest spec."""
+
+        def current():
+            policy = self.bed.api.get(*SMART, self.namespace, name)
+            fresh = policy["status"]["observedGeneration"] == policy["metadata"]["generation"]
+            return condition(policy, kind) if fresh else {}
+
+        return wait_for(current, until=lambda found: found["reason"] == reason, what=reason)["message"]
+
+    def generated(self, name="web", kind="deployment"):
+        return self.bed.api.find(*GENERATED, self.namespace, f"smartprop-{kind}-{name}")
+
+    def ready(self, name="web"):
+        return self.bed.ready(self.namespace, name)
+
+    def wait_ready(self, split, name="web", timeout=60):
+        """Exactly these pods are ready, and there are no others."""
+        wait_for(
+            lambda: (self.ready(name), len(self.pods(name))), timeout, equals=(split, sum(split.values()))
+        )
+
+    def pods(self, name="web"):
+        return [pod for pods in self.bed.pods(self.namespace, name).values() for pod in pods]
+
+    def running(self, name="web"):
+        return {pod.uid for pod in self.pods(name) if pod.ready}
+
+    @contextlib.contextmanager
+    def keeping_pods(self, name="web"):
+        before = self.running(name)
+        assert before
+        yield
+        assert before <= self.running(name)
+
+    @contextlib.contextmanager
+    def keeping_ready(self, least, name="web"):
+        """Fails if fewer pods than this are ever seen ready, across all members."""
+        seen, done = [], threading.Event()
+
+        def watch():
+            while not done.wait(0.05):
+                with contextlib.suppress(ApiError):
+                    # Members are read one by one, so a single low reading may straddle a move.
+                    first = len(self.running(name))
+                    seen.append(first if first >= least else len(self.running(name)))
+
+        thread = threading.Thread(target=watch)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+        assert min(seen) >= least
+
+    def revisions(self):
+        """Changes with any write that the operator can make in this namespace."""
+        kinds = SMART, GENERATED
+        objects = [item for kind in kinds for item in self.bed.api.list(*kind, self.namespace)]
+        return {item["metadata"]["uid"]: item["metadata"]["resourceVersion"] for item in objects}, len(
+            self.events()
+        )
+
+    def events(self):
+        events = self.bed.api.list("events.k8s.io/v1", "Event", self.namespace)
+        return [(item["reason"], item["note"]) for item in events if item["regarding"]["kind"] == SMART[1]]

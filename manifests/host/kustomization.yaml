@@ -1,0 +1,11 @@
+# For the cluster that runs the operator's pods.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: smartprop
+resources: [operator.yaml]
+images:
+  - {name: smartprop, newName: smartprop, newTag: 0.1.0}
+configMapGenerator:
+  - name: smartprop
+    literals:
+      - SMARTPROP_PROMETHEUS_URL=http://thanos-query.monitoring.svc:9090

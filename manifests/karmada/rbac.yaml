@@ -1,0 +1,64 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: smartprop, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: smartprop}
+rules:
+  - apiGroups: [smartprop.io]
+    resources: [smartpropagationpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [smartprop.io]
+    resources: [smartpropagationpolicies/status]
+    verbs: [patch]
+  - apiGroups: [policy.karmada.io]
+    resources: [propagationpolicies]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [policy.karmada.io]
+    resources: [overridepolicies, clusteroverridepolicies]
+    verbs: [list, watch]
+  - apiGroups: [work.karmada.io]
+    resources: [resourcebindings]
+    verbs: [get, list, watch]
+  - apiGroups: [cluster.karmada.io]
+    resources: [clusters]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: smartprop}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: smartprop}
+subjects: [{kind: ServiceAccount, name: smartprop, namespace: kube-system}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: smartprop-lease, namespace: kube-system}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [smartprop]
+    verbs: [get, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: smartprop-lease, namespace: kube-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: smartprop-lease}
+subjects: [{kind: ServiceAccount, name: smartprop, namespace: kube-system}]
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: smartprop-token
+  namespace: kube-system
+  annotations: {kubernetes.io/service-account.name: smartprop}
+type: kubernetes.io/service-account-token

@@ -1,0 +1,3 @@
+from smartprop.cli.main import app
+
+app(prog_name="smartprop")

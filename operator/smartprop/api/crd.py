@@ -1,0 +1,99 @@
+"""Prints the CustomResourceDefinition: python -m smartprop.api.crd"""
+
+from typing import Any
+
+import yaml
+
+from smartprop.api.policy import GROUP, KIND, PLURAL, VERSION, Spec
+from smartprop.api.schema import Json, Model
+from smartprop.api.status import Status
+
+_READY = ".status.conditions[?(@.type=='Ready')]"
+_COLUMNS = [
+    {"name": "Ready", "type": "string", "jsonPath": f"{_READY}.status"},
+    {"name": "Reason", "type": "string", "jsonPath": f"{_READY}.reason"},
+    {"name": "Placed", "type": "string", "jsonPath": ".status.placed"},
+    {"name": "Split", "type": "string", "jsonPath": ".status.split"},
+    {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    {"name": "Message", "type": "string", "jsonPath": f"{_READY}.message", "priority": 1},
+]
+
+
+def definition() -> Json:
+    schema = {
+        "type": "object",
+        "description": "Splits the replicas of selected workloads across Karmada's clusters by what fits "
+        "their nodes, and writes each split as a PropagationPolicy.",
+        "required": ["spec"],
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            "metadata": {"type": "object"},
+            "spec": _schema_of(Spec),
+            "status": _schema_of(Status),
+        },
+    }
+    version = {
+        "name": VERSION,
+        "served": True,
+        "storage": True,
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": _COLUMNS,
+        "schema": {"openAPIV3Schema": schema},
+    }
+    names = {"kind": KIND, "plural": PLURAL, "singular": KIND.lower(), "shortNames": ["spp"]}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{PLURAL}.{GROUP}"},
+        "spec": {"group": GROUP, "scope": "Namespaced", "names": names, "versions": [version]},
+    }
+
+
+def _schema_of(model: type[Model]) -> Json:
+    schema = model.model_json_schema()
+    return _structural(schema, schema.pop("$defs"))
+
+
+def _structural(schema: Json, definitions: Json) -> Json:
+    """Rewrites JSON Schema into Kubernetes' subset, which has no references, nulls or titles."""
+    node: dict[str, Any] = {key: value for key, value in schema.items() if key != "title"}
+    if "$ref" in node:
+        return _structural(definitions[node.pop("$ref").rpartition("/")[2]] | node, definitions)
+    if "anyOf" in node:
+        (present,) = (option for option in node.pop("anyOf") if option != {"type": "null"})
+        return _structural(present | node, definitions)
+    if "const" in node:
+        node["enum"] = [node.pop("const")]
+    if "exclusiveMinimum" in node:
+        node |= {"minimum": node["exclusiveMinimum"], "exclusiveMinimum": True}
+    default = node.pop("default", None)
+    if default is not None:
+        # An empty object is enough: the API server then fills in its fields' own defaults.
+        node["default"] = {} if isinstance(default, dict) else default
+    return _with_structural_children(node, definitions)
+
+
+def _with_structural_children(node: Json, definitions: Json) -> Json:
+    match node.pop("additionalProperties", False):
+        case True:
+            node["x-kubernetes-preserve-unknown-fields"] = True
+        case dict(values):
+            node["additionalProperties"] = _structural(values, definitions)
+    if "items" in node:
+        node["items"] = _structural(node["items"], definitions)
+    if "properties" in node:
+        node["properties"] = {
+            name: _structural(part, definitions) for name, part in node["properties"].items()
+        }
+    return node
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+if __name__ == "__main__":
+    print("# Generated from operator/smartprop/api by `make generate`.")
+    print(yaml.dump(definition(), Dumper=_Dumper, sort_keys=False, width=110), end="")

@@ -1,0 +1,215 @@
+"""The SmartPropagationPolicy that users write."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AliasPath, Field, WithJsonSchema, model_validator
+
+from smartprop.api.schema import Foreign, Json, Model, Rule, refused
+from smartprop.api.selectors import CheckedToleration, ClusterAffinity, Name, PlaceableSelector
+
+GROUP, VERSION, KIND, PLURAL = (
+    "smartprop.io",
+    "v1alpha1",
+    "SmartPropagationPolicy",
+    "smartpropagationpolicies",
+)
+API_VERSION = f"{GROUP}/{VERSION}"
+MAX_INT32 = 2**31 - 1
+
+Seconds = Annotated[int, Field(ge=0, le=MAX_INT32)]
+_PERCENT = "^(100|[1-9]?[0-9])%$"
+CountOrPercent = Annotated[
+    int | str,
+    WithJsonSchema({"x-kubernetes-int-or-string": True}),
+    Rule(
+        f"type(self) == int ? self >= 0 : self.matches('{_PERCENT}')",
+        lambda self: self >= 0 if isinstance(self, int) else re.fullmatch(_PERCENT, self),
+        "must be a count, or a percentage from 0% to 100%",
+    ),
+]
+_REFUSED = "A field of PropagationPolicy that is refused."
+
+
+class Placement(Model):
+    """Where replicas may go."""
+
+    cluster_affinity: ClusterAffinity | None = Field(None, description="The clusters to use. All, if unset.")
+    cluster_tolerations: list[CheckedToleration] | None = Field(
+        None, max_length=64, description="The cluster taints that are permitted."
+    )
+    max_replicas_per_cluster: int | None = Field(
+        None, ge=1, le=MAX_INT32, description="The most replicas of one workload in one cluster."
+    )
+    replica_scheduling: Annotated[
+        Json | None, refused("delete replicaScheduling: smartprop chooses the split")
+    ] = Field(None, description=_REFUSED)
+    cluster_affinities: Annotated[
+        list[Json] | None, refused("clusterAffinities is not supported; use clusterAffinity")
+    ] = Field(None, description=_REFUSED)
+    spread_constraints: Annotated[
+        list[Json] | None,
+        refused("spreadConstraints is not supported; maxReplicasPerCluster forces a spread"),
+    ] = Field(None, description=_REFUSED)
+    workload_affinity: Annotated[
+        Json | None, refused("workloadAffinity is not supported; use clusterAffinity")
+    ] = Field(None, description=_REFUSED)
+
+
+class Stateful(Model):
+    """What may happen to StatefulSets, and to workloads that mount a PersistentVolumeClaim."""
+
+    divide: bool = Field(False, description="Split them across clusters, each with its own volumes.")
+    move: bool = Field(False, description="Move them like Deployments. Their volumes do not follow.")
+
+
+class Moves(Model):
+    """How running replicas move: after a change of this policy, and to rebalance."""
+
+    max_unavailable: CountOrPercent = Field(
+        "25%",
+        description="The most replicas of a workload that may be unready during a move. "
+        "A percentage rounds up. Only 100% lets the last ready replica stop.",
+    )
+    ready_timeout_seconds: Seconds = Field(
+        600, ge=1, description="A step whose replicas are not ready by then is undone."
+    )
+    cooldown_seconds: Seconds = Field(600, description="The pause after a rebalance or an undone step.")
+
+
+class Rebalance(Model):
+    """Moves running replicas to even out load, and returns them after an outage."""
+
+    enabled: bool = Field(False, description="Whether to rebalance.")
+    min_gain_points: float = Field(
+        2, gt=0, le=100, description="The least fall in imbalance, in percentage points, worth a move."
+    )
+    stable_seconds: Seconds = Field(
+        300, description="How long a gain must last, and a cluster be Ready, before replicas move."
+    )
+
+
+class SchedulePriority(Model):
+    """Orders bindings in Karmada's scheduler."""
+
+    priority_class_source: Literal["KubePriorityClass"] = Field(description="The kind of priority class.")
+    priority_class_name: Name = Field(description="The name of a PriorityClass on the control plane.")
+
+
+class Spec(Model):
+    """What to place, and the rules for placing it."""
+
+    resource_selectors: list[PlaceableSelector] = Field(
+        min_length=1,
+        max_length=1000,
+        description="The objects to propagate. Deployments and StatefulSets are split; "
+        "other objects go to every eligible cluster.",
+    )
+    placement: Placement = Field(Placement(), description="Where replicas may go.")
+    objective: Annotated[
+        Literal["Balance", "Consolidate", "Cost"],
+        Rule(
+            "self == 'Balance'", lambda self: self == "Balance", "only Balance is supported in this version"
+        ),
+    ] = Field("Balance", description="What to aim for once pods fit. Balance evens out CPU and RAM load.")
+    priority: int = Field(
+        0,
+        ge=-MAX_INT32,
+        le=MAX_INT32,
+        description="Higher goes first when room is short, and wins a workload that no policy holds yet.",
+    )
+    mode: Literal["Enforce", "Recommend"] = Field(
+        "Enforce", description="Recommend shows the split in the status and writes no PropagationPolicy."
+    )
+    suspend: bool = Field(False, description="Freezes the generated policies as they are.")
+    adopt_duplicated: bool = Field(
+        False, description="Takes over a workload that is Duplicated over several clusters, stopping pods."
+    )
+    failover_after_seconds: Seconds = Field(
+        300, description="How long a cluster may be not Ready before its replicas start elsewhere."
+    )
+    stateful: Stateful = Field(Stateful(), description="What may happen to workloads that have volumes.")
+    moves: Moves = Field(Moves(), description="How running replicas move.")
+    rebalance: Rebalance = Field(Rebalance(), description="Whether running replicas move to even out load.")
+
+    propagate_deps: bool = Field(False, description="Karmada also propagates what a workload refers to.")
+    conflict_resolution: Literal["Abort", "Overwrite"] = Field(
+        "Abort", description="What Karmada does when a member already has the object."
+    )
+    dependent_overrides: list[Name] | None = Field(
+        None, max_length=64, description="OverridePolicies that must exist before Karmada propagates."
+    )
+    schedule_priority: SchedulePriority | None = Field(None, description="Passed to Karmada's scheduler.")
+
+    scheduler_name: Annotated[
+        Name | None,
+        Rule(
+            "self == 'default-scheduler'",
+            lambda self: self == "default-scheduler",
+            "only default-scheduler is known to turn weights into exact counts",
+        ),
+    ] = Field(None, description="Only default-scheduler.")
+    preemption: Annotated[
+        Literal["Never", "Always"] | None,
+        Rule(
+            "self == 'Never'",
+            lambda self: self == "Never",
+            "preemption is not supported; delete the other policy, and smartprop takes over in place",
+        ),
+    ] = Field(None, description="Only Never.")
+    association: Annotated[
+        bool | None, Rule("!self", lambda self: not self, "association is deprecated; use propagateDeps")
+    ] = Field(None, description="Only false.")
+    preserve_resources_on_deletion: Annotated[
+        bool | None,
+        Rule(
+            "!self", lambda self: not self, "this would leave unmanaged pods in clusters that a split drops"
+        ),
+    ] = Field(None, description="Only false.")
+    activation_preference: Annotated[
+        Name | None, refused("delete activationPreference: Lazy would hold back every new split")
+    ] = Field(None, description=_REFUSED)
+    failover: Annotated[
+        Json | None, refused("delete failover: smartprop moves replicas itself, after failoverAfterSeconds")
+    ] = Field(None, description=_REFUSED)
+    suspension: Annotated[
+        Json | None, refused("delete suspension: smartprop manages dispatching; suspend freezes the split")
+    ] = Field(None, description=_REFUSED)
+
+
+class Object(Foreign):
+    """The metadata that we read from any resource."""
+
+    name: str = Field(validation_alias=AliasPath("metadata", "name"), min_length=1)
+    namespace: str = Field("", validation_alias=AliasPath("metadata", "namespace"))
+    uid: str = Field("", validation_alias=AliasPath("metadata", "uid"))
+    resource_version: str = Field("", validation_alias=AliasPath("metadata", "resourceVersion"))
+    generation: int = Field(0, validation_alias=AliasPath("metadata", "generation"))
+    labels: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "labels"))
+    deleted_at: str | None = Field(None, validation_alias=AliasPath("metadata", "deletionTimestamp"))
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.namespace, self.name
+
+
+class PolicyRecord(Object):
+    """A policy as far as its status goes, which is all that is known of an invalid one."""
+
+    status: Json = Field({})
+    fault: str = ""
+
+
+class Policy(PolicyRecord):
+    spec: Spec
+
+    @model_validator(mode="after")
+    def _selects_its_own_namespace(self) -> Self:
+        # CEL cannot see an object's namespace, so this one rule is not the API server's.
+        for index, selector in enumerate(self.spec.resource_selectors):
+            if selector.namespace and selector.namespace != self.namespace:
+                raise ValueError(
+                    f"spec.resourceSelectors[{index}].namespace: a policy selects only in its own "
+                    f"namespace, {self.namespace}; create another in {selector.namespace}"
+                )
+        return self

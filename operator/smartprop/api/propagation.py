@@ -1,0 +1,100 @@
+"""Karmada's PropagationPolicy, as we read it back."""
+
+import hashlib
+import json
+from functools import cached_property
+from typing import Any
+
+from pydantic import AliasPath, Field
+
+from smartprop.api.memory import ANNOTATION, Memory, Split
+from smartprop.api.policy import KIND, Object
+from smartprop.api.schema import Foreign, Json
+
+MANAGER = "smartprop"
+MANAGED_LABEL = {"app.kubernetes.io/managed-by": MANAGER}
+COMPANION = "objects"
+
+
+def generated_name(kind: str, name: str) -> str:
+    full = f"smartprop-{kind.lower()}-{name}"
+    if len(full) <= 253:
+        return full
+    return f"{full[:240].rstrip('.-')}-{hashlib.sha256(full.encode()).hexdigest()[:10]}"
+
+
+def static_weights(placement: Json) -> Split:
+    """The weights of the clusters that a placement names and allows, or none for any other strategy."""
+    scheduling = placement.get("replicaScheduling", {})
+    preference = scheduling.get("weightPreference", {})
+    if is_duplicated(placement) or preference.get("dynamicWeight"):
+        return {}
+    if scheduling.get("replicaDivisionPreference") == "Aggregated":
+        return {}
+    affinity = placement.get("clusterAffinity", {})
+    allowed, excluded = set(affinity.get("clusterNames", ())), affinity.get("exclude", ())
+    return {
+        name: rule["weight"]
+        for rule in preference.get("staticWeightList", ())
+        for name in rule["targetCluster"].get("clusterNames", ())
+        if (not allowed or name in allowed) and name not in excluded
+    }
+
+
+def is_duplicated(placement: Json) -> bool:
+    scheduling = placement.get("replicaScheduling")
+    return scheduling is None or scheduling.get("replicaSchedulingType") == "Duplicated"
+
+
+class Owner(Foreign):
+    kind: str
+    name: str
+    uid: str = ""
+
+
+class _Manager(Foreign):
+    manager: str = ""
+    operation: str = ""
+    spec: Json | None = Field(None, validation_alias=AliasPath("fieldsV1", "f:spec"))
+
+
+class Propagation(Object):
+    spec: Json
+    annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))
+    owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))
+    managers: list[_Manager] = Field([], validation_alias=AliasPath("metadata", "managedFields"))
+
+    @property
+    def owner(self) -> Owner | None:
+        return next((owner for owner in self.owners if owner.kind == KIND), None)
+
+    @property
+    def ours(self) -> bool:
+        return self.owner is not None or MANAGED_LABEL.items() <= self.labels.items()
+
+    @property
+    def edited_by_others(self) -> bool:
+        return any(
+            entry.spec and (entry.manager, entry.operation) != (MANAGER, "Apply") for entry in self.managers
+        )
+
+    @cached_property
+    def weights(self) -> Split:
+        return static_weights(self.spec.get("placement", {}))
+
+    @property
+    def cluster_names(self) -> list[str]:
+        return list(self.spec.get("placement", {}).get("clusterAffinity", {}).get("clusterNames", ()))
+
+    @property
+    def suspended(self) -> bool:
+        return bool(self.spec.get("suspension", {}).get("dispatching"))
+
+    @cached_property
+    def memory(self) -> Memory | None:
+        """None when a later release wrote it. A damaged one is forgotten: the weights are what matters."""
+        try:
+            stored: Any = json.loads(self.annotations[ANNOTATION])
+            return None if stored["version"] > Memory().version else Memory.model_validate(stored)
+        except (ValueError, TypeError, KeyError):
+            return Memory()

@@ -1,0 +1,55 @@
+"""Building blocks that keep the API server's validation and ours the same."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic.alias_generators import to_camel
+from pydantic_core import core_schema
+
+Json = dict[str, Any]
+
+
+class Model(BaseModel):
+    """A part of our own resource. Unknown fields are errors."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True, extra="forbid")
+
+    def to_json(self) -> Json:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class Foreign(Model):
+    """The fields that we read from somebody else's resource."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An `Annotated` check with one message: `cel` runs in the API server, `holds` on files."""
+
+    cel: str
+    holds: Callable[[Any], object]
+    message: str
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        return core_schema.no_info_after_validator_function(self._check, handler(source))
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> Json:
+        described = dict(handler(schema))
+        earlier = described.get("x-kubernetes-validations", [])
+        return described | {
+            "x-kubernetes-validations": [*earlier, {"rule": self.cel, "message": self.message}]
+        }
+
+    def _check(self, value: Any) -> Any:
+        if value is not None and not self.holds(value):
+            raise ValueError(self.message)
+        return value
+
+
+def refused(message: str) -> Rule:
+    """For a field of Karmada's that must be declared, or the API server would drop it silently."""
+    return Rule("false", lambda _: False, message)

@@ -1,0 +1,153 @@
+"""Karmada's and Kubernetes' ways to pick objects and clusters."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from smartprop.api.schema import Foreign, Model, Rule
+
+Name = Annotated[str, Field(max_length=253)]
+WORKLOAD_KINDS = ("Deployment", "StatefulSet")
+# Sent to every cluster like a Service, these would run once in each.
+_UNPLACED_KINDS = ["Job", "Pod", "ReplicaSet", "ReplicationController", "Rollout", "CloneSet"]
+
+
+class Requirement(Model):
+    """A test of one label."""
+
+    key: Name = Field(description="The label's name.")
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"] = Field(description="How to test it.")
+    values: list[Name] | None = Field(None, max_length=1000, description="The values for In and NotIn.")
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return label_passes(labels.get(self.key), self.operator, self.values or [])
+
+
+def label_passes(value: str | None, operator: str, values: list[str]) -> bool:
+    match operator:
+        case "In" | "NotIn":
+            return (value in values) == (operator == "In")
+        case "Exists" | "DoesNotExist":
+            return (value is not None) == (operator == "Exists")
+    try:
+        difference = int(value or "") - int(values[0])
+    except (ValueError, IndexError):
+        return False
+    return difference > 0 if operator == "Gt" else difference < 0
+
+
+_VALUES_SUIT_OPERATOR = Rule(
+    "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+    lambda self: (self.operator in ("In", "NotIn")) == bool(self.values),
+    "In and NotIn need values; Exists and DoesNotExist take none",
+)
+
+
+class LabelSelector(Model):
+    """Picks objects by their labels. Every part must hold."""
+
+    match_labels: dict[str, Name] | None = Field(None, description="Labels that must have these values.")
+    match_expressions: list[Annotated[Requirement, _VALUES_SUIT_OPERATOR]] | None = Field(
+        None, max_length=64, description="Further tests of labels."
+    )
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return (self.match_labels or {}).items() <= labels.items() and all(
+            requirement.matches(labels) for requirement in self.match_expressions or ()
+        )
+
+
+class ResourceSelector(Model):
+    """Picks objects of one kind in the policy's namespace."""
+
+    api_version: Name = Field(min_length=1, description="The objects' API version, such as apps/v1.")
+    kind: Name = Field(min_length=1, description="The objects' kind, such as Deployment.")
+    namespace: Name | None = Field(None, description="If set, it must be the policy's own namespace.")
+    name: Name | None = Field(None, description="One object's name. With no name or labels, all are picked.")
+    label_selector: LabelSelector | None = Field(None, description="Picks by labels. Ignored beside a name.")
+
+    @property
+    def picks_workloads(self) -> bool:
+        return self.api_version == "apps/v1" and self.kind in WORKLOAD_KINDS
+
+    def picks(self, kind: str, name: str, labels: Mapping[str, str]) -> bool:
+        if kind != self.kind or not self.picks_workloads:
+            return False
+        if self.name:
+            return name == self.name
+        return self.label_selector is None or self.label_selector.matches(labels)
+
+
+PlaceableSelector = Annotated[
+    ResourceSelector,
+    Rule(
+        f"!(self.kind in {list(WORKLOAD_KINDS)}) || self.apiVersion == 'apps/v1'",
+        lambda self: self.kind not in WORKLOAD_KINDS or self.picks_workloads,
+        "a Deployment or StatefulSet needs apiVersion apps/v1",
+    ),
+    Rule(
+        f"!(self.kind in {_UNPLACED_KINDS})",
+        lambda self: self.kind not in _UNPLACED_KINDS,
+        "of the kinds that run replicas, only Deployment and StatefulSet are placed; "
+        "select this kind with a PropagationPolicy",
+    ),
+]
+
+
+class FieldRequirement(Model):
+    """A test of one of a cluster's fields."""
+
+    key: Literal["provider", "region", "zone"] = Field(description="The field of the Cluster object.")
+    operator: Literal["In", "NotIn"] = Field(description="How to test it.")
+    values: list[Name] = Field(min_length=1, max_length=1000, description="The values to test against.")
+
+
+class FieldSelector(Model):
+    """Picks clusters by provider, region or zone."""
+
+    match_expressions: list[FieldRequirement] = Field([], max_length=64, description="All must hold.")
+
+
+class ClusterAffinity(Model):
+    """The clusters that may be used. Every part must hold."""
+
+    cluster_names: list[Name] | None = Field(None, max_length=1000, description="Only these clusters.")
+    exclude: list[Name] | None = Field(None, max_length=1000, description="Never these clusters.")
+    label_selector: LabelSelector | None = Field(None, description="Only clusters with these labels.")
+    field_selector: FieldSelector | None = Field(None, description="Only these providers, regions or zones.")
+
+
+class Taint(Foreign):
+    key: str
+    value: str = ""
+    effect: str
+
+
+class Toleration(Model):
+    """Permits a taint."""
+
+    key: Name | None = Field(None, description="The taint's key. Empty, with Exists, permits every taint.")
+    operator: Literal["Equal", "Exists", ""] | None = Field(None, description="Equal unless set.")
+    value: Name | None = Field(None, description="The taint's value, for Equal.")
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute", ""] | None = Field(
+        None, description="The taint's effect. Empty permits every effect."
+    )
+    toleration_seconds: int | None = Field(None, description="How long replicas stay under NoExecute.")
+
+    def permits(self, taint: Taint) -> bool:
+        return (
+            self.effect in (None, "", taint.effect)
+            and self.key in (None, "", taint.key)
+            and (self.operator == "Exists" or (self.value or "") == taint.value)
+        )
+
+
+CheckedToleration = Annotated[
+    Toleration,
+    Rule(
+        "(has(self.key) && self.key != '') || (has(self.operator) && self.operator == 'Exists')",
+        lambda self: self.key or self.operator == "Exists",
+        "a toleration with no key needs operator Exists",
+    ),
+]

@@ -1,0 +1,61 @@
+"""Events on a policy, only for what has changed."""
+
+import logging
+from datetime import UTC, datetime
+
+from smartprop.api.policy import API_VERSION, KIND, PolicyRecord
+from smartprop.api.propagation import static_weights
+from smartprop.api.status import Status
+from smartprop.planner.findings import Reason, show_split
+from smartprop.planner.writes import Write
+from smartprop.sources.control_plane import ApiError, ControlPlane
+from smartprop.sources.kinds import Kind
+
+log = logging.getLogger(__name__)
+_EVENT = Kind("events.k8s.io/v1", "Event", "events")
+_PASSING = {Reason.WaitingForKarmada.name, Reason.WaitingForTurn.name}
+_ROUTINE = {"Placed", "Recommended", "Suspended", "Healthy", "Settled", "Moving", "Rebalancing"}
+
+
+class Events:
+    def __init__(self, api: ControlPlane) -> None:
+        self._api = api
+
+    async def written(self, policy: PolicyRecord, write: Write) -> None:
+        weights = static_weights(write.body["spec"]["placement"]) if write.body else {}
+        before = write.current.weights if write.current else {}
+        if weights and weights != before:
+            note = f"{write.ref}: {show_split(weights)}" + (f" (was {show_split(before)})" if before else "")
+            await self._post(policy, "Normal", "SplitWritten", note)
+
+    async def changed(self, policy: PolicyRecord, status: Status) -> None:
+        known = {"Healthy", "Settled", *(entry["reason"] for entry in policy.status.get("conditions", ()))}
+        for condition in status.conditions or ():
+            if condition.reason not in known | _PASSING:
+                known.add(condition.reason)
+                severity = "Normal" if condition.reason in _ROUTINE else "Warning"
+                await self._post(policy, severity, condition.reason, condition.message)
+
+    async def _post(self, policy: PolicyRecord, severity: str, reason: str, note: str) -> None:
+        log.info("%s/%s %s: %s", *policy.key, reason, note)
+        regarding = {
+            "apiVersion": API_VERSION,
+            "kind": KIND,
+            "namespace": policy.namespace,
+            "name": policy.name,
+        }
+        event = {
+            "metadata": {"generateName": f"{policy.name[:50].rstrip('.-')}-"},
+            "regarding": regarding | {"uid": policy.uid},
+            "eventTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            "reportingController": "smartprop.io/operator",
+            "reportingInstance": "smartprop",
+            "action": "Plan",
+            "type": severity,
+            "reason": reason,
+            "note": note.encode()[:1024].decode(errors="ignore"),
+        }
+        try:
+            await self._api.request("POST", _EVENT.path(policy.namespace), event)
+        except ApiError as error:
+            log.warning("An event on %s/%s was not recorded: %s", *policy.key, error)

@@ -1,0 +1,106 @@
+"""One leader among the operator's replicas. Kopf's peering is no lock, and the client's elector can hang."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+import time
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from pydantic import AliasPath, Field
+
+from smartprop.api.errors import InputError
+from smartprop.api.policy import Object
+from smartprop.sources.control_plane import ApiError, ControlPlane
+from smartprop.sources.kinds import Kind
+
+log = logging.getLogger(__name__)
+NAME = "smartprop"
+_DURATION = 12
+# The leader stops writing this long before anyone may replace it.
+_MARGIN = 4
+_PERIOD = 2
+
+
+class _Lease(Object):
+    holder: str = Field("", validation_alias=AliasPath("spec", "holderIdentity"))
+
+
+_LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", _Lease)
+
+
+class Leadership:
+    def __init__(self, api: ControlPlane, namespace: str, on_contact: Callable[[], None]) -> None:
+        self._api, self._namespace, self._on_contact = api, namespace, on_contact
+        self._identity = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
+        self._held_until = 0.0
+        # Expiry is timed by our own clock, from when we saw the Lease change.
+        self._seen: _Lease | None = None
+        self._seen_at = 0.0
+        # Counts unbroken spells as leader. A plan belongs to the spell in which it was made.
+        self._terms = 0
+        self.problem = ""
+
+    @property
+    def term(self) -> int | None:
+        return self._terms if time.monotonic() < self._held_until else None
+
+    async def run(self) -> None:
+        while True:
+            try:
+                await asyncio.wait_for(self._contend(), _MARGIN)
+                if self.problem:
+                    self._on_contact()
+                self.problem = ""
+            except (ApiError, InputError, TimeoutError) as error:
+                problem = f"cannot keep the Lease {self._namespace}/{NAME}: {str(error) or 'no answer'}"
+                if problem != self.problem:
+                    log.warning("%s", problem)
+                self.problem = problem
+            await asyncio.sleep(_PERIOD)
+
+    async def release(self) -> None:
+        if self.term is not None:
+            self._held_until = 0
+            with contextlib.suppress(ApiError, InputError, TimeoutError):
+                await asyncio.wait_for(self._vacate(), _MARGIN)
+
+    async def _vacate(self) -> None:
+        lease = await self._read()
+        if lease and lease.holder == self._identity:
+            await self._write("", lease)
+
+    async def _contend(self) -> None:
+        lease, started = await self._read(), time.monotonic()
+        if lease and lease.holder not in ("", self._identity) and started - self._seen_at < _DURATION:
+            self._held_until = 0
+            return
+        try:
+            await self._write(self._identity, lease)
+        except ApiError as error:
+            if error.status == 409:
+                return
+            raise
+        if self.term is None:
+            self._terms += 1
+            log.info("Leading as %s", self._identity)
+        self._held_until = started + _DURATION - _MARGIN
+
+    async def _read(self) -> _Lease | None:
+        raw = await self._api.get(_LEASE, self._namespace, NAME)
+        lease = _Lease.model_validate(raw) if raw else None
+        if lease != self._seen:
+            self._seen, self._seen_at = lease, time.monotonic()
+        return lease
+
+    async def _write(self, holder: str, current: _Lease | None) -> None:
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        body = {
+            "apiVersion": _LEASE.api_version,
+            "kind": _LEASE.name,
+            "metadata": {"name": NAME},
+            "spec": {"holderIdentity": holder, "leaseDurationSeconds": _DURATION, "renewTime": now},
+        }
+        await self._api.apply(_LEASE.path(self._namespace, NAME), body, current)

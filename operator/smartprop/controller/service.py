@@ -1,0 +1,117 @@
+"""Starts the operator's parts, serves their health, and stops them on a signal."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import web
+
+from smartprop.api.errors import InputError
+from smartprop.controller.feed import Feed
+from smartprop.controller.lease import Leadership
+from smartprop.controller.lister import Lister
+from smartprop.controller.loop import Loop
+from smartprop.controller.store import Store
+from smartprop.controller.trainer import Trainer
+from smartprop.controller.watches import Watches
+from smartprop.controller.writer import Writer
+from smartprop.planner.cycle import Settings
+from smartprop.sources.control_plane import ControlPlane
+from smartprop.sources.prometheus.endpoints import Endpoint
+
+# Longer than any request or any plan.
+_HUNG_AFTER = 180
+
+
+@dataclass(frozen=True)
+class Options:
+    kubeconfig: Path
+    endpoints: list[Endpoint]
+    listen: tuple[str, int]
+    lease_namespace: str
+    poll_interval: float
+    settings: Settings
+
+
+class Operator:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._api, store = ControlPlane(options.kubeconfig), Store()
+        self._lister = Lister(self._api, store)
+        self._watches = Watches(options.kubeconfig, store, on_gap=self._lister.request)
+        self._leadership = Leadership(self._api, options.lease_namespace, on_contact=self._lister.request)
+        self._feed = Feed(options.endpoints, store, options.poll_interval)
+        self._trainer = Trainer(options.settings)
+        writer = Writer(self._api, store)
+        self._loop = Loop(
+            store, self._lister, self._feed, self._leadership, self._trainer, writer, options.settings
+        )
+
+    async def run(self) -> None:
+        """Returns on SIGTERM or SIGINT. If a part dies, the others are stopped and its error is raised."""
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        await self._api.connect()
+        server = await self._serve_health()
+        try:
+            async with asyncio.TaskGroup() as group:
+                parts = self._lister.run(), self._after_first_list(), self._loop.run(), self._trainer.run()
+                tasks = [group.create_task(part) for part in parts]
+                await stop.wait()
+                for task in tasks:
+                    task.cancel()
+        finally:
+            await self._leadership.release()
+            await asyncio.to_thread(self._watches.stop)
+            await server.cleanup()
+            await self._api.close()
+
+    async def _after_first_list(self) -> None:
+        """Kopf would silently skip a kind that is not installed yet."""
+        await self._lister.synced.wait()
+        self._watches.start()
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._leadership.run())
+            group.create_task(self._feed.run())
+
+    def _why_dead(self) -> str:
+        return "the planning loop hangs" if time.monotonic() - self._loop.heartbeat > _HUNG_AFTER else ""
+
+    def _why_unready(self) -> str:
+        watches = "" if self._watches.healthy else "the watches are not running"
+        return (
+            self._why_dead()
+            or self._lister.problem
+            or self._leadership.problem
+            or watches
+            or self._loop.problem
+        )
+
+    async def _serve_health(self) -> web.AppRunner:
+        application = web.Application()
+        application.router.add_get("/healthz", _probe(self._why_dead))
+        application.router.add_get("/readyz", _probe(self._why_unready))
+        server = web.AppRunner(application, access_log=None)
+        await server.setup()
+        host, port = self._options.listen
+        try:
+            await web.TCPSite(server, host, port).start()
+        except OSError as error:
+            raise InputError(f"--listen {host}:{port}: {error.strerror}") from None
+        return server
+
+
+def _probe(problem: Callable[[], str]) -> Callable[[web.Request], Awaitable[web.Response]]:
+    async def respond(_: web.Request) -> web.Response:
+        cause = problem()
+        return web.Response(status=503 if cause else 200, text=f"{cause or 'ok'}\n")
+
+    return respond
+
+
+async def operate(options: Options) -> None:
+    await Operator(options).run()

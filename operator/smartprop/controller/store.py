@@ -1,0 +1,60 @@
+"""Our copy of the control plane. Watches, lists and our own writes feed it, and the newest revision wins."""
+
+import asyncio
+from collections.abc import Iterator
+
+from smartprop.api.policy import Object
+from smartprop.fleet.clusters import Cluster
+from smartprop.fleet.snapshot import Key
+from smartprop.fleet.workloads import Workload
+from smartprop.sources.kinds import CLUSTER, WATCHED, Kind
+
+
+class Store:
+    def __init__(self) -> None:
+        self._objects: dict[Kind, dict[Key, Object]] = {kind: {} for kind in WATCHED}
+        # An object that is absent stays so against news older than its deletion, or than the last list.
+        self._deleted: dict[Kind, dict[Key, int]] = {kind: {} for kind in WATCHED}
+        self._listed = dict.fromkeys(WATCHED, 0)
+        self.changed = asyncio.Event()
+        self.arrivals = 0
+
+    def __iter__(self) -> Iterator[Object]:
+        return (item for objects in self._objects.values() for item in objects.values())
+
+    def clusters(self) -> dict[str, Cluster]:
+        return {item.name: item for item in self._objects[CLUSTER].values() if isinstance(item, Cluster)}
+
+    def put(self, kind: Kind, item: Object) -> None:
+        known = self._objects[kind].get(item.key)
+        horizon = _revision(known) if known else max(self._deleted[kind].get(item.key, 0), self._listed[kind])
+        if _revision(item) <= horizon:
+            return
+        self._objects[kind][item.key] = item
+        self.arrivals += known is None and isinstance(item, Workload)
+        if known is None or known.model_copy(update={"resource_version": item.resource_version}) != item:
+            self.changed.set()
+
+    def remove(self, kind: Kind, key: Key, revision: int) -> None:
+        known = self._objects[kind].get(key)
+        if known and _revision(known) > revision:
+            return
+        self._deleted[kind][key] = max(revision, self._deleted[kind].get(key, 0))
+        if self._objects[kind].pop(key, None):
+            self.changed.set()
+
+    def get(self, kind: Kind, key: Key) -> Object | None:
+        return self._objects[kind].get(key)
+
+    def replace(self, kind: Kind, items: list[Object], revision: int) -> None:
+        for key in self._objects[kind].keys() - {item.key for item in items}:
+            self.remove(kind, key, revision)
+        self._listed[kind] = 0
+        for item in items:
+            self.put(kind, item)
+        self._listed[kind] = revision
+        self._deleted[kind] = {key: at for key, at in self._deleted[kind].items() if at > revision}
+
+
+def _revision(item: Object) -> int:
+    return int(item.resource_version)

@@ -1,0 +1,62 @@
+"""Learns the table again when the fleet drifts, in a process of its own so that no decision waits."""
+
+import asyncio
+import logging
+import os
+import pickle
+import sys
+import time
+
+from smartprop.agent.table import Table
+from smartprop.fleet.snapshot import Snapshot
+from smartprop.planner.cycle import Settings
+from smartprop.planner.experience import Census, experience_of
+
+log = logging.getLogger(__name__)
+_PAUSE = 10
+
+
+class Trainer:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._latest: asyncio.Queue[Snapshot] = asyncio.Queue(1)
+        self.table = Table.empty()
+
+    def offer(self, snapshot: Snapshot) -> None:
+        if self._latest.full():
+            self._latest.get_nowait()
+        self._latest.put_nowait(snapshot)
+
+    async def run(self) -> None:
+        learned: Census | None = None
+        while True:
+            snapshot = await self._latest.get()
+            if not snapshot.workloads:
+                continue
+            census = await asyncio.to_thread(Census.of, snapshot)
+            if learned is None or census.drifted_from(learned):
+                learned = census if await self._train(snapshot) else learned
+                await asyncio.sleep(_PAUSE)
+            await asyncio.sleep(1)
+
+    async def _train(self, snapshot: Snapshot) -> bool:
+        started = time.monotonic()
+        experience = await asyncio.to_thread(experience_of, snapshot, self._settings)
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "smartprop.controller.training_process"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+        try:
+            output, _ = await process.communicate(pickle.dumps((experience.nodes, experience.mix)))
+        except asyncio.CancelledError:
+            process.kill()
+            await process.wait()
+            raise
+        if process.returncode:
+            log.warning("Training failed with exit code %d; the last table stays in use", process.returncode)
+            return False
+        self.table = pickle.loads(output)
+        log.info("Trained on %d workloads in %.1f s", len(experience.mix), time.monotonic() - started)
+        return True

@@ -1,0 +1,11 @@
+"""The trainer's child: pickled nodes and workloads in, a pickled table out."""
+
+import os
+import pickle
+import sys
+
+from smartprop.agent.training import train
+
+if __name__ == "__main__":
+    os.nice(5)
+    pickle.dump(train(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

@@ -1,0 +1,166 @@
+"""Carries out a plan: generated policies first, then statuses."""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+from smartprop.api.policy import API_VERSION, KIND, Object, PolicyRecord
+from smartprop.api.propagation import MANAGER, Propagation
+from smartprop.api.schema import Json
+from smartprop.api.status import Status
+from smartprop.controller.events import Events
+from smartprop.controller.store import Store
+from smartprop.fleet.bindings import Binding
+from smartprop.fleet.snapshot import Key, Snapshot
+from smartprop.fleet.workloads import Workload
+from smartprop.planner.plan import Plan
+from smartprop.planner.recheck import can_stop_pods, still_holds
+from smartprop.planner.render import same_spec
+from smartprop.planner.writes import Write
+from smartprop.sources.control_plane import ApiError, ControlPlane, readable
+from smartprop.sources.kinds import BINDING, POLICY, PROPAGATION, WORKLOADS, Kind
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_AT_ONCE = 8
+_RETRY_REFUSED = 5
+# No answer, bad credentials and throttling are not about one object, so they end the cycle.
+_GENERAL = (0, 401, 429)
+
+
+class Writer:
+    def __init__(self, api: ControlPlane, store: Store) -> None:
+        self._api, self._store, self._events = api, store, Events(api)
+        self._retry_at: dict[Key, float] = {}
+        # Writes that may have happened. They are read back before the next plan spends their room.
+        self._unsure: set[Key] = set()
+        self.refusals: dict[Key, str] = {}
+
+    async def settle(self) -> None:
+        for key in list(self._unsure):
+            await self._refresh(PROPAGATION, key)
+            self._unsure.discard(key)
+
+    async def carry_out(self, plan: Plan, snapshot: Snapshot, leading: Callable[[], bool]) -> None:
+        needed = [write for write in plan.writes if write.needed]
+        self.refusals = {
+            write.key: self.refusals[write.key] for write in needed if write.key in self.refusals
+        }
+        self._retry_at = {key: self._retry_at[key] for key in self.refusals}
+        companions = [write for write in needed if write.ref is None]
+        await _each(companions, lambda write: self._write(write, snapshot, leading))
+        # A new workload waits for its Services and ConfigMaps. One that runs is still looked after.
+        lacking = {write.owner for write in companions if write.key in self.refusals}
+        rest = (write for write in needed if write.ref and (write.owner not in lacking or _runs(write)))
+        await _each(rest, lambda write: self._write(write, snapshot, leading))
+        await _each(
+            plan.statuses, lambda key: self._report(snapshot.policies[key], plan.statuses[key], leading)
+        )
+
+    async def _write(self, write: Write, snapshot: Snapshot, leading: Callable[[], bool]) -> None:
+        if time.monotonic() < self._retry_at.get(write.key, 0):
+            return
+        if (can_stop_pods(write) and not await self._recheck(write, snapshot)) or not leading():
+            return
+        self._unsure.add(write.key)
+        try:
+            await self._send(write)
+        except ApiError as error:
+            if error.status in _GENERAL:
+                raise
+            if error.status not in (404, 409):
+                self._refused(write.key, str(error))
+            return
+        self._unsure.discard(write.key)
+        self.refusals.pop(write.key, None)
+        await self._events.written(snapshot.policies[write.owner], write)
+
+    async def _recheck(self, write: Write, snapshot: Snapshot) -> bool:
+        """A watch can be behind, and a scale or a rollout may have begun since the plan."""
+        ref = write.ref
+        assert ref is not None
+        workload, binding = await asyncio.gather(
+            self._refresh(WORKLOADS[ref.kind], (ref.namespace, ref.name)),
+            self._refresh(BINDING, (ref.namespace, ref.binding_name)),
+        )
+        assert isinstance(workload, Workload | None) and isinstance(binding, Binding | None)
+        return still_holds(write, snapshot, workload, binding)
+
+    async def _send(self, write: Write) -> None:
+        path, current = PROPAGATION.path(*write.key), write.current
+        if write.body is None:
+            assert current is not None
+            fence = {"uid": current.uid, "resourceVersion": current.resource_version}
+            await self._api.request("DELETE", path, {"preconditions": fence})
+            await self._refresh(PROPAGATION, write.key)
+        elif current and _beyond_apply(current, write.body):
+            patch = _replacement(current, write.body)
+            path = f"{path}?fieldManager={MANAGER}"
+            self._keep(
+                PROPAGATION, await self._api.request("PATCH", path, patch, "application/json-patch+json")
+            )
+        else:
+            self._keep(PROPAGATION, await self._api.apply(path, write.body, current))
+
+    def _refused(self, key: Key, message: str) -> None:
+        if self.refusals.get(key) != message:
+            log.warning("PropagationPolicy %s/%s was refused: %s", *key, message)
+            self._store.changed.set()
+        self.refusals[key], self._retry_at[key] = message, time.monotonic() + _RETRY_REFUSED
+
+    async def _report(self, policy: PolicyRecord, status: Status, leading: Callable[[], bool]) -> None:
+        content = status.to_json()
+        if content == policy.status or not leading():
+            return
+        body = {"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": policy.name}, "status": content}
+        try:
+            self._keep(POLICY, await self._api.apply(f"{POLICY.path(*policy.key)}/status", body, policy))
+        except ApiError as error:
+            if error.status in _GENERAL:
+                raise
+            if error.status not in (404, 409):
+                log.warning("The status of %s/%s was refused: %s", *policy.key, error)
+            await self._refresh(POLICY, policy.key)
+            return
+        await self._events.changed(policy, status)
+
+    async def _refresh(self, kind: Kind, key: Key) -> Object | None:
+        known = self._store.get(kind, key)
+        raw = await self._api.get(kind, *key)
+        if raw is None and known:
+            self._store.remove(kind, key, int(known.resource_version))
+        return self._keep(kind, raw) if raw else None
+
+    def _keep(self, kind: Kind, raw: Json) -> Object | None:
+        item = readable(kind, raw)
+        if item:
+            self._store.put(kind, item)
+        return item
+
+
+def _runs(write: Write) -> bool:
+    return write.current is not None and not write.current.suspended
+
+
+def _beyond_apply(current: Propagation, body: Json) -> bool:
+    """Apply cannot remove a field that somebody else has set."""
+    return current.edited_by_others and not same_spec(current, body)
+
+
+def _replacement(current: Propagation, body: Json) -> list[Json]:
+    changes = {"/metadata/resourceVersion": current.resource_version, "/spec": body["spec"]}
+    # The memory goes with the weights. An apply follows, for the rest of the metadata.
+    changes["/metadata/annotations"] = current.annotations | body["metadata"].get("annotations", {})
+    return [{"op": "add", "path": path, "value": value} for path, value in changes.items()]
+
+
+async def _each(items: Iterable[T], action: Callable[[T], Awaitable[None]]) -> None:
+    """In order, a few at a time. A failure stops those not yet begun."""
+    remaining = iter(items)
+    while batch := list(itertools.islice(remaining, _AT_ONCE)):
+        for outcome in await asyncio.gather(*map(action, batch), return_exceptions=True):
+            if outcome is not None:
+                raise outcome

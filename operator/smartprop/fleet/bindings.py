@@ -1,0 +1,98 @@
+"""Karmada's ResourceBinding: the split in force, and what each member reports."""
+
+from functools import cached_property
+
+from pydantic import AliasPath, Field
+
+from smartprop.api.memory import Split
+from smartprop.api.policy import Object
+from smartprop.api.propagation import is_duplicated, static_weights
+from smartprop.api.schema import Foreign, Json
+from smartprop.fleet.workloads import Ref
+
+
+class Report(Foreign):
+    """A workload's status in one member. Karmada leaves out counts that are zero."""
+
+    cluster_name: str = ""
+    applied_message: str = ""
+    replicas: int = Field(0, validation_alias=AliasPath("status", "replicas"))
+    ready: int = Field(0, validation_alias=AliasPath("status", "readyReplicas"))
+    updated: int = Field(0, validation_alias=AliasPath("status", "updatedReplicas"))
+    available: int = Field(0, validation_alias=AliasPath("status", "availableReplicas"))
+    unavailable: int = Field(0, validation_alias=AliasPath("status", "unavailableReplicas"))
+    generation: int = Field(0, validation_alias=AliasPath("status", "generation"))
+    observed_generation: int = Field(0, validation_alias=AliasPath("status", "observedGeneration"))
+    template_generation: int = Field(0, validation_alias=AliasPath("status", "resourceTemplateGeneration"))
+
+    @property
+    def rolling(self) -> bool:
+        return self.updated < self.replicas
+
+    @property
+    def uncreated(self) -> int:
+        """Pods that a Deployment's ReplicaSets want and do not have, as under an exhausted quota."""
+        return max(self.available + self.unavailable - self.replicas, 0) if self.unavailable else 0
+
+    @property
+    def rejected(self) -> bool:
+        """The member never accepted the workload."""
+        return bool(self.applied_message) and not self.generation
+
+
+NO_REPORT = Report()
+
+
+class _Target(Foreign):
+    name: str
+    replicas: int = 0
+
+
+class Binding(Object):
+    kind: str = Field(validation_alias=AliasPath("spec", "resource", "kind"))
+    resource_name: str = Field(validation_alias=AliasPath("spec", "resource", "name"))
+    resource_uid: str = Field("", validation_alias=AliasPath("spec", "resource", "uid"))
+    targets: list[_Target] = Field([], validation_alias=AliasPath("spec", "clusters"))
+    placement: Json = Field({}, validation_alias=AliasPath("spec", "placement"))
+    suspended: bool = Field(False, validation_alias=AliasPath("spec", "suspension", "dispatching"))
+    evictions: list[Json] = Field([], validation_alias=AliasPath("spec", "gracefulEvictionTasks"))
+    statuses: list[Report] = Field([], validation_alias=AliasPath("status", "aggregatedStatus"))
+    conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))
+
+    @cached_property
+    def ref(self) -> Ref:
+        return Ref(self.namespace, self.kind, self.resource_name)
+
+    @cached_property
+    def split(self) -> Split:
+        return {target.name: target.replicas for target in self.targets if target.replicas}
+
+    @cached_property
+    def reports(self) -> dict[str, Report]:
+        return {report.cluster_name: report for report in self.statuses}
+
+    def report(self, cluster: str) -> Report:
+        return self.reports.get(cluster, NO_REPORT)
+
+    @property
+    def weights(self) -> Split:
+        return static_weights(self.placement)
+
+    @property
+    def duplicated(self) -> bool:
+        return is_duplicated(self.placement)
+
+    @property
+    def dispatched(self) -> bool:
+        return not self.suspended or any(report.generation for report in self.statuses)
+
+    @property
+    def evicting(self) -> set[str]:
+        return {task["fromCluster"] for task in self.evictions}
+
+    @property
+    def scheduling_error(self) -> str:
+        failed = (
+            entry for entry in self.conditions if (entry["type"], entry["status"]) == ("Scheduled", "False")
+        )
+        return next((entry.get("message", "") for entry in failed), "")

@@ -1,0 +1,68 @@
+"""Karmada's Cluster objects."""
+
+from datetime import datetime
+from functools import cached_property
+
+from pydantic import AliasPath, Field
+
+from smartprop.api.policy import Object
+from smartprop.api.schema import Foreign
+from smartprop.api.selectors import ClusterAffinity, FieldRequirement, Taint
+from smartprop.fleet.quantity import Quantities
+
+_SUMMARY = ("status", "resourceSummary")
+
+
+class ClusterTaint(Taint):
+    time_added: datetime | None = None
+
+
+class ClusterCondition(Foreign):
+    type: str
+    status: str
+    last_transition_time: datetime | None = None
+
+
+class Cluster(Object):
+    provider: str = Field("", validation_alias=AliasPath("spec", "provider"))
+    region: str = Field("", validation_alias=AliasPath("spec", "region"))
+    zones: list[str] = Field([], validation_alias=AliasPath("spec", "zones"))
+    taints: list[ClusterTaint] = Field([], validation_alias=AliasPath("spec", "taints"))
+    conditions: list[ClusterCondition] = Field([], validation_alias=AliasPath("status", "conditions"))
+    node_count: int = Field(0, validation_alias=AliasPath("status", "nodeSummary", "totalNum"))
+    allocatable: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocatable"))
+    allocated: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocated"))
+
+    @cached_property
+    def _readiness(self) -> ClusterCondition | None:
+        return next((condition for condition in self.conditions if condition.type == "Ready"), None)
+
+    @property
+    def ready(self) -> bool:
+        return self._readiness is not None and self._readiness.status == "True" and not self.deleted_at
+
+    @property
+    def since(self) -> float:
+        """When it last became Ready or stopped being so."""
+        changed = self._readiness and self._readiness.last_transition_time
+        return changed.timestamp() if changed else 0
+
+    def matches(self, affinity: ClusterAffinity | None) -> bool:
+        if affinity is None:
+            return True
+        fields = affinity.field_selector.match_expressions if affinity.field_selector else []
+        return (
+            self.name not in (affinity.exclude or ())
+            and (not affinity.cluster_names or self.name in affinity.cluster_names)
+            and (not affinity.label_selector or affinity.label_selector.matches(self.labels))
+            and all(self._has_field(requirement) for requirement in fields)
+        )
+
+    def _has_field(self, requirement: FieldRequirement) -> bool:
+        values = {"provider": [self.provider], "region": [self.region], "zone": self.zones}[requirement.key]
+        return any(value in requirement.values for value in values if value) == (requirement.operator == "In")
+
+
+def ready_cluster(name: str) -> Cluster:
+    """A cluster of which only the name is known."""
+    return Cluster(name=name, conditions=[ClusterCondition(type="Ready", status="True")])

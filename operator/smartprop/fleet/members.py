@@ -1,0 +1,53 @@
+"""What a source knows about one member cluster."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from smartprop.api.selectors import Taint
+from smartprop.fleet.quantity import Amounts, metric_name
+from smartprop.fleet.workloads import Ref
+
+
+@dataclass
+class Node:
+    name: str
+    allocatable: Amounts = field(default_factory=dict)
+    requested: Amounts = field(default_factory=dict)
+    measured: Amounts = field(default_factory=dict)
+    ready: bool = True
+    cordoned: bool = False
+    taints: list[Taint] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class PodGroup:
+    """The unfinished pods of one ReplicaSet or StatefulSet."""
+
+    size: Amounts = field(default_factory=dict)
+    # Both by node name. Terminating pods take room and fulfil no promise.
+    bound: Counter[str] = field(default_factory=Counter)
+    terminating: Counter[str] = field(default_factory=Counter)
+    unschedulable: int = 0
+    newest_created: float = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    observed_at: float = 0
+    nodes: list[Node] = field(default_factory=list)
+    pods: dict[Ref, list[PodGroup]] = field(default_factory=dict)
+    # The node labels that the source exports, in its spelling. None when it sees them all, as written.
+    exported_labels: frozenset[str] | None = None
+    # Why none of this can be trusted.
+    problem: str = ""
+    # Why load is judged by requests alone.
+    usage_problem: str = ""
+
+    def label_key(self, key: str) -> str | None:
+        """The key under which this member's nodes carry a label, or None if the source cannot see it."""
+        if self.exported_labels is None:
+            return key
+        exported = re.sub("([a-z0-9])([A-Z])", r"\1_\2", metric_name(key)).lower()
+        return exported if exported in self.exported_labels else None

@@ -1,0 +1,69 @@
+"""Kubernetes quantities as whole millicores, bytes and counts."""
+
+import math
+import re
+from decimal import Decimal
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+Amounts = dict[str, float]
+
+# The client library's parser takes NaN, negative numbers and "1_0", and costs half a second to import.
+_QUANTITY = re.compile(r"\+?(\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE]([+-]?\d{1,2})|([KMGTPE]i|[numkMGTPE]))?")
+_SUFFIXES = {
+    **{
+        suffix: Decimal(1000) ** power
+        for power, suffix in enumerate(["n", "u", "m", "", *"kMGTPE"], start=-3)
+    },
+    **{f"{prefix}i": Decimal(1024) ** power for power, prefix in enumerate("KMGTPE", start=1)},
+}
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> Decimal:
+    match = _QUANTITY.fullmatch(text.strip())
+    if not match:
+        raise ValueError(f"{text[:40]!r} is not a quantity such as 250m, 2 or 512Mi")
+    number, exponent, suffix = match.groups()
+    return Decimal(number).scaleb(int(exponent or 0)) * _SUFFIXES[suffix or ""]
+
+
+def metric_name(name: str) -> str:
+    """A name as kube-state-metrics spells it, which is the one spelling that every source can give."""
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
+
+
+def _in_whole_units(quantities: dict[str, Decimal]) -> Amounts:
+    return {
+        metric_name(name): float(math.ceil(value * 1000 if name == "cpu" else value))
+        for name, value in quantities.items()
+    }
+
+
+Quantities = Annotated[
+    dict[str, Annotated[Any, BeforeValidator(lambda value: _parse(str(value)))]],
+    AfterValidator(_in_whole_units),
+]
+
+
+def add(*parts: Amounts) -> Amounts:
+    return {name: sum(part.get(name, 0) for part in parts) for name in set().union(*parts)}
+
+
+def largest(*parts: Amounts) -> Amounts:
+    return {name: max(part.get(name, 0) for part in parts) for name in set().union(*parts)}
+
+
+def smallest(*parts: Amounts) -> Amounts:
+    return {name: min(part.get(name, 0) for part in parts) for name in set().union(*parts)}
+
+
+def show(resource: str, amount: float) -> str:
+    if resource == "cpu":
+        return f"{amount / 1000:g} CPU"
+    if resource in ("memory", "ephemeral_storage") or resource.startswith("hugepages"):
+        size = f"{amount / 2**30:.4g}Gi" if amount >= 2**30 else f"{amount / 2**20:.4g}Mi"
+        return f"{size} {resource}"
+    return f"{amount:g} {resource}"

@@ -1,0 +1,47 @@
+"""Everything that one cycle plans from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from smartprop.api.policy import Object, PolicyRecord
+from smartprop.api.propagation import Propagation
+from smartprop.fleet.bindings import Binding
+from smartprop.fleet.clusters import Cluster
+from smartprop.fleet.members import Member
+from smartprop.fleet.workloads import DisruptionBudget, Override, Ref, Workload
+
+Key = tuple[str, str]
+
+
+@dataclass
+class Snapshot:
+    now: float
+    members: Mapping[str, Member]
+    # Why the API server last refused to write a generated policy.
+    refusals: Mapping[Key, str] = field(default_factory=dict)
+    clusters: dict[str, Cluster] = field(default_factory=dict)
+    policies: dict[Key, PolicyRecord] = field(default_factory=dict)
+    propagations: dict[Key, Propagation] = field(default_factory=dict)
+    workloads: dict[Ref, Workload] = field(default_factory=dict)
+    bindings: dict[Ref, Binding] = field(default_factory=dict)
+    budgets: list[DisruptionBudget] = field(default_factory=list)
+    overrides: list[Override] = field(default_factory=list)
+
+    def including(self, objects: Iterable[Object]) -> "Snapshot":
+        for item in objects:
+            match item:
+                case Workload():
+                    self.workloads[item.ref] = item
+                case Binding():
+                    self.bindings[item.ref] = item
+                case Propagation():
+                    self.propagations[item.key] = item
+                case PolicyRecord():
+                    self.policies[item.key] = item
+                case Cluster():
+                    self.clusters[item.name] = item
+                case DisruptionBudget():
+                    self.budgets.append(item)
+                case Override():
+                    self.overrides.append(item)
+        return self

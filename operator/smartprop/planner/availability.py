@@ -1,0 +1,67 @@
+"""How many ready replicas a workload has, must keep, and would lose if a count were lowered."""
+
+from smartprop.fleet.bindings import Report
+from smartprop.fleet.workloads import Workload, portion_of
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+
+
+def least_ready(case: Case, cycle: Cycle) -> int:
+    """The floor that the policy, the disruption budgets and a rollout's own limit set together."""
+    workload, allowed = case.workload, case.policy.spec.moves.max_unavailable
+    floors = [
+        workload.replicas - portion_of(workload.replicas, allowed, round_up=True),
+        int(allowed != "100%"),
+    ]
+    floors += [budget.least_ready(workload) for budget in cycle.snapshot.budgets]
+    if any(case.presence.report(name).rolling for name in case.presence.counts):
+        floors.append(workload.replicas - _rollout_unavailable(workload, workload.replicas))
+    return max(floors)
+
+
+def ready_in(case: Case, cluster: str, count: int, cycle: Cycle) -> int:
+    """Ready replicas that can be relied on: a rollout may take more at any moment, a lost cluster all."""
+    if cluster not in cycle.snapshot.clusters or not cycle.snapshot.clusters[cluster].ready:
+        return 0
+    report = case.presence.report(cluster)
+    return min(report.ready, count - _rollout_unavailable(case.workload, count) if report.rolling else count)
+
+
+def ready_loss(case: Case, cluster: str, count: int, lowered: int, cycle: Cycle) -> int:
+    """The most ready replicas that lowering a cluster from `count` can stop."""
+    workload, report = case.workload, case.presence.report(cluster)
+    ready = ready_in(case, cluster, count, cycle)
+    if workload.kind == "StatefulSet":
+        return min(count - lowered, ready)
+    left = ready_in(case, cluster, lowered, cycle)
+    if report.rolling and lowered:
+        left = min(left, _ready_after_scaling(workload, report, count, lowered))
+    return max(ready - left, 0)
+
+
+def _ready_after_scaling(workload: Workload, report: Report, count: int, lowered: int) -> int:
+    """Mid-rollout, the Deployment controller shrinks both ReplicaSets in proportion, ready or not."""
+    old, new = report.replicas - report.updated, report.updated + report.uncreated
+    was_allowed, allowed = (
+        size + portion_of(size, workload.max_surge, round_up=True) for size in (count, lowered)
+    )
+    sizes, to_remove = {"old": old, "new": new}, old + new - allowed
+    if to_remove > 0:
+        largest_first = sorted(sizes, key=lambda name: -sizes[name])
+        for name in largest_first:
+            removed = min(sizes[name] - int(sizes[name] * allowed / was_allowed + 0.5), to_remove)
+            sizes[name] -= removed
+            to_remove -= removed
+        sizes[largest_first[0]] = max(sizes[largest_first[0]] - to_remove, 0)
+    old_ready = min(report.ready, old)
+    return min(old_ready, sizes["old"]) + min(report.ready - old_ready, sizes["new"])
+
+
+def _rollout_unavailable(workload: Workload, count: int) -> int:
+    if workload.kind == "StatefulSet":
+        return min(count, 1)
+    if workload.strategy == "Recreate":
+        return count
+    unavailable = portion_of(count, workload.max_unavailable, round_up=False)
+    surge = portion_of(count, workload.max_surge, round_up=True)
+    return min(unavailable if unavailable or surge else 1, count)

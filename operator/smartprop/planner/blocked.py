@@ -1,0 +1,64 @@
+"""Bounds: which assigned replicas cannot start."""
+
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.presence import Presence
+from smartprop.planner.room import least_demand_of, room_by_name
+
+# A member's scheduler retries within this, so a pod that waits longer beside free room has a hidden cause.
+PATIENCE = 8
+# Longer when the room is still held by pods that are on their way out.
+PATIENCE_FOR_LEAVING_PODS = 90
+
+
+def find_blocked(presence: Presence, cycle: Cycle) -> None:
+    for cluster, count in presence.counts.items():
+        waiting = count - presence.floor(cluster)
+        if waiting <= 0 or not cycle.sees(cluster) or presence.report(cluster).rolling:
+            continue
+        no_room = min(_lacking_room(presence, cluster, cycle), waiting)
+        failing = min(_failing(presence, cluster), waiting)
+        if failing > no_room and _out_of_patience(presence, cluster, cycle):
+            presence.blocked[cluster] = presence.refused[cluster] = failing
+        elif no_room:
+            presence.blocked[cluster] = no_room
+
+
+def _lacking_room(presence: Presence, cluster: str, cycle: Cycle) -> int:
+    """Counted as if this workload went first, since the member binds pods in its own order."""
+    to_come = presence.counts[cluster] - presence.bound(cluster)
+    # `soon` leaves out all pods of a workload that has some terminating, though only those will go.
+    returning = presence.bound(cluster) if presence.terminating(cluster) else 0
+    likely = room_by_name(cycle.soon, cycle.layout, cycle.demand(presence)).get(cluster, 0) - returning
+    shown = min(to_come - likely, presence.unschedulable(cluster))
+    if presence.pod_overridden:
+        return max(shown, 0)
+    most = room_by_name(cycle.soon, cycle.layout, least_demand_of(presence, cycle.layout)).get(cluster, 0)
+    return max(shown, to_come - (most - returning), 0)
+
+
+def _failing(presence: Presence, cluster: str) -> int:
+    report = presence.report(cluster)
+    if report.rejected:
+        return presence.counts[cluster]
+    return presence.unschedulable(cluster) + (report.uncreated if presence.reported_current(cluster) else 0)
+
+
+def _out_of_patience(presence: Presence, cluster: str, cycle: Cycle) -> bool:
+    demand, layout = cycle.demand(presence), cycle.layout
+    now, soon = (room_by_name(nodes, layout, demand).get(cluster, 0) for nodes in (layout.nodes, cycle.soon))
+    patience = PATIENCE_FOR_LEAVING_PODS if soon and not now else PATIENCE
+    # Any progress starts the wait again.
+    state = presence.counts[cluster], presence.floor(cluster), presence.report(cluster).replicas, patience
+    return cycle.timers.age("failing", presence.ref, cluster, state) >= patience
+
+
+def rollout_is_stuck(presence: Presence, cluster: str, cycle: Cycle) -> bool:
+    """Its only unready pods are ones that get no node or are never created."""
+    report, unschedulable = presence.report(cluster), presence.unschedulable(cluster)
+    if not (report.rolling and presence.reported_current(cluster) and cycle.sees(cluster)):
+        return False
+    starting = report.replicas - report.ready - unschedulable
+    if starting > 0 or presence.terminating(cluster) or not (unschedulable or report.uncreated):
+        return False
+    state = report.generation, report.replicas, report.updated, report.ready
+    return cycle.timers.age("rollout", presence.ref, cluster, state) >= PATIENCE

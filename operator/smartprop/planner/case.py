@@ -1,0 +1,98 @@
+"""One selected workload on its way through the phases."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from smartprop.agent.choice import Ask
+from smartprop.api.memory import Memory, Split
+from smartprop.api.policy import MAX_INT32, Policy
+from smartprop.api.status import ConditionType
+from smartprop.fleet.workloads import Workload
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.eligibility import Eligibility
+from smartprop.planner.findings import Finding, Reason
+from smartprop.planner.presence import Presence
+
+
+@dataclass(eq=False)
+class Case:
+    policy: Policy
+    presence: Presence
+    eligibility: Eligibility
+    split: Counter[str]
+    memory: Memory
+    findings: list[Finding] = field(default_factory=list)
+    # The split may not change; its policy may not be written at all.
+    frozen: bool = False
+    untouchable: bool = False
+    # Replicas that may leave without stopping a pod, or because their cluster is lost.
+    loose: Split = field(default_factory=dict)
+    lost: set[str] = field(default_factory=set)
+    unplaced: int = 0
+    turn: int = 0
+
+    @property
+    def workload(self) -> Workload:
+        return self.presence.workload
+
+    @property
+    def recommending(self) -> bool:
+        return self.policy.spec.mode == "Recommend"
+
+    @property
+    def whole(self) -> bool:
+        return self.workload.stateful and not self.policy.spec.stateful.divide
+
+    @property
+    def movable(self) -> bool:
+        return not self.workload.stateful or self.policy.spec.stateful.move
+
+    @property
+    def limit(self) -> int:
+        return self.policy.spec.placement.max_replicas_per_cluster or MAX_INT32
+
+    @property
+    def in_force(self) -> bool:
+        """Karmada runs our weights, so the members' reports describe them."""
+        presence, binding = self.presence, self.presence.binding
+        if not binding or not presence.settled or not binding.dispatched:
+            return False
+        return self.recommending or (presence.ours_stand and binding.weights == presence.weights)
+
+    def report(
+        self, reason: Reason, message: str, conditions: tuple[ConditionType, ...] = ("Ready",)
+    ) -> None:
+        self.findings.append(Finding(reason, f"{self.presence.ref} {message}", conditions))
+
+    def remember(self, **changes: Any) -> None:
+        self.memory = self.memory.model_copy(update=changes)
+
+    def avoid(self, clusters: list[str], until: float) -> None:
+        self.remember(avoid=self.memory.avoid | dict.fromkeys(clusters, until))
+
+    def obstacle(self, cluster: str, cycle: Cycle) -> str:
+        """Why a cluster gets no more replicas, whatever its room."""
+        presence = self.presence
+        if cluster in self.eligibility.closed:
+            return self.eligibility.closed[cluster]
+        # Summaries are for a workload that has nowhere else to start.
+        if cluster in cycle.doubts and (presence.counts or any(map(cycle.sees, self.eligibility.open))):
+            return "no trusted metrics"
+        if presence.binding and cluster in presence.binding.evicting:
+            return "Karmada is evicting the workload"
+        if cluster in presence.refused or self.memory.avoid.get(cluster, 0) > cycle.now:
+            return "replicas do not start there; see the pods' events, and any quota"
+        return f"at maxReplicasPerCluster, {self.limit}" if self.split[cluster] >= self.limit else ""
+
+    def caps(self, cycle: Cycle) -> Split:
+        """How many more replicas the rules allow in each cluster."""
+        return {
+            name: self.limit - self.split[name]
+            for name in self.eligibility.allowed
+            if not self.obstacle(name, cycle) and name not in self.presence.blocked
+        }
+
+    def ask(self, count: int, caps: Split, cycle: Cycle) -> Ask:
+        demand, cap = cycle.demand(self.presence), cycle.layout.per_cluster(caps)
+        return Ask(demand, count, cap, whole=self.whole, priority=self.policy.spec.priority)

@@ -1,0 +1,79 @@
+"""What the phases of one cycle share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from smartprop.agent.table import Table
+from smartprop.fleet.layout import Layout
+from smartprop.fleet.nodes import Demand, Nodes
+from smartprop.fleet.snapshot import Snapshot
+from smartprop.fleet.workloads import Ref
+from smartprop.planner.presence import Pods, Presence, observe, pods_by_workload
+from smartprop.planner.room import demand_of, without
+from smartprop.planner.timers import Starts, Timers
+from smartprop.planner.trust import judge_sources
+
+
+@dataclass(frozen=True)
+class Settings:
+    max_data_age: float = 120
+    # Workloads whose running replicas may be on the move at one time.
+    max_moves: int = 5
+    # A printed plan is released whole, and leaves nothing for the operator to finish.
+    printed: bool = False
+
+
+class Cycle:
+    def __init__(
+        self, snapshot: Snapshot, selected: set[Ref], table: Table, settings: Settings, starts: Starts
+    ):
+        self.snapshot, self.table, self.settings = snapshot, table, settings
+        self.now = snapshot.now
+        self.timers = Timers(snapshot.now, starts)
+        trust = judge_sources(snapshot, settings.max_data_age)
+        self.doubts = trust.doubts
+        pods = pods_by_workload(trust.members)
+        self.presences = list(observe(snapshot, pods, selected))
+        self._deleted = self._pods_of_deleted_workloads(pods)
+        resources = {name for workload in snapshot.workloads.values() for name in workload.pod.size}
+        self.layout = Layout(trust.members, resources)
+        # Grows by each promise and each decision of this cycle.
+        self.nodes = self.layout.nodes
+        self._demands: dict[Ref, Demand] = {}
+
+    def demand(self, presence: Presence) -> Demand:
+        if presence.ref not in self._demands:
+            self._demands[presence.ref] = demand_of(presence, self.layout)
+        return self._demands[presence.ref]
+
+    def sees(self, cluster: str) -> bool:
+        known = self.snapshot.clusters.get(cluster)
+        return known is not None and known.ready and cluster not in self.doubts
+
+    def has_evidence(self, presence: Presence, cluster: str) -> bool:
+        """The source has looked at the cluster since we last changed this workload's split."""
+        return self.sees(cluster) and self.layout.members[cluster].observed_at > presence.memory.written_at
+
+    @cached_property
+    def soon(self) -> Nodes:
+        """The nodes at their emptiest once the source catches up with deletions and scale-downs."""
+        shrinking = (
+            {name: groups for name, groups in presence.pods.items() if _shrinks(presence, name)}
+            for presence in self.presences
+        )
+        return without(self.layout.nodes, self.layout, [*self._deleted, *shrinking])
+
+    def _pods_of_deleted_workloads(self, pods: dict[Ref, Pods]) -> list[Pods]:
+        deleted = []
+        for ref, seen in pods.items():
+            if ref in self.snapshot.workloads:
+                self.timers.restart("exists", ref)
+            elif self.timers.running("exists", ref) and self.timers.age("exists", ref) < 600:
+                deleted.append(seen)
+        return deleted
+
+
+def _shrinks(presence: Presence, cluster: str) -> bool:
+    if not presence.binding:
+        return False
+    return presence.bound(cluster) > presence.counts.get(cluster, 0) or presence.terminating(cluster) > 0

@@ -1,0 +1,51 @@
+"""Everything that a status can report."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from smartprop.api.status import ConditionType
+
+
+class Reason(Enum):
+    """In order of importance: a condition takes its reason from its first finding."""
+
+    InvalidSpec = auto()
+    WriteRefused = auto()
+    NameTaken = auto()
+    NewerFormat = auto()
+    NoEligibleCluster = auto()
+    Conflict = auto()
+    DuplicatedWorkload = auto()
+    HeldByOtherPolicy = auto()
+    MostClustersLost = auto()
+    ClusterLost = auto()
+    DoesNotFit = auto()
+    MoveBlocked = auto()
+    WorkloadNotFound = auto()
+    Suspended = auto()
+    Moving = auto()
+    Rebalancing = auto()
+    WaitingForTurn = auto()
+    WaitingForKarmada = auto()
+    UnknownCluster = auto()
+    NoMetrics = auto()
+    ClusterNotReady = auto()
+    ReplicasOverridden = auto()
+    NoUsageMetrics = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A finding makes Ready false, Degraded true, or explains Moving."""
+
+    reason: Reason
+    message: str
+    conditions: tuple[ConditionType, ...] = ("Ready",)
+
+
+def degraded(reason: Reason, message: str) -> Finding:
+    return Finding(reason, message, ("Degraded",))
+
+
+def show_split(split: dict[str, int]) -> str:
+    return " ".join(f"{name}={count}" for name, count in sorted(split.items()) if count)

@@ -1,0 +1,86 @@
+"""Step: which workloads take a step this cycle, under the fleet-wide cap."""
+
+from collections import Counter
+
+from smartprop.api.status import ConditionType
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.findings import Reason
+from smartprop.planner.moves import Move, required_move, toward
+from smartprop.planner.rebalance import find_target
+from smartprop.planner.steps import take_step
+
+# Members report a change within this, so a report is not mistaken for the result of a newer write.
+_SETTLING = 2
+
+
+class Mover:
+    def __init__(self, cases: list[Case], cycle: Cycle) -> None:
+        self._cycle = cycle
+        self._stepping = sum(case.memory.step is not None for case in cases)
+        # Two rebalances at once would both spend the same gain.
+        self._rebalancing = any(
+            case.memory.target for case in cases if not case.frozen and not case.recommending
+        )
+
+    def advance(self, case: Case) -> None:
+        if case.frozen or not case.split:
+            return
+        move = required_move(case, self._cycle) or self._rebalance(case)
+        if move is None:
+            if case.memory.step:
+                case.report(Reason.Moving, "waits for moved replicas to be ready.", ("Moving",))
+            return
+        obstacle = self._step(case, move)
+        conditions: tuple[ConditionType, ...] = ("Moving",) if move.optional else ("Ready", "Moving")
+        if obstacle:
+            case.report(Reason.MoveBlocked, f"cannot {move.cause}: {obstacle}.", conditions)
+            if move.optional:
+                self._end_rebalance(case)
+        else:
+            reason = Reason.Rebalancing if move.optional else Reason.Moving
+            case.report(
+                reason, f"{'would take' if case.recommending else 'takes'} steps to {move.cause}.", conditions
+            )
+
+    def _step(self, case: Case, move: Move) -> str:
+        cycle = self._cycle
+        if not case.movable:
+            return "its volumes would stay behind. Set spec.stateful.move to accept that"
+        if case.memory.retry_after > cycle.now:
+            return "the last step's replicas did not become ready. It was undone, and waits out the cooldown"
+        if not self._is_calm(case) or (self._stepping >= cycle.settings.max_moves and not move.urgent):
+            return ""
+        obstacle = take_step(case, move, cycle)
+        self._stepping += not obstacle and not case.recommending
+        return obstacle
+
+    def _is_calm(self, case: Case) -> bool:
+        presence, cycle = case.presence, self._cycle
+        if presence.memory.step or case.split != Counter(presence.counts) or not case.in_force:
+            return False
+        reachable = [name for name in case.split if cycle.snapshot.clusters[name].ready]
+        described = all(
+            presence.reported_current(name) or presence.report(name).rejected for name in reachable
+        )
+        return described and cycle.now - presence.memory.written_at > _SETTLING
+
+    def _rebalance(self, case: Case) -> Move | None:
+        if not case.policy.spec.rebalance.enabled or not case.movable:
+            case.remember(target=None, home=None)
+            return None
+        target = case.memory.target
+        if target and (Counter(target) == case.split or sum(target.values()) != case.workload.replicas):
+            if not case.memory.step:
+                self._end_rebalance(case)
+            return None
+        if not target and not self._rebalancing and self._is_calm(case):
+            target = find_target(case, self._cycle)
+            case.remember(target=target)
+            self._rebalancing = bool(target) and not case.recommending
+        return toward(target, case, self._cycle) if target else None
+
+    def _end_rebalance(self, case: Case) -> None:
+        if case.presence.memory.target:
+            case.remember(rebalance_after=self._cycle.now + case.policy.spec.moves.cooldown_seconds)
+        case.remember(target=None)

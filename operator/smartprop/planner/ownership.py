@@ -1,0 +1,81 @@
+"""Which smart policy decides for which workload."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from smartprop.api.policy import Policy
+from smartprop.api.propagation import generated_name
+from smartprop.fleet.snapshot import Key, Snapshot
+from smartprop.fleet.workloads import Ref, Workload
+from smartprop.planner.findings import Finding, Reason
+
+
+@dataclass
+class Ownership:
+    # Includes workloads that a selector names and that do not exist yet.
+    winners: dict[Ref, Policy] = field(default_factory=dict)
+    findings: dict[Key, list[Finding]] = field(default_factory=lambda: defaultdict(list))
+
+
+def settle_ownership(snapshot: Snapshot) -> Ownership:
+    ownership = Ownership()
+    by_namespace: dict[str, list[Workload]] = defaultdict(list)
+    for workload in snapshot.workloads.values():
+        by_namespace[workload.namespace].append(workload)
+
+    contenders: dict[Ref, list[Policy]] = defaultdict(list)
+    for policy in snapshot.policies.values():
+        if isinstance(policy, Policy) and not policy.deleted_at:
+            refs = _selected(policy, by_namespace[policy.namespace])
+            ownership.findings[policy.key] += _missing(policy, refs, snapshot)
+            for ref in refs:
+                contenders[ref].append(policy)
+
+    for ref, policies in sorted(contenders.items()):
+        incumbent = _incumbent(ref, snapshot)
+        winner, *losers = sorted(policies, key=lambda policy: _precedence(policy, incumbent))
+        ownership.winners[ref] = winner
+        for loser in losers:
+            ownership.findings[loser.key].append(_conflict(ref, winner))
+    return ownership
+
+
+def _selected(policy: Policy, neighbours: list[Workload]) -> set[Ref]:
+    refs = set()
+    for selector in policy.spec.resource_selectors:
+        if selector.picks_workloads and selector.name:
+            refs.add(Ref(policy.namespace, selector.kind, selector.name))
+        elif selector.picks_workloads:
+            refs.update(workload.ref for workload in neighbours if workload.picked_by(selector))
+    return refs
+
+
+def _missing(policy: Policy, refs: set[Ref], snapshot: Snapshot) -> list[Finding]:
+    if not refs and any(selector.picks_workloads for selector in policy.spec.resource_selectors):
+        message = f"No workload in {policy.namespace} matches. Create one, or correct spec.resourceSelectors."
+        return [Finding(Reason.WorkloadNotFound, message)]
+    return [
+        Finding(
+            Reason.WorkloadNotFound,
+            f"{ref} does not exist in {ref.namespace}. Create it, or correct spec.resourceSelectors.",
+        )
+        for ref in sorted(refs)
+        if ref not in snapshot.workloads
+    ]
+
+
+def _incumbent(ref: Ref, snapshot: Snapshot) -> str:
+    generated = snapshot.propagations.get((ref.namespace, generated_name(ref.kind, ref.name)))
+    return generated.owner.name if generated and generated.owner else ""
+
+
+def _precedence(policy: Policy, incumbent: str) -> tuple[bool, bool, int, str]:
+    return policy.name != incumbent, policy.spec.mode != "Enforce", -policy.spec.priority, policy.name
+
+
+def _conflict(ref: Ref, winner: Policy) -> Finding:
+    return Finding(
+        Reason.Conflict,
+        f"{ref} belongs to SmartPropagationPolicy {winner.name}. Remove it from one of the two policies; "
+        "a handover restarts no pod.",
+    )

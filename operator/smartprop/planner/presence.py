@@ -1,0 +1,154 @@
+"""Observe: one workload across the fleet, from its binding, our weights and its pods."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from smartprop.api.memory import Memory, Split
+from smartprop.api.propagation import Propagation, generated_name
+from smartprop.fleet.bindings import NO_REPORT, Binding, Report
+from smartprop.fleet.members import Member, PodGroup
+from smartprop.fleet.snapshot import Snapshot
+from smartprop.fleet.workloads import Override, Ref, Workload
+from smartprop.simulator.division import divide
+
+Pods = dict[str, list[PodGroup]]
+
+
+@dataclass(eq=False)
+class Presence:
+    workload: Workload
+    binding: Binding | None
+    generated: Propagation | None
+    pods: Pods
+    overrides: list[Override]
+    # The weights in force, or those that adopting the workload would put in force.
+    weights: Split = field(default_factory=dict)
+    counts: Split = field(default_factory=dict)
+    # Filled in by the bounds: replicas that cannot start, and those of them that the nodes had room for.
+    blocked: Split = field(default_factory=dict)
+    refused: Split = field(default_factory=dict)
+
+    @property
+    def ref(self) -> Ref:
+        return self.workload.ref
+
+    @cached_property
+    def memory(self) -> Memory:
+        stored = self.generated.memory if self.generated else None
+        return stored if stored and stored.uid == self.workload.uid else Memory()
+
+    @cached_property
+    def holder(self) -> str:
+        """The policy that claimed the workload, unless it is ours."""
+        if self.workload.claimed_by not in ("", generated_name(self.ref.kind, self.ref.name)):
+            return f"PropagationPolicy {self.workload.claimed_by}"
+        name = self.workload.claimed_by_cluster_policy
+        return f"ClusterPropagationPolicy {name}" if name else ""
+
+    @property
+    def ours_stand(self) -> bool:
+        return bool(self.generated and self.generated.weights and not self.holder)
+
+    @property
+    def dispatched(self) -> Split:
+        return self.binding.split if self.binding and self.binding.dispatched else {}
+
+    @property
+    def settled(self) -> bool:
+        """Karmada has applied the weights to the current replica count."""
+        return self.binding is not None and self.binding.split == self.counts
+
+    @property
+    def duplicated(self) -> bool:
+        """Dividing it would stop pods."""
+        surplus = sum(self.dispatched.values()) > self.workload.replicas and len(self.dispatched) > 1
+        return bool(surplus and self.binding and self.binding.duplicated and not self.ours_stand)
+
+    @property
+    def count_override(self) -> str:
+        """What gives members other counts than Karmada's."""
+        if self.workload.retains_replicas:
+            return "the retain-replicas label"
+        return next((f"{item.kind} {item.name}" for item in self.overrides if item.sets_replicas), "")
+
+    @property
+    def pod_overridden(self) -> bool:
+        return any(path.startswith("/spec/template") for item in self.overrides for path in item.paths)
+
+    @cached_property
+    def assigned(self) -> Split:
+        """The most that each cluster may be asked to run before we act again, an undone step included."""
+        if self.count_override and self.dispatched:
+            return {name: self.report(name).replicas for name in self.dispatched}
+        before = self.memory.step.before if self.memory.step else {}
+        return dict(Counter(self.counts) | Counter(self.dispatched) | Counter(before))
+
+    def report(self, cluster: str) -> Report:
+        return self.binding.report(cluster) if self.binding else NO_REPORT
+
+    def reported_current(self, cluster: str) -> bool:
+        """The member has acted on the latest template, so its report shows any rollout."""
+        report = self.report(cluster)
+        return report.template_generation >= self.workload.generation and (
+            report.observed_generation == report.generation > 0
+        )
+
+    def bound(self, cluster: str) -> int:
+        return sum(group.bound.total() for group in self.pods.get(cluster, ()))
+
+    def terminating(self, cluster: str) -> int:
+        return sum(group.terminating.total() for group in self.pods.get(cluster, ()))
+
+    def unschedulable(self, cluster: str) -> int:
+        return sum(group.unschedulable for group in self.pods.get(cluster, ()))
+
+    def floor(self, cluster: str) -> int:
+        """The count below which lowering would stop a pod that has a node."""
+        return max(self.bound(cluster), self.report(cluster).ready)
+
+
+def pods_by_workload(members: Mapping[str, Member]) -> dict[Ref, Pods]:
+    pods: dict[Ref, Pods] = defaultdict(dict)
+    for cluster, member in members.items():
+        for ref, groups in member.pods.items():
+            pods[ref][cluster] = groups
+    return pods
+
+
+def observe(snapshot: Snapshot, pods: Mapping[Ref, Pods], selected: Container[Ref]) -> Iterator[Presence]:
+    for ref, workload in sorted(snapshot.workloads.items()):
+        binding = snapshot.bindings.get(ref)
+        generated = snapshot.propagations.get((ref.namespace, generated_name(ref.kind, ref.name)))
+        presence = Presence(
+            workload,
+            # A binding outlives a deleted workload of the same name for a moment.
+            binding if binding and binding.resource_uid == workload.uid else None,
+            generated if generated and generated.ours else None,
+            pods.get(ref, {}),
+            [override for override in snapshot.overrides if override.covers(workload)],
+        )
+        if ref in selected or presence.ours_stand:
+            presence.weights = _weights(presence)
+            presence.counts = divide(workload.replicas, _surviving(presence.weights, snapshot), workload.uid)
+        else:
+            presence.counts = presence.dispatched
+        yield presence
+
+
+def _weights(presence: Presence) -> Split:
+    if presence.generated and presence.ours_stand:
+        return presence.generated.weights
+    # At zero replicas a binding lists no clusters, but its weights still say where the volumes are.
+    return presence.dispatched or (
+        presence.binding.weights if presence.binding and presence.binding.dispatched else {}
+    )
+
+
+def _surviving(weights: Split, snapshot: Snapshot) -> Split:
+    """Karmada gives the share of a cluster that has left to the others."""
+    clusters = snapshot.clusters
+    return {
+        name: weight for name, weight in weights.items() if name in clusters and not clusters[name].deleted_at
+    }

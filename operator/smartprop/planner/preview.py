@@ -1,0 +1,77 @@
+"""A plan to print instead of to carry out: trained on the spot, released whole, tied to no operator."""
+
+from dataclasses import dataclass
+
+from smartprop.agent.training import train
+from smartprop.api.policy import Policy, Spec
+from smartprop.api.propagation import static_weights
+from smartprop.api.schema import Json
+from smartprop.api.selectors import ResourceSelector
+from smartprop.fleet.snapshot import Key, Snapshot
+from smartprop.fleet.workloads import Workload
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Settings
+from smartprop.planner.experience import experience_of
+from smartprop.planner.findings import Reason
+from smartprop.planner.plan import plan
+from smartprop.planner.writes import Write
+
+
+@dataclass(frozen=True)
+class Preview:
+    clusters: list[str]
+    # Both in the order to apply them.
+    cases: list[Case]
+    policies: list[Json]
+    notes: list[str]
+
+    @property
+    def fits(self) -> bool:
+        return not any(case.unplaced for case in self.cases)
+
+
+def default_policies(workloads: list[Workload]) -> list[Policy]:
+    """One for each workload, under a name that no real policy can have."""
+    return [
+        Policy(
+            name=f"default for {item.ref}",
+            namespace=item.namespace,
+            spec=Spec(
+                resource_selectors=[ResourceSelector(api_version="apps/v1", kind=item.kind, name=item.name)]
+            ),
+        )
+        for item in workloads
+    ]
+
+
+def preview(snapshot: Snapshot, asked: set[Key], max_data_age: float = Settings.max_data_age) -> Preview:
+    settings = Settings(max_data_age=max_data_age, printed=True)
+    snapshot.including(
+        _enforced(policy) for key in asked if isinstance(policy := snapshot.policies[key], Policy)
+    )
+    experience = experience_of(snapshot, settings)
+    result = plan(snapshot, train(experience.nodes, experience.mix), settings)
+    findings = (finding for key in sorted(asked) for finding in result.findings.get(key, ()))
+    return Preview(
+        clusters=sorted(snapshot.clusters),
+        cases=[case for case in result.cases if case.policy.key in asked],
+        policies=[body for write in result.writes if write.owner in asked and (body := _standalone(write))],
+        notes=list(
+            dict.fromkeys(item.message for item in findings if item.reason != Reason.WaitingForKarmada)
+        ),
+    )
+
+
+def _enforced(policy: Policy) -> Policy:
+    return policy.model_copy(
+        update={"spec": policy.spec.model_copy(update={"mode": "Enforce", "suspend": False})}
+    )
+
+
+def _standalone(write: Write) -> Json | None:
+    """Without a suspension, which only the operator would lift. A reservation is nothing but one."""
+    if not write.body or (write.ref and not static_weights(write.body["spec"]["placement"])):
+        return None
+    metadata = {field: write.body["metadata"][field] for field in ("name", "namespace", "labels")}
+    spec = {field: value for field, value in write.body["spec"].items() if field != "suspension"}
+    return write.body | {"metadata": metadata, "spec": spec}

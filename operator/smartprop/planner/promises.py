@@ -1,0 +1,69 @@
+"""Observe: takes the room that is assigned but that the source does not show as used yet."""
+
+from dataclasses import dataclass, field
+
+from smartprop.api.memory import Split
+from smartprop.fleet.nodes import Demand, Ints, Nodes
+from smartprop.fleet.workloads import Ref
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.presence import Presence
+from smartprop.simulator.scheduler import bind
+
+# Karmada refreshes a cluster's summary every 10 s.
+_SUMMARY_LAG = 20
+# The longest that a released workload holds back those planned after it.
+TURN_TIMEOUT = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    demand: Demand
+    counts: Ints
+    per_node: Ints
+
+
+@dataclass
+class Promises:
+    # Promised replicas that found no node.
+    unmet: dict[Ref, Split] = field(default_factory=dict)
+    # Released moments ago, with pods not yet created: a later release could overtake them.
+    under_way: list[Arrival] = field(default_factory=list)
+
+
+def keep_promises(cycle: Cycle) -> Promises:
+    promises = Promises()
+    for presence in sorted(cycle.presences, key=lambda item: (item.memory.written_at, item.memory.turn)):
+        to_come = _to_come(presence, cycle)
+        if not to_come:
+            continue
+        demand, counts = cycle.demand(presence), cycle.layout.per_cluster(to_come)
+        per_node = bind(cycle.nodes, demand, counts)
+        cycle.nodes = cycle.nodes.with_pods(demand, per_node)
+        promises.unmet[presence.ref] = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
+        if _is_under_way(presence, cycle):
+            promises.under_way.append(Arrival(demand, counts, per_node))
+    return promises
+
+
+def before(arrivals: list[Arrival], nodes: Nodes) -> Nodes:
+    for arrival in arrivals:
+        nodes = nodes.with_pods(arrival.demand, -arrival.per_node)
+    return nodes
+
+
+def _to_come(presence: Presence, cycle: Cycle) -> Split:
+    to_come = {}
+    for cluster, assigned in presence.assigned.items():
+        if cycle.sees(cluster):
+            to_come[cluster] = assigned - presence.bound(cluster) - presence.refused.get(cluster, 0)
+        elif cluster in cycle.doubts:
+            summarised = cycle.now - presence.memory.written_at > _SUMMARY_LAG
+            to_come[cluster] = assigned - (presence.report(cluster).replicas if summarised else 0)
+    return {cluster: count for cluster, count in to_come.items() if count > 0}
+
+
+def _is_under_way(presence: Presence, cycle: Cycle) -> bool:
+    """A member's scheduler takes pods in the order that they were created."""
+    if presence.holder or cycle.now - presence.memory.written_at > TURN_TIMEOUT:
+        return False
+    return any(presence.report(cluster).replicas < count for cluster, count in presence.counts.items())

@@ -1,0 +1,36 @@
+"""Step: lowers a cluster's count where that stops no pod that we can reach."""
+
+from collections import Counter
+
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+
+
+def loosen_blocked(case: Case, cycle: Cycle) -> None:
+    """Frees the replicas that cannot start, where the evidence is recent enough to act on."""
+    presence = case.presence
+    for cluster, blocked in presence.blocked.items():
+        # A StatefulSet drops its highest ordinal, running or not, so it leaves only where nothing runs.
+        if case.workload.stateful and not (case.movable and blocked == case.split[cluster]):
+            continue
+        described = presence.reported_current(cluster) or presence.report(cluster).rejected
+        if described and cycle.has_evidence(presence, cluster):
+            case.loose[cluster] = blocked
+
+
+def redirect(case: Case, found: Counter[str], cycle: Cycle) -> None:
+    """Trades loose replicas for the room that was found. Those with no better place stay."""
+    remaining = found.total()
+    if case.whole and remaining < sum(case.loose.values()):
+        return
+    for cluster in sorted(case.loose, key=lambda name: (name in case.lost, name)):
+        taken = min(case.loose[cluster], remaining)
+        if not taken:
+            continue
+        remaining -= taken
+        case.split[cluster] -= taken
+        if cluster in case.presence.refused:
+            case.avoid([cluster], cycle.now + case.policy.spec.moves.cooldown_seconds)
+        if cluster in case.lost:
+            case.remember(home=case.memory.home or case.presence.counts, target=None)
+    case.split += found

@@ -1,0 +1,67 @@
+"""Bounds: whether we may decide for a workload at all."""
+
+from collections import Counter
+
+from smartprop.api.policy import Policy
+from smartprop.api.propagation import generated_name
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.eligibility import Eligibility
+from smartprop.planner.findings import Reason
+from smartprop.planner.presence import Presence
+
+
+def open_case(policy: Policy, presence: Presence, eligibility: Eligibility, cycle: Cycle) -> Case:
+    case = Case(policy, presence, eligibility, Counter(presence.counts), presence.memory)
+    case.untouchable = _is_untouchable(case, cycle)
+    case.frozen = any([case.untouchable, _is_held(case), _is_overridden(case), policy.spec.suspend])
+    if policy.spec.suspend and not presence.counts and presence.workload.replicas:
+        case.report(Reason.Suspended, "is not placed while spec.suspend is true.")
+    return case
+
+
+def _is_untouchable(case: Case, cycle: Cycle) -> bool:
+    presence, ref = case.presence, case.presence.ref
+    existing = cycle.snapshot.propagations.get((ref.namespace, generated_name(ref.kind, ref.name)))
+    if existing and not existing.ours:
+        message = (
+            f"needs the name of PropagationPolicy {existing.name}, which is not smartprop's. Rename that."
+        )
+        case.report(Reason.NameTaken, message)
+    elif existing and existing.memory is None:
+        case.report(Reason.NewerFormat, "was last planned by a later smartprop. Upgrade this one.")
+    elif presence.duplicated and not case.policy.spec.adopt_duplicated:
+        case.split = Counter(presence.dispatched)
+        case.report(
+            Reason.DuplicatedWorkload,
+            f"is Duplicated: {case.split.total()} pods run, and dividing it leaves {case.workload.replicas}. "
+            f"To keep all, delete {presence.holder or 'its policy'}, then scale it to {case.split.total()}. "
+            "To accept the loss, set spec.adoptDuplicated.",
+        )
+    elif presence.workload.deleted_at or (existing and existing.deleted_at):
+        case.report(Reason.WaitingForKarmada, "or its generated policy is being deleted.")
+    else:
+        return False
+    return True
+
+
+def _is_held(case: Case) -> bool:
+    holder = case.presence.holder
+    if not holder or case.recommending:
+        return False
+    if not case.untouchable:
+        case.report(
+            Reason.HeldByOtherPolicy,
+            f"is held by {holder}, and Karmada's first claim stands. Delete that policy, or narrow its "
+            "selectors, and smartprop takes over at the current split.",
+        )
+    return True
+
+
+def _is_overridden(case: Case) -> bool:
+    cause = case.presence.count_override
+    if not cause or not case.presence.weights:
+        return False
+    message = f"keeps its split, because {cause} sets its replicas in the members. Remove that to resume."
+    case.report(Reason.ReplicasOverridden, message, ("Degraded",))
+    return True

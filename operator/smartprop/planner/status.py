@@ -1,0 +1,100 @@
+"""Finalises each policy's status, in one place. Nothing in it ages, so a quiet fleet leaves it alone."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from smartprop.api.policy import Policy, PolicyRecord
+from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, ConditionType, Status, WorkloadStatus
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.findings import Finding, Reason, show_split
+
+_MOST_MESSAGES = 5
+_MOST_SPLIT_CHARACTERS = 200
+
+
+def status_of(policy: PolicyRecord, findings: list[Finding], cases: list[Case], cycle: Cycle) -> Status:
+    findings = _by_importance(findings)
+    workloads = sorted(
+        (_workload_status(case, cycle) for case in cases), key=lambda item: item.reason == "Placed"
+    )
+    wanted = sum(case.workload.replicas for case in cases)
+    placed = sum(
+        min(case.split.total(), case.workload.replicas) - case.unplaced for case in cases if case.split
+    )
+    split = show_split(sum((case.split for case in cases), Counter[str]()))
+    if len(split) > _MOST_SPLIT_CHARACTERS:
+        split = split[:_MOST_SPLIT_CHARACTERS].rpartition(" ")[0] + " ..."
+    kinds: tuple[ConditionType, ...] = ("Ready", "Degraded", "Moving")
+    return Status(
+        observed_generation=policy.generation,
+        conditions=[_condition(kind, policy, findings, cycle.now) for kind in kinds],
+        placed=f"{placed}/{wanted}",
+        split=split,
+        workloads=workloads[:MAX_LISTED_WORKLOADS],
+    )
+
+
+def _by_importance(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.reason.value)
+
+
+def _workload_status(case: Case, cycle: Cycle) -> WorkloadStatus:
+    pod, split = case.workload.pod, dict(sorted((+case.split).items()))
+    faults = [finding for finding in _by_importance(case.findings) if "Ready" in finding.conditions]
+    unverified = [
+        f"node label {key}" for key in cycle.layout.hidden_labels(pod, split)
+    ] + pod.unmodelled_rules
+    return WorkloadStatus(
+        kind=case.workload.kind,
+        name=case.workload.name,
+        replicas=case.workload.replicas,
+        split=split,
+        unplaced=case.unplaced,
+        reason=faults[0].reason.name if faults else "Placed",
+        target=case.memory.target,
+        unverified=unverified or None,
+    )
+
+
+def _condition(kind: ConditionType, policy: PolicyRecord, findings: list[Finding], now: float) -> Condition:
+    relevant = [finding for finding in findings if kind in finding.conditions]
+    if relevant:
+        reason, message = relevant[0].reason.name, _joined(relevant)
+        holds = kind == "Degraded" or (
+            kind == "Moving" and any(f.reason != Reason.MoveBlocked for f in relevant)
+        )
+    else:
+        holds = kind == "Ready"
+        reason, message = _all_well(kind, policy)
+    earlier: dict[str, str] = next(
+        (item for item in policy.status.get("conditions", ()) if item["type"] == kind), {}
+    )
+    unchanged = earlier.get("status") == str(holds)
+    timestamp = datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return Condition(
+        type=kind,
+        status="True" if holds else "False",
+        reason=reason,
+        message=message,
+        observed_generation=policy.generation,
+        last_transition_time=earlier["lastTransitionTime"] if unchanged else timestamp,
+    )
+
+
+def _joined(findings: list[Finding]) -> str:
+    more = len(findings) - _MOST_MESSAGES
+    shown = " ".join(finding.message[:2000] for finding in findings[:_MOST_MESSAGES])
+    return f"{shown} And {more} more." if more > 0 else shown
+
+
+def _all_well(kind: ConditionType, policy: PolicyRecord) -> tuple[str, str]:
+    if kind == "Degraded":
+        return "Healthy", "Nothing limits planning."
+    if kind == "Moving":
+        return "Settled", "No running replica needs to move."
+    if isinstance(policy, Policy) and policy.spec.mode == "Recommend":
+        return "Recommended", "The status shows what would be done. No policy is written."
+    if isinstance(policy, Policy) and policy.spec.suspend:
+        return "Suspended", "The generated policies are frozen."
+    return "Placed", "Karmada has the split, and every replica has room."

@@ -1,0 +1,122 @@
+"""Step: the only code that stops running pods, a budgeted few at a time."""
+
+from collections import Counter
+
+from smartprop.agent.choice import choose
+from smartprop.agent.mask import room
+from smartprop.api.memory import Step
+from smartprop.planner.availability import least_ready, ready_in, ready_loss
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.moves import Move
+from smartprop.simulator.scheduler import bind
+
+
+def take_step(case: Case, move: Move, cycle: Cycle) -> str:
+    """Starts the largest step that the budget and the room allow, or says why there is none."""
+    demand = cycle.demand(case.presence)
+    space = room(cycle.nodes, demand).clip(0, cycle.layout.per_cluster(move.caps))
+    most = int(space.max(initial=0) if case.whole else space.sum())
+    if not most or (case.whole and most < min(case.split[name] for name in move.surplus)):
+        return "no other eligible cluster has room. Add nodes or widen spec.placement"
+    for source in sorted(move.surplus, key=lambda name: (-move.surplus[name], name)):
+        if size := _step_size(case, source, move.surplus[source], most, cycle):
+            counts = choose(cycle.nodes, case.ask(size, move.caps, cycle), cycle.table)
+            cycle.nodes = cycle.nodes.with_pods(demand, bind(cycle.nodes, demand, counts))
+            _begin(case, source, Counter(cycle.layout.by_name(counts)))
+            return ""
+    return (
+        f"{least_ready(case, cycle)} of its {case.workload.replicas} replicas must stay ready, and any step "
+        "would leave fewer. Add a replica, or raise spec.moves.maxUnavailable and any other disruption limit"
+    )
+
+
+def _step_size(case: Case, source: str, surplus: int, most: int, cycle: Cycle) -> int:
+    count = case.split[source]
+    if case.whole:
+        sizes = [count] if count <= most else []
+    else:
+        sizes = list(range(min(surplus, most), 0, -1))
+        if _holds(case, source, 1):
+            # Rounding can make a slightly larger step the only harmless one.
+            sizes += range(surplus + 1, min(surplus + 2, most, count) + 1)
+    spare = _spare(case, case.split, cycle)
+    for size in sizes:
+        gained = size if _holds(case, source, size) else 0
+        if ready_loss(case, source, count, count - size, cycle) - gained <= max(spare, 0):
+            return size
+    return 0
+
+
+def _spare(case: Case, split: dict[str, int], cycle: Cycle) -> int:
+    return sum(ready_in(case, name, count, cycle) for name, count in split.items()) - least_ready(case, cycle)
+
+
+def _holds(case: Case, source: str, size: int) -> bool:
+    """A rollout has spent the budget already, so there the new replicas start before the old ones stop.
+
+    Suspended dispatch does not hold back a deletion, so this cannot empty a cluster.
+    """
+    return case.presence.report(source).rolling and not case.workload.stateful and size < case.split[source]
+
+
+def _begin(case: Case, source: str, arriving: Counter[str]) -> None:
+    ready = {name: min(case.presence.report(name).ready, case.split[name]) for name in arriving}
+    step = Step(
+        before=dict(case.split),
+        awaits={name: ready[name] + count for name, count in arriving.items()},
+        held=source if _holds(case, source, arriving.total()) else None,
+    )
+    case.remember(step=step)
+    case.split = case.split + arriving - Counter({source: arriving.total()})
+
+
+def follow_step(case: Case, step: Step, cycle: Cycle) -> None:
+    """Ends a step once its replicas are ready, and undoes one that fails or is overtaken by events."""
+    clusters, rules = cycle.snapshot.clusters, case.policy.spec.moves
+    changed = [name for name in {*step.before, *step.awaits} if step.before.get(name) != case.split.get(name)]
+    overtaken = (
+        case.frozen
+        or case.recommending
+        or sum(step.before.values()) != case.workload.replicas
+        or not all(name in clusters and clusters[name].ready for name in changed)
+    )
+    timed_out = cycle.now - case.memory.written_at > rules.ready_timeout_seconds
+    if overtaken:
+        _undo(case, step, cycle)
+    elif case.in_force and _has_arrived(case, step, cycle):
+        case.remember(step=None)
+    elif timed_out or set(step.awaits) & set(case.presence.blocked):
+        _undo(case, step, cycle)
+        case.avoid(list(step.awaits), cycle.now + 2 * rules.cooldown_seconds)
+        case.remember(retry_after=cycle.now + rules.cooldown_seconds, target=None)
+
+
+def _has_arrived(case: Case, step: Step, cycle: Cycle) -> bool:
+    if any(case.presence.report(name).ready < ready for name, ready in step.awaits.items()):
+        return False
+    if not step.held:
+        return True
+    was, now = step.before[step.held], case.split[step.held]
+    spare = _spare(case, {**case.split, step.held: was}, cycle)
+    return ready_loss(case, step.held, was, now, cycle) <= max(spare, was - now)
+
+
+def _undo(case: Case, step: Step, cycle: Cycle) -> None:
+    """Returns the replicas that are not ready. Those that are stay where they went."""
+    case.remember(step=None)
+    clusters = cycle.snapshot.clusters
+    sources = [
+        name for name in Counter(step.before) - case.split if name in clusters and clusters[name].ready
+    ]
+    if case.presence.holder or not sources:
+        return
+    source = sources[0]
+    for name in step.awaits:
+        count = case.split[name]
+        kept = max(step.before.get(name, 0), ready_in(case, name, count, cycle))
+        returned = min(count - kept, step.before[source] - case.split[source])
+        if returned > 0 and not ready_loss(case, name, count, count - returned, cycle):
+            case.split[name] -= returned
+            case.split[source] += returned
+    case.split = +case.split

@@ -1,0 +1,1 @@
+"""Members' nodes and pods, from kube-state-metrics and node-exporter or cAdvisor."""

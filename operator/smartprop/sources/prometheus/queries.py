@@ -1,0 +1,131 @@
+"""The PromQL. Each answer is one query, so that a scrape cannot land between its parts.
+
+Every selector is first reduced with `max by` its identity, since an HA pair scrapes each series twice.
+"""
+
+PART = "smartprop_part"
+NODE_METRICS = ("kube_node_status_allocatable", "kube_node_status_condition", "kube_node_spec_unschedulable")
+POD_METRICS = ("kube_pod_info", "kube_pod_status_phase", "kube_pod_owner")
+REQUESTS_METRIC = "kube_pod_container_resource_requests"
+REPLICA_SET_METRIC = "kube_replicaset_owner"
+USAGE_METRICS = (
+    "node-exporter's node_cpu_seconds_total and node_memory_MemAvailable_bytes, "
+    "or cAdvisor's container_cpu_usage_seconds_total and container_memory_working_set_bytes"
+)
+_RATE_WINDOW = "5m"
+
+
+def _labelled(expression: str, label: str, value: str) -> str:
+    return f'label_replace({expression}, "{label}", "{value}", "", "")'
+
+
+def _union(parts: dict[str, str]) -> str:
+    return " or ".join(_labelled(expression, PART, name) for name, expression in parts.items())
+
+
+class Queries:
+    def __init__(self, cluster_label: str | None) -> None:
+        self._cluster = f"{cluster_label}, " if cluster_label else ""
+        self._pod = f"{self._cluster}namespace, pod"
+
+    def state(self) -> str:
+        ages = (*NODE_METRICS, *POD_METRICS, REQUESTS_METRIC, REPLICA_SET_METRIC)
+        # timestamp() goes inside the aggregation: outside it, it reads the query's own time.
+        age = {f"age:{name}": f"time() - max by ({self._cluster}) (timestamp({name}))" for name in ages}
+        return _union(age | self._nodes() | self._workloads())
+
+    def node_exporter(self) -> str:
+        host = f"{self._cluster}instance, node"
+        seconds = f"max by ({host}, cpu, mode) (rate(node_cpu_seconds_total%s[{_RATE_WINDOW}]))"
+        busy, idle = seconds % '{mode!~"idle|iowait"}', seconds % '{mode="idle"}'
+        # A share of all modes, since the rate of a young series is too low and would look busy.
+        share = f"sum by ({host}) ({busy}) / (sum by ({host}) ({seconds % ''}) > 0)"
+        return _union(
+            {
+                "cpu": f"{share} * count by ({host}) ({idle})",
+                "memory": f"max by ({host}) (node_memory_MemTotal_bytes - node_memory_MemAvailable_bytes)",
+                "hostname": f"max by ({self._cluster}instance, nodename) (node_uname_info)",
+                "address": f"max by ({self._cluster}node, internal_ip) (kube_node_info)",
+            }
+        )
+
+    def cadvisor(self) -> str:
+        # Without a container's name, a series is a parent cgroup that counts its children again.
+        containers = '{container!="", container!="POD"}'
+        usage = {
+            "cpu": f"rate(container_cpu_usage_seconds_total{containers}[{_RATE_WINDOW}])",
+            "memory": f"container_memory_working_set_bytes{containers}",
+        }
+        once = {name: f"max by ({self._pod}, container) ({series})" for name, series in usage.items()}
+        return _union(
+            {
+                name: f"sum by ({self._cluster}node) ({self._on_nodes(series)})"
+                for name, series in once.items()
+            }
+        )
+
+    def _nodes(self) -> dict[str, str]:
+        node = f"{self._cluster}node"
+        return {
+            "allocatable": f"max by ({node}, resource) (kube_node_status_allocatable)",
+            "ready": f'min by ({node}) (kube_node_status_condition{{condition="Ready", status="true"}})',
+            "cordoned": f"max by ({node}) (kube_node_spec_unschedulable)",
+            "taint": f"max by ({node}, key, value, effect) (kube_node_spec_taint)",
+            "labels": f"topk by ({node}) (1, kube_node_labels)",
+            "requested": f"sum by ({node}, resource) ({self._on_nodes(self._sizes())})",
+            "pods": f"count by ({node}) ({self._bound()})",
+        }
+
+    def _workloads(self) -> dict[str, str]:
+        pod, owner = self._pod, f"{self._cluster}namespace, owner_kind, owner_name"
+        replica_set = f"{self._cluster}namespace, replicaset"
+        owners = f'label_replace({self._owners()}, "replicaset", "$1", "owner_name", "(.*)")'
+        parents = f'{REPLICA_SET_METRIC}{{owner_kind="Deployment"}}'
+        terminating = f"on ({pod}) kube_pod_deletion_timestamp"
+        unschedulable = f"max by ({pod}) (kube_pod_status_unschedulable) == 1"
+        return {
+            "bound": f"count by ({owner}, node) ({self._owned(f'{self._bound()} unless {terminating}')})",
+            "terminating": f"count by ({owner}, node) ({self._owned(f'{self._bound()} and {terminating}')})",
+            "unschedulable": f"count by ({owner}) ({self._owned(unschedulable)})",
+            "size": f"max by ({owner}, resource) ({self._owned(self._sizes())})",
+            "created": f"max by ({owner}) ({self._owned(f'max by ({pod}) (kube_pod_created)')})",
+            "deployment": f"max by ({replica_set}, owner_name) ({parents}) and on ({replica_set}) {owners}",
+        }
+
+    def _sizes(self) -> str:
+        """Each pod's request. The order of init containers is not exported, so sidecars count beside all."""
+        container, size = f"{self._pod}, container", f"{self._pod}, resource"
+        init = f"max by ({container}, resource) (kube_pod_init_container_resource_requests)"
+        sidecar = f'on ({container}) kube_pod_init_container_info{{restart_policy="Always"}}'
+        phases = {
+            "running": f"sum by ({size}) (max by ({container}, resource) ({REQUESTS_METRIC}))",
+            "starting": f"max by ({size}) ({init} unless {sidecar})",
+        }
+        terms = {
+            "containers": f"max by ({size}) ({_union(phases)})",
+            "sidecars": f"sum by ({size}) ({init} and {sidecar})",
+            "cpu": _labelled(f"max by ({self._pod}) (kube_pod_overhead_cpu_cores)", "resource", "cpu"),
+            "memory": _labelled(
+                f"max by ({self._pod}) (kube_pod_overhead_memory_bytes)", "resource", "memory"
+            ),
+        }
+        return f"sum by ({size}) ({_union(terms)})"
+
+    def _unfinished(self, series: str, labels: str) -> str:
+        """One series a pod, even while a dead scraper's still answer."""
+        pod, finished = self._pod, 'kube_pod_status_phase{phase=~"Succeeded|Failed"} == 1'
+        return f"(topk by ({pod}) (1, max by ({pod}, {labels}) ({series})) unless on ({pod}) ({finished}))"
+
+    def _bound(self) -> str:
+        return self._unfinished('kube_pod_info{node!=""}', "node")
+
+    def _owners(self) -> str:
+        return self._unfinished(
+            'kube_pod_owner{owner_kind=~"ReplicaSet|StatefulSet"}', "owner_kind, owner_name"
+        )
+
+    def _on_nodes(self, per_pod: str) -> str:
+        return f"({per_pod}) * on ({self._pod}) group_left (node) {self._bound()}"
+
+    def _owned(self, per_pod: str) -> str:
+        return f"({per_pod}) * on ({self._pod}) group_left (owner_kind, owner_name) {self._owners()}"

@@ -1,0 +1,130 @@
+"""Reads one cluster's share of an answer."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+from smartprop.api.selectors import Taint
+from smartprop.fleet.clusters import Cluster
+from smartprop.fleet.members import Member, Node, PodGroup
+from smartprop.fleet.quantity import Amounts
+from smartprop.fleet.workloads import Ref
+from smartprop.sources.prometheus import queries
+
+Labels = dict[str, str]
+Parts = defaultdict[str, list[tuple[Labels, float]]]
+Usage = dict[str, Amounts]
+
+
+def member_from(parts: Parts, cluster: Cluster, asked_at: float) -> Member:
+    required = _required_metrics(parts, cluster)
+    if missing := [name for name in required if not parts[f"age:{name}"]]:
+        return Member(problem=f"Prometheus has no {', '.join(missing)}")
+    if not _all_usable(value for name, series in parts.items() if ":" not in name for _, value in series):
+        return Member(problem="Prometheus answered NaN, or another value that is no amount")
+    age = max(value for name in required for _, value in parts[f"age:{name}"])
+    nodes = _nodes(parts)
+    exported = frozenset(key for node in nodes for key in node.labels)
+    return Member(asked_at - max(age, 0), nodes, _pods(parts), exported)
+
+
+def _all_usable(values: Iterable[float]) -> bool:
+    return all(0 <= value < math.inf for value in values)
+
+
+def _required_metrics(parts: Parts, cluster: Cluster) -> list[str]:
+    """A cluster with no pods has no pod series, and only Karmada's summary tells that from a gap."""
+    required = list(queries.NODE_METRICS)
+    per_pod = (*queries.POD_METRICS, queries.REQUESTS_METRIC)
+    if cluster.allocated.get("pods") or any(parts[f"age:{name}"] for name in per_pod):
+        required += queries.POD_METRICS
+    if cluster.allocated.get("cpu") or cluster.allocated.get("memory"):
+        required.append(queries.REQUESTS_METRIC)
+    if any(labels["owner_kind"] == "ReplicaSet" for labels, _ in parts["bound"]):
+        required.append(queries.REPLICA_SET_METRIC)
+    return required
+
+
+def _amount(resource: str, value: float) -> float:
+    return float(round(value * 1000 if resource == "cpu" else value))
+
+
+def _nodes(parts: Parts) -> list[Node]:
+    nodes = {
+        name: Node(name, ready=False) for labels, _ in parts["allocatable"] if (name := labels.get("node"))
+    }
+
+    def each(part: str) -> Iterable[tuple[Node, Labels, float]]:
+        return (
+            (nodes[labels["node"]], labels, value)
+            for labels, value in parts[part]
+            if labels.get("node") in nodes
+        )
+
+    for node, labels, value in each("allocatable"):
+        node.allocatable[labels["resource"]] = _amount(labels["resource"], value)
+    for node, labels, value in each("requested"):
+        node.requested[labels["resource"]] = _amount(labels["resource"], value)
+    for node, _, value in each("pods"):
+        node.requested["pods"] = value
+    for node, _, value in each("ready"):
+        node.ready = bool(value)
+    for node, _, value in each("cordoned"):
+        node.cordoned = bool(value)
+    for node, labels, _ in each("taint"):
+        node.taints.append(Taint.model_validate(labels))
+    for node, labels, _ in each("labels"):
+        node.labels = {
+            key.removeprefix("label_"): text for key, text in labels.items() if key.startswith("label_")
+        }
+    return list(nodes.values())
+
+
+def _pods(parts: Parts) -> dict[Ref, list[PodGroup]]:
+    groups: dict[Ref, PodGroup] = defaultdict(lambda: PodGroup(size={"pods": 1}))
+
+    def each(part: str) -> Iterable[tuple[PodGroup, Labels, float]]:
+        for labels, value in parts[part]:
+            yield groups[Ref(labels["namespace"], labels["owner_kind"], labels["owner_name"])], labels, value
+
+    for group, labels, value in each("bound"):
+        group.bound[labels["node"]] = int(value)
+    for group, labels, value in each("terminating"):
+        group.terminating[labels["node"]] = int(value)
+    for group, _, value in each("unschedulable"):
+        group.unschedulable = int(value)
+    for group, labels, value in each("size"):
+        group.size[labels["resource"]] = _amount(labels["resource"], value)
+    for group, _, value in each("created"):
+        group.newest_created = value
+    return _by_workload(groups, parts)
+
+
+def _by_workload(groups: dict[Ref, PodGroup], parts: Parts) -> dict[Ref, list[PodGroup]]:
+    deployments = {
+        (labels["namespace"], labels["replicaset"]): labels["owner_name"] for labels, _ in parts["deployment"]
+    }
+    workloads: dict[Ref, list[PodGroup]] = defaultdict(list)
+    for owner, group in sorted(groups.items()):
+        if owner.kind == "ReplicaSet":
+            # A pod can be scraped before its ReplicaSet, whose name is the Deployment's plus a hash.
+            name = deployments.get((owner.namespace, owner.name), owner.name.rpartition("-")[0])
+            owner = Ref(owner.namespace, "Deployment", name)
+        workloads[owner].append(group)
+    return dict(workloads)
+
+
+def usage_from(parts: Parts, nodes: set[str]) -> Usage:
+    """Measured CPU and memory of the nodes that have both. Hosts that are not nodes are left out."""
+    hostnames = {labels.get("instance"): labels.get("nodename") for labels, _ in parts["hostname"]}
+    addresses = {labels.get("internal_ip"): labels.get("node") for labels, _ in parts["address"]}
+    usage: Usage = defaultdict(dict)
+    for resource in ("cpu", "memory"):
+        for labels, value in parts[resource]:
+            instance = labels.get("instance", "")
+            host = instance.rpartition(":")[0].strip("[]") or instance
+            names = labels.get("node"), host, hostnames.get(instance), addresses.get(host)
+            node = next((name for name in names if name in nodes), None)
+            if node and _all_usable([value]):
+                usage[node][resource] = _amount(resource, value)
+    return {node: amounts for node, amounts in usage.items() if len(amounts) == 2}

@@ -1,0 +1,95 @@
+"""One endpoint's view of the members that it serves."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+from smartprop.fleet.clusters import Cluster
+from smartprop.fleet.members import Member
+from smartprop.sources.prometheus.client import Answer, Client, QueryError
+from smartprop.sources.prometheus.endpoints import Endpoint
+from smartprop.sources.prometheus.queries import PART, USAGE_METRICS, Queries
+from smartprop.sources.prometheus.series import Parts, Usage, member_from, usage_from
+
+_PARTIAL = "Prometheus warned that its answer is partial"
+
+
+class PrometheusSource:
+    def __init__(self, endpoint: Endpoint, served_elsewhere: set[str], usage_every: float = 0) -> None:
+        self._endpoint, self._served_elsewhere, self._usage_every = endpoint, served_elsewhere, usage_every
+        self._client = Client(endpoint)
+        self._queries = Queries(None if endpoint.cluster else endpoint.cluster_label)
+        self._usage: dict[str, Usage] = {}
+        self._usage_problem = ""
+        self._usage_due = 0.0
+        self._measured_nodes: dict[str, set[str]] = {}
+
+    def read(self, clusters: Mapping[str, Cluster]) -> dict[str, Member]:
+        """Blocks. A failure is not raised: it becomes the `problem` of the members that it affects."""
+        served = {name: cluster for name, cluster in clusters.items() if self._serves(name)}
+        try:
+            members = self._read_state(served) if served else {}
+        except QueryError as error:
+            return dict.fromkeys(served, Member(problem=str(error)))
+        except (KeyError, ValueError, TypeError):
+            return dict.fromkeys(served, Member(problem="the series lack kube-state-metrics' usual labels"))
+        self._refresh_usage(members)
+        return {name: self._with_usage(name, member) for name, member in members.items()}
+
+    def _serves(self, cluster: str) -> bool:
+        own = self._endpoint.cluster
+        return cluster == own if own else cluster not in self._served_elsewhere
+
+    def _read_state(self, clusters: Mapping[str, Cluster]) -> dict[str, Member]:
+        asked_at = time.time()
+        answer = self._client.query(self._queries.state())
+        parts = self._by_cluster(answer)
+        absent = set(clusters) - set(parts)
+        members = {name: member_from(parts[name], cluster, asked_at) for name, cluster in clusters.items()}
+        if not self._endpoint.cluster:
+            for name in absent:
+                where = f' with the label {self._endpoint.cluster_label}="{name}"'
+                members[name] = Member(problem=members[name].problem + where)
+        # A warning is explained by a cluster that is missing. Otherwise it could be about any of them.
+        if answer.partial and not any(member.problem for member in members.values()):
+            raise QueryError(_PARTIAL)
+        return members
+
+    def _by_cluster(self, answer: Answer) -> dict[str, Parts]:
+        clusters: dict[str, Parts] = defaultdict(lambda: defaultdict(list))
+        for series in answer.series:
+            labels = series["metric"]
+            cluster = self._endpoint.cluster or labels.get(self._endpoint.cluster_label, "")
+            clusters[cluster][labels[PART]].append((labels, float(series["value"][1])))
+        return clusters
+
+    def _refresh_usage(self, members: dict[str, Member]) -> None:
+        """Usage changes slowly and costs more to ask for."""
+        nodes = {
+            name: {node.name for node in member.nodes} for name, member in members.items() if member.nodes
+        }
+        if time.monotonic() < self._usage_due and nodes == self._measured_nodes:
+            return
+        self._usage_due, self._measured_nodes = time.monotonic() + self._usage_every, nodes
+        self._usage, self._usage_problem = {}, f"Prometheus has none of {USAGE_METRICS}"
+        try:
+            for query in (self._queries.node_exporter, self._queries.cadvisor):
+                if lacking := [name for name in nodes if not self._usage.get(name)]:
+                    parts = self._by_cluster(self._client.query(query()))
+                    self._usage |= {name: usage_from(parts[name], nodes[name]) for name in lacking}
+        except QueryError as error:
+            self._usage_problem = f"usage is unknown, since {error}"
+
+    def _with_usage(self, cluster: str, member: Member) -> Member:
+        usage = self._usage.get(cluster)
+        if not usage:
+            return replace(member, usage_problem=self._usage_problem)
+        for node in member.nodes:
+            node.measured = usage.get(node.name, {})
+        return member
+
+
+def sources_for(endpoints: list[Endpoint], usage_every: float = 0) -> list[PrometheusSource]:
+    named = {endpoint.cluster for endpoint in endpoints if endpoint.cluster}
+    return [PrometheusSource(endpoint, named, usage_every) for endpoint in endpoints]

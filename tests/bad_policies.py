@@ -1,0 +1,41 @@
+"""Specs that the API server and the file reader must both refuse: the change, the field, the reason."""
+
+WEB = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+_BARE_IN = {"matchExpressions": [{"key": "tier", "operator": "In"}]}
+
+BAD_SPECS = [
+    ({"resourceSelectors": []}, "spec.resourceSelectors", "at least 1"),
+    (
+        {"resourceSelectors": [WEB | {"apiVersion": "v1"}]},
+        "spec.resourceSelectors[0]",
+        "needs apiVersion apps/v1",
+    ),
+    ({"resourceSelectors": [WEB | {"kind": "Job"}]}, "spec.resourceSelectors[0]", "only Deployment and"),
+    ({"resourceSelectors": [WEB | {"labelSelector": _BARE_IN}]}, "matchExpressions[0]", "need values"),
+    ({"placement": {"replicaScheduling": {}}}, "spec.placement.replicaScheduling", "smartprop chooses"),
+    ({"placement": {"spreadConstraints": [{}]}}, "spec.placement.spreadConstraints", "not supported"),
+    ({"placement": {"clusterAffinities": [{}]}}, "spec.placement.clusterAffinities", "not supported"),
+    ({"placement": {"workloadAffinity": {}}}, "spec.placement.workloadAffinity", "not supported"),
+    ({"placement": {"clusterTolerations": [{"value": "x"}]}}, "clusterTolerations[0]", "operator Exists"),
+    ({"placement": {"maxReplicasPerCluster": 0}}, "maxReplicasPerCluster", "greater than or equal to 1"),
+    ({"objective": "Fast"}, "spec.objective", "Balance"),
+    ({"objective": "Cost"}, "spec.objective", "only Balance"),
+    ({"moves": {"maxUnavailable": "120%"}}, "spec.moves.maxUnavailable", "0% to 100%"),
+    ({"moves": {"maxUnavailable": -1}}, "spec.moves.maxUnavailable", "must be a count"),
+    ({"preemption": "Always"}, "spec.preemption", "delete the other policy"),
+    ({"schedulerName": "mine"}, "spec.schedulerName", "only default-scheduler"),
+    ({"association": True}, "spec.association", "use propagateDeps"),
+    ({"preserveResourcesOnDeletion": True}, "spec.preserveResourcesOnDeletion", "unmanaged pods"),
+    ({"activationPreference": "Lazy"}, "spec.activationPreference", "hold back"),
+    ({"failover": {"cluster": {}}}, "spec.failover", "failoverAfterSeconds"),
+    ({"suspension": {"dispatching": True}}, "spec.suspension", "suspend freezes"),
+]
+
+
+def policy_with(change):
+    return {
+        "apiVersion": "smartprop.io/v1alpha1",
+        "kind": "SmartPropagationPolicy",
+        "metadata": {"name": "web"},
+        "spec": {"resourceSelectors": [WEB]} | change,
+    }
