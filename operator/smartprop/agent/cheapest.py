@@ -7,14 +7,14 @@ import numpy as np
 
 from smartprop.fleet.nodes import Floats, Ints
 
-# Dynamic programming takes count squared steps a cluster.
-EXACT_UP_TO = 128
+# Dynamic programming is used up to this many steps: about 600 replicas on 5 clusters, 140 on 100.
+_MOST_STEPS = 2_000_000
 _BISECTIONS = 48
 
 
 def cheapest(curves: Floats, count: int) -> Ints:
     """A split of `count`, which the mask must allow."""
-    return _exact(curves, count) if count <= EXACT_UP_TO else _at_one_price(curves, count)
+    return _exact(curves, count) if curves.size * count <= _MOST_STEPS else _at_one_price(curves, count)
 
 
 def _exact(curves: Floats, count: int) -> Ints:

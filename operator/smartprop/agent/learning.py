@@ -43,11 +43,15 @@ class Learner:
         self.table = Table(nodes.resources, classes, values, values[:, 0], cpu, float(counts.mean()))
         self._costs = costs
         self._shortfall = _expected_shortfall(self._shares, counts)
-        self._after = self.table.room(nodes)
+        self.start_from(nodes)
         self._recent: list[tuple[Floats, Floats, Floats]] = []
         # [classes, bucket of an after-state, bucket]: where the next arrival found it, and best left it.
         self._found = np.zeros((*values.shape, len(BUCKETS)))
         self._left = np.zeros_like(self._found)
+
+    def start_from(self, nodes: Nodes) -> None:
+        """Begins an episode: the next arrival follows this state."""
+        self._after = self.table.room(nodes)
 
     def act(self, nodes: Nodes, ask: Ask, rng: np.random.Generator) -> Ints:
         """Places one arrival, and remembers the step. Returns replicas per node."""

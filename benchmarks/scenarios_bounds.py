@@ -1,0 +1,47 @@
+"""What bounds the agent: the same table with less weight on balance, and with the choice of nodes.
+
+python benchmarks/scenarios_bounds.py SCENARIO... | python benchmarks/scenarios_ratios.py
+"""
+
+import json
+import sys
+from dataclasses import astuple, replace
+from pathlib import Path
+
+import numpy as np
+from scenarios_ratios import BASELINE, FIGURES
+
+from smartprop.agent.contest import Contest, choosing
+from smartprop.agent.costs import COSTS, balance, scarcity
+from smartprop.simulator.replay import replay, score
+from smartprop.sources.scenarios import read_scenario
+
+
+def runs(contest):
+    nodes, events, table = contest.scenario.nodes, contest.scenario.events, contest.tables[-1]
+    yield BASELINE, score(replay(nodes, events, contest.strategy(BASELINE)))
+    for factor in (0.5, 0.25, 0):
+        costs = {**COSTS, balance: COSTS[balance] * factor}
+        yield f"balance x {factor}", score(replay(nodes, events, choosing(table, costs)))
+    # With a cluster for each node, a split is a choice of nodes. Its imbalance would be another measure.
+    count = len(nodes.cluster_of)
+    names, excess = tuple(map(str, range(count))), np.zeros((2, count))
+    apart = replace(nodes, clusters=names, cluster_of=np.arange(count), excess=excess)
+    yield (
+        "picks nodes",
+        replace(score(replay(apart, events, choosing(table, {scarcity: 1}))), imbalance_pp=np.nan),
+    )
+
+
+if __name__ == "__main__":
+    contests = (Contest(read_scenario(Path(name)), seed=0) for name in sys.argv[1:])
+    rows = [
+        {
+            "scenario": contest.scenario.name,
+            "strategy": name,
+            **dict(zip(FIGURES, astuple(result), strict=True)),
+        }
+        for contest in contests
+        for name, result in runs(contest)
+    ]
+    print(json.dumps(rows))
