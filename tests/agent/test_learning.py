@@ -1,7 +1,7 @@
 """A problem small enough for value iteration.
 
 Cluster `scarce` has four slots. A large pod fits only there. A small pod fits anywhere, and takes a whole
-slot if it goes there. Either arrives with equal chance, and before each arrival a slot frees with some chance.
+slot if it goes there. Either arrives with equal chance, and before each arrival a slot may free.
 """
 
 from dataclasses import replace

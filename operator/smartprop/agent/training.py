@@ -11,7 +11,7 @@ from smartprop.agent.learning import Learner
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import Nodes
 
-ROUNDS, ARRIVALS_PER_ROUND = 6, 250
+ROUNDS, ARRIVALS_PER_ROUND = 6, 200
 
 
 def train(nodes: Nodes, mix: Sequence[Ask], seed: int = 0) -> Table:

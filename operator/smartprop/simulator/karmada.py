@@ -86,7 +86,7 @@ def _room_by_grades(nodes: Nodes, demand: Demand) -> Floats:
 
 def _template(demand: Demand) -> Floats:
     """Karmada's summaries know one size of pod for the whole fleet."""
-    return np.asarray(demand.request.max(axis=1, keepdims=True))
+    return np.asarray(demand.request.max(axis=1, keepdims=True, initial=0))
 
 
 def _all_or_nothing(nodes: Nodes, room: Floats, replicas: int, uid: str) -> Ints:
