@@ -411,7 +411,7 @@ spec:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
-                    default: 300
+                    default: 1800
                 type: object
                 default: {}
               propagateDeps:

@@ -27,7 +27,7 @@ def test_pods_go_only_where_a_node_can_hold_them(bed, user, start):
     }
     for member in bed.members.values():
         wait_for(lambda member=member: member.api.find("v1", "Service", user.namespace, "frontend"))
-    header, row = bed.kubectl("get", "spp", "-n", user.namespace).stdout.splitlines()
+    header, row = bed.kubectl("get", "spp", "-n", user.namespace).splitlines()
     assert header.split() == ["NAME", "READY", "REASON", "PLACED", "SPLIT", "AGE"]
     assert row.split()[:6] == ["shop", "True", "Placed", "6/6", "member2=4", "member3=2"]
     assert ("SplitWritten", "Deployment/frontend: member2=4 member3=2") in user.events()

@@ -39,8 +39,8 @@ def free_room(member):
 
 
 @pytest.mark.parametrize("scrapers", [1, 2])
-@pytest.mark.parametrize("capture", ["k8s-1.33", "k8s-1.35"])
-def test_real_scrapes_give_the_same_room_as_the_api(tmp_path, capture, scrapers):
+@pytest.mark.parametrize(("capture", "pod_level"), [("k8s-1.33", 0), ("k8s-1.35", 2)])
+def test_real_scrapes_give_the_same_room_as_the_api(tmp_path, capture, pod_level, scrapers):
     folder = shared(f"data/captures/{capture}")
     state = (folder / "kube-state-metrics.prom").read_text()
     # cAdvisor stamps its samples with the time of the capture, which Prometheus would refuse as too old.
@@ -53,7 +53,11 @@ def test_real_scrapes_give_the_same_room_as_the_api(tmp_path, capture, scrapers)
     dumped = read_member("one", [folder / "nodes.yaml", folder / "pods.yaml"])
 
     assert (scraped.problem, scraped.usage_problem) == ("", "")
-    assert free_room(scraped) == free_room(dumped)
+    # Two pods of one capture ask 10m and 5Mi more at pod level, which kube-state-metrics does not export.
+    (expected,) = free_room(dumped).values()
+    expected["cpu"] += pod_level * 10
+    expected["memory"] += pod_level * 5 * 2**20
+    assert free_room(scraped) == {dumped.nodes[0].name: expected}
     assert bound_pods(scraped) == bound_pods(dumped)
     working_sets = re.findall(r'(?m)^container_memory_working_set_bytes\{container="[^"].*\} (\S+)', usage)
     assert scraped.nodes[0].measured["memory"] == pytest.approx(sum(map(float, working_sets)), rel=0.05)
@@ -88,7 +92,7 @@ def test_both_sources_agree_on_awkward_pods_and_nodes(bed, tmp_path):
     member.api.patch(*DEPLOYMENT, namespace, "leaving", {"spec": {"replicas": 0}})
     wait_for(lambda: bed.ready(namespace), equals={"member1": 2})
     bed.prometheus.wait_for_scrape()
-    (tmp_path / "dump.json").write_text(member.kubectl("get", "nodes,pods", "-A", "-o", "json").stdout)
+    (tmp_path / "dump.json").write_text(member.kubectl("get", "nodes,pods", "-A", "-o", "json"))
 
     scraped, dumped = (
         read(bed.prometheus.url, "member1")["member1"],

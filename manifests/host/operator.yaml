@@ -1,6 +1,8 @@
 apiVersion: v1
 kind: Namespace
-metadata: {name: smartprop}
+metadata:
+  name: smartprop
+  labels: {pod-security.kubernetes.io/enforce: restricted}
 ---
 apiVersion: apps/v1
 kind: Deployment

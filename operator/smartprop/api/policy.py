@@ -85,7 +85,7 @@ class Rebalance(Model):
         2, gt=0, le=100, description="The least fall in imbalance, in percentage points, worth a move."
     )
     stable_seconds: Seconds = Field(
-        300, description="How long a gain must last, and a cluster be Ready, before replicas move."
+        1800, description="How long a gain must last, and a cluster be Ready, before replicas move."
     )
 
 

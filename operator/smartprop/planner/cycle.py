@@ -9,7 +9,7 @@ from smartprop.fleet.nodes import Demand, Nodes
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.presence import Pods, Presence, observe, pods_by_workload
-from smartprop.planner.room import demand_of, without
+from smartprop.planner.room import count_pod_level_requests, demand_of, without
 from smartprop.planner.timers import Starts, Timers
 from smartprop.planner.trust import judge_sources
 
@@ -37,6 +37,7 @@ class Cycle:
         self._deleted = self._pods_of_deleted_workloads(pods)
         resources = {name for workload in snapshot.workloads.values() for name in workload.pod.size}
         self.layout = Layout(trust.members, resources)
+        count_pod_level_requests(self.presences, self.layout)
         # Grows by each promise and each decision of this cycle.
         self.nodes = self.layout.nodes
         self._demands: dict[Ref, Demand] = {}
@@ -58,7 +59,7 @@ class Cycle:
     def soon(self) -> Nodes:
         """The nodes at their emptiest once the source catches up with deletions and scale-downs."""
         shrinking = (
-            {name: groups for name, groups in presence.pods.items() if _shrinks(presence, name)}
+            {name: groups for name, groups in presence.pods.items() if presence.shrinks(name)}
             for presence in self.presences
         )
         return without(self.layout.nodes, self.layout, [*self._deleted, *shrinking])
@@ -71,9 +72,3 @@ class Cycle:
             elif self.timers.running("exists", ref) and self.timers.age("exists", ref) < 600:
                 deleted.append(seen)
         return deleted
-
-
-def _shrinks(presence: Presence, cluster: str) -> bool:
-    if not presence.binding:
-        return False
-    return presence.bound(cluster) > presence.counts.get(cluster, 0) or presence.terminating(cluster) > 0

@@ -14,14 +14,20 @@ from smartprop.planner.steps import take_step
 _SETTLING = 2
 
 
+def _is_rebalancing(case: Case, cycle: Cycle) -> bool:
+    """Until the source stops showing the pods that it left behind."""
+    if case.frozen or case.recommending:
+        return False
+    lingering = any(case.presence.shrinks(name) for name in case.presence.pods)
+    return bool(case.memory.target) or (lingering and case.memory.rebalance_after > cycle.now)
+
+
 class Mover:
     def __init__(self, cases: list[Case], cycle: Cycle) -> None:
         self._cycle = cycle
         self._stepping = sum(case.memory.step is not None for case in cases)
         # Two rebalances at once would both spend the same gain.
-        self._rebalancing = any(
-            case.memory.target for case in cases if not case.frozen and not case.recommending
-        )
+        self._rebalancing = any(_is_rebalancing(case, cycle) for case in cases)
 
     def advance(self, case: Case) -> None:
         if case.frozen or not case.split:
@@ -74,10 +80,14 @@ class Mover:
             if not case.memory.step:
                 self._end_rebalance(case)
             return None
-        if not target and not self._rebalancing and self._is_calm(case):
-            target = find_target(case, self._cycle)
-            case.remember(target=target)
-            self._rebalancing = bool(target) and not case.recommending
+        if (
+            not target
+            and self._is_calm(case)
+            and (found := find_target(case, self._cycle))
+            and not self._rebalancing
+        ):
+            target, self._rebalancing = found, not case.recommending
+            case.remember(target=target, home=None)
         return toward(target, case, self._cycle) if target else None
 
     def _end_rebalance(self, case: Case) -> None:

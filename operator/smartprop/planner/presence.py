@@ -104,6 +104,11 @@ class Presence:
     def unschedulable(self, cluster: str) -> int:
         return sum(group.unschedulable for group in self.pods.get(cluster, ()))
 
+    def shrinks(self, cluster: str) -> bool:
+        """The source shows pods that are on their way out."""
+        surplus = self.bound(cluster) > self.counts.get(cluster, 0) or self.terminating(cluster) > 0
+        return surplus and self.binding is not None
+
     def floor(self, cluster: str) -> int:
         """The count below which lowering would stop a pod that has a node."""
         return max(self.bound(cluster), self.report(cluster).ready)

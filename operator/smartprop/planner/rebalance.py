@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
-from smartprop.agent.choice import choose
+from smartprop.agent.choice import Ask, choose
 from smartprop.api.memory import Split
-from smartprop.fleet.nodes import PODS, Nodes
+from smartprop.fleet.nodes import PODS, Ints, Nodes
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.room import room_by_name, without
@@ -40,46 +40,53 @@ def _way_home(case: Case, cycle: Cycle) -> Split | None:
         _steady_caps(case, cycle),
         room_by_name(cycle.nodes, cycle.layout, cycle.demand(case.presence)),
     )
-    if not all(caps.get(name) and room.get(name) for name in returning):
-        return None
-    case.remember(home=None)
-    return home
+    return home if all(caps.get(name) and room.get(name) for name in returning) else None
 
 
 def _better_split(case: Case, cycle: Cycle) -> Split | None:
-    """A gain counts only if it is there at every look for stableSeconds, which noise is not."""
+    """One and the same split must gain in every cycle for stableSeconds. Noise always offers some split."""
     timers, ref, rules = cycle.timers, case.presence.ref, case.policy.spec.rebalance
     if cycle.now < case.memory.rebalance_after:
         return None
-    if timers.age("looked", ref) < min(_LOOK_EVERY, rules.stable_seconds):
-        if timers.running("gain", ref):
-            timers.age("gain", ref)
-        return None
-    timers.restart("looked", ref)
-    split, gain = _fresh_split(case, cycle)
-    worthwhile = sum(split.values()) == case.workload.replicas and gain >= rules.min_gain_points
-    return split if worthwhile and timers.age("gain", ref) >= rules.stable_seconds else None
+    candidate: Split | None = timers.subject("gain", ref)
+    if not (candidate and _is_worthwhile(candidate, case, cycle)):
+        if timers.age("looked", ref) < min(_LOOK_EVERY, rules.stable_seconds):
+            return None
+        timers.restart("looked", ref)
+        candidate = _fresh_split(case, cycle)
+        if not _is_worthwhile(candidate, case, cycle):
+            return None
+        timers.restart("gain", ref, subject=candidate)
+    return candidate if timers.age("gain", ref) >= rules.stable_seconds else None
 
 
-def _fresh_split(case: Case, cycle: Cycle) -> tuple[Split, float]:
-    emptied = without(cycle.nodes, cycle.layout, [case.presence.pods])
+def _afresh(case: Case, cycle: Cycle) -> tuple[Nodes, Ask]:
+    """The fleet without the workload, and the workload as if it were new."""
     caps = case.split + Counter(_steady_caps(case, cycle))
     ask = case.ask(case.workload.replicas, caps, cycle)
-    ask = replace(ask, demand=replace(ask.demand, resident=None))
-    counts = choose(emptied, ask, cycle.table)
-    after = emptied.with_pods(ask.demand, bind(emptied, ask.demand, counts))
-    usable = [name for name in case.eligibility.open if cycle.sees(name)]
-    return cycle.layout.by_name(counts), _unevenness(cycle.nodes, usable) - _unevenness(after, usable)
+    emptied = without(cycle.nodes, cycle.layout, [case.presence.pods])
+    return emptied, replace(ask, demand=replace(ask.demand, resident=None))
 
 
-def _unevenness(nodes: Nodes, clusters: list[str]) -> float:
-    """Imbalance of load, measured use included, over these clusters alone."""
-    counted = [nodes.clusters[index] in clusters for index in range(len(nodes.clusters))]
-    allocatable = nodes.allocatable * [counted[index] for index in nodes.cluster_of]
-    sizes = nodes.per_cluster(nodes.cluster_of >= 0)[nodes.cluster_of]
+def _fresh_split(case: Case, cycle: Cycle) -> Split:
+    return cycle.layout.by_name(choose(*_afresh(case, cycle), cycle.table))
+
+
+def _is_worthwhile(split: Split, case: Case, cycle: Cycle) -> bool:
+    emptied, ask = _afresh(case, cycle)
+    per_node = bind(emptied, ask.demand, cycle.layout.per_cluster(split).clip(0, ask.cap))
+    usable = cycle.layout.per_cluster({name: cycle.sees(name) for name in case.eligibility.open})
+    gain = _unevenness(cycle.nodes, usable) - _unevenness(emptied.with_pods(ask.demand, per_node), usable)
+    return per_node.sum() == ask.count and gain >= case.policy.spec.rebalance.min_gain_points
+
+
+def _unevenness(nodes: Nodes, counted: Ints) -> float:
+    """Imbalance of load, measured use included, over the counted clusters."""
     load = nodes.requested.copy()
-    load[:PODS] += nodes.excess[:, nodes.cluster_of] / sizes
-    return imbalance(replace(nodes, allocatable=allocatable, requested=load))
+    load[:PODS] += (nodes.excess / nodes.per_cluster(nodes.cluster_of >= 0).clip(1))[:, nodes.cluster_of]
+    return imbalance(
+        replace(nodes, allocatable=nodes.allocatable * counted[nodes.cluster_of], requested=load)
+    )
 
 
 def _steady_caps(case: Case, cycle: Cycle) -> Split:

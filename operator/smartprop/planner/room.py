@@ -35,6 +35,18 @@ def least_demand_of(presence: Presence, layout: Layout) -> Demand:
     return Demand(layout.request(template, sizes))
 
 
+def count_pod_level_requests(presences: list[Presence], layout: Layout) -> None:
+    """kube-state-metrics exports only containers' requests. For Karmada's workloads we know the rest."""
+    for presence in presences:
+        pod = presence.workload.pod
+        if not (pod.resources.requests or pod.resources.limits):
+            continue
+        for cluster, groups in presence.pods.items():
+            for group in groups:
+                unseen = np.maximum(layout.columns([pod.size]) - layout.columns([group.size]), 0)
+                layout.nodes.requested[:] += unseen * layout.per_node([(cluster, group.bound)])
+
+
 def _observed_sizes(presence: Presence) -> dict[str, Amounts]:
     return {cluster: max(groups, key=_age).size for cluster, groups in presence.pods.items() if groups}
 

@@ -1,8 +1,15 @@
 """How long something has been true. Losing these to a restart only makes the planner wait again."""
 
 from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
-Starts = Mapping[Hashable, float]
+
+class Start(NamedTuple):
+    at: float
+    subject: Any = None
+
+
+Starts = Mapping[Hashable, Start]
 
 
 class Timers:
@@ -10,13 +17,16 @@ class Timers:
 
     def __init__(self, now: float, earlier: Starts) -> None:
         self._now, self._earlier = now, earlier
-        self.starts: dict[Hashable, float] = {}
+        self.starts: dict[Hashable, Start] = {}
 
     def age(self, *key: Hashable) -> float:
-        return self._now - self.starts.setdefault(key, self._earlier.get(key, self._now))
+        return self._now - self.starts.setdefault(key, self._earlier.get(key, Start(self._now))).at
 
     def running(self, *key: Hashable) -> bool:
         return key in self._earlier
 
-    def restart(self, *key: Hashable) -> None:
-        self.starts[key] = self._now
+    def subject(self, *key: Hashable) -> Any:
+        return self._earlier[key].subject if key in self._earlier else None
+
+    def restart(self, *key: Hashable, subject: Any = None) -> None:
+        self.starts[key] = Start(self._now, subject)

@@ -1,0 +1,141 @@
+"""Running replicas that move: a changed policy, and rebalancing."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from smartprop.sources.kinds import WATCHED
+from tests.world import World
+from tests.world.member import NEVER, Template
+
+BUDGET = next(kind for kind in WATCHED if kind.name == "PodDisruptionBudget")
+NOT_A = {"clusterAffinity": {"exclude": ["a"]}}
+
+
+def all_in_a(replicas=8, names=("web",), cores=16):
+    world = World(a=[cores], b=[cores], c=[cores])
+    for name in names:
+        world.deploy(
+            name, replicas, template=Template(1, 5), placement={"clusterAffinity": {"clusterNames": ["a"]}}
+        )
+    world.run(10).writes.clear()
+    return world
+
+
+def least_ready(world, seconds):
+    return min(len(world.run(1).running("web")) for _ in range(seconds))
+
+
+@pytest.mark.parametrize(("max_unavailable", "least"), [("25%", 6), (1, 7), ("100%", 0)])
+def test_a_removed_cluster_is_emptied_in_steps(max_unavailable, least):
+    world = all_in_a()
+    world.policy("web", placement=NOT_A, moves={"maxUnavailable": max_unavailable})
+    assert least_ready(world, 80) == least
+    assert world.ready("web") == {"b": 4, "c": 4}
+    assert world.condition("web").status == "True"
+
+
+def test_a_new_limit_is_reached_within_the_disruption_budget():
+    world = all_in_a()
+    budget = {"minAvailable": 7, "selector": {"matchLabels": {"app": "web"}}}
+    world.extras.append(BUDGET.parse({"metadata": {"name": "web", "namespace": "shop"}, "spec": budget}))
+    world.policy("web", placement={"maxReplicasPerCluster": 3})
+    assert least_ready(world, 60) == 7
+    assert sorted(world.ready("web").values()) == [2, 3, 3]
+
+
+def test_unready_pods_use_up_the_budget():
+    world = World(a=[16], b=[16])
+    world.deploy("web", 8)
+    for pod in world.run(5).members["b"].pods[:2]:
+        pod.ready_at = NEVER
+    world.policy("web", placement=NOT_A)
+    assert world.run(30).ready("web") == {"a": 4, "b": 2}
+    assert world.condition("web").reason == "MoveBlocked"
+
+
+def test_a_single_replica_is_not_moved():
+    world = all_in_a(replicas=1)
+    world.policy("web", placement=NOT_A)
+    assert world.run(30).writes == []
+    assert world.condition("web").reason == "MoveBlocked"
+    assert "1 of its 1 replicas must stay ready" in world.condition("web").message
+
+
+def test_a_step_that_does_not_become_ready_is_undone():
+    world = all_in_a()
+    world.members["b"].crashing = world.members["c"].crashing = True
+    world.policy("web", placement=NOT_A, moves={"readyTimeoutSeconds": 20})
+    assert least_ready(world, 100) == 6
+    assert world.ready("web") == {"a": 8}
+    assert len(world.writes) == 2
+    assert "It was undone" in world.condition("web").message
+
+
+def test_moves_are_capped_across_the_fleet():
+    names = [f"app{number}" for number in range(4)]
+    world = all_in_a(4, names)
+    world.settings = replace(world.settings, max_moves=2)
+    for name in names:
+        world.policy(name, placement=NOT_A)
+    assert max(sum(len(world.running(name)) < 4 for name in world.run(1).apps) for _ in range(100)) == 2
+    assert world.members["a"].pods == []
+
+
+def test_rebalancing_is_opt_in_and_waits_for_a_lasting_gain():
+    world = all_in_a(9)
+    world.policy("web")
+    assert world.run(400, every=10).writes == []
+    world.policy("web", rebalance={"enabled": True, "stableSeconds": 300})
+    assert world.run(280, every=10).writes == []
+    assert least_ready(world, 120) == 6
+    assert world.ready("web") == {"a": 3, "b": 3, "c": 3}
+
+
+def test_a_constant_load_with_noise_causes_no_move_in_a_day():
+    world, noise = World(a=[16], b=[16], c=[16]), random.Random(0)
+    world.deploy("web", 12, rebalance={"enabled": True})
+    world.run(5).writes.clear()
+    # A reading lasts as long as the window of its rate, so noise does not average out between cycles.
+    for _ in range(24 * 12):
+        for member in world.members.values():
+            member.busy = 0.75 * noise.gauss(1, 0.1) - 0.25
+        world.run(300, every=150)
+    assert world.writes == []
+
+
+def test_recommend_shows_the_split_writes_nothing_and_takes_no_room():
+    world = World(a=[4], b=[4])
+    world.deploy("dream", 8, mode="Recommend", priority=10)
+    assert world.run(3).plan.statuses["shop", "dream"].split == "a=4 b=4"
+    assert (world.condition("dream").reason, world.writes) == ("Recommended", [])
+    world.deploy("web", 8)
+    assert len(world.run(3).running("web")) == 8
+
+
+def test_recommend_shows_a_rebalance():
+    world = all_in_a(9)
+    world.policy("web", mode="Recommend", rebalance={"enabled": True, "stableSeconds": 60})
+    world.run(100)
+    for _ in range(40):
+        assert world.run(1).plan.statuses["shop", "web"].workloads[0].target == {"a": 3, "b": 3, "c": 3}
+    assert world.writes == []
+
+
+def test_suspend_freezes_the_policy():
+    world = all_in_a()
+    world.policy("web", placement=NOT_A, suspend=True)
+    world.change("web", 30)
+    assert world.run(30).writes == []
+
+
+def test_the_incumbent_keeps_a_workload_and_hands_it_over_in_place():
+    world = all_in_a()
+    running = world.running("web")
+    world.policy("rival", "web", priority=100)
+    assert "belongs to SmartPropagationPolicy web" in world.run(3).condition("rival").message
+    world.policy("web", "something-else")
+    assert world.run(3).generated["smartprop-deployment-web"].owner.name == "rival"
+    assert all(write.body for write in world.writes)
+    assert world.running("web") == running

@@ -1,0 +1,123 @@
+"""Answers and credentials that a real Prometheus on the test bed cannot be made to give or check."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from smartprop.api.errors import InputError
+from smartprop.fleet.clusters import Cluster, ready_cluster
+from smartprop.sources.prometheus.endpoints import Endpoint, endpoints_from
+from smartprop.sources.prometheus.queries import NODE_METRICS, PART
+from smartprop.sources.prometheus.source import PrometheusSource
+
+
+def answer(cpu="4", **more):
+    def series(part, value, **labels):
+        return {"metric": {"cluster": "a", PART: part, **labels}, "value": [0, value]}
+
+    result = [series(f"age:{name}", "1") for name in NODE_METRICS]
+    result.append(series("allocatable", cpu, node="n", resource="cpu"))
+    return json.dumps({"data": {"result": result}, **more})
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.seen.append((self.path, self.headers))
+        self.send_response(self.server.status)
+        self.end_headers()
+        self.wfile.write(self.server.body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.status, server.body, server.seen = 200, answer(), []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def source(server, **settings):
+    return PrometheusSource(Endpoint(url=f"http://127.0.0.1:{server.server_port}", **settings), set())
+
+
+def problems(source, *names):
+    return [member.problem for member in source.read({name: ready_cluster(name) for name in names}).values()]
+
+
+def test_a_rotated_token_and_the_tenant_are_sent_and_the_query_is_not_in_the_url(server, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("first\n")
+    reader = source(server, token_file=token, tenant="team-a")
+    for expected in ("first", "second"):
+        assert problems(reader, "a") == [""]
+        path, headers = server.seen[-1]
+        assert (path, headers["Authorization"], headers["X-Scope-OrgID"]) == (
+            "/api/v1/query",
+            f"Bearer {expected}",
+            "team-a",
+        )
+        token.write_text("second\r\n", encoding="utf-8-sig")
+
+
+def test_no_credential_reaches_a_problem(server, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("hunter2")
+    server.status, server.body = 403, "bad token hunter2"
+    assert problems(source(server, token_file=token), "a") == [
+        "Prometheus answered HTTP 403; check the credentials and the tenant"
+    ]
+    token.write_text("hunter2\nhunter2")
+    assert problems(source(server, token_file=token), "a") == [
+        "a credentials file for Prometheus is unreadable or malformed"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (answer("NaN"), "NaN"),
+        (answer("+Inf"), "no amount"),
+        (answer("-1"), "no amount"),
+        (answer(warnings=["store down"]), "partial"),
+        ("<html>Sign in</html>", "not Prometheus's"),
+    ],
+    ids=range(5),
+)
+def test_an_answer_that_cannot_be_trusted_is_named(server, body, cause):
+    server.body = body
+    assert cause in problems(source(server), "a")[0]
+
+
+def test_a_warning_that_a_missing_cluster_explains_spares_the_others(server):
+    server.body = answer(warnings=["store down"])
+    fine, missing = problems(source(server), "a", "b")
+    assert (fine, 'cluster="b"' in missing) == ("", True)
+
+
+def test_no_pod_series_is_a_gap_where_karmada_counts_pods(server):
+    busy = Cluster(name="a", allocated={"pods": 3, "cpu": 1})
+    assert "kube_pod_container_resource_requests" in source(server).read({"a": busy})["a"].problem
+
+
+@pytest.mark.parametrize(
+    ("urls", "settings", "cause"),
+    [
+        (["prometheus:9090"], {}, "must start with http"),
+        (["http://me:hunter2@127.0.0.1"], {}, "must hold no credentials"),
+        (["http://127.0.0.1"], {"cluster_label": 'a) or vector(1) #"'}, "clusterLabel"),
+        (["http://127.0.0.1"], {"tenant": "a\r\nX-Other: b"}, "tenant"),
+        (["http://127.0.0.1"], {"username": "me"}, "both a username and a password file"),
+        (["a=http://127.0.0.1:1", "a=http://127.0.0.1:2"], {}, "one Prometheus"),
+    ],
+)
+def test_bad_settings_are_refused(urls, settings, cause):
+    with pytest.raises(InputError, match=cause) as refusal:
+        endpoints_from(urls, None, settings)
+    assert "hunter2" not in str(refusal.value)

@@ -1,0 +1,145 @@
+"""Random events against the planner, with the safety rules checked after each cycle."""
+
+import math
+import random
+from collections import Counter
+
+from tests.world.member import NEVER, Template
+from tests.world.world import World
+
+CLUSTERS = {"a": [4, 4, 4], "b": [8, 8], "c": [2] * 6, "d": [16], "e": [6, 3]}
+NAMES = [f"app{number}" for number in range(7)]
+
+
+class Chaos:
+    def __init__(self, seed):
+        self.random, self.world = random.Random(seed), World(**CLUSTERS)
+        self.tally = Counter()
+
+    def run(self, steps):
+        events = [getattr(self, name) for name in sorted(dir(self)) if name.startswith("event_")]
+        for _ in range(steps):
+            self.random.choice(events)()
+            for _ in range(self.random.choice([1, 1, 2, 6])):
+                self._cycle(self.random.choice([1, 1, 3, 10]))
+        self._check_that_it_comes_to_rest()
+        return self.tally
+
+    def event_deploy_or_delete(self):
+        name, choice = self.random.choice(NAMES), self.random.choice
+        if name not in self.world.apps:
+            kind = "StatefulSet" if name == NAMES[0] else "Deployment"
+            template = Template(choice([1, 1, 2, 3]), choice([1, 5, 20]), max_unavailable=choice(["0%", "25%"]))
+            self.world.deploy(name, self.random.randint(1, 10), kind=kind, template=template, **self._spec())
+        elif self.random.random() < 0.3:
+            ref = self.world.apps.pop(name).ref
+            del self.world.policies[name]
+            self.world.generated.pop(f"smartprop-{ref.kind.lower()}-{name}", None)
+
+    def event_scale(self):
+        if name := self._app():
+            self.world.change(name, self.random.randint(0, 12))
+
+    def event_rollout(self):
+        if name := self._app():
+            self.world.change(name, cpu=self.random.randint(1, 4))
+
+    def event_edit_policy(self):
+        if name := self._app():
+            self.world.policy(name, **self._spec())
+
+    def event_outage(self):
+        for member in self.random.sample(list(self.world.members.values()), self.random.choice([1, 1, 1, 4])):
+            up = self.random.random() < 0.7
+            if up != member.up:
+                self.world.set_up(member.name, up)
+
+    def event_taint(self):
+        effect = self.random.choice([None, None, None, "NoSchedule", "NoExecute"])
+        self.world.taints[self._member().name] = [{"key": "drain", "effect": effect}] if effect else []
+
+    def event_monitoring(self):
+        self.world.lag = self.random.choice([0, 0, 5, 60])
+        self.world.blind = set(self.random.sample(list(CLUSTERS), self.random.choice([0, 0, 0, 1, 5])))
+
+    def event_hidden_trouble(self):
+        member, chance = self._member(), self.random.random
+        member.rejects = {self.random.choice(NAMES)} if chance() < 0.2 else set()
+        member.quota, member.crashing = 4 if chance() < 0.15 else NEVER, chance() < 0.1
+        member.busy = self.random.choice([0, 0, 0.5])
+
+    def event_restart(self):
+        self.world.timers = {}
+
+    def _app(self):
+        return self.random.choice(sorted(self.world.apps)) if self.world.apps else None
+
+    def _member(self):
+        return self.world.members[self.random.choice(list(CLUSTERS))]
+
+    def _spec(self):
+        choice = self.random.choice
+        placement = choice([{}, {}, {"clusterAffinity": {"exclude": [choice(list(CLUSTERS))]}}, {"maxReplicasPerCluster": 4}])
+        return {
+            "placement": placement,
+            "failoverAfterSeconds": 30,
+            "moves": {"readyTimeoutSeconds": 40, "cooldownSeconds": 60},
+            "rebalance": {"enabled": choice([False, False, True]), "stableSeconds": 10},
+            "suspend": self.random.random() < 0.05,
+        }
+
+    def _cycle(self, seconds):
+        world = self.world
+        world.advance(seconds)
+        before = {name: (dict(app.split), world.running(name), app.spec) for name, app in world.apps.items()}
+        writes = world.decide()
+        self.tally.update(cycles=1, writes=len(writes))
+        for write in writes:
+            assert write.body, "a selected workload's policy was deleted"
+            assert write.body["spec"]["placement"]["clusterAffinity"]["clusterNames"]
+            self._check(write, *before[write.ref.name])
+        return writes
+
+    def _check(self, write, split, running, spec):
+        world, name = self.world, write.ref.name
+        app, policy = world.apps[name], world.policies[name].spec
+        was_live = spec is not None and not spec.get("suspension", {}).get("dispatching")
+        if not was_live or app.spec.get("suspension", {}).get("dispatching"):
+            assert not running - world.running(name), "a suspended policy stopped pods"
+            return
+        undoing = write.current.memory.step is not None
+        for cluster in Counter(app.split) - Counter(split):
+            assert world.members[cluster].up, "a cluster that is not Ready got more"
+            assert undoing or cluster not in world.blind, "a cluster with no data got more"
+            assert undoing or not world.taints.get(cluster), "a tainted cluster got more"
+        if app.ref.kind == "StatefulSet":
+            assert app.split == split, "a StatefulSet moved"
+        self.tally.update(moves=app.split != split)
+        if running - world.running(name):
+            self.tally.update(stops=1)
+            self._check_stop(app, policy, running, undoing or world.generated[write.key[1]].memory.step)
+
+    def _check_stop(self, app, policy, running, in_step):
+        assert in_step, "ready pods were stopped outside a step"
+        floor = max(app.replicas - math.ceil(app.replicas / 4), 1)
+        assert len(self.world.running(app.ref.name)) >= min(floor, len(running) - self._surplus(app, running))
+
+    def _surplus(self, app, running):
+        """Ready pods that a held step started ahead of stopping others."""
+        step = self.world.snapshot.propagations[app.ref.namespace, f"smartprop-deployment-{app.ref.name}"].memory.step
+        if not step or not step.held:
+            return 0
+        return step.before[step.held] - self.world.snapshot.bindings[app.ref].split.get(step.held, 0)
+
+    def _check_that_it_comes_to_rest(self):
+        world = self.world
+        world.lag, world.blind, world.taints = 0, set(), {}
+        for member in world.members.values():
+            member.rejects, member.quota, member.crashing = set(), NEVER, False
+            for pod in member.pods:
+                pod.ready_at = min(pod.ready_at, world.now) if pod.node else NEVER
+            if not member.up:
+                world.set_up(member.name, True)
+        for _ in range(200):
+            self._cycle(5)
+        assert not any(self._cycle(5) for _ in range(40)), "a quiet fleet caused writes"
