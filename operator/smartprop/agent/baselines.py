@@ -12,8 +12,8 @@ from smartprop.fleet.nodes import PODS, Demand, Floats, Ints, Nodes
 from smartprop.simulator.karmada import by_weights
 from smartprop.simulator.scheduler import node_slots
 
-# More weight places more pods. On the tuning seeds this one has the imbalance that the agent is held to.
-FGD_WEIGHT = 32.0
+# Against balance. More places more pods; on the tuning seeds this uses up the imbalance allowed to the agent.
+FGD_WEIGHT = 7.1
 
 
 def proportional(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:

@@ -63,7 +63,7 @@ def _fgd(contest: Contest) -> Strategy:
     requests, shares = pod_classes(np.hstack([workload.demand.request for workload in history]))
     cpu = max(float(nodes.allocatable[CPU].sum()), 1)
     classes = replace(Table.empty(), resources=nodes.resources, requests=requests, cpu=cpu)
-    costs = {balance: COSTS[balance], baselines.usable_resources_lost(shares): baselines.FGD_WEIGHT}
+    costs = {balance: 1, baselines.usable_resources_lost(shares): baselines.FGD_WEIGHT}
     return choosing(classes, costs)
 
 

@@ -74,4 +74,4 @@ def _stranded(free: Floats, size: Floats) -> Floats:
     return np.asarray(free[:PODS] - (free[:PODS] / size).min(axis=0) * size)
 
 
-COSTS: Costs = {scarcity: 1.0, fragmentation: 3.5, balance: 4.5}
+COSTS: Costs = {scarcity: 1.0, fragmentation: 3.0, balance: 3.7}

@@ -63,7 +63,7 @@ def _bars(axes: "Axes", figures: dict[str, float], title: str) -> None:
     colours = [_AGENT_COLOUR if name == "agent" else _COLOURS[name.partition("-")[0]] for name in figures]
     axes.bar_label(axes.barh(list(figures), list(figures.values()), color=colours), fmt="%.2f", padding=2)
     axes.invert_yaxis()
-    axes.margins(x=0.15)
+    axes.margins(x=0.2)
     axes.set_title(title, parse_math=False)
 
 
