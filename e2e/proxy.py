@@ -70,7 +70,7 @@ class FaultyProxy:
         }
         url = self._bed.api.url + request.path_qs
         async with self._session.request(
-            request.method, url, headers=headers, data=await request.read()
+            request.method, url, headers=headers, data=await request.read() or None
         ) as upstream:
             if "watch" not in request.query or upstream.status != 200:
                 return web.Response(

@@ -17,7 +17,13 @@ def taint(bed, cluster, effect):
 
 def test_an_outage_moves_deployments_leaves_stateful_sets_and_is_undone_by_rebalancing(bed, user, start):
     start(cores(16, 16, 16))
-    user.deploy(EVEN, failoverAfterSeconds=12, rebalance=QUICK | {"minGainPoints": 100})
+    # Karmada's own view of a member can be stale for a minute after an outage, and fail the first steps back.
+    user.deploy(
+        EVEN,
+        failoverAfterSeconds=12,
+        moves={"cooldownSeconds": 2, "readyTimeoutSeconds": 10},
+        rebalance=QUICK | {"minGainPoints": 100},
+    )
     user.deploy({"member1": 2}, "db", stateful_set("db", 2), placement=only("member1"))
     user.policy("db", selector("db", "StatefulSet"), failoverAfterSeconds=0)
     database = user.running("db")
@@ -32,8 +38,11 @@ def test_an_outage_moves_deployments_leaves_stateful_sets_and_is_undone_by_rebal
     assert "spec.stateful.move" in user.wait_reason("ClusterLost", "db")
 
     bed.bring_up("member1")
-    wait_for(lambda: bed.split(user.namespace, "web")["member1"], equals=2)
-    wait_for(lambda: len(user.running()), equals=9)
+    wait_for(
+        lambda: (user.ready()["member1"], len(user.running()), bed.split(user.namespace, "web")["member1"]),
+        180,
+        equals=(2, 9, 2),
+    )
     assert user.running("db") == database
 
 

@@ -153,9 +153,7 @@ def test_prometheus_partial_stale_and_down(bed, user, start):
     user.deploy(EVEN)
     with user.keeping_pods():
         bed.members["member1"].exporter.hidden = {"kube_pod_status_phase"}
-        assert "member1: Prometheus has no kube_pod_status_phase" in user.wait_reason(
-            "NoMetrics", kind="Degraded"
-        )
+        wait_for(lambda: "has no kube_pod_status_phase" in user.wait_reason("NoMetrics", kind="Degraded"))
         user.deploy({"member2": 2, "member3": 2}, "partial")
         bed.members["member1"].exporter.hidden = set()
         user.wait_reason("Healthy", kind="Degraded")

@@ -42,6 +42,7 @@ class Bed:
         self._folder = folder
         self._serial = itertools.count(1)
         self._spawned = []
+        self._had_outage = False
 
     def __enter__(self):
         with contextlib.ExitStack() as stack:
@@ -137,6 +138,7 @@ class Bed:
     def take_down(self, name, *, wait=True):
         """Kills a member's control plane, and waits for its Cluster to be not Ready and tainted."""
         self.members[name].down()
+        self._had_outage = True
         if wait:
             self._wait_for_cluster(name, ready=False)
 
@@ -170,6 +172,10 @@ class Bed:
         self.prometheus.start(wait=False)
         self.start_api_server()
         _in_parallel(self._restore_member, self._names)
+        if self._had_outage and self.real:
+            # Karmada's watches on a member that was down back off for up to a minute.
+            self._karmada.configure(self.options)
+        self._had_outage = False
         # The control plane first, or Karmada would put back what we delete in the members.
         self._sweepers[0].sweep()
         _in_parallel(Sweeper.sweep, self._sweepers[1:])

@@ -34,6 +34,18 @@ def test_they_return_if_the_policy_rebalances_once_the_cluster_is_steady(world):
     assert world.ready("web") == {"a": 2, "b": 2, "c": 2}
 
 
+def test_a_return_that_fails_is_tried_again(world):
+    rebalance = {"enabled": True, "stableSeconds": 5, "minGainPoints": 100}
+    moves = {"readyTimeoutSeconds": 10, "cooldownSeconds": 20}
+    world.policy("web", failoverAfterSeconds=5, rebalance=rebalance, moves=moves)
+    world.set_up("a", False)
+    world.run(10).set_up("a", True)
+    world.members["a"].crashing = True
+    assert world.run(25).weights("web") == {"b": 3, "c": 3}
+    world.members["a"].crashing = False
+    assert world.run(60).ready("web") == {"a": 2, "b": 2, "c": 2}
+
+
 def test_a_scale_up_sends_nothing_to_a_dead_cluster(world):
     world.set_up("a", False)
     world.change("web", 12)
@@ -116,6 +128,15 @@ def test_without_data_splits_stand_and_new_workloads_go_by_summaries(world, faul
     assert world.condition("new", "Degraded").reason == "NoMetrics"
     world.blind, world.lag = set(), 0
     assert world.run(2).condition("new", "Degraded").status == "False"
+
+
+def test_a_burst_placed_by_summaries_fills_the_fleet_exactly():
+    world = World(a=[4], b=[4], c=[4])
+    world.blind = set("abc")
+    for number in range(6):
+        world.deploy(f"app{number}", 2)
+        world.run(2)
+    assert [len(member.pods) for member in world.run(60).members.values()] == [4, 4, 4]
 
 
 def test_a_cluster_with_no_data_keeps_its_share_and_gets_no_more(world):

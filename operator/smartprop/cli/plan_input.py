@@ -116,5 +116,7 @@ def _read_prometheus(endpoints: "list[Endpoint]", snapshot: Snapshot) -> dict[st
     from smartprop.sources.prometheus.source import sources_for
 
     with ThreadPoolExecutor(len(endpoints)) as threads:
-        answers = threads.map(lambda source: source.read(snapshot.clusters), sources_for(endpoints))
+        answers = threads.map(
+            lambda source: source.read(snapshot.clusters, snapshot.bindings.values()), sources_for(endpoints)
+        )
         return {name: member for answer in answers for name, member in answer.items()}

@@ -41,9 +41,8 @@ class Feed:
     async def _poll(self, source: PrometheusSource, threads: ThreadPoolExecutor) -> None:
         while True:
             started = time.monotonic()
-            members = await asyncio.get_running_loop().run_in_executor(
-                threads, source.read, self._store.clusters()
-            )
+            known = self._store.clusters(), self._store.bindings()
+            members = await asyncio.get_running_loop().run_in_executor(threads, source.read, *known)
             for name, member in members.items():
                 self._accept(name, member)
             self._answered.setdefault(source, time.monotonic())

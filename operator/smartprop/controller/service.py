@@ -66,7 +66,6 @@ class Operator:
                     task.cancel()
         finally:
             await self._leadership.release()
-            await asyncio.to_thread(self._watches.stop)
             await server.cleanup()
             await self._api.close()
 

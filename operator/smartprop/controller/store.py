@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Iterator
 
 from smartprop.api.policy import Object
+from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.snapshot import Key
 from smartprop.fleet.workloads import Workload
-from smartprop.sources.kinds import CLUSTER, WATCHED, Kind
+from smartprop.sources.kinds import BINDING, CLUSTER, WATCHED, Kind
 
 
 class Store:
@@ -42,6 +43,9 @@ class Store:
         self._deleted[kind][key] = max(revision, self._deleted[kind].get(key, 0))
         if self._objects[kind].pop(key, None):
             self.changed.set()
+
+    def bindings(self) -> list[Binding]:
+        return [item for item in self._objects[BINDING].values() if isinstance(item, Binding)]
 
     def get(self, kind: Kind, key: Key) -> Object | None:
         return self._objects[kind].get(key)

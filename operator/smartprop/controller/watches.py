@@ -9,46 +9,58 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+import aiohttp
 import kopf
+from kubernetes.aio.client.rest import RESTClientObject
 
 from smartprop.controller.store import Store
 from smartprop.sources.control_plane import CREDENTIALS_LIFETIME, authorization, load_configuration, readable
 from smartprop.sources.kinds import WATCHED, Kind
 
 log = logging.getLogger(__name__)
-# A watch that is refused ends Kopf within this, so having lasted longer means that all are open.
-_PROBATION = 10
+# A watch reconnects within the first. Kopf is started afresh after the second.
+_RECONNECT, _GIVE_UP = 5, 20
 
 
 class Watches:
     def __init__(self, kubeconfig: Path, store: Store, on_gap: Callable[[], None]) -> None:
         self._kubeconfig, self._store, self._on_gap = kubeconfig, store, on_gap
         self._loop = asyncio.get_running_loop()
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._supervise, name="kopf", daemon=True)
-        self._failed_at = self._logged_in_at = -float("inf")
+        self._streams: dict[str, aiohttp.ClientResponse] = {}
+        self._all_open_at = self._logged_in_at = -float("inf")
 
     @property
     def healthy(self) -> bool:
-        return self._thread.is_alive() and time.monotonic() - self._failed_at > _PROBATION
+        return time.monotonic() - self._all_open_at < _RECONNECT
 
     def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stop.set()
-        if self._thread.is_alive():
-            self._thread.join(5)
+        """Kopf holds nothing that needs an orderly end, so its thread goes with the process."""
+        threading.Thread(target=self._supervise, name="kopf", daemon=True).start()
 
     def _supervise(self) -> None:
-        while not self._stop.is_set():
+        while not self._loop.is_closed():
             try:
-                asyncio.run(self._operate())
+                asyncio.run(self._operate_while_watching())
             except Exception as error:
                 log.warning("The watches ended with %s and are restarted", type(error).__name__)
-            self._failed_at = time.monotonic()
-            if not self._stop.wait(2):
-                self._loop.call_soon_threadsafe(self._on_gap)
+            time.sleep(2)
+
+    async def _operate_while_watching(self) -> None:
+        """Kopf retries a lost connection for ever and skips a kind that discovery missed, both silently."""
+        async with asyncio.timeout(_GIVE_UP) as deadline:
+            ticker = asyncio.create_task(self._extend_while_open(deadline))
+            await asyncio.sleep(0)  # Kopf spares the tasks that were there before it.
+            try:
+                await self._operate()
+            finally:
+                ticker.cancel()
+
+    async def _extend_while_open(self, deadline: asyncio.Timeout) -> None:
+        while not deadline.expired():
+            if sum(not stream.closed for stream in self._streams.values()) == len(WATCHED):
+                self._all_open_at = time.monotonic()
+                deadline.reschedule(asyncio.get_running_loop().time() + _GIVE_UP)
+            await asyncio.sleep(0.5)
 
     async def _operate(self) -> None:
         registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
@@ -65,28 +77,35 @@ class Watches:
             kopf.on.event(kind.api_version, kind.plural, id=kind.plural, param=kind, registry=registry)(
                 self._event
             )
-        await kopf.operator(
-            registry=registry, settings=settings, standalone=True, clusterwide=True, stop_flag=self._stop
-        )
+        await kopf.operator(registry=registry, settings=settings, standalone=True, clusterwide=True)
 
-    async def _login(self, **_: Any) -> kopf.ConnectionInfo:
+    async def _login(self, **_: Any) -> kopf.AiohttpSession:
         """Kopf's own login prefers the pod's service account, which is the host cluster's."""
         await asyncio.sleep(self._logged_in_at + 1 - time.monotonic())
         self._logged_in_at = time.monotonic()
         configuration = await load_configuration(self._kubeconfig)
-        scheme, _space, token = authorization(configuration).partition(" ")
-        return kopf.ConnectionInfo(
-            server=configuration.host,
-            ca_path=configuration.ssl_ca_cert,
-            insecure=not configuration.verify_ssl,
-            certificate_path=configuration.cert_file,
-            private_key_path=configuration.key_file,
-            proxy_url=configuration.proxy,
-            scheme=scheme or None,
-            token=token or None,
-            # Also makes each login differ from the last, or a 401 would be fatal.
-            expiration=datetime.now(UTC) + timedelta(seconds=CREDENTIALS_LIFETIME),
+        tracing = aiohttp.TraceConfig()
+        tracing.on_request_end.append(self._answered)
+        session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=RESTClientObject(configuration).ssl_context),
+            headers=authorization(configuration),
+            proxy=configuration.proxy,
+            trace_configs=[tracing],
         )
+        expiration = datetime.now(UTC) + timedelta(seconds=CREDENTIALS_LIFETIME)
+        return kopf.AiohttpSession(server=configuration.host, aiohttp_session=session, expiration=expiration)
+
+    async def _answered(
+        self, _session: object, _context: object, request: aiohttp.TraceRequestEndParams
+    ) -> None:
+        plural = request.url.name
+        if not request.response.ok or all(plural != kind.plural for kind in WATCHED):
+            return
+        if "watch" in request.url.query:
+            self._streams[plural] = request.response
+        else:
+            # Kopf is listing again, and will not tell us what was deleted meanwhile.
+            self._loop.call_soon_threadsafe(self._on_gap)
 
     async def _event(self, *, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
         kind: Kind = param
@@ -95,6 +114,3 @@ class Watches:
             self._loop.call_soon_threadsafe(self._store.remove, kind, item.key, int(item.resource_version))
         elif item:
             self._loop.call_soon_threadsafe(self._store.put, kind, item)
-        if event["type"] is None:
-            # Kopf is listing again, and will not tell us what was deleted meanwhile.
-            self._loop.call_soon_threadsafe(self._on_gap)

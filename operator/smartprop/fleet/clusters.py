@@ -29,13 +29,17 @@ class Cluster(Object):
     zones: list[str] = Field([], validation_alias=AliasPath("spec", "zones"))
     taints: list[ClusterTaint] = Field([], validation_alias=AliasPath("spec", "taints"))
     conditions: list[ClusterCondition] = Field([], validation_alias=AliasPath("status", "conditions"))
-    node_count: int = Field(0, validation_alias=AliasPath("status", "nodeSummary", "totalNum"))
+    node_summary: dict[str, int] | None = Field(None, validation_alias=AliasPath("status", "nodeSummary"))
     allocatable: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocatable"))
     allocated: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocated"))
 
     @cached_property
     def _readiness(self) -> ClusterCondition | None:
         return next((condition for condition in self.conditions if condition.type == "Ready"), None)
+
+    @property
+    def node_count(self) -> int | None:
+        return None if self.node_summary is None else self.node_summary.get("totalNum", 0)
 
     @property
     def ready(self) -> bool:

@@ -87,7 +87,7 @@ class Mover:
             and not self._rebalancing
         ):
             target, self._rebalancing = found, not case.recommending
-            case.remember(target=target, home=None)
+            case.remember(target=target)
         return toward(target, case, self._cycle) if target else None
 
     def _end_rebalance(self, case: Case) -> None:

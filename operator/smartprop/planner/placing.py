@@ -8,7 +8,7 @@ from smartprop.api.memory import Split
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
-from smartprop.planner.promises import Arrival
+from smartprop.planner.promises import Arrival, counted_twice
 from smartprop.planner.redirects import redirect
 from smartprop.planner.release import safe_to_release
 from smartprop.planner.room import room_by_name
@@ -37,6 +37,10 @@ def place(cases: list[Case], under_way: list[Arrival] | None, cycle: Cycle) -> N
         found = need.reclaimed + Counter(cycle.layout.by_name(arrival.counts))
         if need.case.presence.counts:
             redirect(need.case, found, cycle)
+        elif found.total() < need.count and counted_twice(need.caps, cycle):
+            need.case.report(
+                Reason.WaitingForTurn, "waits for Karmada's summaries to show recent placements."
+            )
         elif turn < released or not found:
             _start(need, found, cycle)
         else:

@@ -123,7 +123,9 @@ def _conclude(
     result = Plan([write for write in wanted if write], cases=cases, timers=cycle.timers.starts)
     for write in result.writes:
         if write.key in snapshot.refusals and write.needed:
-            message = f"PropagationPolicy {write.key[1]} was refused: {snapshot.refusals[write.key]}"
+            message = (
+                f"PropagationPolicy {write.key[1]} was refused: {snapshot.refusals[write.key].rstrip('.')}."
+            )
             ownership.findings[write.owner].append(Finding(Reason.WriteRefused, message))
     for policy in policies:
         findings = ownership.findings[policy.key] + _own_findings(policy, eligibility, cycle)

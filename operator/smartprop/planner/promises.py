@@ -1,5 +1,6 @@
 """Observe: takes the room that is assigned but that the source does not show as used yet."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from smartprop.api.memory import Split
@@ -57,9 +58,20 @@ def _to_come(presence: Presence, cycle: Cycle) -> Split:
         if cycle.sees(cluster):
             to_come[cluster] = assigned - presence.bound(cluster) - presence.refused.get(cluster, 0)
         elif cluster in cycle.doubts:
-            summarised = cycle.now - presence.memory.written_at > _SUMMARY_LAG
-            to_come[cluster] = assigned - (presence.report(cluster).replicas if summarised else 0)
+            to_come[cluster] = assigned - presence.report(cluster).replicas * _is_summarised(presence, cycle)
     return {cluster: count for cluster, count in to_come.items() if count > 0}
+
+
+def counted_twice(clusters: Iterable[str], cycle: Cycle) -> bool:
+    """A recent promise is kept whole, though the cluster's summary may show it already."""
+    doubted = cycle.doubts.keys() & clusters
+    return bool(doubted) and any(
+        doubted & item.counts.keys() for item in cycle.presences if not _is_summarised(item, cycle)
+    )
+
+
+def _is_summarised(presence: Presence, cycle: Cycle) -> bool:
+    return cycle.now - presence.memory.written_at > _SUMMARY_LAG
 
 
 def _is_under_way(presence: Presence, cycle: Cycle) -> bool:

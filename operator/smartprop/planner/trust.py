@@ -34,7 +34,7 @@ def judge_sources(snapshot: Snapshot, max_age: float) -> Trust:
 
 def _from_summary(cluster: Cluster) -> Member:
     """Equal nodes, equally full: all that the totals can tell."""
-    count = min(cluster.node_count, _MOST_NODES) or 1
+    count = min(cluster.node_count or 1, _MOST_NODES)
     allocatable = {name: amount // count for name, amount in cluster.allocatable.items()}
     requested = {name: amount // count for name, amount in cluster.allocated.items()}
     nodes = [Node(f"{index:04}", allocatable, requested) for index in range(count)]

@@ -46,8 +46,9 @@ async def load_configuration(kubeconfig: Path) -> Any:
     return configuration
 
 
-def authorization(configuration: Any) -> str:
-    return str(configuration.api_key.get("BearerToken", "")).strip()
+def authorization(configuration: Any) -> dict[str, str]:
+    token = configuration.api_key.get("BearerToken")
+    return {"Authorization": token.strip()} if token else {}
 
 
 class ControlPlane:
@@ -86,8 +87,7 @@ class ControlPlane:
             await self.connect()
         configuration = self._client.configuration
         headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": MANAGER}
-        if token := authorization(configuration):
-            headers["Authorization"] = token
+        headers |= authorization(configuration)
         try:
             response = await self._client.rest_client.request(
                 method,

@@ -16,8 +16,10 @@ Parts = defaultdict[str, list[tuple[Labels, float]]]
 Usage = dict[str, Amounts]
 
 
-def member_from(parts: Parts, cluster: Cluster, asked_at: float) -> Member:
-    required = _required_metrics(parts, cluster)
+def member_from(parts: Parts, cluster: Cluster, assigned: int, asked_at: float) -> Member:
+    if cluster.node_count == 0 and not parts:
+        return Member(asked_at)
+    required = _required_metrics(parts, cluster, assigned)
     if missing := [name for name in required if not parts[f"age:{name}"]]:
         return Member(problem=f"Prometheus has no {', '.join(missing)}")
     if not _all_usable(value for name, series in parts.items() if ":" not in name for _, value in series):
@@ -32,12 +34,16 @@ def _all_usable(values: Iterable[float]) -> bool:
     return all(0 <= value < math.inf for value in values)
 
 
-def _required_metrics(parts: Parts, cluster: Cluster) -> list[str]:
-    """A cluster with no pods has no pod series, and only Karmada's summary tells that from a gap."""
+def _required_metrics(parts: Parts, cluster: Cluster, assigned: int) -> list[str]:
+    """A cluster with no pods has no pod series, and only Karmada's summary tells that from a gap.
+
+    Pods that Karmada has assigned need not show yet: their room is kept until they do.
+    """
     required = list(queries.NODE_METRICS)
     per_pod = (*queries.POD_METRICS, queries.REQUESTS_METRIC)
-    if cluster.allocated.get("pods") or any(parts[f"age:{name}"] for name in per_pod):
-        required += queries.POD_METRICS
+    if cluster.allocated.get("pods", 0) <= assigned and not any(parts[f"age:{name}"] for name in per_pod):
+        return required
+    required += queries.POD_METRICS
     if cluster.allocated.get("cpu") or cluster.allocated.get("memory"):
         required.append(queries.REQUESTS_METRIC)
     if any(labels["owner_kind"] == "ReplicaSet" for labels, _ in parts["bound"]):

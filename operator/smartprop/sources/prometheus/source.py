@@ -1,10 +1,11 @@
 """One endpoint's view of the members that it serves."""
 
 import time
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member
 from smartprop.sources.prometheus.client import Answer, Client, QueryError
@@ -25,11 +26,11 @@ class PrometheusSource:
         self._usage_due = 0.0
         self._measured_nodes: dict[str, set[str]] = {}
 
-    def read(self, clusters: Mapping[str, Cluster]) -> dict[str, Member]:
+    def read(self, clusters: Mapping[str, Cluster], bindings: Iterable[Binding] = ()) -> dict[str, Member]:
         """Blocks. A failure is not raised: it becomes the `problem` of the members that it affects."""
         served = {name: cluster for name, cluster in clusters.items() if self._serves(name)}
         try:
-            members = self._read_state(served) if served else {}
+            members = self._read_state(served, bindings) if served else {}
         except QueryError as error:
             return dict.fromkeys(served, Member(problem=str(error)))
         except (KeyError, ValueError, TypeError):
@@ -41,14 +42,20 @@ class PrometheusSource:
         own = self._endpoint.cluster
         return cluster == own if own else cluster not in self._served_elsewhere
 
-    def _read_state(self, clusters: Mapping[str, Cluster]) -> dict[str, Member]:
+    def _read_state(self, clusters: Mapping[str, Cluster], bindings: Iterable[Binding]) -> dict[str, Member]:
+        assigned = Counter[str]()
+        for binding in bindings:
+            assigned.update(binding.split)
         asked_at = time.time()
         answer = self._client.query(self._queries.state())
         parts = self._by_cluster(answer)
         absent = set(clusters) - set(parts)
-        members = {name: member_from(parts[name], cluster, asked_at) for name, cluster in clusters.items()}
+        members = {
+            name: member_from(parts[name], cluster, assigned[name], asked_at)
+            for name, cluster in clusters.items()
+        }
         if not self._endpoint.cluster:
-            for name in absent:
+            for name in (name for name in absent if members[name].problem):
                 where = f' with the label {self._endpoint.cluster_label}="{name}"'
                 members[name] = Member(problem=members[name].problem + where)
         # A warning is explained by a cluster that is missing. Otherwise it could be about any of them.
@@ -84,7 +91,7 @@ class PrometheusSource:
     def _with_usage(self, cluster: str, member: Member) -> Member:
         usage = self._usage.get(cluster)
         if not usage:
-            return replace(member, usage_problem=self._usage_problem)
+            return member if not member.nodes else replace(member, usage_problem=self._usage_problem)
         for node in member.nodes:
             node.measured = usage.get(node.name, {})
         return member
