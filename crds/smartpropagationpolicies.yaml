@@ -69,7 +69,7 @@ spec:
                     kind:
                       description: The objects' kind, such as Deployment.
                       maxLength: 253
-                      minLength: 1
+                      pattern: ^[A-Z]
                       type: string
                     namespace:
                       maxLength: 253

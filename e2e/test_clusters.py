@@ -10,12 +10,21 @@ EVEN = {"member1": 2, "member2": 2, "member3": 2}
 QUICK = {"enabled": True, "stableSeconds": 2}
 
 
+@pytest.fixture(params=[False, True], ids=["stock", "karmada-failover"])
+def failover(bed, request):
+    if request.param and not bed.real:
+        pytest.skip("the stand-in has no failover: set KARMADA_BIN and KARMADA_SRC")
+    bed.configure(KarmadaOptions(failover=request.param))
+
+
 def taint(bed, cluster, effect):
     taints = [{"key": "repair", "effect": effect}] if effect else None
     bed.api.patch(*CLUSTER, None, cluster, {"spec": {"taints": taints}})
 
 
-def test_an_outage_moves_deployments_leaves_stateful_sets_and_is_undone_by_rebalancing(bed, user, start):
+def test_an_outage_moves_deployments_leaves_stateful_sets_and_is_undone_by_rebalancing(
+    bed, user, start, failover
+):
     start(cores(16, 16, 16))
     # Karmada's own view of a member can be stale for a minute after an outage, and fail the first steps back.
     user.deploy(
@@ -60,11 +69,7 @@ def test_most_clusters_lost_at_once_holds_still(bed, user, start):
         user.wait_reason("Placed")
 
 
-@pytest.mark.parametrize("failover", [False, True])
 def test_taints_and_tolerations(bed, user, start, failover):
-    if failover and not bed.real:
-        pytest.skip("the stand-in has no failover: set KARMADA_BIN and KARMADA_SRC")
-    bed.configure(KarmadaOptions(failover=failover))
     start(cores(16, 16, 16))
     user.deploy(EVEN)
     user.deploy({"member1": 1}, "db", stateful_set("db", 1), placement=only("member1"))
@@ -77,9 +82,12 @@ def test_taints_and_tolerations(bed, user, start, failover):
         taint(bed, "member1", "NoExecute")
         user.wait_ready({"member2": 3, "member3": 3})
         user.wait_reason("MoveBlocked", "db")
+    movable = {"stateful": {"move": True}, "moves": {"maxUnavailable": "100%"}}
+    user.policy("db", selector("db", "StatefulSet"), placement=only("member2"), **movable)
+    user.wait_ready({"member2": 1}, "db")
 
 
-def test_a_cluster_that_leaves_is_replaced_and_one_that_joins_is_used(bed, user, start):
+def test_a_cluster_that_leaves_is_replaced_and_one_that_joins_is_used(bed, user, start, failover):
     start(cores(4, 4, 0))
     user.deploy({"member1": 4, "member2": 4})
     kept = {pod.uid for pod in bed.pods(user.namespace)["member2"]}

@@ -148,9 +148,32 @@ def test_rejected_requests_a_watch_gap_and_a_rotated_token(bed, user, start, tmp
     assert not any(token in operator.process.output() + str(user.events()) for token in tokens)
 
 
+def test_a_scale_between_the_plan_and_its_write_cancels_the_write(bed, user, start):
+    grant_permissions(bed)
+    with FaultyProxy(bed) as proxy:
+        start(cores(2, 2, 0), kubeconfig=bed.kubeconfig_for(service_account=SERVICE_ACCOUNT, url=proxy.url))
+        user.deploy({"member1": 2, "member2": 2})
+        bed.set_fleet(cores(2, 2, 16))
+        generation, scaled_back = user.generated()["metadata"]["generation"], threading.Event()
+
+        def scale_back_at_the_recheck(request):
+            if request.path.endswith("/deployments/web") and not scaled_back.is_set():
+                user.scale(4)
+                scaled_back.set()
+
+        proxy.fault = scale_back_at_the_recheck
+        with user.keeping_pods():
+            user.scale(12)
+            wait_for(scaled_back.is_set)
+            user.wait_ready({"member1": 2, "member2": 2})
+            holds_for(lambda: user.generated()["metadata"]["generation"], 2, equals=generation)
+
+
 def test_prometheus_partial_stale_and_down(bed, user, start):
+    bed.members["member1"].exporter.hidden = {"node_cpu_seconds_total"}
     start(cores(8, 8, 8), "--prometheus-url", bed.prometheus.url, "--max-data-age", "6")
     user.deploy(EVEN)
+    assert "node_cpu_seconds_total" in user.wait_reason("NoUsageMetrics", kind="Degraded")
     with user.keeping_pods():
         bed.members["member1"].exporter.hidden = {"kube_pod_status_phase"}
         wait_for(lambda: "has no kube_pod_status_phase" in user.wait_reason("NoMetrics", kind="Degraded"))

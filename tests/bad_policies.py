@@ -12,6 +12,7 @@ BAD_SPECS = [
     ),
     ({"resourceSelectors": [WEB | {"kind": "Job"}]}, "spec.resourceSelectors[0]", "only Deployment and"),
     ({"resourceSelectors": [WEB | {"labelSelector": _BARE_IN}]}, "matchExpressions[0]", "need values"),
+    ({"resourceSelectors": [WEB | {"kind": "deployment"}]}, "resourceSelectors[0].kind", "^[A-Z]"),
     ({"placement": {"replicaScheduling": {}}}, "spec.placement.replicaScheduling", "smartprop chooses"),
     ({"placement": {"spreadConstraints": [{}]}}, "spec.placement.spreadConstraints", "not supported"),
     ({"placement": {"clusterAffinities": [{}]}}, "spec.placement.clusterAffinities", "not supported"),

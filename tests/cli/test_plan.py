@@ -100,6 +100,22 @@ def test_what_does_not_fit_exits_1_and_is_still_divided_whole():
     assert "edge: no node is large enough (cpu)" in result.stderr
 
 
+def test_a_workloads_old_pods_give_back_only_the_room_that_they_take(tmp_path):
+    metadata = {
+        "namespace": "default",
+        "labels": {"pod-template-hash": "h"},
+        "annotations": {"mood": "\U0001f600"},
+    }
+    metadata["ownerReferences"] = [{"kind": "ReplicaSet", "name": "web-h"}]
+    spec = web(cpu="1", nodeName="edge-1")["spec"]["template"]["spec"]
+    pods = [{"metadata": metadata | {"name": f"web-{number}"}, "spec": spec} for number in range(2)]
+    (tmp_path / "pods.json").write_text(json.dumps({"kind": "PodList", "items": pods}))
+    fleet = [FLEET[1], f"--cluster=edge={tmp_path / 'pods.json'}"]
+    assert plan(text=json.dumps(web(8, "2")), fleet=fleet).exit_code == 0
+    assert "no room for 1 of 9" in plan(text=json.dumps(web(9, "2")), fleet=fleet).stderr
+    assert "no room for 2 of 2" in plan(text=json.dumps(web(2, "100")), fleet=fleet).stderr
+
+
 def test_two_billion_replicas_are_answered():
     result = plan("-o", "json", text=json.dumps(web(replicas=2_000_000_000)))
     assert "no room for 1999999994 of" in result.stderr
@@ -166,6 +182,14 @@ def test_a_bad_policy_is_refused_as_the_api_server_would(change, field, reason):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("kind: Pod\nkind: Node", "line 2 gives a second kind"),
+        ("&a {kind: List, items: [*a]}", "nested more than"),
+        ("kind: !!bool x", "not YAML or JSON"),
+        (json.dumps(policy_with({})), "nothing to plan. Deployment/web does not exist"),
+        (
+            json.dumps(policy_with({}) | {"apiVersion": "policy.karmada.io/v1alpha1"}),
+            "must be smartprop.io/v1alpha1",
+        ),
         ("a: [", "standard input: not YAML or JSON"),
         ("just words", "document 1 is not a Kubernetes object"),
         ("", "no SmartPropagationPolicy, Deployment or StatefulSet"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from smartprop.sources.kinds import WATCHED
+from smartprop.sources.kinds import PROPAGATION, WATCHED
 from tests.world import World
 from tests.world.member import NEVER, Template
 
@@ -139,3 +139,51 @@ def test_the_incumbent_keeps_a_workload_and_hands_it_over_in_place():
     assert world.run(3).generated["smartprop-deployment-web"].owner.name == "rival"
     assert all(write.body for write in world.writes)
     assert world.running("web") == running
+
+
+def test_a_disruption_budget_over_two_workloads_is_spent_once():
+    world = all_in_a(4, ["web", "api"])
+    budget = {"maxUnavailable": 1, "selector": {"matchLabels": {"team": "shop"}}}
+    world.extras.append(BUDGET.parse({"metadata": {"name": "shop", "namespace": "shop"}, "spec": budget}))
+    for name in ("web", "api"):
+        world.policy(name, placement=NOT_A)
+    assert min(len(world.run(1).running("web") | world.running("api")) for _ in range(100)) == 7
+    assert world.members["a"].pods == []
+
+
+def test_a_stateful_set_is_divided_and_moved_only_if_the_policy_says_so():
+    world = World(a=[8], b=[8])
+    world.deploy("db", 4, kind="StatefulSet", stateful={"divide": True})
+    assert world.run(5).ready("db") == {"a": 2, "b": 2}
+    world.policy("db", stateful={"divide": True}, placement=NOT_A)
+    assert "spec.stateful.move" in world.run(10).condition("db").message
+    world.policy("db", stateful={"divide": True, "move": True}, placement=NOT_A)
+    assert world.run(20).ready("db") == {"b": 4}
+
+
+def test_a_recommendation_stands_through_noise():
+    world, noise = World(a=[16], b=[16], c=[16]), random.Random(0)
+    world.deploy("web", 7, mode="Recommend")
+    splits = set()
+    for _ in range(20):
+        for member in world.members.values():
+            member.busy = noise.gauss(0.4, 0.05)
+        splits.add(world.run(1).plan.statuses["shop", "web"].split)
+    assert len(splits) == 1
+
+
+@pytest.mark.parametrize(("priority", "winner"), [(0, "rival"), (1, "web")])
+def test_a_new_workload_goes_to_the_higher_priority_and_then_to_the_first_name(priority, winner):
+    world = World(a=[8])
+    world.deploy("web", 1, priority=priority)
+    world.policy("rival", "web")
+    assert world.run(2).generated["smartprop-deployment-web"].owner.name == winner
+
+
+def test_a_hand_written_policy_with_our_name_is_never_written():
+    world = World(a=[8])
+    theirs = {"metadata": {"name": "smartprop-deployment-web", "namespace": "shop"}, "spec": {}}
+    world.extras.append(PROPAGATION.parse(theirs))
+    world.deploy("web", 1)
+    assert world.run(3).writes == []
+    assert world.condition("web").reason == "NameTaken"

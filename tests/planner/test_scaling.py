@@ -158,3 +158,58 @@ def test_an_override_of_replicas_or_the_retain_label_freezes_the_split():
         world.change("web", 6)
         assert world.run(30).weights("web") == {"a": 2}
         assert cause in world.condition("web", "Degraded").message
+
+
+def test_a_rollout_that_is_to_cure_crashing_pods_finds_room():
+    world = World(a=[4], b=[32])
+    world.deploy("web", 4, template=Template(1, NEVER), placement=only("a"))
+    world.run(5).policy("web")
+    world.change("web", cpu=3, start_seconds=1)
+    assert len(world.run(400, every=2).running("web")) == 4
+
+
+def test_the_last_replica_of_a_stuck_rollout_names_the_limit_that_holds_it():
+    world = World(a=[1], b=[8])
+    world.deploy("web", 2, placement={"maxReplicasPerCluster": 1})
+    world.run(5).policy("web")
+    world.change("web", start_seconds=2)
+    assert len(world.run(30).running("web")) == 2
+    assert "relax the Deployment's own maxUnavailable" in world.condition("web").message
+
+
+def test_deleting_the_generated_policy_during_a_held_step_stops_no_pod():
+    world = World(a=[5], b=[16])
+    world.deploy("web", 5, placement=only("a"))
+    world.run(5).policy("web")
+    world.change("web", cpu=2, start_seconds=60)
+    assert world.run(15).apps["web"].spec["suspension"]
+    running = world.running("web")
+    world.generated.clear()
+    assert world.run(10).running("web") == running
+
+
+def test_a_rollout_to_larger_pods_keeps_its_room_while_the_source_lags():
+    world = World(a=[12], b=[0])
+    world.deploy("web", 2)
+    world.run(5).add_node("b", 4)
+    world.run(1).lag = 60
+    world.change("web", cpu=4)
+    world.run(15).deploy("new", 8)
+    assert world.run(3).ready("new") == {"a": 4, "b": 4}
+
+
+def test_a_pod_that_a_webhook_makes_too_large_does_not_bounce():
+    world = World(a=[2], b=[2])
+    world.members["a"].sidecar = world.members["b"].sidecar = 1
+    world.deploy("web", 1, cpu=2)
+    assert len(world.run(60).writes) == 1
+    assert world.condition("web").reason == "DoesNotFit"
+
+
+def test_replicas_that_no_cluster_starts_are_retried_ever_less_often():
+    world = World(a=[8], b=[8], c=[8])
+    for member in world.members.values():
+        member.rejects = {"web"}
+    world.deploy("web", 1)
+    world.run(12 * 3600, every=120).writes.clear()
+    assert len(world.run(5 * 3600, every=120).writes) <= 3

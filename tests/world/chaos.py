@@ -4,6 +4,7 @@ import math
 import random
 from collections import Counter
 
+from smartprop.api.propagation import Propagation
 from tests.world.member import NEVER, Template
 from tests.world.world import World
 
@@ -68,6 +69,25 @@ class Chaos:
         member.quota, member.crashing = 4 if chance() < 0.15 else NEVER, chance() < 0.1
         member.busy = self.random.choice([0, 0, 0.5])
 
+    def event_leave_or_join(self):
+        name = self._member().name
+        leaves = not self.world.left and self.random.random() < 0.15
+        for back in self.world.left:
+            self.world.set_up(back, True)
+        self.world.left = {name} if leaves else set()
+        if leaves:
+            self.world.set_up(name, False)
+            self.world.members[name].copies = {}
+
+    def event_tamper(self):
+        """A generated policy is deleted, which is also how adoption starts, or loses its annotation."""
+        if self.world.generated and self.random.random() < 0.3:
+            name = self.random.choice(sorted(self.world.generated))
+            generated = self.world.generated.pop(name)
+            if self.random.random() < 0.5:
+                fields = {field: getattr(generated, field) for field in Propagation.model_fields}
+                self.world.generated[name] = Propagation(**fields | {"annotations": {}})
+
     def event_restart(self):
         self.world.timers = {}
 
@@ -85,6 +105,7 @@ class Chaos:
             "failoverAfterSeconds": 30,
             "moves": {"readyTimeoutSeconds": 40, "cooldownSeconds": 60},
             "rebalance": {"enabled": choice([False, False, True]), "stableSeconds": 10},
+            "stateful": {"move": choice([False, False, True])},
             "suspend": self.random.random() < 0.05,
         }
 
@@ -101,39 +122,33 @@ class Chaos:
         return writes
 
     def _check(self, write, split, running, spec):
-        world, name = self.world, write.ref.name
-        app, policy = world.apps[name], world.policies[name].spec
-        was_live = spec is not None and not spec.get("suspension", {}).get("dispatching")
-        if not was_live or app.spec.get("suspension", {}).get("dispatching"):
-            assert not running - world.running(name), "a suspended policy stopped pods"
+        world, app = self.world, self.world.apps[write.ref.name]
+        stopped = running - world.running(app.ref.name)
+        if spec is None or any(item.get("suspension", {}).get("dispatching") for item in (spec, app.spec)):
+            assert not stopped, "a suspended policy stopped pods"
             return
-        undoing = write.current.memory.step is not None
+        case = next(case for case in world.plan.cases if case.presence.ref == app.ref)
+        held = spec.get("suspension", {}).get("dispatchingOnClusters", {}).get("clusterNames", [])
+        ending_step = bool(case.presence.memory.step or held)
+        # What Karmada would make of the old weights: it may not have applied a scale or a departure yet.
+        split = case.presence.counts
         for cluster in Counter(app.split) - Counter(split):
             assert world.members[cluster].up, "a cluster that is not Ready got more"
-            assert undoing or cluster not in world.blind, "a cluster with no data got more"
-            assert undoing or not world.taints.get(cluster), "a tainted cluster got more"
-        if app.ref.kind == "StatefulSet":
-            assert app.split == split, "a StatefulSet moved"
+            assert ending_step or not split or cluster not in world.blind, "a cluster with no data got more"
+            assert ending_step or not world.taints.get(cluster), "a tainted cluster got more"
+        assert app.split == split or not split or case.movable, "a StatefulSet moved"
         self.tally.update(moves=app.split != split)
-        if running - world.running(name):
+        if stopped and case.presence.settled and not case.lost:
             self.tally.update(stops=1)
-            self._check_stop(app, policy, running, undoing or world.generated[write.key[1]].memory.step)
-
-    def _check_stop(self, app, policy, running, in_step):
-        assert in_step, "ready pods were stopped outside a step"
-        floor = max(app.replicas - math.ceil(app.replicas / 4), 1)
-        assert len(self.world.running(app.ref.name)) >= min(floor, len(running) - self._surplus(app, running))
-
-    def _surplus(self, app, running):
-        """Ready pods that a held step started ahead of stopping others."""
-        step = self.world.snapshot.propagations[app.ref.namespace, f"smartprop-deployment-{app.ref.name}"].memory.step
-        if not step or not step.held:
-            return 0
-        return step.before[step.held] - self.world.snapshot.bindings[app.ref].split.get(step.held, 0)
+            assert ending_step or case.memory.step, "ready pods were stopped outside a step"
+            floor = max(app.replicas - math.ceil(app.replicas / 4), 1)
+            # A held step has started its new pods already, and may stop as many old ones.
+            ahead = _size(case) if held else 0
+            assert len(world.running(app.ref.name)) >= min(floor, len(running) - ahead), "the budget was overspent"
 
     def _check_that_it_comes_to_rest(self):
         world = self.world
-        world.lag, world.blind, world.taints = 0, set(), {}
+        world.lag, world.blind, world.taints, world.left = 0, set(), {}, set()
         for member in world.members.values():
             member.rejects, member.quota, member.crashing = set(), NEVER, False
             for pod in member.pods:
@@ -143,3 +158,8 @@ class Chaos:
         for _ in range(200):
             self._cycle(5)
         assert not any(self._cycle(5) for _ in range(40)), "a quiet fleet caused writes"
+
+
+def _size(case):
+    step = case.presence.memory.step
+    return (Counter(step.before) - Counter(case.presence.counts)).total() if step else 0

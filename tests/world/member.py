@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from smartprop.fleet.members import Member, Node, PodGroup
 from smartprop.fleet.workloads import Ref
@@ -56,8 +56,11 @@ class FakeMember:
         # What no source shows: workloads that no node accepts, a cap on pods, and pods that crash.
         self.rejects, self.quota, self.crashing = set(), NEVER, False
         self.busy = 0
+        # Cores that a webhook adds to every pod.
+        self.sidecar = 0
 
     def receive(self, ref, replicas, template, generation):
+        template = replace(template, cpu=template.cpu + self.sidecar)
         copy = self.copies.setdefault(ref, Copy(replicas, template, generation))
         if (copy.replicas, copy.template, copy.template_generation) != (replicas, template, generation):
             copy.generation += 1
@@ -85,14 +88,13 @@ class FakeMember:
 
     def status(self, ref, now):
         copy, ready = self.copies[ref], len(self.ready(ref, now))
-        return {
+        only_deployments = {"unavailableReplicas": copy.sizes.total() - ready, "observedGeneration": copy.generation}
+        return (only_deployments if ref.kind == "Deployment" else {}) | {
             "replicas": len(self.live(ref)),
             "readyReplicas": ready,
             "availableReplicas": ready,
-            "unavailableReplicas": copy.sizes.total() - ready,
             "updatedReplicas": sum(pod.template == copy.template for pod in self.live(ref)),
             "generation": copy.generation,
-            "observedGeneration": copy.generation,
             "resourceTemplateGeneration": copy.template_generation,
         }
 

@@ -33,7 +33,7 @@ class App:
     def manifest(self):
         requests = {"cpu": self.template.cpu, "memory": f"{self.template.cpu}Gi"}
         rolling = {"maxSurge": self.template.max_surge, "maxUnavailable": self.template.max_unavailable}
-        pod = {"metadata": {"labels": {"app": self.ref.name}}, "spec": {"containers": [{"resources": {"requests": requests}}]}}
+        pod = {"metadata": {"labels": {"app": self.ref.name, "team": "shop"}}, "spec": {"containers": [{"resources": {"requests": requests}}]}}
         return {
             "metadata": _metadata(self.ref.name, generation=self.generation, labels=self.labels),
             "spec": {"replicas": self.replicas, "template": pod, "strategy": {"rollingUpdate": rolling}},
@@ -104,6 +104,8 @@ class World:
         self.snapshot = self._snapshot()
         self.plan = plan(self.snapshot, Table.empty(), self.settings, self.timers)
         self.timers = self.plan.timers
+        for (_, name), status in self.plan.statuses.items():
+            self.policies[name] = self.policies[name].model_copy(update={"status": status.to_json()})
         needed = [write for write in self.plan.writes if write.needed]
         for write in needed:
             self.generated.pop(write.key[1], None)

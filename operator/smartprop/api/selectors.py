@@ -62,7 +62,7 @@ class ResourceSelector(Model):
     """Picks objects of one kind in the policy's namespace."""
 
     api_version: Name = Field(min_length=1, description="The objects' API version, such as apps/v1.")
-    kind: Name = Field(min_length=1, description="The objects' kind, such as Deployment.")
+    kind: Name = Field(pattern="^[A-Z]", description="The objects' kind, such as Deployment.")
     namespace: Name | None = Field(None, description="If set, it must be the policy's own namespace.")
     name: Name | None = Field(None, description="One object's name. With no name or labels, all are picked.")
     label_selector: LabelSelector | None = Field(None, description="Picks by labels. Ignored beside a name.")

@@ -54,6 +54,7 @@ def plan(
     tenant: options.Tenant = None,
 ) -> None:
     """Show where replicas would go, and write nothing. Exits 0 if all fit, 1 if not, 2 on bad input."""
+    from smartprop.api.errors import InputError
     from smartprop.cli import printing
     from smartprop.cli.plan_input import gather
     from smartprop.planner.preview import preview
@@ -61,6 +62,8 @@ def plan(
     endpoints = options.endpoints_of(context)
     snapshot, asked = gather(files or [], cluster_files or [], namespace, kubeconfig, endpoints)
     result = preview(snapshot, asked, max_data_age)
+    if not result.cases and not result.policies:
+        raise InputError(" ".join(["nothing to plan.", *result.notes]))
     if output == Output.table:
         printing.print_splits(result)
     else:

@@ -1,5 +1,7 @@
 """Builds the snapshot for `smartprop plan`: files, on top of live state if there is any."""
 
+import os
+import re
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Object, Policy
+from smartprop.api.propagation import generated_name
 from smartprop.fleet.clusters import Cluster, ready_cluster
 from smartprop.fleet.members import Member
 from smartprop.fleet.snapshot import Key, Snapshot
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
     from smartprop.sources.prometheus.endpoints import Endpoint
 
 
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
+
+
 def gather(
     files: list[Path],
     cluster_files: list[str],
@@ -32,7 +38,7 @@ def gather(
     """The snapshot, and the policies that the user asked about."""
     if not kubeconfig and not (files and cluster_files):
         raise InputError("give -f FILE and --cluster NAME=FILE, or --kubeconfig")
-    manifests = read_manifests(files, namespace)
+    manifests = read_manifests(files, namespace or "default")
     if files and not any(isinstance(item, Policy | Workload) for item in manifests):
         raise InputError(
             f"no SmartPropagationPolicy, Deployment or StatefulSet in {', '.join(map(str, files))}"
@@ -41,7 +47,9 @@ def gather(
     snapshot = Snapshot(0, {}).including(_read_live(kubeconfig) if kubeconfig else map(ready_cluster, dumps))
     if unknown := sorted(dumps.keys() - snapshot.clusters.keys()):
         raise InputError(f"--cluster {unknown[0]}: Karmada has no such cluster")
-    snapshot.including(filter(None, (_as_applied(item, snapshot) for item in manifests)))
+    for item in manifests:
+        _forget_split_if_resized(item, snapshot)
+        snapshot.including([_as_applied(item, snapshot)])
     measured = _read_prometheus(endpoints, snapshot)
     snapshot.now = time.time()
     snapshot.members = measured | {
@@ -54,13 +62,20 @@ def _by_cluster(cluster_files: list[str]) -> dict[str, list[Path]]:
     paths = defaultdict(list)
     for entry in cluster_files:
         name, _, path = entry.partition("=")
-        if not name or not path:
-            raise InputError(f"--cluster takes NAME=FILE, not {entry}")
-        paths[name].append(Path(path).expanduser())
+        if not _NAME.fullmatch(name) or not path:
+            raise InputError(f"--cluster takes NAME=FILE, with Karmada's name for the cluster, not {entry}")
+        paths[name].append(Path(os.path.expanduser(path)))  # noqa: PTH111 - Path's raises on an unknown user.
     return paths
 
 
-def _as_applied(item: Object, snapshot: Snapshot) -> Object | None:
+def _forget_split_if_resized(item: Object, snapshot: Snapshot) -> None:
+    """Planned as new, it keeps the room of its old pods and shows where the rollout would end."""
+    if isinstance(item, Workload) and snapshot.workloads.get(item.ref, item).pod.size != item.pod.size:
+        snapshot.bindings.pop(item.ref, None)
+        snapshot.propagations.pop((item.namespace, generated_name(item.kind, item.name)), None)
+
+
+def _as_applied(item: Object, snapshot: Snapshot) -> Object:
     """A file changes an object's spec. Its identity and its state stay the cluster's."""
     match item:
         case Workload() if live := snapshot.workloads.get(item.ref):
@@ -69,8 +84,13 @@ def _as_applied(item: Object, snapshot: Snapshot) -> Object | None:
             replicas = {} if "replicas" in item.model_fields_set else {"replicas": live.replicas}
             return item.model_copy(update={name: getattr(live, name) for name in kept} | replicas)
         case Cluster():
-            known = snapshot.clusters.get(item.name)
-            return known and item.model_copy(update={"conditions": item.conditions or known.conditions})
+            if item.name not in snapshot.clusters:
+                raise InputError(
+                    f"Cluster {item.name} has no nodes to plan on; add --cluster {item.name}=FILE"
+                )
+            return item.model_copy(
+                update={"conditions": item.conditions or snapshot.clusters[item.name].conditions}
+            )
     return item
 
 

@@ -55,6 +55,9 @@ class Binding(Object):
     targets: list[_Target] = Field([], validation_alias=AliasPath("spec", "clusters"))
     placement: Json = Field({}, validation_alias=AliasPath("spec", "placement"))
     suspended: bool = Field(False, validation_alias=AliasPath("spec", "suspension", "dispatching"))
+    held: list[str] = Field(
+        [], validation_alias=AliasPath("spec", "suspension", "dispatchingOnClusters", "clusterNames")
+    )
     evictions: list[Json] = Field([], validation_alias=AliasPath("spec", "gracefulEvictionTasks"))
     statuses: list[Report] = Field([], validation_alias=AliasPath("status", "aggregatedStatus"))
     conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))

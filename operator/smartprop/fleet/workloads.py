@@ -74,14 +74,15 @@ class DisruptionBudget(Object):
     min_available: Portion | None = Field(None, validation_alias=AliasPath("spec", "minAvailable"))
     max_unavailable: Portion | None = Field(None, validation_alias=AliasPath("spec", "maxUnavailable"))
 
-    def least_ready(self, workload: Workload) -> int:
-        if self.namespace != workload.namespace or not self.selector:
-            return 0
-        if not self.selector.matches(workload.pod_labels):
-            return 0
+    def covers(self, workload: Workload) -> bool:
+        return self.namespace == workload.namespace and bool(
+            self.selector and self.selector.matches(workload.pod_labels)
+        )
+
+    def least_ready(self, replicas: int) -> int:
         if self.max_unavailable is not None:
-            return workload.replicas - portion_of(workload.replicas, self.max_unavailable, round_up=True)
-        return portion_of(workload.replicas, self.min_available or 0, round_up=True)
+            return replicas - portion_of(replicas, self.max_unavailable, round_up=True)
+        return portion_of(replicas, self.min_available or 0, round_up=True)
 
 
 class _Patch(Foreign):

@@ -1,27 +1,40 @@
 """How many ready replicas a workload has, must keep, and would lose if a count were lowered."""
 
 from smartprop.fleet.bindings import Report
-from smartprop.fleet.workloads import Workload, portion_of
+from smartprop.fleet.workloads import DisruptionBudget, Workload, portion_of
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 
 
-def least_ready(case: Case, cycle: Cycle) -> int:
-    """The floor that the policy, the disruption budgets and a rollout's own limit set together."""
+def least_ready(case: Case, cycle: Cycle) -> tuple[int, str]:
+    """The highest floor that the policy, a disruption budget or a rollout's own limit sets, and its name."""
     workload, allowed = case.workload, case.policy.spec.moves.max_unavailable
-    floors = [
-        workload.replicas - portion_of(workload.replicas, allowed, round_up=True),
-        int(allowed != "100%"),
-    ]
-    floors += [budget.least_ready(workload) for budget in cycle.snapshot.budgets]
+    own = max(workload.replicas - portion_of(workload.replicas, allowed, round_up=True), allowed != "100%")
+    floors = [(int(own), "spec.moves.maxUnavailable")]
+    for budget in cycle.snapshot.budgets:
+        if budget.covers(workload):
+            floors.append((_share_of(budget, case, cycle), f"PodDisruptionBudget {budget.name}"))
     if any(case.presence.report(name).rolling for name in case.presence.counts):
-        floors.append(workload.replicas - _rollout_unavailable(workload, workload.replicas))
+        least = workload.replicas - _rollout_unavailable(workload, workload.replicas)
+        floors.append((least, f"the {workload.kind}'s own maxUnavailable"))
     return max(floors)
+
+
+def _share_of(budget: DisruptionBudget, case: Case, cycle: Cycle) -> int:
+    """A budget may cover several workloads. This one must keep what the others do not supply."""
+    covered = [presence for presence in cycle.presences if budget.covers(presence.workload)]
+    others = sum(
+        min(presence.report(name).ready, count)
+        for presence in covered
+        for name, count in cycle.lowered.get(presence.ref, presence.counts).items()
+        if presence is not case.presence and cycle.is_ready(name)
+    )
+    return budget.least_ready(sum(presence.workload.replicas for presence in covered)) - others
 
 
 def ready_in(case: Case, cluster: str, count: int, cycle: Cycle) -> int:
     """Ready replicas that can be relied on: a rollout may take more at any moment, a lost cluster all."""
-    if cluster not in cycle.snapshot.clusters or not cycle.snapshot.clusters[cluster].ready:
+    if not cycle.is_ready(cluster):
         return 0
     report = case.presence.report(cluster)
     return min(report.ready, count - _rollout_unavailable(case.workload, count) if report.rolling else count)
@@ -42,9 +55,7 @@ def ready_loss(case: Case, cluster: str, count: int, lowered: int, cycle: Cycle)
 def _ready_after_scaling(workload: Workload, report: Report, count: int, lowered: int) -> int:
     """Mid-rollout, the Deployment controller shrinks both ReplicaSets in proportion, ready or not."""
     old, new = report.replicas - report.updated, report.updated + report.uncreated
-    was_allowed, allowed = (
-        size + portion_of(size, workload.max_surge, round_up=True) for size in (count, lowered)
-    )
+    was_allowed, allowed = with_surge(workload, count), with_surge(workload, lowered)
     sizes, to_remove = {"old": old, "new": new}, old + new - allowed
     if to_remove > 0:
         largest_first = sorted(sizes, key=lambda name: -sizes[name])
@@ -55,6 +66,10 @@ def _ready_after_scaling(workload: Workload, report: Report, count: int, lowered
         sizes[largest_first[0]] = max(sizes[largest_first[0]] - to_remove, 0)
     old_ready = min(report.ready, old)
     return min(old_ready, sizes["old"]) + min(report.ready - old_ready, sizes["new"])
+
+
+def with_surge(workload: Workload, count: int) -> int:
+    return count + portion_of(count, workload.max_surge, round_up=True)
 
 
 def _rollout_unavailable(workload: Workload, count: int) -> int:

@@ -7,7 +7,7 @@ from smartprop.planner.room import least_demand_of, room_by_name
 # A member's scheduler retries within this, so a pod that waits longer beside free room has a hidden cause.
 PATIENCE = 8
 # Longer when the room is still held by pods that are on their way out.
-PATIENCE_FOR_LEAVING_PODS = 90
+LONG_PATIENCE = 90
 
 
 def find_blocked(presence: Presence, cycle: Cycle) -> None:
@@ -46,19 +46,20 @@ def _failing(presence: Presence, cluster: str) -> int:
 def _out_of_patience(presence: Presence, cluster: str, cycle: Cycle) -> bool:
     demand, layout = cycle.demand(presence), cycle.layout
     now, soon = (room_by_name(nodes, layout, demand).get(cluster, 0) for nodes in (layout.nodes, cycle.soon))
-    patience = PATIENCE_FOR_LEAVING_PODS if soon and not now else PATIENCE
+    patience = LONG_PATIENCE if soon and not now else PATIENCE
     # Any progress starts the wait again.
     state = presence.counts[cluster], presence.floor(cluster), presence.report(cluster).replicas, patience
     return cycle.timers.age("failing", presence.ref, cluster, state) >= patience
 
 
 def rollout_is_stuck(presence: Presence, cluster: str, cycle: Cycle) -> bool:
-    """Its only unready pods are ones that get no node or are never created."""
+    """It has pods that get no node or are never created, and makes no progress."""
     report, unschedulable = presence.report(cluster), presence.unschedulable(cluster)
     if not (report.rolling and presence.reported_current(cluster) and cycle.sees(cluster)):
         return False
-    starting = report.replicas - report.ready - unschedulable
-    if starting > 0 or presence.terminating(cluster) or not (unschedulable or report.uncreated):
+    if not (unschedulable or report.uncreated):
         return False
+    # Pods that are starting or stopping usually free the way, but they may never finish.
+    busy = report.replicas - report.ready > unschedulable or presence.terminating(cluster)
     state = report.generation, report.replicas, report.updated, report.ready
-    return cycle.timers.age("rollout", presence.ref, cluster, state) >= PATIENCE
+    return cycle.timers.age("rollout", presence.ref, cluster, state) >= (LONG_PATIENCE if busy else PATIENCE)

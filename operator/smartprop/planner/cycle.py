@@ -40,6 +40,8 @@ class Cycle:
         count_pod_level_requests(self.presences, self.layout)
         # Grows by each promise and each decision of this cycle.
         self.nodes = self.layout.nodes
+        # The splits of the steps begun in this cycle.
+        self.lowered: dict[Ref, dict[str, int]] = {}
         self._demands: dict[Ref, Demand] = {}
 
     def demand(self, presence: Presence) -> Demand:
@@ -47,9 +49,11 @@ class Cycle:
             self._demands[presence.ref] = demand_of(presence, self.layout)
         return self._demands[presence.ref]
 
+    def is_ready(self, cluster: str) -> bool:
+        return cluster in self.snapshot.clusters and self.snapshot.clusters[cluster].ready
+
     def sees(self, cluster: str) -> bool:
-        known = self.snapshot.clusters.get(cluster)
-        return known is not None and known.ready and cluster not in self.doubts
+        return self.is_ready(cluster) and cluster not in self.doubts
 
     def has_evidence(self, presence: Presence, cluster: str) -> bool:
         """The source has looked at the cluster since we last changed this workload's split."""

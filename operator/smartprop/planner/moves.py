@@ -61,5 +61,5 @@ def _unstick_rollout(case: Case, cycle: Cycle) -> Move | None:
 
 
 def _calm_caps(case: Case, cycle: Cycle) -> Split:
-    """Raising a count mid-rollout starts old pods too, and could not be undone safely."""
+    """Even during an outage: a step into a rollout could not be undone safely."""
     return {name: cap for name, cap in case.caps(cycle).items() if not case.presence.report(name).rolling}

@@ -4,14 +4,16 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from smartprop.agent.burst import plan_burst
+from smartprop.agent.mask import room
 from smartprop.api.memory import Split
+from smartprop.fleet.workloads import Ref
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
 from smartprop.planner.promises import Arrival, counted_twice
 from smartprop.planner.redirects import redirect
 from smartprop.planner.release import safe_to_release
-from smartprop.planner.room import room_by_name
+from smartprop.planner.room import room_by_name, without
 
 
 @dataclass(eq=False)
@@ -23,28 +25,59 @@ class _Need:
     reclaimed: Counter[str]
 
 
-def place(cases: list[Case], under_way: list[Arrival] | None, cycle: Cycle) -> None:
+def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle) -> None:
     """With `under_way`, only as many new workloads are released as cannot take each other's room."""
-    needs = [need for case in cases if (need := _need_of(case, cycle))]
-    asks = [need.case.ask(need.count - need.reclaimed.total(), need.caps, cycle) for need in needs]
-    placements = plan_burst(cycle.nodes, asks, cycle.table) if asks else []
-    arrivals = [Arrival(asks[item.index].demand, item.counts, item.per_node) for item in placements]
-    released = len(arrivals) if under_way is None else safe_to_release(under_way, arrivals, cycle.nodes)
-    for turn, (placement, arrival) in enumerate(zip(placements, arrivals, strict=True)):
-        need = needs[placement.index]
-        need.case.turn = turn
-        cycle.nodes = cycle.nodes.with_pods(arrival.demand, arrival.per_node)
-        found = need.reclaimed + Counter(cycle.layout.by_name(arrival.counts))
-        if need.case.presence.counts:
-            redirect(need.case, found, cycle)
+    needs = [
+        need for case in cases if not _still_waits(case, under_way, cycle) and (need := _need_of(case, cycle))
+    ]
+    planned = _plan_together(needs, cycle)
+    arrivals = list(planned.values())
+    released = (
+        len(arrivals) if under_way is None else safe_to_release([*under_way.values()], arrivals, cycle.nodes)
+    )
+    for turn, need in enumerate([*planned, *(need for need in needs if need not in planned)]):
+        case, found = need.case, Counter(need.reclaimed)
+        case.turn = turn
+        if arrival := planned.get(need):
+            cycle.nodes = cycle.nodes.with_pods(arrival.demand, arrival.per_node)
+            found += Counter(cycle.layout.by_name(arrival.counts))
+        if case.presence.counts:
+            redirect(case, found, cycle)
         elif found.total() < need.count and counted_twice(need.caps, cycle):
-            need.case.report(
-                Reason.WaitingForTurn, "waits for Karmada's summaries to show recent placements."
-            )
-        elif turn < released or not found:
+            case.report(Reason.WaitingForTurn, "waits for Karmada's summaries to show recent placements.")
+        elif turn < released or not arrival:
             _start(need, found, cycle)
         else:
-            need.case.report(Reason.WaitingForTurn, "waits for larger pods to take their nodes first.")
+            _wait(case, frozenset() if released else frozenset(under_way or ()), cycle)
+
+
+def _plan_together(needs: list[_Need], cycle: Cycle) -> dict[_Need, Arrival]:
+    """In the order of release. Those that fit nowhere are left out: they would be searched every cycle."""
+    asks = {need: need.case.ask(need.count - need.reclaimed.total(), need.caps, cycle) for need in needs}
+    hopeful = [
+        need
+        for need, ask in asks.items()
+        if ask.count and room(cycle.nodes, ask.demand).clip(0, ask.cap).any()
+    ]
+    placements = plan_burst(cycle.nodes, [asks[need] for need in hopeful], cycle.table) if hopeful else []
+    return {
+        hopeful[item.index]: Arrival(asks[hopeful[item.index]].demand, item.counts, item.per_node)
+        for item in placements
+    }
+
+
+def _wait(case: Case, behind: frozenset[Ref], cycle: Cycle) -> None:
+    cycle.timers.restart("turn", case.presence.ref, subject=behind)
+    case.report(Reason.WaitingForTurn, "waits for larger pods to take their nodes first.")
+
+
+def _still_waits(case: Case, under_way: dict[Ref, Arrival] | None, cycle: Cycle) -> bool:
+    """Planning a burst again is wasted until one of the workloads ahead of it has its pods."""
+    behind = cycle.timers.subject("turn", case.presence.ref)
+    if not (behind and under_way and behind <= under_way.keys()) or case.frozen or case.presence.counts:
+        return False
+    _wait(case, behind, cycle)
+    return True
 
 
 def _need_of(case: Case, cycle: Cycle) -> _Need | None:
@@ -56,20 +89,35 @@ def _need_of(case: Case, cycle: Cycle) -> _Need | None:
         if not case.presence.counts:
             _report_nowhere(case, cycle)
         return None
-    reclaimed = _reclaim(case, count, caps)
+    reclaimed = _reclaim(case, count, caps, cycle)
+    if case.recommending and not case.presence.counts:
+        caps = _last_recommendation(case, caps, cycle) or caps
     if case.whole and reclaimed:
         home, kept = reclaimed.most_common(1)[0]
         caps, reclaimed = {home: caps[home]}, Counter({home: kept})
     return _Need(case, count, dict(Counter(caps) - reclaimed), reclaimed)
 
 
-def _reclaim(case: Case, count: int, caps: Split) -> Counter[str]:
+def _last_recommendation(case: Case, caps: Split, cycle: Cycle) -> Split:
+    """It stands while it fits, or noise in the load would rewrite the status for ever."""
+    listed = case.policy.status.get("workloads", ())
+    ref, free = case.presence.ref, room_by_name(cycle.nodes, cycle.layout, cycle.demand(case.presence))
+    split: Split = next((item["split"] for item in listed if (item["kind"], item["name"]) == ref[1:]), {})
+    fits = all(count <= min(caps.get(name, 0), free.get(name, 0)) for name, count in split.items())
+    return split if fits and sum(split.values()) == case.workload.replicas else {}
+
+
+def _reclaim(case: Case, count: int, caps: Split, cycle: Cycle) -> Counter[str]:
     """A workload's own pods are not counted against it: after a scale-down they still show on the nodes."""
     presence, reclaimed = case.presence, Counter[str]()
+    if not presence.pods:
+        return reclaimed
+    layout, demand = cycle.layout, cycle.demand(presence)
+    free = room_by_name(layout.nodes, layout, demand)
+    freed = room_by_name(without(layout.nodes, layout, [presence.pods]), layout, demand)
     for cluster, cap in caps.items():
-        if not presence.report(cluster).rolling:
-            surplus = presence.bound(cluster) + presence.terminating(cluster) - case.split[cluster]
-            reclaimed[cluster] = max(min(surplus, cap, count - reclaimed.total()), 0)
+        surplus = freed.get(cluster, 0) - free.get(cluster, 0) - case.split[cluster]
+        reclaimed[cluster] = max(min(surplus, cap, count - reclaimed.total()), 0)
     return +reclaimed
 
 

@@ -22,7 +22,7 @@ from smartprop.planner.redirects import loosen_blocked
 from smartprop.planner.shortage import report_shortage
 from smartprop.planner.standing import open_case
 from smartprop.planner.status import status_of
-from smartprop.planner.steps import follow_step
+from smartprop.planner.steps import follow_step, recover_step
 from smartprop.planner.timers import Starts
 from smartprop.planner.writes import Write, for_absent, for_case, for_companion, for_dropped
 
@@ -72,6 +72,7 @@ def _bound(cases: list[Case], cycle: Cycle) -> None:
     for case in cases:
         bound_by_outages(case, together, cycle)
         loosen_blocked(case, cycle)
+        recover_step(case)
         if case.memory.step or not case.in_force:
             case.loose = {}
         if case.memory.step:

@@ -91,9 +91,9 @@ class Presence:
     def reported_current(self, cluster: str) -> bool:
         """The member has acted on the latest template, so its report shows any rollout."""
         report = self.report(cluster)
-        return report.template_generation >= self.workload.generation and (
-            report.observed_generation == report.generation > 0
-        )
+        # Karmada passes on no observedGeneration for a StatefulSet.
+        observed = self.ref.kind == "StatefulSet" or report.observed_generation == report.generation
+        return observed and report.generation > 0 and report.template_generation >= self.workload.generation
 
     def bound(self, cluster: str) -> int:
         return sum(group.bound.total() for group in self.pods.get(cluster, ()))

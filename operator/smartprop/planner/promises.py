@@ -1,13 +1,17 @@
 """Observe: takes the room that is assigned but that the source does not show as used yet."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from smartprop.api.memory import Split
 from smartprop.fleet.nodes import Demand, Ints, Nodes
+from smartprop.fleet.quantity import largest
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.presence import Presence
+from smartprop.planner.room import without
 from smartprop.simulator.scheduler import bind
 
 # Karmada refreshes a cluster's summary every 10 s.
@@ -28,12 +32,13 @@ class Promises:
     # Promised replicas that found no node.
     unmet: dict[Ref, Split] = field(default_factory=dict)
     # Released moments ago, with pods not yet created: a later release could overtake them.
-    under_way: list[Arrival] = field(default_factory=list)
+    under_way: dict[Ref, Arrival] = field(default_factory=dict)
 
 
 def keep_promises(cycle: Cycle) -> Promises:
     promises = Promises()
     for presence in sorted(cycle.presences, key=lambda item: (item.memory.written_at, item.memory.turn)):
+        _reserve_growth(presence, cycle)
         to_come = _to_come(presence, cycle)
         if not to_come:
             continue
@@ -42,7 +47,7 @@ def keep_promises(cycle: Cycle) -> Promises:
         cycle.nodes = cycle.nodes.with_pods(demand, per_node)
         promises.unmet[presence.ref] = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
         if _is_under_way(presence, cycle):
-            promises.under_way.append(Arrival(demand, counts, per_node))
+            promises.under_way[presence.ref] = Arrival(demand, counts, per_node)
     return promises
 
 
@@ -50,6 +55,32 @@ def before(arrivals: list[Arrival], nodes: Nodes) -> Nodes:
     for arrival in arrivals:
         nodes = nodes.with_pods(arrival.demand, -arrival.per_node)
     return nodes
+
+
+def _reserve_growth(presence: Presence, cycle: Cycle) -> None:
+    """Pods of a smaller template are being replaced, so nodes must hold either them or their successors."""
+    size, timers = presence.workload.pod.size, cycle.timers
+    if timers.subject("size", presence.ref) not in (None, size):
+        timers.restart("resized", presence.ref)
+    timers.restart("size", presence.ref, subject=size)
+    recently = (
+        timers.running("resized", presence.ref)
+        and timers.age("resized", presence.ref) < cycle.settings.max_data_age
+    )
+    smaller = {
+        cluster: [group for group in groups if largest(group.size, size) != group.size]
+        for cluster, groups in presence.pods.items()
+        if recently or presence.report(cluster).rolling
+    }
+    if presence.pod_overridden or not any(smaller.values()):
+        return
+    counts = {cluster: sum(group.bound.total() for group in groups) for cluster, groups in smaller.items()}
+    emptied, demand = (
+        without(cycle.nodes, cycle.layout, [smaller]),
+        replace(cycle.demand(presence), resident=None),
+    )
+    grown = emptied.with_pods(demand, bind(emptied, demand, cycle.layout.per_cluster(counts)))
+    cycle.nodes = replace(grown, requested=np.maximum(grown.requested, cycle.nodes.requested))
 
 
 def _to_come(presence: Presence, cycle: Cycle) -> Split:

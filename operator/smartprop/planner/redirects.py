@@ -5,6 +5,17 @@ from collections import Counter
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 
+_LONGEST_AVOIDANCE = 6 * 3600
+
+
+def _avoid_for(case: Case, cycle: Cycle) -> float:
+    """Only trying shows that a quota was raised. While no cluster starts the replicas, the wait doubles."""
+    memory, cooldown = case.presence.memory, case.policy.spec.moves.cooldown_seconds
+    if not memory.avoid:
+        return cooldown
+    longer = max(2 * (cycle.now - memory.written_at), max(memory.avoid.values()) - cycle.now)
+    return max(cooldown, min(longer, _LONGEST_AVOIDANCE))
+
 
 def loosen_blocked(case: Case, cycle: Cycle) -> None:
     """Frees the replicas that cannot start, where the evidence is recent enough to act on."""
@@ -29,8 +40,9 @@ def redirect(case: Case, found: Counter[str], cycle: Cycle) -> None:
             continue
         remaining -= taken
         case.split[cluster] -= taken
-        if cluster in case.presence.refused:
-            case.avoid([cluster], cycle.now + case.policy.spec.moves.cooldown_seconds)
+        # Once a cluster has none of its pods, nothing shows the size that an override gives them there.
+        if cluster in case.presence.refused or (case.presence.pod_overridden and not case.split[cluster]):
+            case.avoid([cluster], cycle.now + _avoid_for(case, cycle))
         if cluster in case.lost:
             case.remember(home=case.memory.home or case.presence.counts, target=None)
     case.split += found

@@ -19,6 +19,8 @@ def demand_of(presence: Presence, layout: Layout) -> Demand:
     sizes = _observed_sizes(presence)
     if not presence.pod_overridden:
         sizes = {cluster: largest(size, template) for cluster, size in sizes.items()}
+        # What one member's webhook adds, the next one's is likely to add too.
+        template = largest(template, *sizes.values())
     admitted = layout.admitted(presence.workload.pod)
     bound = ((cluster, group.bound) for cluster, groups in presence.pods.items() for group in groups)
     return Demand(
@@ -42,9 +44,14 @@ def count_pod_level_requests(presences: list[Presence], layout: Layout) -> None:
         if not (pod.resources.requests or pod.resources.limits):
             continue
         for cluster, groups in presence.pods.items():
-            for group in groups:
-                unseen = np.maximum(layout.columns([pod.size]) - layout.columns([group.size]), 0)
-                layout.nodes.requested[:] += unseen * layout.per_node([(cluster, group.bound)])
+            whole = presence.pods[cluster] = [
+                replace(group, size=largest(group.size, pod.size)) for group in groups
+            ]
+            for seen, group in zip(groups, whole, strict=True):
+                unseen = layout.columns([group.size]) - layout.columns([seen.size])
+                layout.nodes.requested[:] += unseen * layout.per_node(
+                    [(cluster, group.bound + group.terminating)]
+                )
 
 
 def _observed_sizes(presence: Presence) -> dict[str, Amounts]:

@@ -22,7 +22,8 @@ def report_shortage(case: Case, unmet: Split, cycle: Cycle) -> None:
             case.unplaced += max(short - max(count - case.split[name], 0), 0)
     stranded = {name: case.split[name] for name in case.lost if case.split[name]}
     if stranded:
-        message = f"has replicas in lost clusters ({show_split(stranded)}) and no room elsewhere. Add nodes."
+        message = f"has replicas in lost clusters ({show_split(stranded)}) and nowhere to start them. "
+        message += f"{_obstacles(case, cycle)}."
         case.report(Reason.ClusterLost, message)
     if case.unplaced and case.split:
         case.report(Reason.DoesNotFit, _explain(case, cycle))
@@ -33,17 +34,18 @@ def _explain(case: Case, cycle: Cycle) -> str:
     size = ", ".join(
         show(name, amount) for name, amount in sorted(case.workload.pod.size.items()) if name != "pods"
     )
-    names = sorted(case.eligibility.allowed, key=lambda name: -case.split[name])[:_MOST_EXPLAINED]
-    causes = "; ".join(
-        f"{name}: {case.obstacle(name, cycle) or _misfit(case, name, cycle)}" for name in names
-    )
     advice = "Add nodes, lower the requests or widen spec.placement"
     if case.workload.stateful:
         advice = "It has volumes, so add nodes where it is, or see spec.stateful"
     return (
         f"has no room for {case.unplaced} of {case.workload.replicas} replicas "
-        f"({size or 'no requests'} each). {causes}. {advice}."
+        f"({size or 'no requests'} each). {_obstacles(case, cycle)}. {advice}."
     )
+
+
+def _obstacles(case: Case, cycle: Cycle) -> str:
+    names = sorted(case.eligibility.allowed, key=lambda name: -case.split[name])[:_MOST_EXPLAINED]
+    return "; ".join(f"{name}: {case.obstacle(name, cycle) or _misfit(case, name, cycle)}" for name in names)
 
 
 def _misfit(case: Case, cluster: str, cycle: Cycle) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from smartprop.agent.choice import choose
 from smartprop.agent.mask import room
 from smartprop.api.memory import Step
-from smartprop.planner.availability import least_ready, ready_in, ready_loss
+from smartprop.planner.availability import least_ready, ready_in, ready_loss, with_surge
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.moves import Move
@@ -24,10 +24,13 @@ def take_step(case: Case, move: Move, cycle: Cycle) -> str:
             counts = choose(cycle.nodes, case.ask(size, move.caps, cycle), cycle.table)
             cycle.nodes = cycle.nodes.with_pods(demand, bind(cycle.nodes, demand, counts))
             _begin(case, source, Counter(cycle.layout.by_name(counts)))
+            if not case.recommending:
+                cycle.lowered[case.presence.ref] = case.split
             return ""
+    least, limit = least_ready(case, cycle)
     return (
-        f"{least_ready(case, cycle)} of its {case.workload.replicas} replicas must stay ready, and any step "
-        "would leave fewer. Add a replica, or raise spec.moves.maxUnavailable and any other disruption limit"
+        f"{least} of its {case.workload.replicas} replicas must stay ready, and any step would leave fewer. "
+        f"Add replicas, or relax {limit}"
     )
 
 
@@ -49,7 +52,9 @@ def _step_size(case: Case, source: str, surplus: int, most: int, cycle: Cycle) -
 
 
 def _spare(case: Case, split: dict[str, int], cycle: Cycle) -> int:
-    return sum(ready_in(case, name, count, cycle) for name, count in split.items()) - least_ready(case, cycle)
+    return (
+        sum(ready_in(case, name, count, cycle) for name, count in split.items()) - least_ready(case, cycle)[0]
+    )
 
 
 def _holds(case: Case, source: str, size: int) -> bool:
@@ -71,15 +76,30 @@ def _begin(case: Case, source: str, arriving: Counter[str]) -> None:
     case.split = case.split + arriving - Counter({source: arriving.total()})
 
 
+def recover_step(case: Case) -> None:
+    """Rebuilds a held step whose annotation is gone, since lifting the hold blindly would stop pods."""
+    presence, workload = case.presence, case.workload
+    held = presence.binding.held if presence.binding and not presence.holder else []
+    if presence.memory.written_at or len(held) != 1 or not presence.report(held[0]).rolling:
+        return
+    report, before = presence.report(held[0]), Counter(case.split)
+    others = sorted(before.keys() - held, key=lambda name: presence.report(name).ready - before[name])
+    for name in others:
+        while before[name] and with_surge(workload, before[held[0]]) < report.replicas + report.uncreated:
+            before.update({name: -1, held[0]: 1})
+    if awaits := {name: case.split[name] for name in case.split - before}:
+        case.remember(step=Step(before=dict(+before), awaits=awaits, held=held[0]))
+
+
 def follow_step(case: Case, step: Step, cycle: Cycle) -> None:
     """Ends a step once its replicas are ready, and undoes one that fails or is overtaken by events."""
-    clusters, rules = cycle.snapshot.clusters, case.policy.spec.moves
+    rules = case.policy.spec.moves
     changed = [name for name in {*step.before, *step.awaits} if step.before.get(name) != case.split.get(name)]
     overtaken = (
         case.frozen
         or case.recommending
         or sum(step.before.values()) != case.workload.replicas
-        or not all(name in clusters and clusters[name].ready for name in changed)
+        or not all(map(cycle.is_ready, changed))
     )
     timed_out = cycle.now - case.memory.written_at > rules.ready_timeout_seconds
     if overtaken:
@@ -105,10 +125,7 @@ def _has_arrived(case: Case, step: Step, cycle: Cycle) -> bool:
 def _undo(case: Case, step: Step, cycle: Cycle) -> None:
     """Returns the replicas that are not ready. Those that are stay where they went."""
     case.remember(step=None)
-    clusters = cycle.snapshot.clusters
-    sources = [
-        name for name in Counter(step.before) - case.split if name in clusters and clusters[name].ready
-    ]
+    sources = [name for name in Counter(step.before) - case.split if cycle.is_ready(name)]
     if case.presence.holder or not sources:
         return
     source = sources[0]

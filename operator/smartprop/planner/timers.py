@@ -23,7 +23,7 @@ class Timers:
         return self._now - self.starts.setdefault(key, self._earlier.get(key, Start(self._now))).at
 
     def running(self, *key: Hashable) -> bool:
-        return key in self._earlier
+        return key in self._earlier or key in self.starts
 
     def subject(self, *key: Hashable) -> Any:
         return self._earlier[key].subject if key in self._earlier else None

@@ -75,7 +75,7 @@ def _stamp(case: Case, weights: Split, cycle: Cycle) -> None:
     generated = case.presence.generated
     case.remember(uid=case.workload.uid, stateful=case.workload.stateful)
     was_held = bool(case.presence.memory.step and case.presence.memory.step.held and not case.memory.step)
-    if not generated or generated.weights != weights or was_held:
+    if not generated or generated.weights != weights or was_held or not case.memory.written_at:
         avoid = {name: until for name, until in case.memory.avoid.items() if until > cycle.now}
         case.remember(written_at=cycle.now, turn=case.turn, avoid=avoid)
 

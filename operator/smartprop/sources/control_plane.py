@@ -37,12 +37,14 @@ async def load_configuration(kubeconfig: Path) -> Any:
         await config.load_kube_config(
             str(kubeconfig), client_configuration=configuration, persist_config=False
         )
-    except Exception as error:
+    except Exception:
         # A parser's message may quote the file, and so a credential.
-        cause = "" if kubeconfig.is_file() else ": no such file"
-        raise InputError(
-            f"{kubeconfig} is not a usable kubeconfig{cause or f' ({type(error).__name__})'}"
-        ) from None
+        cause = (
+            "check its syntax, its current-context and the files that it names"
+            if kubeconfig.is_file()
+            else "no such file"
+        )
+        raise InputError(f"{kubeconfig} is not a usable kubeconfig: {cause}") from None
     return configuration
 
 

@@ -1,5 +1,6 @@
 """Kubernetes objects from YAML or JSON files, folders and standard input."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,16 +15,28 @@ from smartprop.api.schema import Json
 
 T = TypeVar("T")
 MAX_FILE_BYTES = 512 * 2**20
+_DEEPEST_LIST = 8
 _SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def _without_nulls(mapping: dict[Any, Any]) -> dict[Any, Any]:
+    return {key: value for key, value in mapping.items() if value is not None}
 
 
 class _Loader(yaml.CSafeLoader):
     """Reads as Kubernetes does: a null is an absent field, and a date is text."""
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Two objects joined without a separator are one mapping, in which the second would win."""
+        keys = [key for key, _ in node.value] if isinstance(node, yaml.MappingNode) else []
+        if repeated := [key for key in keys if key.value == "kind"][1:]:
+            raise ValueError(
+                f"line {repeated[0].start_mark.line + 1} gives a second kind; separate objects with ---"
+            )
+        return super().construct_document(node)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return {
-            key: value for key, value in super().construct_mapping(node, deep).items() if value is not None
-        }
+        return _without_nulls(super().construct_mapping(node, deep))
 
 
 for _tag in ("timestamp", "value"):
@@ -69,10 +82,12 @@ def read_yaml(file: Path, name: str) -> list[Any]:
             content = stream.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{name}: larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+        if file.suffix == ".json":
+            return [json.loads(content, object_hook=_without_nulls)]
         return [document for document in yaml.load_all(content, _Loader) if document is not None]
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, KeyError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<byte string>",', "at").split())
         raise InputError(f"{name}: not YAML or JSON: {cause}") from None
 
@@ -82,6 +97,8 @@ def _objects_in(content: Any, file: str, place: str) -> Iterator[Document]:
     if not isinstance(kind, str):
         raise InputError(f"{file}: {place} is not a Kubernetes object: it has no kind")
     if kind.endswith("List") and isinstance(items := content.get("items", []), list):
+        if place.count(",") > _DEEPEST_LIST:
+            raise InputError(f"{file}: Lists are nested more than {_DEEPEST_LIST} deep")
         # The items of a typed list, such as PodList, carry no kind of their own.
         implied = {"apiVersion": content.get("apiVersion"), "kind": kind.removesuffix("List") or None}
         for index, item in enumerate(items):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from smartprop.api.policy import Object
 from smartprop.sources.documents import Document, read_documents
-from smartprop.sources.kinds import BINDING, PROPAGATION, WATCHED, Kind
+from smartprop.sources.kinds import BINDING, POLICY, PROPAGATION, WATCHED, Kind
 
 # What is in force can only be read from a live control plane.
 _KINDS = {kind.name: kind for kind in WATCHED if kind not in (PROPAGATION, BINDING)}
@@ -21,7 +21,7 @@ def _kind_of(document: Document) -> Kind | None:
     if kind is None or api_version == kind.api_version:
         return kind
     group = api_version.rpartition("/")[0]
-    if group in ("", "extensions", kind.api_version.rpartition("/")[0]):
+    if kind is POLICY or group in ("", "extensions", kind.api_version.rpartition("/")[0]):
         raise document.error(f"apiVersion must be {kind.api_version}")
     return None  # Another project's kind of the same name.
 

@@ -53,7 +53,7 @@ class Endpoint(Model):
 def endpoints_from(urls: list[str], config: Path | None, shared: dict[str, Any]) -> list[Endpoint]:
     """Each URL is plain or NAME=URL. `shared` holds the settings that an entry of `config` may replace."""
     given = {Endpoint.model_fields[name].alias: value for name, value in shared.items() if value is not None}
-    entries = [("--prometheus-url", _split_url(url)) for url in urls]
+    entries = [("the Prometheus flags", _split_url(url)) for url in urls]
     if config:
         entries += [
             (f"{config}: endpoint {number}", entry) for number, entry in enumerate(_entries_in(config), 1)
