@@ -1,4 +1,4 @@
-"""Times `smartprop plan`, and a quiet cycle of the planner, on generated fleets: python -m benchmarks.scale"""
+"""Times `smartprop plan` and a quiet planning cycle on generated fleets: python -m benchmarks.scale"""
 
 import json
 import random

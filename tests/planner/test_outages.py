@@ -59,6 +59,17 @@ def test_scaling_from_zero_avoids_a_dead_cluster(world):
     assert world.run(3).ready("web") == {"b": 3, "c": 3}
 
 
+def test_a_reservations_split_is_not_adopted_because_an_old_copy_reports():
+    world = World(a=[8], b=[1], c=[0])
+    world.deploy("web", 2, cpu=2)
+    world.run(5).set_up("a", False)
+    world.change("web", 0)
+    assert world.run(3).apps["web"].spec["suspension"]
+    world.change("web", 3)
+    world.set_up("a", True)
+    assert world.run(1).weights("web") == {"a": 3}
+
+
 def test_flapping_causes_no_write(world):
     for turn in range(20):
         world.set_up("a", bool(turn % 2))

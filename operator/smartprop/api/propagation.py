@@ -14,6 +14,9 @@ from smartprop.api.schema import Foreign, Json
 MANAGER = "smartprop"
 MANAGED_LABEL = {"app.kubernetes.io/managed-by": MANAGER}
 COMPANION = "objects"
+# We judge taints ourselves. Karmada would hand a tainted cluster's share to the others, room or not,
+# and remove the workload everywhere if no cluster were left.
+TOLERATE_ALL = [{"operator": "Exists"}]
 
 
 def generated_name(kind: str, name: str) -> str:

@@ -6,7 +6,7 @@ from pydantic import AliasPath, Field
 
 from smartprop.api.memory import Split
 from smartprop.api.policy import Object
-from smartprop.api.propagation import is_duplicated, static_weights
+from smartprop.api.propagation import TOLERATE_ALL, is_duplicated, static_weights
 from smartprop.api.schema import Foreign, Json
 from smartprop.fleet.workloads import Ref
 
@@ -87,7 +87,9 @@ class Binding(Object):
 
     @property
     def dispatched(self) -> bool:
-        return not self.suspended or any(report.generation for report in self.statuses)
+        """Its split runs in the members. That of a reservation never does, whatever an old copy reports."""
+        reserved = self.placement.get("clusterTolerations") == TOLERATE_ALL and not self.weights
+        return not self.suspended or (not reserved and any(report.generation for report in self.statuses))
 
     @property
     def evicting(self) -> set[str]:

@@ -82,7 +82,7 @@ class Case:
         if presence.binding and cluster in presence.binding.evicting:
             return "Karmada is evicting the workload"
         # A new count rescales both ReplicaSets, which can stop old pods. Only an outage is worth that.
-        if presence.report(cluster).rolling and not self.lost:
+        if presence.report(cluster).rolling and presence.counts and not self.lost:
             return "in the middle of a rollout"
         if cluster in presence.refused or self.memory.avoid.get(cluster, 0) > cycle.now:
             return "replicas do not start there; see the pods' events, and any quota"

@@ -1,11 +1,12 @@
 """The PropagationPolicies that we write."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any
 
 from smartprop.api.memory import ANNOTATION, Memory, Split
 from smartprop.api.policy import API_VERSION, KIND, Policy
-from smartprop.api.propagation import COMPANION, MANAGED_LABEL, Propagation, generated_name
+from smartprop.api.propagation import COMPANION, MANAGED_LABEL, TOLERATE_ALL, Propagation, generated_name
 from smartprop.api.schema import Json
 from smartprop.fleet.workloads import Ref
 
@@ -76,9 +77,7 @@ def _policy(policy: Policy, name: str, selectors: list[Json], clusters: Iterable
     spec["resourceSelectors"] = [selector | {"namespace": policy.namespace} for selector in selectors]
     spec["placement"] = {
         "clusterAffinity": {"clusterNames": sorted(clusters)},
-        # We judge taints ourselves. Karmada would hand a tainted cluster's share to the others, room or
-        # not, and remove the workload everywhere if no cluster were left.
-        "clusterTolerations": [{"operator": "Exists"}],
+        "clusterTolerations": deepcopy(TOLERATE_ALL),
         "replicaScheduling": dict(_DIVIDED),
     }
     return {

@@ -59,7 +59,7 @@ def _weights(case: Case, cycle: Cycle) -> Split:
     weights = case.presence.weights
     if cycle.settings.printed and not weights and not workload.replicas:
         return dict.fromkeys(case.eligibility.open[: 1 if case.whole else None], 1)
-    if case.movable and not case.frozen:
+    if not workload.stateful and not case.frozen:
         # An empty share in a closed cluster would fill at the next scale-up.
         weights = {
             name: weight for name, weight in weights.items() if name in split or name in case.eligibility.open
