@@ -124,10 +124,12 @@ class Chaos:
     def _check(self, write, split, running, spec):
         world, app = self.world, self.world.apps[write.ref.name]
         stopped = running - world.running(app.ref.name)
-        if spec is None or any(item.get("suspension", {}).get("dispatching") for item in (spec, app.spec)):
-            assert not stopped, "a suspended policy stopped pods"
-            return
         case = next(case for case in world.plan.cases if case.presence.ref == app.ref)
+        if spec is None or any(item.get("suspension", {}).get("dispatching") for item in (spec, app.spec)):
+            # Under a reservation, only a copy left over from an outage runs. It stays if its cluster is open.
+            leftovers = set() if case.presence.weights else set(case.eligibility.closed)
+            assert {pod.node.partition("-")[0] for pod in stopped} <= leftovers, "a suspended policy stopped pods"
+            return
         held = spec.get("suspension", {}).get("dispatchingOnClusters", {}).get("clusterNames", [])
         ending_step = bool(case.presence.memory.step or held)
         # What Karmada would make of the old weights: it may not have applied a scale or a departure yet.
