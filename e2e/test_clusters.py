@@ -132,7 +132,7 @@ def test_a_rebalance_is_recommended_then_undone_if_it_fails_then_carried_out(bed
     bed.members["member2"].kubelet.crashing = True
     with user.keeping_ready(3):
         user.policy(rebalance=QUICK, moves={"readyTimeoutSeconds": 4, "cooldownSeconds": 3})
-        wait_for(lambda: bed.pods(user.namespace)["member2"])
+        wait_for(lambda: bed.pods(user.namespace)["member2"][0].phase, equals="Running")
         bed.members["member2"].kubelet.crashing = False
         user.wait_ready({"member1": 4})
         user.wait_ready({"member1": 2, "member2": 2})

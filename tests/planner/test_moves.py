@@ -63,6 +63,14 @@ def test_a_single_replica_is_not_moved():
     assert "1 of its 1 replicas must stay ready" in world.condition("web").message
 
 
+def test_a_single_replica_is_not_moved_in_the_middle_of_a_rollout_either():
+    world = World(a=[2], b=[0])
+    world.deploy("db", 1, kind="StatefulSet", stateful={"move": True})
+    world.run(5).add_node("b", 8)
+    world.change("db", cpu=4)
+    assert world.run(30).ready("db") == {"a": 1}
+
+
 def test_a_step_that_does_not_become_ready_is_undone():
     world = all_in_a()
     world.members["b"].crashing = world.members["c"].crashing = True

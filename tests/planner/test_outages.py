@@ -1,5 +1,7 @@
 """Clusters and monitoring that fail."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.world import World
@@ -68,6 +70,14 @@ def test_a_reservations_split_is_not_adopted_because_an_old_copy_reports():
     world.change("web", 3)
     world.set_up("a", True)
     assert world.run(1).weights("web") == {"a": 3}
+
+
+def test_a_no_execute_taint_that_outlives_a_short_outage_drains_nothing(world):
+    world.set_up("a", False)
+    added = datetime.fromtimestamp(world.now, UTC)
+    world.taints["a"] = [{"key": "down", "effect": "NoExecute", "timeAdded": added}]
+    world.run(20).set_up("a", True)
+    assert world.run(30).writes == []
 
 
 def test_flapping_causes_no_write(world):

@@ -122,10 +122,14 @@ class FakeMember:
         ready = Counter(pod.template for pod in self.ready(ref, now))
         least = copy.replicas - new.unavailable(copy.replicas)
         removable = copy.sizes.total() - least - max(copy.sizes[new] - ready[new], 0)
-        for template in old:
-            removed = max(min(removable, copy.sizes[template]), 0)
-            copy.sizes[template] -= removed
-            removable -= removed
+        if removable <= 0:
+            return
+        # Unready old pods go first, and ready ones only while more than enough are ready.
+        for budget, kept in ((removable, ready), (ready.total() - least, Counter())):
+            for template in old:
+                removed = max(min(budget, copy.sizes[template] - kept[template]), 0)
+                copy.sizes[template] -= removed
+                budget -= removed
 
     def _resize(self, ref, template, size, now):
         pods = [pod for pod in self.live(ref) if pod.template == template]

@@ -24,7 +24,7 @@ _AGENT_COLOUR = "#1f5fa8"
 def check(path: Path) -> None:
     """Refuses now what would otherwise fail after minutes of simulation."""
     if not find_spec("matplotlib"):
-        raise InputError("--plot needs matplotlib: pip install 'smartprop[plot]'")
+        raise InputError("--plot needs matplotlib: pip install matplotlib")
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"--plot {path}: the name must end in one of {', '.join(_FORMATS)}")
     if not path.parent.is_dir():

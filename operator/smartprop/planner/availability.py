@@ -40,10 +40,18 @@ def ready_in(case: Case, cluster: str, count: int, cycle: Cycle) -> int:
     return min(report.ready, count - _rollout_unavailable(case.workload, count) if report.rolling else count)
 
 
+def spare_ready(case: Case, source: str, count: int, cycle: Cycle) -> int:
+    """Ready replicas above the floor, with `source` at `count`. Its own rollout is part of `ready_loss`."""
+    elsewhere = sum(
+        ready_in(case, name, share, cycle) for name, share in case.split.items() if name != source
+    )
+    return elsewhere + min(case.presence.report(source).ready, count) - least_ready(case, cycle)[0]
+
+
 def ready_loss(case: Case, cluster: str, count: int, lowered: int, cycle: Cycle) -> int:
     """The most ready replicas that lowering a cluster from `count` can stop."""
     workload, report = case.workload, case.presence.report(cluster)
-    ready = ready_in(case, cluster, count, cycle)
+    ready = min(report.ready, count) if cycle.is_ready(cluster) else 0
     if workload.kind == "StatefulSet":
         return min(count - lowered, ready)
     left = ready_in(case, cluster, lowered, cycle)

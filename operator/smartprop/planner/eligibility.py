@@ -7,6 +7,8 @@ from smartprop.fleet.clusters import Cluster, ClusterTaint
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Finding, Reason, degraded
 
+_TAINT_LINGERS = 300
+
 
 @dataclass
 class Eligibility:
@@ -38,9 +40,15 @@ def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
         taints = _untolerated(cluster, placement, cycle.now)
         if not cluster.ready or taints:
             eligibility.closed[name] = f"tainted {taints[0].key}" if cluster.ready else "not Ready"
-        if any(taint.effect == "NoExecute" for taint in taints):
+        if any(_evicts(taint, cluster, cycle.now) for taint in taints):
             eligibility.banned.add(name)
     return eligibility
+
+
+def _evicts(taint: ClusterTaint, cluster: Cluster, now: float) -> bool:
+    """A taint from an outage is lifted a moment after the cluster is Ready, and must not drain it then."""
+    from_outage = taint.time_added is not None and taint.time_added.timestamp() <= cluster.since
+    return taint.effect == "NoExecute" and not (from_outage and now - cluster.since < _TAINT_LINGERS)
 
 
 def _untolerated(cluster: Cluster, placement: Placement, now: float) -> list[ClusterTaint]:

@@ -5,7 +5,7 @@ from collections import Counter
 from smartprop.agent.choice import choose
 from smartprop.agent.mask import room
 from smartprop.api.memory import Step
-from smartprop.planner.availability import least_ready, ready_in, ready_loss, with_surge
+from smartprop.planner.availability import least_ready, ready_in, ready_loss, spare_ready, with_surge
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.moves import Move
@@ -43,18 +43,12 @@ def _step_size(case: Case, source: str, surplus: int, most: int, cycle: Cycle) -
         if _holds(case, source, 1):
             # Rounding can make a slightly larger step the only harmless one.
             sizes += range(surplus + 1, min(surplus + 2, most, count) + 1)
-    spare = _spare(case, case.split, cycle)
+    spare = spare_ready(case, source, count, cycle)
     for size in sizes:
         gained = size if _holds(case, source, size) else 0
         if ready_loss(case, source, count, count - size, cycle) - gained <= max(spare, 0):
             return size
     return 0
-
-
-def _spare(case: Case, split: dict[str, int], cycle: Cycle) -> int:
-    return (
-        sum(ready_in(case, name, count, cycle) for name, count in split.items()) - least_ready(case, cycle)[0]
-    )
 
 
 def _holds(case: Case, source: str, size: int) -> bool:
@@ -118,7 +112,7 @@ def _has_arrived(case: Case, step: Step, cycle: Cycle) -> bool:
     if not step.held:
         return True
     was, now = step.before[step.held], case.split[step.held]
-    spare = _spare(case, {**case.split, step.held: was}, cycle)
+    spare = spare_ready(case, step.held, was, cycle)
     return ready_loss(case, step.held, was, now, cycle) <= max(spare, was - now)
 
 
