@@ -30,7 +30,9 @@ class Chaos:
         name, choice = self.random.choice(NAMES), self.random.choice
         if name not in self.world.apps:
             kind = "StatefulSet" if name == NAMES[0] else "Deployment"
-            template = Template(choice([1, 1, 2, 3]), choice([1, 5, 20]), max_unavailable=choice(["0%", "25%"]))
+            template = Template(
+                choice([1, 1, 2, 3]), choice([1, 5, 20]), max_unavailable=choice(["0%", "25%"])
+            )
             self.world.deploy(name, self.random.randint(1, 10), kind=kind, template=template, **self._spec())
         elif self.random.random() < 0.3:
             ref = self.world.apps.pop(name).ref
@@ -99,7 +101,9 @@ class Chaos:
 
     def _spec(self):
         choice = self.random.choice
-        placement = choice([{}, {}, {"clusterAffinity": {"exclude": [choice(list(CLUSTERS))]}}, {"maxReplicasPerCluster": 4}])
+        placement = choice(
+            [{}, {}, {"clusterAffinity": {"exclude": [choice(list(CLUSTERS))]}}, {"maxReplicasPerCluster": 4}]
+        )
         return {
             "placement": placement,
             "failoverAfterSeconds": 30,
@@ -128,7 +132,9 @@ class Chaos:
         if spec is None or any(item.get("suspension", {}).get("dispatching") for item in (spec, app.spec)):
             # Under a reservation, only a copy left over from an outage runs. It stays if its cluster is open.
             leftovers = set() if case.presence.weights else set(case.eligibility.closed)
-            assert {pod.node.partition("-")[0] for pod in stopped} <= leftovers, "a suspended policy stopped pods"
+            assert {pod.node.partition("-")[0] for pod in stopped} <= leftovers, (
+                "a suspended policy stopped pods"
+            )
             return
         held = spec.get("suspension", {}).get("dispatchingOnClusters", {}).get("clusterNames", [])
         ending_step = bool(case.presence.memory.step or held)
@@ -146,7 +152,9 @@ class Chaos:
             floor = max(app.replicas - math.ceil(app.replicas / 4), 1)
             # A held step has started its new pods already, and may stop as many old ones.
             ahead = _size(case) if held else 0
-            assert len(world.running(app.ref.name)) >= min(floor, len(running) - ahead), "the budget was overspent"
+            assert len(world.running(app.ref.name)) >= min(floor, len(running) - ahead), (
+                "the budget was overspent"
+            )
 
     def _check_that_it_comes_to_rest(self):
         world = self.world

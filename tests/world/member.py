@@ -88,7 +88,10 @@ class FakeMember:
 
     def status(self, ref, now):
         copy, ready = self.copies[ref], len(self.ready(ref, now))
-        only_deployments = {"unavailableReplicas": copy.sizes.total() - ready, "observedGeneration": copy.generation}
+        only_deployments = {
+            "unavailableReplicas": copy.sizes.total() - ready,
+            "observedGeneration": copy.generation,
+        }
         return (only_deployments if ref.kind == "Deployment" else {}) | {
             "replicas": len(self.live(ref)),
             "readyReplicas": ready,
@@ -112,7 +115,9 @@ class FakeMember:
             for name, amount in size.items():
                 nodes[pod.node].requested[name] += amount
         for node in nodes.values():
-            node.measured = {name: node.requested[name] + self.busy * node.allocatable[name] for name in ("cpu", "memory")}
+            node.measured = {
+                name: node.requested[name] + self.busy * node.allocatable[name] for name in ("cpu", "memory")
+            }
         return Member(now, list(nodes.values()), {ref: list(parts.values()) for ref, parts in groups.items()})
 
     def _roll(self, ref, copy, now):

@@ -33,7 +33,10 @@ class App:
     def manifest(self):
         requests = {"cpu": self.template.cpu, "memory": f"{self.template.cpu}Gi"}
         rolling = {"maxSurge": self.template.max_surge, "maxUnavailable": self.template.max_unavailable}
-        pod = {"metadata": {"labels": {"app": self.ref.name, "team": "shop"}}, "spec": {"containers": [{"resources": {"requests": requests}}]}}
+        pod = {
+            "metadata": {"labels": {"app": self.ref.name, "team": "shop"}},
+            "spec": {"containers": [{"resources": {"requests": requests}}]},
+        }
         return {
             "metadata": _metadata(self.ref.name, generation=self.generation, labels=self.labels),
             "spec": {"replicas": self.replicas, "template": pod, "strategy": {"rollingUpdate": rolling}},
@@ -48,7 +51,11 @@ class App:
                 "placement": self.spec["placement"],
                 "suspension": self.spec.get("suspension", {}),
             },
-            "status": {"aggregatedStatus": [{"clusterName": name, "status": status} for name, status in self.reports.items()]},
+            "status": {
+                "aggregatedStatus": [
+                    {"clusterName": name, "status": status} for name, status in self.reports.items()
+                ]
+            },
         }
 
 
@@ -72,7 +79,9 @@ class World:
     def policy(self, name, workload=None, **spec):
         kind = self.apps[workload or name].ref.kind if (workload or name) in self.apps else "Deployment"
         selectors = [{"apiVersion": "apps/v1", "kind": kind, "name": workload or name}]
-        self.policies[name] = POLICY.parse({"metadata": _metadata(name), "spec": {"resourceSelectors": selectors} | spec})
+        self.policies[name] = POLICY.parse(
+            {"metadata": _metadata(name), "spec": {"resourceSelectors": selectors} | spec}
+        )
 
     def change(self, name, replicas=None, **template):
         app = self.apps[name]
@@ -96,7 +105,10 @@ class World:
         self.now += seconds
         self.propagate()
         self._history.append({name: member.observe(self.now) for name, member in self.members.items()})
-        while len(self._history) > 1 and next(iter(self._history[1].values())).observed_at <= self.now - self.lag:
+        while (
+            len(self._history) > 1
+            and next(iter(self._history[1].values())).observed_at <= self.now - self.lag
+        ):
             self._history.popleft()
 
     def decide(self):
@@ -133,7 +145,11 @@ class World:
             app.reports = {name: report for name in app.split if (report := self._report(app, name))}
 
     def ready(self, name):
-        counts = {cluster: len(member.ready(self.apps[name].ref, self.now)) for cluster, member in self.members.items() if member.up}
+        counts = {
+            cluster: len(member.ready(self.apps[name].ref, self.now))
+            for cluster, member in self.members.items()
+            if member.up
+        }
         return {cluster: count for cluster, count in counts.items() if count}
 
     def running(self, name):
@@ -148,7 +164,11 @@ class World:
 
     def _dispatch(self, app):
         suspension = app.spec.get("suspension", {})
-        held = app.split if suspension.get("dispatching") else suspension.get("dispatchingOnClusters", {}).get("clusterNames", ())
+        held = (
+            app.split
+            if suspension.get("dispatching")
+            else suspension.get("dispatchingOnClusters", {}).get("clusterNames", ())
+        )
         for name, count in app.split.items():
             if self.members[name].up and name not in held:
                 self.members[name].receive(app.ref, count, app.template, app.generation)
@@ -186,4 +206,6 @@ class World:
             "nodeSummary": {"totalNum": len(member.cores)},
             "resourceSummary": summary,
         }
-        return CLUSTER.parse({"metadata": {"name": name}, "spec": {"taints": self.taints.get(name, [])}, "status": status})
+        return CLUSTER.parse(
+            {"metadata": {"name": name}, "spec": {"taints": self.taints.get(name, [])}, "status": status}
+        )
