@@ -190,6 +190,7 @@ def test_a_bad_policy_is_refused_as_the_api_server_would(change, field, reason):
             json.dumps(policy_with({}) | {"apiVersion": "policy.karmada.io/v1alpha1"}),
             "must be smartprop.io/v1alpha1",
         ),
+        (SHOP.read_text().replace("name: frontend", "name: fronted", 1), "Deployment/fronted does not exist"),
         ("a: [", "standard input: not YAML or JSON"),
         ("just words", "document 1 is not a Kubernetes object"),
         ("", "no SmartPropagationPolicy, Deployment or StatefulSet"),
@@ -202,6 +203,7 @@ def test_a_bad_policy_is_refused_as_the_api_server_would(change, field, reason):
         (json.dumps(web() | {"apiVersion": "extensions/v1beta1"}), "apiVersion must be apps/v1"),
         (json.dumps(policy_with({"placment": {}})), "spec.placment"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_bad_input_exits_2_with_the_cause(text, cause):
     result = plan(text=text)

@@ -62,7 +62,7 @@ def plan(
     endpoints = options.endpoints_of(context)
     snapshot, asked = gather(files or [], cluster_files or [], namespace, kubeconfig, endpoints)
     result = preview(snapshot, asked, max_data_age)
-    if not result.cases and not result.policies:
+    if result.in_vain:
         raise InputError(" ".join(["nothing to plan.", *result.notes]))
     if output == Output.table:
         printing.print_splits(result)

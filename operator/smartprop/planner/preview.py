@@ -24,6 +24,8 @@ class Preview:
     cases: list[Case]
     policies: list[Json]
     notes: list[str]
+    # Workloads were asked for, and none of them exists.
+    in_vain: bool
 
     @property
     def fits(self) -> bool:
@@ -51,10 +53,12 @@ def preview(snapshot: Snapshot, asked: set[Key], max_data_age: float = Settings.
     )
     experience = experience_of(snapshot, settings)
     result = plan(snapshot, train(experience.nodes, experience.mix), settings)
-    findings = (finding for key in sorted(asked) for finding in result.findings.get(key, ()))
+    findings = [finding for key in sorted(asked) for finding in result.findings.get(key, ())]
+    cases = [case for case in result.cases if case.policy.key in asked]
     return Preview(
         clusters=sorted(snapshot.clusters),
-        cases=[case for case in result.cases if case.policy.key in asked],
+        cases=cases,
+        in_vain=not cases and any(item.reason == Reason.WorkloadNotFound for item in findings),
         policies=[body for write in result.writes if write.owner in asked and (body := _standalone(write))],
         notes=list(
             dict.fromkeys(item.message for item in findings if item.reason != Reason.WaitingForKarmada)
