@@ -57,7 +57,10 @@ class Kube:
         self.kubeconfig = credentials.kubeconfig(name, self.url, {"token": credentials.token})
         options = self._server_options(port) | {"disable-admission-plugins": ",".join(disabled_admission)}
         self.server = host.process(f"{name}-apiserver", program("kube-apiserver"), options)
-        self.controllers = self.client("kube-controller-manager", {"controllers": ",".join(controllers)})
+        signing = {"service-account-private-key-file": host.credentials.signing_key}
+        self.controllers = self.client(
+            "kube-controller-manager", {"controllers": ",".join(controllers), **signing}
+        )
 
     def client(self, executable, options):
         """A Kubernetes component that talks to this server and listens on nothing."""

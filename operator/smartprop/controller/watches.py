@@ -47,6 +47,8 @@ class Watches:
 
     async def _operate_while_watching(self) -> None:
         """Kopf retries a lost connection for ever and skips a kind that discovery missed, both silently."""
+        # When discovery fails it abandons tasks, and asyncio would log their requests.
+        asyncio.get_running_loop().set_exception_handler(lambda _loop, _context: None)
         async with asyncio.timeout(_GIVE_UP) as deadline:
             ticker = asyncio.create_task(self._extend_while_open(deadline))
             await asyncio.sleep(0)  # Kopf spares the tasks that were there before it.
