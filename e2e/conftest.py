@@ -37,6 +37,7 @@ def start(bed):
     def start(fleet, *flags, **options):
         if fleet:
             bed.set_fleet(fleet)
+            bed.prometheus.wait_for_scrape()  # The rate of CPU use needs a second sample.
         operators.append(Operator(bed, *flags, **options))
         return operators[-1]
 

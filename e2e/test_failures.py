@@ -1,12 +1,13 @@
 """The operator, its API server and its Prometheus fail."""
 
+import itertools
 import signal
 import threading
 
 from e2e.proxy import FaultyProxy
-from e2e.testbed import START_SECONDS, Server, deployment, holds_for, wait_for
+from e2e.testbed import START_SECONDS, Node, Server, deployment, holds_for, wait_for
 from e2e.testbed.objects import POLICY_API, manifest
-from e2e.user import DEPLOYMENT, GENERATED, SERVICE_ACCOUNT, cores, grant_permissions, only
+from e2e.user import DEPLOYMENT, GENERATED, SERVICE_ACCOUNT, cores, grant_permissions, only, selector
 
 EVEN = {"member1": 2, "member2": 2, "member3": 2}
 ADMISSION = "admissionregistration.k8s.io/v1"
@@ -35,16 +36,40 @@ def test_a_paused_leader_is_replaced_and_overwrites_nothing_when_it_wakes(bed, u
 def test_being_killed_at_every_write_of_a_move_still_converges(bed, user, start):
     operator = start(cores(8, 8, 8))
     user.deploy(EVEN, workload=deployment("web", 6, 1, annotations={START_SECONDS: "1"}))
+    written = user.generated()
     with user.keeping_ready(5):
         user.policy(placement=only("member2", "member3"), moves={"maxUnavailable": 1})
-        for _ in range(3):
-            revision = user.generated()["metadata"]["resourceVersion"]
-            wait_for(lambda revision=revision: user.generated()["metadata"]["resourceVersion"] != revision)
+        while "member1" in str(written["spec"]) or "step" in str(written["metadata"]["annotations"]):
+            wait_for(lambda written=written: user.generated() != written)
             operator.process.stop()
+            written = user.generated()
             bed.api.delete("coordination.k8s.io/v1", "Lease", "kube-system", "smartprop")
             operator.process.start()
         user.wait_ready({"member2": 3, "member3": 3})
         user.wait_reason("Settled", kind="Moving")
+
+
+def test_forty_workloads_never_share_room_behind_a_lagging_prometheus_and_a_kill(bed, user, start):
+    grant_permissions(bed)
+    fleet = {"member1": [Node(2, 8)] * 4, "member2": [Node(8, 32)] * 2, "member3": [Node(4, 16)] * 4}
+    with FaultyProxy(bed) as proxy:
+        operator = start(fleet, kubeconfig=bed.kubeconfig_for(service_account=SERVICE_ACCOUNT, url=proxy.url))
+        for member in bed.members.values():
+            member.exporter.lag = 60
+        writes = itertools.count(1)
+
+        def kill_at_the_twentieth_write(request):
+            if request.method == "PATCH" and "/propagationpolicies/" in request.path and next(writes) == 20:
+                operator.process.stop()
+
+        proxy.fault = kill_at_the_twentieth_write
+        user.apply(*(deployment(f"app{number}", 1, 1) for number in range(40)))
+        user.policy("all", selector())
+        wait_for(lambda: operator.process.running, equals=False)
+        assert len(bed.api.list(*GENERATED, user.namespace)) < 40
+        operator.process.start()
+        user.wait_ready({"member1": 8, "member2": 16, "member3": 16}, None)
+    assert {item["metadata"]["generation"] for item in bed.api.list(*GENERATED, user.namespace)} == {1}
 
 
 def test_an_api_server_restart_shows_in_readiness_and_is_survived(bed, user, start):

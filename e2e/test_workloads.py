@@ -165,20 +165,3 @@ def test_overrides_resize_pods_and_freeze_counts(bed, user, start):
     user.deploy({"member1": 1, "member2": 3})
     user.apply(override("web", "/spec/replicas", 1))
     assert "OverridePolicy web sets its replicas" in user.wait_reason("ReplicasOverridden", kind="Degraded")
-
-
-def test_forty_workloads_never_share_room_behind_a_lagging_prometheus_and_a_kill(bed, user, start):
-    operator = start(
-        {"member1": [Node(2, 8)] * 4, "member2": [Node(8, 32)] * 2, "member3": [Node(4, 16)] * 4}
-    )
-    for member in bed.members.values():
-        member.exporter.lag = 60
-    user.apply(*(deployment(f"app{number}", 1, 1) for number in range(40)))
-    user.policy("all", selector())
-    wait_for(lambda: bed.api.list(*GENERATED, user.namespace))
-    operator.process.stop()
-    assert len(bed.api.list(*GENERATED, user.namespace)) < 40
-    bed.api.delete("coordination.k8s.io/v1", "Lease", "kube-system", "smartprop")
-    operator.process.start()
-    user.wait_ready({"member1": 8, "member2": 16, "member3": 16}, None)
-    assert {item["metadata"]["generation"] for item in bed.api.list(*GENERATED, user.namespace)} == {1}

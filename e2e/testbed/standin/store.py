@@ -33,7 +33,11 @@ class Store:
         return self._record(self.api.request("PUT", self.api.path(*address(obj), subresource), wanted))
 
     def update_status(self, obj, **fields):
-        return self.update(obj, "status", status=without_empty(obj.get("status", {}) | fields))
+        """An empty struct stays, as the nodeSummary of a cluster without nodes does in Karmada."""
+        status = obj.get("status", {}) | fields
+        return self.update(
+            obj, "status", status={key: part for key, part in status.items() if part or part == {}}
+        )
 
     def stop(self):
         for mirror in list(self._mirrors.values()):

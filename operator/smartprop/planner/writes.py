@@ -94,21 +94,21 @@ def for_absent(policy: Policy, ref: Ref, eligibility: Eligibility, cycle: Cycle)
     """A reservation, for a workload that has no split yet."""
     key = ref.namespace, generated_name(ref.kind, ref.name)
     current = cycle.snapshot.propagations.get(key)
-    if _hands_off(policy) or not cycle.snapshot.clusters:
-        return None
-    if current and (
-        not current.ours
-        or current.deleted_at
-        or (ref not in cycle.snapshot.workloads and _must_stay(current, ref, cycle))
+    if (
+        _hands_off(policy)
+        or not cycle.snapshot.clusters
+        or (current and (not current.ours or current.deleted_at))
     ):
+        return None
+    if ref not in cycle.snapshot.workloads and _must_stay(current, ref, cycle):
         return None
     clusters = eligibility.allowed or list(cycle.snapshot.clusters)
     return Write(key, policy.key, render.reservation(policy, ref, clusters), current, ref)
 
 
-def _must_stay(current: Propagation, ref: Ref, cycle: Cycle) -> bool:
+def _must_stay(current: Propagation | None, ref: Ref, cycle: Cycle) -> bool:
     """A workload that is created again must find its volumes, and one that is still going keeps its pods."""
-    return current.memory is None or current.memory.stateful or ref in cycle.snapshot.bindings
+    return ref in cycle.snapshot.bindings or bool(current and (not current.memory or current.memory.stateful))
 
 
 def for_companion(policy: Policy, eligibility: Eligibility, cases: list[Case], cycle: Cycle) -> Write | None:
