@@ -72,7 +72,7 @@ def cluster_findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
         )
         findings.append(Finding(Reason.UnknownCluster, message, ("Ready", "Degraded")))
     for name in eligibility.allowed:
-        if not cycle.snapshot.clusters[name].ready:
+        if not cycle.is_ready(name):
             findings.append(
                 degraded(Reason.ClusterNotReady, f"{name} is not Ready and gets no new replicas.")
             )

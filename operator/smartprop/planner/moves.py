@@ -37,7 +37,7 @@ def _obey_placement(case: Case, cycle: Cycle) -> Move | None:
     surplus = {
         name: count if name in case.eligibility.banned else count - case.limit
         for name, count in case.split.items()
-        if cycle.snapshot.clusters[name].ready
+        if cycle.is_ready(name)
     }
     surplus = +Counter(surplus)
     if not surplus:

@@ -65,11 +65,8 @@ class Mover:
         presence, cycle = case.presence, self._cycle
         if presence.memory.step or case.split != Counter(presence.counts) or not case.in_force:
             return False
-        reachable = [name for name in case.split if cycle.snapshot.clusters[name].ready]
-        described = all(
-            presence.reported_current(name) or presence.report(name).rejected for name in reachable
-        )
-        return described and cycle.now - presence.memory.written_at > _SETTLING
+        answered = all(presence.has_answered(name) for name in case.split if cycle.is_ready(name))
+        return answered and cycle.now - presence.memory.written_at > _SETTLING
 
     def _rebalance(self, case: Case) -> Move | None:
         if not case.policy.spec.rebalance.enabled or not case.movable:

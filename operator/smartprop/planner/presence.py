@@ -95,6 +95,10 @@ class Presence:
         observed = self.ref.kind == "StatefulSet" or report.observed_generation == report.generation
         return observed and report.generation > 0 and report.template_generation >= self.workload.generation
 
+    def has_answered(self, cluster: str) -> bool:
+        """The member has acted on the latest template, or refused it."""
+        return self.reported_current(cluster) or self.report(cluster).rejected
+
     def bound(self, cluster: str) -> int:
         return sum(group.bound.total() for group in self.pods.get(cluster, ()))
 

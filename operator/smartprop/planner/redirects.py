@@ -24,8 +24,7 @@ def loosen_blocked(case: Case, cycle: Cycle) -> None:
         # A StatefulSet drops its highest ordinal, running or not, so it leaves only where nothing runs.
         if case.workload.stateful and not (case.movable and blocked == case.split[cluster]):
             continue
-        described = presence.reported_current(cluster) or presence.report(cluster).rejected
-        if described and cycle.has_evidence(presence, cluster):
+        if presence.has_answered(cluster) and cycle.has_evidence(presence, cluster):
             case.loose[cluster] = blocked
 
 
