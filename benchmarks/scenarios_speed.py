@@ -12,8 +12,9 @@ from time import process_time
 
 import numpy as np
 
+from smartprop.agent.ask import Ask
 from smartprop.agent.burst import plan_burst
-from smartprop.agent.choice import Ask, choose
+from smartprop.agent.choice import choose
 from smartprop.agent.training import train
 from smartprop.fleet.nodes import Nodes
 from smartprop.sources.scenarios import read_scenario

@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from smartprop.agent.ask import Ask
 from smartprop.agent.burst import plan_burst
-from smartprop.agent.choice import Ask, choose
+from smartprop.agent.choice import choose
 from smartprop.agent.table import Table
 from smartprop.agent.training import train
 from smartprop.simulator.karmada import imbalance

@@ -4,8 +4,9 @@ from itertools import product
 import numpy as np
 import pytest
 
+from smartprop.agent.ask import Ask
 from smartprop.agent.cheapest import cheapest
-from smartprop.agent.choice import Ask, choose
+from smartprop.agent.choice import choose
 from smartprop.agent.costs import COSTS, total_cost
 from smartprop.agent.mask import room
 from smartprop.agent.options import Options

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from smartprop.agent import learning
-from smartprop.agent.choice import Ask, choose
+from smartprop.agent.ask import Ask
+from smartprop.agent.choice import choose
 from smartprop.agent.costs import balance, scarcity
 from smartprop.agent.learning import DISCOUNT, SHORT_WORKLOAD, Learner
 from smartprop.agent.table import Table

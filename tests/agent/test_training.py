@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from smartprop.agent import training
-from smartprop.agent.choice import Ask, choose
+from smartprop.agent.ask import Ask
+from smartprop.agent.choice import choose
 from smartprop.agent.classes import MAX_CLASSES, pod_classes
 from smartprop.agent.episodes import Episode
 from smartprop.agent.table import Table

@@ -5,12 +5,12 @@ import numpy as np
 from smartprop.agent.cheapest import cheapest
 from smartprop.agent.choice import PRICED_REPLICAS
 from smartprop.agent.costs import COSTS, Term, pods_per_share, slots_destroyed, total_cost
-from smartprop.agent.mask import limits, room
+from smartprop.agent.mask import room
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import PODS, Demand, Floats, Ints, Nodes
 from smartprop.simulator.karmada import by_weights
-from smartprop.simulator.scheduler import node_slots
+from smartprop.simulator.scheduler import node_slots, room_in_clusters
 
 # Against balance. More places more pods; on the tuning seeds this uses up the imbalance allowed to the agent.
 FGD_WEIGHT = 7.1
@@ -38,7 +38,7 @@ def usable_resources_lost(shares: Floats) -> Term:
 def unmasked(nodes: Nodes, demand: Demand, replicas: int, table: Table) -> Ints:
     """Any split is allowed, and a replica that finds no node just costs its reward of one pod."""
     slots, count = node_slots(nodes, demand), min(replicas, PRICED_REPLICAS)
-    limit = np.minimum(limits(nodes, slots, None), count)
+    limit = np.minimum(room_in_clusters(nodes, demand, slots), count)
     if not limit.any():
         return limit
     fitting = total_cost(Options(nodes, demand, slots, limit, min(count, int(limit.sum()))), table, COSTS)

@@ -7,13 +7,14 @@ from hashlib import sha256
 
 import numpy as np
 
-from smartprop.agent.choice import Ask, choose, placeable
-from smartprop.agent.costs import COSTS, balance
+from smartprop.agent.ask import Ask
+from smartprop.agent.choice import choose, placeable
+from smartprop.agent.costs import balance
 from smartprop.agent.mask import limits
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import PODS, Bools, Floats, Ints, Nodes
 from smartprop.simulator.karmada import deviation, totals
-from smartprop.simulator.scheduler import bind, node_slots
+from smartprop.simulator.scheduler import bind
 
 # The search's budget. A decision counts once more for each thousand nodes.
 _MOST_DRAFTS, _MOST_DECISIONS, _NODES_PER_DECISION = 20, 1500, 1000
@@ -49,7 +50,7 @@ class _Burst:
 
     @cached_property
     def limits(self) -> list[Ints]:
-        return [limits(self.nodes, node_slots(self.nodes, ask.demand), ask.cap) for ask in self.asks]
+        return [limits(self.nodes, ask) for ask in self.asks]
 
     @cached_property
     def usable(self) -> Bools:
@@ -128,11 +129,11 @@ def _neighbour(draft: _Draft, attempt: int, rng: np.random.Generator) -> _Draft:
 def _draft(burst: _Burst, hardness: Floats, emphasis: float = 1, guess: Sequence[Placement] = ()) -> _Draft:
     """Chooses in turn. For balance, the asks still to come count as load where `guess` put them."""
     nodes, plan = burst.nodes, []
-    costs = {**COSTS, balance: COSTS[balance] * emphasis}
     to_come = {placement.index: _load(nodes, burst.asks[placement.index], placement) for placement in guess}
     excess = sum(to_come.values(), nodes.excess)
     for index in np.lexsort((-hardness, -burst.priorities)).tolist():
         ask, excess = burst.asks[index], excess - to_come.get(index, 0)
+        costs = {term: weight * (emphasis if term is balance else 1) for term, weight in ask.costs.items()}
         counts = choose(replace(nodes, excess=excess), ask, burst.table, costs)
         plan.append(Placement(index, counts, bind(nodes, ask.demand, counts)))
         nodes = nodes.with_pods(ask.demand, plan[-1].per_node)

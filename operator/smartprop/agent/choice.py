@@ -1,36 +1,27 @@
 """Chooses one workload's split: the cheapest that the mask allows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from smartprop.agent.ask import Ask
 from smartprop.agent.cheapest import cheapest
-from smartprop.agent.costs import COSTS, Costs, total_cost
+from smartprop.agent.costs import Costs, total_cost
 from smartprop.agent.mask import limits
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
-from smartprop.fleet.nodes import Demand, Ints, Nodes
+from smartprop.fleet.nodes import Ints, Nodes
 from smartprop.simulator.scheduler import bind, node_slots
 
 # Pricing simulates every replica in every cluster, so only this many of a huge workload are priced.
 PRICED_REPLICAS = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class Ask:
-    """Place `count` more replicas."""
-
-    demand: Demand
-    count: int
-    cap: Ints | None = None  # [clusters]: the most that the policy's rules allow in each
-    whole: bool = False  # all in one cluster: the one that holds the most, if none holds all
-    priority: int = 0
-
-
-def choose(nodes: Nodes, ask: Ask, table: Table, costs: Costs = COSTS) -> Ints:
+def choose(nodes: Nodes, ask: Ask, table: Table, costs: Costs | None = None) -> Ints:
     """Replicas per cluster. They sum to the count, or to all that the mask allows if that is less."""
+    costs = costs or ask.costs
     slots = node_slots(nodes, ask.demand)
-    limit = limits(nodes, slots, ask.cap)
+    limit = limits(nodes, ask, slots)
     count = placeable(ask, limit)
     options = Options(nodes, ask.demand, slots, np.minimum(limit, count), count)
     if options.limit.sum() == count:

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from smartprop.agent import baselines
+from smartprop.agent.ask import Ask
 from smartprop.agent.burst import plan_burst
-from smartprop.agent.choice import Ask, choose
+from smartprop.agent.choice import choose
 from smartprop.agent.classes import pod_classes
 from smartprop.agent.costs import COSTS, Costs, balance, fragmentation
 from smartprop.agent.table import Table

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from smartprop.agent.choice import Ask
+from smartprop.agent.ask import Ask
 from smartprop.fleet.nodes import CPU, MEMORY, PODS, Demand, Floats, Ints, Nodes
 from smartprop.simulator.scheduler import slots_in
 

@@ -12,13 +12,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from smartprop.agent.choice import Ask, choose
+from smartprop.agent.ask import Ask
+from smartprop.agent.choice import choose
 from smartprop.agent.classes import pod_classes
 from smartprop.agent.costs import COSTS, Costs
 from smartprop.agent.mask import limits
 from smartprop.agent.table import BUCKETS, Table, locate
 from smartprop.fleet.nodes import CPU, Floats, Ints, Nodes
-from smartprop.simulator.scheduler import bind, node_slots
+from smartprop.simulator.scheduler import bind
 
 DISCOUNT = 0.93
 EXPLORATION = 0.02
@@ -61,7 +62,7 @@ class Learner:
         self._recent.append((self._after, self.table.room(nodes), best))
         self._after = best
         if rng.random() < EXPLORATION:
-            limit = limits(nodes, node_slots(nodes, ask.demand), ask.cap)
+            limit = limits(nodes, ask)
             split = rng.multivariate_hypergeometric(np.minimum(limit, ask.count), int(greedy.sum()))
             per_node = bind(nodes, ask.demand, split)
             self._after = self.table.room(nodes.with_pods(ask.demand, per_node))

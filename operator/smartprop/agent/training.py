@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from smartprop.agent.choice import Ask
+from smartprop.agent.ask import Ask
 from smartprop.agent.costs import COSTS, Costs
 from smartprop.agent.episodes import Episode
 from smartprop.agent.learning import Learner

@@ -24,6 +24,7 @@ class ClusterCondition(Foreign):
 
 
 class Cluster(Object):
+    annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))
     provider: str = Field("", validation_alias=AliasPath("spec", "provider"))
     region: str = Field("", validation_alias=AliasPath("spec", "region"))
     zones: list[str] = Field([], validation_alias=AliasPath("spec", "zones"))

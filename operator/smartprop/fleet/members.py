@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Literal
 
 from smartprop.api.selectors import Taint
 from smartprop.fleet.quantity import Amounts, metric_name
@@ -44,6 +45,7 @@ class Member:
     problem: str = ""
     # Why load is judged by requests alone.
     usage_problem: str = ""
+    source: Literal["memberApi", "prometheus", "files"] = "prometheus"
 
     def label_key(self, key: str) -> str | None:
         """The key under which this member's nodes carry a label, or None if the source cannot see it."""

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from smartprop.agent.choice import Ask
+from smartprop.agent.ask import Ask
 from smartprop.api.memory import Memory, Split
 from smartprop.api.policy import MAX_INT32, Policy
 from smartprop.api.status import ConditionType

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from smartprop.agent.choice import Ask
+from smartprop.agent.ask import Ask
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import Nodes
 from smartprop.fleet.quantity import Amounts

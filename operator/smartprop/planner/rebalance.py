@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
-from smartprop.agent.choice import Ask, choose
+from smartprop.agent.ask import Ask
+from smartprop.agent.choice import choose
 from smartprop.api.memory import Split
 from smartprop.fleet.nodes import PODS, Ints, Nodes
 from smartprop.planner.case import Case

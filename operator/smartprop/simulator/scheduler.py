@@ -40,6 +40,11 @@ def node_slots(nodes: Nodes, demand: Demand) -> Ints:
     return slots.astype(np.int64)
 
 
+def room_in_clusters(nodes: Nodes, demand: Demand, slots: Ints) -> Ints:
+    """How many more replicas each cluster can hold, given `node_slots`."""
+    return nodes.per_cluster(slots).astype(np.int64)
+
+
 def bind(nodes: Nodes, demand: Demand, counts: Ints) -> Ints:
     """Replicas on each node when each cluster is given its count. Those that do not fit are dropped."""
     slots = node_slots(nodes, demand)
