@@ -1,0 +1,33 @@
+"""The cluster for a Job that can start."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from smartprop.agent.choice import choose
+from smartprop.agent.options import Options
+from smartprop.agent.queue_jobs import Waiting
+from smartprop.agent.table import Table
+from smartprop.fleet.nodes import Bools, Floats, Nodes
+
+# Gives one of the clusters that the mask allows.
+Picker = Callable[[Nodes, Waiting, Bools], int]
+
+# What a pod that takes twice as long as it could costs, in pods left without a node.
+SLOWNESS_WEIGHT = 1.0
+
+
+def by_prices(table: Table, speeds: Floats) -> Picker:
+    """The agent's costs, and the time lost on a cluster that is slower than the fastest."""
+
+    def slowness(options: Options, table: Table) -> Floats:
+        lost = speeds[options.usable].max() / speeds - 1
+        return np.outer(lost, np.arange(options.allowed.shape[1]))
+
+    def pick(nodes: Nodes, job: Waiting, allowed: Bools) -> int:
+        count = max(job.ask.count, 1)
+        ask = replace(job.ask, count=count, cap=allowed * count, whole=True)
+        return int(choose(nodes, ask, table, {**ask.costs, slowness: SLOWNESS_WEIGHT}).argmax())
+
+    return pick
