@@ -3,6 +3,11 @@
 WEB = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
 _BARE_IN = {"matchExpressions": [{"key": "tier", "operator": "In"}]}
 
+
+def _spread(**constraint):
+    return {"placement": {"spreadConstraints": [constraint]}}
+
+
 BAD_SPECS = [
     ({"resourceSelectors": []}, "spec.resourceSelectors", "at least 1"),
     (
@@ -14,13 +19,27 @@ BAD_SPECS = [
     ({"resourceSelectors": [WEB | {"labelSelector": _BARE_IN}]}, "matchExpressions[0]", "need values"),
     ({"resourceSelectors": [WEB | {"kind": "deployment"}]}, "resourceSelectors[0].kind", "^[A-Z]"),
     ({"placement": {"replicaScheduling": {}}}, "spec.placement.replicaScheduling", "smartprop chooses"),
-    ({"placement": {"spreadConstraints": [{}]}}, "spec.placement.spreadConstraints", "not supported"),
-    ({"placement": {"clusterAffinities": [{}]}}, "spec.placement.clusterAffinities", "not supported"),
+    (_spread(minGroups=3, maxGroups=2), "spreadConstraints[0]", "minGroups and maxGroups"),
+    (
+        _spread(spreadByField="zone", spreadByLabel="a"),
+        "spreadConstraints[0]",
+        "spreadByField and spreadByLabel",
+    ),
+    ({"placement": {"clusterAffinities": [{}]}}, "clusterAffinities[0].affinityName", "equired"),
+    (
+        {"placement": {"clusterAffinity": {}, "clusterAffinities": [{"affinityName": "main"}]}},
+        "spec.placement",
+        "clusterAffinity and clusterAffinities",
+    ),
+    (
+        {"placement": {"minReplicasPerCluster": 3, "maxReplicasPerCluster": 2}},
+        "spec.placement",
+        "minReplicasPerCluster and maxReplicasPerCluster",
+    ),
     ({"placement": {"workloadAffinity": {}}}, "spec.placement.workloadAffinity", "not supported"),
     ({"placement": {"clusterTolerations": [{"value": "x"}]}}, "clusterTolerations[0]", "operator Exists"),
     ({"placement": {"maxReplicasPerCluster": 0}}, "maxReplicasPerCluster", "greater than or equal to 1"),
     ({"objective": "Fast"}, "spec.objective", "Balance"),
-    ({"objective": "Cost"}, "spec.objective", "only Balance"),
     ({"moves": {"maxUnavailable": "120%"}}, "spec.moves.maxUnavailable", "0% to 100%"),
     ({"moves": {"maxUnavailable": -1}}, "spec.moves.maxUnavailable", "must be a count"),
     ({"preemption": "Always"}, "spec.preemption", "delete the other policy"),

@@ -70,6 +70,8 @@ class World:
         self.now, self.settings, self.timers = 1_000_000.0, Settings(), {}
         self.apps, self.policies, self.generated, self.extras = {}, {}, {}, []
         self.taints, self.left, self.blind, self.lag = {}, set(), set(), 0
+        # Further fields of Cluster objects, by cluster.
+        self.specs, self.annotations = {}, {}
         self.writes, self.plan, self.snapshot, self._history = [], None, None, deque()
 
     def deploy(self, name, replicas, cpu=1, kind="Deployment", template=None, **spec):
@@ -206,6 +208,6 @@ class World:
             "nodeSummary": {"totalNum": len(member.cores)},
             "resourceSummary": summary,
         }
-        return CLUSTER.parse(
-            {"metadata": {"name": name}, "spec": {"taints": self.taints.get(name, [])}, "status": status}
-        )
+        metadata = {"name": name, "annotations": self.annotations.get(name, {})}
+        spec = {"taints": self.taints.get(name, [])} | self.specs.get(name, {})
+        return CLUSTER.parse({"metadata": metadata, "spec": spec, "status": status})

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from smartprop.agent.costs import COSTS, Costs
-from smartprop.fleet.nodes import Demand, Ints
+from smartprop.agent.spread import Spread
+from smartprop.fleet.nodes import Bools, Demand, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,4 +16,8 @@ class Ask:
     cap: Ints | None = None  # [clusters]: the most that the policy's rules allow in each
     whole: bool = False  # all in one cluster: the one that holds the most, if none holds all
     priority: int = 0
+    headroom: float = 0  # the share of each cluster's CPU and RAM to leave free
+    spread: Spread | None = None  # not for a whole workload
+    # Alternatives in order, each [tiers, clusters]. A tier is used once those before it are full.
+    groups: tuple[Bools, ...] = ()
     costs: Costs = field(default_factory=lambda: COSTS)

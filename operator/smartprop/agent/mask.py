@@ -3,7 +3,9 @@
 import numpy as np
 
 from smartprop.agent.ask import Ask
-from smartprop.fleet.nodes import Demand, Ints, Nodes
+from smartprop.api.schema import MAX_INT32
+from smartprop.fleet.nodes import PODS, Demand, Ints, Nodes
+from smartprop.simulator.karmada import totals
 from smartprop.simulator.scheduler import node_slots, room_in_clusters
 
 
@@ -15,4 +17,14 @@ def room(nodes: Nodes, demand: Demand) -> Ints:
 def limits(nodes: Nodes, ask: Ask, slots: Ints | None = None) -> Ints:
     """The most replicas that each cluster may take: its room, within the policy's rules."""
     held = room(nodes, ask.demand) if slots is None else room_in_clusters(nodes, ask.demand, slots)
+    if ask.headroom:
+        held = np.minimum(held, _outside_headroom(nodes, ask))
     return held if ask.cap is None else np.clip(ask.cap, 0, held).astype(np.int64)
+
+
+def _outside_headroom(nodes: Nodes, ask: Ask) -> Ints:
+    spare = totals(nodes, nodes.free) - ask.headroom * totals(nodes, nodes.allocatable)
+    size = np.zeros_like(spare)
+    size[:, nodes.cluster_of] = ask.demand.request[:PODS]
+    fitting = np.divide(spare, size, out=np.full_like(spare, MAX_INT32), where=size > 0)
+    return np.asarray(fitting.min(axis=0).clip(0, MAX_INT32), dtype=np.int64)

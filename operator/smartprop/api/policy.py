@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AliasPath, Field, WithJsonSchema, model_validator
 
-from smartprop.api.schema import Foreign, Json, Model, Rule, refused
-from smartprop.api.selectors import CheckedToleration, ClusterAffinity, Name, PlaceableSelector
+from smartprop.api.placement import CheckedPlacement, Placement
+from smartprop.api.schema import MAX_INT32, REFUSED, Foreign, Json, Model, Rule, refused
+from smartprop.api.selectors import Name, PlaceableSelector
 
 GROUP, VERSION, KIND, PLURAL = (
     "smartprop.io",
@@ -15,7 +16,6 @@ GROUP, VERSION, KIND, PLURAL = (
     "smartpropagationpolicies",
 )
 API_VERSION = f"{GROUP}/{VERSION}"
-MAX_INT32 = 2**31 - 1
 
 Seconds = Annotated[int, Field(ge=0, le=MAX_INT32)]
 _PERCENT = "^(100|[1-9]?[0-9])%$"
@@ -28,32 +28,6 @@ CountOrPercent = Annotated[
         "must be a count, or a percentage from 0% to 100%",
     ),
 ]
-_REFUSED = "A field of PropagationPolicy that is refused."
-
-
-class Placement(Model):
-    """Where replicas may go."""
-
-    cluster_affinity: ClusterAffinity | None = Field(None, description="The clusters to use. All, if unset.")
-    cluster_tolerations: list[CheckedToleration] | None = Field(
-        None, max_length=64, description="The cluster taints that are permitted."
-    )
-    max_replicas_per_cluster: int | None = Field(
-        None, ge=1, le=MAX_INT32, description="The most replicas of one workload in one cluster."
-    )
-    replica_scheduling: Annotated[
-        Json | None, refused("delete replicaScheduling: smartprop chooses the split")
-    ] = Field(None, description=_REFUSED)
-    cluster_affinities: Annotated[
-        list[Json] | None, refused("clusterAffinities is not supported; use clusterAffinity")
-    ] = Field(None, description=_REFUSED)
-    spread_constraints: Annotated[
-        list[Json] | None,
-        refused("spreadConstraints is not supported; maxReplicasPerCluster forces a spread"),
-    ] = Field(None, description=_REFUSED)
-    workload_affinity: Annotated[
-        Json | None, refused("workloadAffinity is not supported; use clusterAffinity")
-    ] = Field(None, description=_REFUSED)
 
 
 class Stateful(Model):
@@ -105,13 +79,11 @@ class Spec(Model):
         description="The objects to propagate. Deployments and StatefulSets are split; "
         "other objects go to every eligible cluster.",
     )
-    placement: Placement = Field(Placement(), description="Where replicas may go.")
-    objective: Annotated[
-        Literal["Balance", "Consolidate", "Cost"],
-        Rule(
-            "self == 'Balance'", lambda self: self == "Balance", "only Balance is supported in this version"
-        ),
-    ] = Field("Balance", description="What to aim for once pods fit. Balance evens out CPU and RAM load.")
+    placement: CheckedPlacement = Field(Placement(), description="Where replicas may go.")
+    objective: Literal["Balance", "Consolidate", "Cost"] = Field(
+        "Balance",
+        description="The aim once pods fit: even CPU and RAM load, the fewest nodes, or the lowest price.",
+    )
     priority: int = Field(
         0,
         ge=-MAX_INT32,
@@ -168,13 +140,13 @@ class Spec(Model):
     ] = Field(None, description="Only false.")
     activation_preference: Annotated[
         Name | None, refused("delete activationPreference: Lazy would hold back every new split")
-    ] = Field(None, description=_REFUSED)
+    ] = Field(None, description=REFUSED)
     failover: Annotated[
         Json | None, refused("delete failover: smartprop moves replicas itself, after failoverAfterSeconds")
-    ] = Field(None, description=_REFUSED)
+    ] = Field(None, description=REFUSED)
     suspension: Annotated[
         Json | None, refused("delete suspension: smartprop manages dispatching; suspend freezes the split")
-    ] = Field(None, description=_REFUSED)
+    ] = Field(None, description=REFUSED)
 
 
 class Object(Foreign):

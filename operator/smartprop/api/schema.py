@@ -9,6 +9,8 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import core_schema
 
 Json = dict[str, Any]
+MAX_INT32 = 2**31 - 1
+REFUSED = "A field of PropagationPolicy that is refused."
 
 
 class Model(BaseModel):

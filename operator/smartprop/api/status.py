@@ -47,6 +47,10 @@ class Status(Model):
     )
     placed: str | None = Field(None, description="Replicas with room to run, of all selected.")
     split: str | None = Field(None, description="Replicas by cluster, over all selected workloads.")
+    sources: dict[str, list[str]] | None = Field(
+        None,
+        description="The eligible clusters by where their data comes from: memberApi, prometheus or summary.",
+    )
     workloads: list[WorkloadStatus] | None = Field(
         None, description=f"Up to {MAX_LISTED_WORKLOADS} selected workloads, those with a problem first."
     )

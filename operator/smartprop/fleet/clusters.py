@@ -5,6 +5,7 @@ from functools import cached_property
 
 from pydantic import AliasPath, Field
 
+from smartprop.api.placement import SpreadConstraint
 from smartprop.api.policy import Object
 from smartprop.api.schema import Foreign
 from smartprop.api.selectors import ClusterAffinity, FieldRequirement, Taint
@@ -52,9 +53,7 @@ class Cluster(Object):
         changed = self._readiness and self._readiness.last_transition_time
         return changed.timestamp() if changed else 0
 
-    def matches(self, affinity: ClusterAffinity | None) -> bool:
-        if affinity is None:
-            return True
+    def matches(self, affinity: ClusterAffinity) -> bool:
         fields = affinity.field_selector.match_expressions if affinity.field_selector else []
         return (
             self.name not in (affinity.exclude or ())
@@ -63,9 +62,18 @@ class Cluster(Object):
             and all(self._has_field(requirement) for requirement in fields)
         )
 
+    def groups(self, constraint: SpreadConstraint) -> list[str]:
+        if label := constraint.spread_by_label:
+            return [self.labels[label]] if label in self.labels else []
+        return self._field(constraint.subject)
+
+    def _field(self, key: str) -> list[str]:
+        fields = {"cluster": [self.name], "provider": [self.provider], "region": [self.region]}
+        return [value for value in fields.get(key, self.zones) if value]
+
     def _has_field(self, requirement: FieldRequirement) -> bool:
-        values = {"provider": [self.provider], "region": [self.region], "zone": self.zones}[requirement.key]
-        return any(value in requirement.values for value in values if value) == (requirement.operator == "In")
+        found = any(value in requirement.values for value in self._field(requirement.key))
+        return found == (requirement.operator == "In")
 
 
 def ready_cluster(name: str) -> Cluster:

@@ -5,8 +5,8 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AliasPath, Field
 
-from smartprop.api.policy import MAX_INT32, Object
-from smartprop.api.schema import Foreign
+from smartprop.api.policy import Object
+from smartprop.api.schema import MAX_INT32, Foreign
 from smartprop.api.selectors import LabelSelector, ResourceSelector
 from smartprop.fleet.pods import PodSpec
 

@@ -17,7 +17,9 @@ def find_blocked(presence: Presence, cycle: Cycle) -> None:
             continue
         no_room = min(_lacking_room(presence, cluster, cycle), waiting)
         failing = min(_failing(presence, cluster), waiting)
-        if failing > no_room and _out_of_patience(presence, cluster, cycle):
+        if (failing > no_room and _out_of_patience(presence, cluster, cycle)) or (
+            failing and no_room and _fails_to_grow(presence, cluster, cycle)
+        ):
             presence.blocked[cluster] = presence.refused[cluster] = failing
         elif no_room:
             presence.blocked[cluster] = no_room
@@ -52,6 +54,12 @@ def _out_of_patience(presence: Presence, cluster: str, cycle: Cycle) -> bool:
     return cycle.timers.age("failing", presence.ref, cluster, state) >= patience
 
 
+def _fails_to_grow(presence: Presence, cluster: str, cycle: Cycle) -> bool:
+    patience = cycle.growth.patience(presence, cluster)
+    state = len(cycle.layout.members[cluster].nodes)
+    return bool(patience) and cycle.timers.age("growing", presence.ref, cluster, state) >= patience
+
+
 def rollout_is_stuck(presence: Presence, cluster: str, cycle: Cycle) -> bool:
     """It has pods that get no node or are never created, and makes no progress."""
     report, unschedulable = presence.report(cluster), presence.unschedulable(cluster)
@@ -61,5 +69,6 @@ def rollout_is_stuck(presence: Presence, cluster: str, cycle: Cycle) -> bool:
         return False
     # Pods that are starting or stopping usually free the way, but they may never finish.
     busy = report.replicas - report.ready > unschedulable or presence.terminating(cluster)
+    patience = max(LONG_PATIENCE if busy else PATIENCE, cycle.growth.patience(presence, cluster))
     state = report.generation, report.replicas, report.updated, report.ready
-    return cycle.timers.age("rollout", presence.ref, cluster, state) >= (LONG_PATIENCE if busy else PATIENCE)
+    return cycle.timers.age("rollout", presence.ref, cluster, state) >= patience

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from smartprop.agent.ask import Ask
+from smartprop.agent.spread import Spread
 from smartprop.api.memory import Memory, Split
-from smartprop.api.policy import MAX_INT32, Policy
+from smartprop.api.policy import Policy
+from smartprop.api.schema import MAX_INT32
 from smartprop.api.status import ConditionType
+from smartprop.fleet.nodes import Ints
 from smartprop.fleet.workloads import Workload
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.eligibility import Eligibility
@@ -30,6 +33,9 @@ class Case:
     loose: Split = field(default_factory=dict)
     lost: set[str] = field(default_factory=set)
     unplaced: int = 0
+    # Replicas that wait for a cluster to add nodes: those sent earlier, and those sent now.
+    growing: Counter[str] = field(default_factory=Counter)
+    spilled: Counter[str] = field(default_factory=Counter)
     turn: int = 0
 
     @property
@@ -96,6 +102,22 @@ class Case:
             if not self.obstacle(name, cycle) and name not in self.presence.blocked
         }
 
-    def ask(self, count: int, caps: Split, cycle: Cycle) -> Ask:
-        demand, cap = cycle.demand(self.presence), cycle.layout.per_cluster(caps)
-        return Ask(demand, count, cap, whole=self.whole, priority=self.policy.spec.priority)
+    def ask(self, count: int, caps: Split, cycle: Cycle, staying: Split | None = None) -> Ask:
+        """`staying` is what these replicas join: by default, the split less its loose replicas."""
+        kept = cycle.layout.per_cluster(self.split - Counter(self.loose) if staying is None else staying)
+        return Ask(
+            cycle.demand(self.presence),
+            count,
+            cycle.layout.per_cluster(caps),
+            whole=self.whole,
+            priority=self.policy.spec.priority,
+            headroom=(self.policy.spec.placement.headroom_percent or 0) / 100,
+            spread=self.spread(kept),
+            groups=self.eligibility.groups_from(kept > 0),
+        )
+
+    def spread(self, staying: Ints) -> Spread | None:
+        groupings, least = self.eligibility.groupings, self.policy.spec.placement.min_replicas_per_cluster
+        return (
+            Spread(tuple(groupings), least or 0, staying) if (groupings or least) and not self.whole else None
+        )

@@ -8,6 +8,7 @@ from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import Demand, Nodes
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
+from smartprop.planner.growth import Growth
 from smartprop.planner.presence import Pods, Presence, observe, pods_by_workload
 from smartprop.planner.room import count_pod_level_requests, demand_of, without
 from smartprop.planner.timers import Starts, Timers
@@ -40,6 +41,7 @@ class Cycle:
         count_pod_level_requests(self.presences, self.layout)
         # Grows by each promise and each decision of this cycle.
         self.nodes = self.layout.nodes
+        self.growth = Growth(snapshot.clusters, self.layout)
         # The splits of the steps begun in this cycle.
         self.lowered: dict[Ref, dict[str, int]] = {}
         self._demands: dict[Ref, Demand] = {}

@@ -1,9 +1,15 @@
 """Bounds: what a policy's placement makes of each cluster."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from smartprop.api.policy import Placement
+import numpy as np
+
+from smartprop.agent.spread import Grouping
+from smartprop.api.placement import Placement, SpreadConstraint
+from smartprop.api.schema import MAX_INT32
 from smartprop.fleet.clusters import Cluster, ClusterTaint
+from smartprop.fleet.nodes import Bools
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Finding, Reason, degraded
 
@@ -19,30 +25,67 @@ class Eligibility:
     # Those of them that replicas must leave.
     banned: set[str] = field(default_factory=set)
     unknown: list[str] = field(default_factory=list)
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    # One for each of the placement's groups, and one for each spread constraint, over all clusters by name.
+    groups: list[Bools] = field(default_factory=list)
+    groupings: list[Grouping] = field(default_factory=list)
 
     @property
     def open(self) -> list[str]:
         return [name for name in self.allowed if name not in self.closed]
 
+    def groups_from(self, used: Bools) -> tuple[Bools, ...]:
+        """The groups in the order to try them: a workload stays in the one that it runs in while it can."""
+        if len(self.groups) == len(self.groups[0]) == 1:
+            return ()
+        return tuple(sorted(self.groups, key=lambda tiers: (used & ~tiers.any(axis=0)).any()))
+
 
 def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
-    affinity, clusters = placement.cluster_affinity, cycle.snapshot.clusters
-    named = set(affinity.cluster_names or ()) if affinity else set()
-    eligibility = Eligibility(unknown=sorted(named - set(clusters)))
-    for name, cluster in sorted(clusters.items()):
-        if not cluster.matches(affinity) or cluster.deleted_at:
-            eligibility.closed[name] = "outside clusterAffinity"
+    clusters = dict(sorted(cycle.snapshot.clusters.items()))
+    named = {name for tiers in placement.groups for tier in tiers for name in tier.cluster_names or ()}
+    eligibility = Eligibility(
+        unknown=sorted(named - set(clusters)),
+        groups=[
+            np.array([[cluster.matches(tier) for cluster in clusters.values()] for tier in tiers], np.bool_)
+            for tiers in placement.groups
+        ],
+        groupings=[_grouping(rule, clusters.values()) for rule in placement.spread_constraints or ()],
+    )
+    matching = np.vstack(eligibility.groups).sum(axis=0).tolist()
+    for (name, cluster), matches in zip(clusters.items(), matching, strict=True):
+        if exclusion := _exclusion(cluster, placement, matches):
+            eligibility.closed[name] = exclusion
             # A misspelt name must not empty the cluster that was meant.
             if not eligibility.unknown:
                 eligibility.banned.add(name)
             continue
         eligibility.allowed.append(name)
+        if cluster.ready:
+            source = "summary" if name in cycle.doubts else cycle.layout.members[name].source
+            eligibility.sources.setdefault(source, []).append(name)
         taints = _untolerated(cluster, placement, cycle.now)
         if not cluster.ready or taints:
             eligibility.closed[name] = f"tainted {taints[0].key}" if cluster.ready else "not Ready"
         if any(_evicts(taint, cluster, cycle.now) for taint in taints):
             eligibility.banned.add(name)
     return eligibility
+
+
+def _exclusion(cluster: Cluster, placement: Placement, matches: bool) -> str:
+    if not matches or cluster.deleted_at:
+        return "outside clusterAffinities" if placement.cluster_affinities else "outside clusterAffinity"
+    lacking = [rule.subject for rule in placement.spread_constraints or () if not cluster.groups(rule)]
+    return f"without the {lacking[0]} that spreadConstraints need" if lacking else ""
+
+
+def _grouping(rule: SpreadConstraint, clusters: Iterable[Cluster]) -> Grouping:
+    memberships = [cluster.groups(rule) for cluster in clusters]
+    names = sorted({name for groups in memberships for name in groups})
+    members = np.array([[name in groups for groups in memberships] for name in names], np.bool_)
+    return Grouping(
+        members.reshape(len(names), len(memberships)), rule.min_groups, rule.max_groups or MAX_INT32
+    )
 
 
 def _evicts(taint: ClusterTaint, cluster: Cluster, now: float) -> bool:
@@ -68,7 +111,7 @@ def cluster_findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
     if eligibility.unknown:
         message = (
             f"Karmada has no cluster named {', '.join(eligibility.unknown[:10])}. Correct "
-            "spec.placement.clusterAffinity.clusterNames or join it; until then no cluster is emptied."
+            "clusterNames in spec.placement or join it; until then no cluster is emptied."
         )
         findings.append(Finding(Reason.UnknownCluster, message, ("Ready", "Degraded")))
     for name in eligibility.allowed:
@@ -85,4 +128,6 @@ def cluster_findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
             findings.append(
                 degraded(Reason.NoUsageMetrics, f"{name}: {problem}. Load is judged by requests.")
             )
+        if fault := cycle.growth.faults.get(name):
+            findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. It is taken not to grow."))
     return findings

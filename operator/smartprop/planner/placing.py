@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from smartprop.agent.ask import Ask
 from smartprop.agent.burst import plan_burst
-from smartprop.agent.mask import room
+from smartprop.agent.mask import limits
 from smartprop.api.memory import Split
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.case import Case
@@ -14,6 +15,8 @@ from smartprop.planner.promises import Arrival, counted_twice
 from smartprop.planner.redirects import redirect
 from smartprop.planner.release import safe_to_release
 from smartprop.planner.room import room_by_name, without
+from smartprop.planner.spill import spill
+from smartprop.planner.spreading import may_join
 
 
 @dataclass(eq=False)
@@ -23,6 +26,10 @@ class _Need:
     caps: Split
     # Room that the workload's own surplus pods are holding.
     reclaimed: Counter[str]
+
+    def ask(self, cycle: Cycle) -> Ask:
+        staying = self.case.split - Counter(self.case.loose) + self.reclaimed
+        return self.case.ask(self.count - self.reclaimed.total(), self.caps, cycle, staying)
 
 
 def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle) -> None:
@@ -39,8 +46,13 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
         case, found = need.case, Counter(need.reclaimed)
         case.turn = turn
         if arrival := planned.get(need):
-            cycle.nodes = cycle.nodes.with_pods(arrival.demand, arrival.per_node)
             found += Counter(cycle.layout.by_name(arrival.counts))
+        found = spill(case, need.count, found, cycle)
+        if not case.presence.counts and found.total() < need.count and _keeps_headroom(case):
+            _hold_back(case, found.total())
+            continue
+        if arrival:
+            cycle.nodes = cycle.nodes.with_pods(arrival.demand, arrival.per_node)
         if case.presence.counts:
             redirect(case, found, cycle)
         elif found.total() < need.count and counted_twice(need.caps, cycle):
@@ -53,17 +65,27 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
 
 def _plan_together(needs: list[_Need], cycle: Cycle) -> dict[_Need, Arrival]:
     """In the order of release. Those that fit nowhere are left out: they would be searched every cycle."""
-    asks = {need: need.case.ask(need.count - need.reclaimed.total(), need.caps, cycle) for need in needs}
-    hopeful = [
-        need
-        for need, ask in asks.items()
-        if ask.count and room(cycle.nodes, ask.demand).clip(0, ask.cap).any()
-    ]
+    asks = {need: need.ask(cycle) for need in needs}
+    hopeful = [need for need, ask in asks.items() if ask.count and limits(cycle.nodes, ask).any()]
     placements = plan_burst(cycle.nodes, [asks[need] for need in hopeful], cycle.table) if hopeful else []
     return {
         hopeful[item.index]: Arrival(asks[hopeful[item.index]].demand, item.counts, item.per_node)
         for item in placements
     }
+
+
+def _keeps_headroom(case: Case) -> bool:
+    return bool(case.policy.spec.placement.headroom_percent)
+
+
+def _hold_back(case: Case, fitting: int) -> None:
+    """Karmada divides the whole count, so the remainder would start in the headroom."""
+    case.unplaced, case.spilled = case.workload.replicas, Counter()
+    case.report(
+        Reason.DoesNotFit,
+        f"waits whole: {fitting} of its {case.unplaced} replicas fit outside headroomPercent, "
+        f"{case.policy.spec.placement.headroom_percent}. Add nodes, or lower that or the replicas.",
+    )
 
 
 def _wait(case: Case, behind: frozenset[Ref], cycle: Cycle) -> None:
@@ -134,13 +156,18 @@ def _start(need: _Need, found: Counter[str], cycle: Cycle) -> None:
         key=lambda name: (-when_empty.get(name, 0), -len(cycle.layout.members[name].nodes), name),
     )
     for name in candidates[: 1 if case.whole else None]:
-        case.split[name] += min(need.count - case.split.total(), case.limit - case.split[name])
-    case.split[candidates[0]] += need.count - case.split.total()
+        if case.split.total() < need.count and may_join(case, name, cycle):
+            case.split[name] += min(need.count - case.split.total(), case.limit - case.split[name])
+    last_resort = next(
+        (name for name in candidates if case.split[name]), next(iter(case.split), candidates[0])
+    )
+    case.split[last_resort] += need.count - case.split.total()
 
 
 def _report_nowhere(case: Case, cycle: Cycle) -> None:
     case.unplaced = case.workload.replicas
     causes = [f"{name} is {case.obstacle(name, cycle)}" for name in case.eligibility.allowed[:10]]
+    causes += [f"{name} is {why}" for name, why in case.eligibility.closed.items() if "spread" in why][:10]
     unknown = [f"{name} does not exist" for name in case.eligibility.unknown[:10]]
     detail = "; ".join(unknown + causes) or "none matches clusterAffinity"
     case.report(Reason.NoEligibleCluster, f"has no cluster to go to: {detail}. Correct spec.placement.")

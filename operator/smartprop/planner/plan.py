@@ -1,6 +1,6 @@
 """One cycle: observe, bounds, order, choose, step."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from smartprop.agent.table import Table
@@ -20,6 +20,8 @@ from smartprop.planner.placing import place
 from smartprop.planner.promises import Promises, keep_promises
 from smartprop.planner.redirects import loosen_blocked
 from smartprop.planner.shortage import report_shortage
+from smartprop.planner.spill import report_growth
+from smartprop.planner.spreading import report_spread
 from smartprop.planner.standing import open_case
 from smartprop.planner.status import status_of
 from smartprop.planner.steps import follow_step, recover_step
@@ -50,7 +52,7 @@ def plan(snapshot: Snapshot, table: Table, settings: Settings, timers: Starts | 
         for presence in cycle.presences
         if (policy := ownership.winners.get(presence.ref))
     ]
-    _bound(cases, cycle)
+    _bound(cases, promises, cycle)
     _decide(cases, promises, cycle)
     return _conclude(cases, ownership, eligibility, cycle)
 
@@ -67,9 +69,10 @@ def _judge_placements(cycle: Cycle) -> dict[Key, Eligibility]:
     return eligibility
 
 
-def _bound(cases: list[Case], cycle: Cycle) -> None:
+def _bound(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
     together = lost_together(cycle)
     for case in cases:
+        case.growing = Counter(promises.growing.get(case.presence.ref, {}))
         bound_by_outages(case, together, cycle)
         loosen_blocked(case, cycle)
         recover_step(case)
@@ -89,6 +92,8 @@ def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
         for case in group:
             mover.advance(case)
             report_shortage(case, promises.unmet.get(case.presence.ref, {}), cycle)
+            report_growth(case)
+            report_spread(case, cycle)
 
 
 def _refusal(case: Case, cycle: Cycle) -> str:
@@ -132,7 +137,8 @@ def _conclude(
         findings = ownership.findings[policy.key] + _own_findings(policy, eligibility, cycle)
         findings += [finding for case in by_policy[policy.key] for finding in case.findings]
         result.findings[policy.key] = findings
-        result.statuses[policy.key] = status_of(policy, findings, by_policy[policy.key], cycle)
+        sources = eligibility[policy.key].sources if policy.key in eligibility else {}
+        result.statuses[policy.key] = status_of(policy, findings, by_policy[policy.key], sources, cycle)
     return result
 
 

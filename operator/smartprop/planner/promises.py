@@ -1,5 +1,6 @@
 """Observe: takes the room that is assigned but that the source does not show as used yet."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -31,6 +32,8 @@ class Arrival:
 class Promises:
     # Promised replicas that found no node.
     unmet: dict[Ref, Split] = field(default_factory=dict)
+    # Those that will find one when their cluster has grown.
+    growing: dict[Ref, Split] = field(default_factory=dict)
     # Released moments ago, with pods not yet created: a later release could overtake them.
     under_way: dict[Ref, Arrival] = field(default_factory=dict)
 
@@ -45,7 +48,9 @@ def keep_promises(cycle: Cycle) -> Promises:
         demand, counts = cycle.demand(presence), cycle.layout.per_cluster(to_come)
         per_node = bind(cycle.nodes, demand, counts)
         cycle.nodes = cycle.nodes.with_pods(demand, per_node)
-        promises.unmet[presence.ref] = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
+        unmet = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
+        growing = promises.growing[presence.ref] = cycle.growth.take(presence, unmet)
+        promises.unmet[presence.ref] = Counter(unmet) - Counter(growing)
         if _is_under_way(presence, cycle):
             promises.under_way[presence.ref] = Arrival(demand, counts, per_node)
     return promises

@@ -33,8 +33,11 @@ def redirect(case: Case, found: Counter[str], cycle: Cycle) -> None:
     remaining = found.total()
     if case.whole and remaining < sum(case.loose.values()):
         return
-    for cluster in sorted(case.loose, key=lambda name: (name in case.lost, name)):
-        taken = min(case.loose[cluster], remaining)
+    order = sorted(case.loose, key=lambda name: (name in case.lost, name))
+    # Replicas that their own cluster will add nodes for leave last.
+    hopeless = [(name, max(case.loose[name] - case.growing[name], 0)) for name in order]
+    for cluster, loose in (*hopeless, *((name, case.loose[name] - count) for name, count in hopeless)):
+        taken = min(loose, remaining)
         if not taken:
             continue
         remaining -= taken
@@ -44,4 +47,5 @@ def redirect(case: Case, found: Counter[str], cycle: Cycle) -> None:
             case.avoid([cluster], cycle.now + _avoid_for(case, cycle))
         if cluster in case.lost:
             case.remember(home=case.memory.home or case.presence.counts, target=None)
+    case.growing -= Counter(case.presence.counts) - case.split
     case.split += found

@@ -13,7 +13,13 @@ _MOST_MESSAGES = 5
 _MOST_SPLIT_CHARACTERS = 200
 
 
-def status_of(policy: PolicyRecord, findings: list[Finding], cases: list[Case], cycle: Cycle) -> Status:
+def status_of(
+    policy: PolicyRecord,
+    findings: list[Finding],
+    cases: list[Case],
+    sources: dict[str, list[str]],
+    cycle: Cycle,
+) -> Status:
     findings = _by_importance(findings)
     workloads = sorted(
         (_workload_status(case, cycle) for case in cases), key=lambda item: item.reason == "Placed"
@@ -31,6 +37,7 @@ def status_of(policy: PolicyRecord, findings: list[Finding], cases: list[Case], 
         conditions=[_condition(kind, policy, findings, cycle.now) for kind in kinds],
         placed=f"{placed}/{wanted}",
         split=split,
+        sources=sources or None,
         workloads=workloads[:MAX_LISTED_WORKLOADS],
     )
 
