@@ -240,6 +240,228 @@ spec:
                             default: []
                         type: object
                     type: object
+                  clusterAffinities:
+                    items:
+                      description: A group of clusters, and those that take what it cannot hold.
+                      properties:
+                        clusterNames:
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 1000
+                          type: array
+                          description: Only these clusters.
+                        exclude:
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 1000
+                          type: array
+                          description: Never these clusters.
+                        labelSelector:
+                          description: Only clusters with these labels.
+                          properties:
+                            matchLabels:
+                              type: object
+                              description: Labels that must have these values.
+                              additionalProperties:
+                                maxLength: 253
+                                type: string
+                            matchExpressions:
+                              items:
+                                description: A test of one label.
+                                properties:
+                                  key:
+                                    description: The label's name.
+                                    maxLength: 253
+                                    type: string
+                                  operator:
+                                    description: How to test it.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    items:
+                                      maxLength: 253
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                    description: The values for In and NotIn.
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: In and NotIn need values; Exists and DoesNotExist take none
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                    > 0)
+                              maxItems: 64
+                              type: array
+                              description: Further tests of labels.
+                          type: object
+                        fieldSelector:
+                          description: Only these providers, regions or zones.
+                          properties:
+                            matchExpressions:
+                              description: All must hold.
+                              items:
+                                description: A test of one of a cluster's fields.
+                                properties:
+                                  key:
+                                    description: The field of the Cluster object.
+                                    enum:
+                                    - provider
+                                    - region
+                                    - zone
+                                    type: string
+                                  operator:
+                                    description: How to test it.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    type: string
+                                  values:
+                                    description: The values to test against.
+                                    items:
+                                      maxLength: 253
+                                      type: string
+                                    maxItems: 1000
+                                    minItems: 1
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                - values
+                                type: object
+                              maxItems: 64
+                              type: array
+                              default: []
+                          type: object
+                        affinityName:
+                          description: The group's name.
+                          maxLength: 32
+                          minLength: 1
+                          type: string
+                        overflowAffinities:
+                          items:
+                            description: A group of clusters.
+                            properties:
+                              clusterNames:
+                                items:
+                                  maxLength: 253
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                                description: Only these clusters.
+                              exclude:
+                                items:
+                                  maxLength: 253
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                                description: Never these clusters.
+                              labelSelector:
+                                description: Only clusters with these labels.
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    description: Labels that must have these values.
+                                    additionalProperties:
+                                      maxLength: 253
+                                      type: string
+                                  matchExpressions:
+                                    items:
+                                      description: A test of one label.
+                                      properties:
+                                        key:
+                                          description: The label's name.
+                                          maxLength: 253
+                                          type: string
+                                        operator:
+                                          description: How to test it.
+                                          enum:
+                                          - In
+                                          - NotIn
+                                          - Exists
+                                          - DoesNotExist
+                                          type: string
+                                        values:
+                                          items:
+                                            maxLength: 253
+                                            type: string
+                                          maxItems: 1000
+                                          type: array
+                                          description: The values for In and NotIn.
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - message: In and NotIn need values; Exists and DoesNotExist take none
+                                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                          > 0)
+                                    maxItems: 64
+                                    type: array
+                                    description: Further tests of labels.
+                                type: object
+                              fieldSelector:
+                                description: Only these providers, regions or zones.
+                                properties:
+                                  matchExpressions:
+                                    description: All must hold.
+                                    items:
+                                      description: A test of one of a cluster's fields.
+                                      properties:
+                                        key:
+                                          description: The field of the Cluster object.
+                                          enum:
+                                          - provider
+                                          - region
+                                          - zone
+                                          type: string
+                                        operator:
+                                          description: How to test it.
+                                          enum:
+                                          - In
+                                          - NotIn
+                                          type: string
+                                        values:
+                                          description: The values to test against.
+                                          items:
+                                            maxLength: 253
+                                            type: string
+                                          maxItems: 1000
+                                          minItems: 1
+                                          type: array
+                                      required:
+                                      - key
+                                      - operator
+                                      - values
+                                      type: object
+                                    maxItems: 64
+                                    type: array
+                                    default: []
+                                type: object
+                              affinityName:
+                                description: The group's name.
+                                maxLength: 32
+                                minLength: 1
+                                type: string
+                            required:
+                            - affinityName
+                            type: object
+                          maxItems: 8
+                          type: array
+                          description: Further clusters, each used once those before it are full.
+                      required:
+                      - affinityName
+                      type: object
+                    maxItems: 16
+                    type: array
+                    description: Groups of clusters. Replicas go to the first that holds them all.
                   clusterTolerations:
                     items:
                       description: Permits a taint.
@@ -277,11 +499,60 @@ spec:
                     maxItems: 64
                     type: array
                     description: The cluster taints that are permitted.
+                  spreadConstraints:
+                    items:
+                      description: How many groups of clusters hold a workload's replicas.
+                      properties:
+                        spreadByField:
+                          enum:
+                          - cluster
+                          - zone
+                          - region
+                          - provider
+                          type: string
+                          description: What groups clusters. Each cluster is its own group, if this and the label
+                            are unset.
+                        spreadByLabel:
+                          maxLength: 253
+                          type: string
+                          description: Groups clusters by this label's value.
+                        minGroups:
+                          description: The fewest groups.
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                          default: 1
+                        maxGroups:
+                          description: The most groups. 0 sets no limit.
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                          default: 0
+                      type: object
+                      x-kubernetes-validations:
+                      - message: spreadByField and spreadByLabel contradict each other; keep one
+                        rule: '!has(self.spreadByField) || !has(self.spreadByLabel)'
+                      - message: 'minGroups and maxGroups contradict each other: the first is larger'
+                        rule: self.maxGroups == 0 || self.minGroups <= self.maxGroups
+                    maxItems: 8
+                    type: array
+                    description: How many clusters, zones, regions or providers each workload uses.
+                  minReplicasPerCluster:
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                    description: The fewest replicas of one workload in every eligible cluster, or in as many as
+                      maxGroups allows.
                   maxReplicasPerCluster:
                     maximum: 2147483647
                     minimum: 1
                     type: integer
                     description: The most replicas of one workload in one cluster.
+                  headroomPercent:
+                    maximum: 99
+                    minimum: 0
+                    type: integer
+                    description: The share of each cluster's CPU and RAM that is left unrequested.
                   replicaScheduling:
                     type: object
                     description: A field of PropagationPolicy that is refused.
@@ -289,24 +560,6 @@ spec:
                     - message: 'delete replicaScheduling: smartprop chooses the split'
                       rule: 'false'
                     x-kubernetes-preserve-unknown-fields: true
-                  clusterAffinities:
-                    items:
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    type: array
-                    description: A field of PropagationPolicy that is refused.
-                    x-kubernetes-validations:
-                    - message: clusterAffinities is not supported; use clusterAffinity
-                      rule: 'false'
-                  spreadConstraints:
-                    items:
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    type: array
-                    description: A field of PropagationPolicy that is refused.
-                    x-kubernetes-validations:
-                    - message: spreadConstraints is not supported; maxReplicasPerCluster forces a spread
-                      rule: 'false'
                   workloadAffinity:
                     type: object
                     description: A field of PropagationPolicy that is refused.
@@ -315,17 +568,21 @@ spec:
                       rule: 'false'
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-validations:
+                - message: clusterAffinity and clusterAffinities contradict each other; keep one
+                  rule: '!has(self.clusterAffinity) || !has(self.clusterAffinities)'
+                - message: 'minReplicasPerCluster and maxReplicasPerCluster contradict each other: the first is
+                    larger'
+                  rule: '!has(self.minReplicasPerCluster) || !has(self.maxReplicasPerCluster) || self.minReplicasPerCluster
+                    <= self.maxReplicasPerCluster'
                 default: {}
               objective:
-                description: What to aim for once pods fit. Balance evens out CPU and RAM load.
+                description: 'The aim once pods fit: even CPU and RAM load, the fewest nodes, or the lowest price.'
                 enum:
                 - Balance
                 - Consolidate
                 - Cost
                 type: string
-                x-kubernetes-validations:
-                - message: only Balance is supported in this version
-                  rule: self == 'Balance'
                 default: Balance
               priority:
                 description: Higher goes first when room is short, and wins a workload that no policy holds yet.
@@ -551,6 +808,13 @@ spec:
               split:
                 type: string
                 description: Replicas by cluster, over all selected workloads.
+              sources:
+                type: object
+                description: 'The eligible clusters by where their data comes from: memberApi, prometheus or summary.'
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
               workloads:
                 items:
                   description: Where one workload's replicas go.
