@@ -1,11 +1,14 @@
 """The learned table, and the prices read from it."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from smartprop.fleet.nodes import BASE_RESOURCES, CPU, Floats, Ints, Nodes
+from smartprop.agent.rules import Rules
+from smartprop.fleet.layout import Layout
+from smartprop.fleet.nodes import BASE_RESOURCES, CPU, Bools, Floats, Ints, Nodes
 from smartprop.simulator.scheduler import slots_in
 
 # The room at each column of the table. Room in between is shared by the two nearest columns.
@@ -25,6 +28,10 @@ class Table:
     usual_prices: Floats
     cpu: float  # of the fleet trained on, to rescale the room of a larger one
     replicas: float  # of the mean workload, which sets the objective's weight against pods
+    # Each class's rules, or nothing if every class may use every node.
+    rules: tuple[Rules, ...] = ()
+    # [classes, nodes]: what those rules admit in one snapshot. `matched` fills it in.
+    admitted: Bools | None = None
 
     @classmethod
     def empty(cls) -> Self:
@@ -38,20 +45,40 @@ class Table:
         rows = dict(zip(self.resources, self.requests, strict=True))
         requests = np.array([rows.get(name, np.zeros(len(self.values))) for name in resources])
         kept = ~self.requests[[name not in resources for name in self.resources]].any(axis=0)
-        values, usual = self.values[kept], self.usual_prices[kept]
         return replace(
-            self, resources=resources, requests=requests[:, kept], values=values, usual_prices=usual
+            self,
+            resources=resources,
+            requests=requests[:, kept],
+            values=self.values[kept],
+            usual_prices=self.usual_prices[kept],
+            rules=tuple(compress(self.rules, kept)),
+            admitted=None if self.admitted is None else self.admitted[kept],
         )
 
+    def matched(self, layout: Layout) -> Self:
+        """The table for this snapshot's nodes, whichever came and went since training."""
+        if not self.rules:
+            return self
+        admitted = {rules: rules.admitted(layout) for rules in set(self.rules)}
+        return replace(self, admitted=np.array([admitted[rules] for rules in self.rules]))
+
     def slots(self, free: Floats) -> Floats:
-        """[classes, nodes]: the pods of each class that each node could hold."""
+        """[classes, nodes]: the pods of each class that each node could hold, rules aside."""
         # Single precision is twice as quick, and only prices depend on it, never the mask.
         return slots_in(free.astype(np.float32)[:, None], self.requests.astype(np.float32)[..., None])
+
+    def destroyed(self, before: Floats, after: Floats, node: Ints) -> Floats:
+        """[classes, len(node)]: the slots lost when what is free on these nodes shrinks."""
+        lost = self.slots(before) - self.slots(after)
+        return lost if self.admitted is None else lost * self.admitted.take(node, axis=1)
 
     def room(self, nodes: Nodes) -> Floats:
         """The state: the pods of each class that the fleet could still hold."""
         scale = min(self.cpu / max(float(nodes.allocatable[CPU].sum()), 1), 1)
-        return np.asarray(self.slots(nodes.free).sum(axis=1), dtype=np.float64) * scale
+        slots = self.slots(nodes.free)
+        if self.admitted is not None:
+            slots *= self.admitted
+        return np.asarray(slots.sum(axis=1), dtype=np.float64) * scale
 
     def value(self, room: Floats) -> Floats:
         """The table at `room`, whose last axis is the class."""
