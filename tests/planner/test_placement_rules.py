@@ -49,6 +49,14 @@ def test_a_lost_group_fails_over_to_the_next_and_running_pods_stay_there():
     assert world.run(100, every=5).ready("web") == {"b": 4}
 
 
+def test_a_workload_that_outgrows_its_group_moves_whole_to_the_next():
+    world = World(a=[4], b=[8])
+    world.deploy("web", 4, placement={"clusterAffinities": [group("main", "a"), group("backup", "b")]})
+    world.run(10).change("web", replicas=6)
+    assert min(len(world.run(1).running("web")) for _ in range(40)) >= 4
+    assert world.ready("web") == {"b": 6} and reason(world) == "Placed"
+
+
 def test_a_spread_by_region_leaves_out_clusters_that_have_none():
     world = regional()
     world.deploy("web", 3, placement={"spreadConstraints": [spread("region", 2), spread("cluster", 1, 2)]})

@@ -39,7 +39,7 @@ class Spread:
     def is_met(self, split: Ints, usable: Ints) -> bool:
         return not (self.excess(split > 0) or self.lack(split > 0) or self.shortfall(split, usable))
 
-    def shortfall(self, split: Ints, usable: Ints) -> int:
+    def shortfall(self, split: Ints, usable: Ints | Bools) -> int:
         """Replicas missing from the minimum, in the usable clusters that the maximums leave a place for."""
         if not self.least_each:
             return 0

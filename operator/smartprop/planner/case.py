@@ -1,10 +1,11 @@
 """One selected workload on its way through the phases."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from smartprop.agent.ask import Ask
+from smartprop.agent.mask import limits
 from smartprop.agent.spread import Spread
 from smartprop.api.memory import Memory, Split
 from smartprop.api.policy import Policy
@@ -105,7 +106,7 @@ class Case:
     def ask(self, count: int, caps: Split, cycle: Cycle, staying: Split | None = None) -> Ask:
         """`staying` is what these replicas join: by default, the split less its loose replicas."""
         kept = cycle.layout.per_cluster(self.split - Counter(self.loose) if staying is None else staying)
-        return Ask(
+        ask = Ask(
             cycle.demand(self.presence),
             count,
             cycle.layout.per_cluster(caps),
@@ -113,8 +114,10 @@ class Case:
             priority=self.policy.spec.priority,
             headroom=(self.policy.spec.placement.headroom_percent or 0) / 100,
             spread=self.spread(kept),
-            groups=self.eligibility.groups_from(kept > 0),
         )
+        if not self.eligibility.grouped:
+            return ask
+        return replace(ask, groups=self.eligibility.groups_for(kept, limits(cycle.nodes, ask), count))
 
     def spread(self, staying: Ints) -> Spread | None:
         groupings, least = self.eligibility.groupings, self.policy.spec.placement.min_replicas_per_cluster

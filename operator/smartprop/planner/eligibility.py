@@ -9,7 +9,7 @@ from smartprop.agent.spread import Grouping
 from smartprop.api.placement import Placement, SpreadConstraint
 from smartprop.api.schema import MAX_INT32
 from smartprop.fleet.clusters import Cluster, ClusterTaint
-from smartprop.fleet.nodes import Bools
+from smartprop.fleet.nodes import Bools, Ints
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Finding, Reason, degraded
 
@@ -34,11 +34,20 @@ class Eligibility:
     def open(self) -> list[str]:
         return [name for name in self.allowed if name not in self.closed]
 
-    def groups_from(self, used: Bools) -> tuple[Bools, ...]:
-        """The groups in the order to try them: a workload stays in the one that it runs in while it can."""
-        if len(self.groups) == len(self.groups[0]) == 1:
-            return ()
-        return tuple(sorted(self.groups, key=lambda tiers: (used & ~tiers.any(axis=0)).any()))
+    @property
+    def grouped(self) -> bool:
+        return len(self.groups) > 1 or len(self.groups[0]) > 1
+
+    def groups_for(self, staying: Ints, limit: Ints, count: int) -> tuple[Bools, ...]:
+        """Where `count` more replicas may go: the workload's own group, then any that could take it all."""
+        outside = [int(staying @ ~tiers.any(axis=0)) for tiers in self.groups]
+        own = [tiers for tiers, strays in zip(self.groups, outside, strict=True) if not strays]
+        others = [
+            tiers
+            for tiers, strays in zip(self.groups, outside, strict=True)
+            if strays and limit @ tiers.any(axis=0) >= count + strays
+        ]
+        return (*own, *others) or (self.groups[int(np.argmin(outside))],)
 
 
 def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:

@@ -1,7 +1,7 @@
-"""Whether a split meets its minimum per cluster and its spread constraints, and the nearest that does."""
+"""Whether a split meets its group, its minimum and its spread constraints, and the nearest that does."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from smartprop.agent.choice import choose
 from smartprop.agent.mask import limits
 from smartprop.agent.spread import Spread, bounds
 from smartprop.api.memory import Split
-from smartprop.fleet.nodes import Ints
+from smartprop.fleet.nodes import Bools, Ints
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
@@ -27,22 +27,51 @@ def may_join(case: Case, cluster: str, cycle: Cycle) -> bool:
     return grouped and not (spread and spread.excess(joined))
 
 
-def better_spread(case: Case, caps: Split, cycle: Cycle) -> Split | None:
-    """The split with the fewest moves that comes closer to the rules, if there is one."""
+@dataclass(frozen=True, eq=False)
+class _Rules:
+    spread: Spread
+    group: Bools  # the one of clusterAffinities that the workload should be in
+    owed: Bools  # the open clusters of the tiers that it has reached, each owed the minimum
+
+    def flaws(self, split: Ints) -> tuple[int, ...]:
+        spread, used = self.spread, split > 0
+        strays = split @ ~self.group
+        return (
+            int(strays),
+            int(spread.excess(used)),
+            int(spread.lack(used)),
+            spread.shortfall(split, self.owed),
+        )
+
+
+def _rules_of(case: Case, cycle: Cycle) -> _Rules | None:
     split = cycle.layout.per_cluster(case.split)
     spread = case.spread(split * 0)
-    if spread is None or not any(flaws := _flaws(spread, split, _expected(case, cycle))):
+    if not (spread or case.eligibility.grouped):
         return None
-    steady = {
-        name: cap for name, cap in caps.items() if cycle.snapshot.clusters[name].since <= cycle.now - _STEADY
-    }
-    ask, count = case.ask(0, steady, cycle), int(split.sum())
-    limit = limits(cycle.nodes, ask) * _expected(case, cycle) + split
-    least, most = bounds(spread, limit, count, split)
+    spread = spread or Spread((), 0, split * 0)
+    tiers = (case.ask(0, case.caps(cycle), cycle, case.split).groups or case.eligibility.groups)[0]
+    is_open = cycle.layout.per_cluster(dict.fromkeys(case.eligibility.open, 1)) > 0
+    reached = np.logical_or.accumulate(tiers)
+    enough = (row for row in reached if not split @ ~row and not spread.lack(row & is_open))
+    return _Rules(spread, reached[-1], is_open & next(enough, reached[-1]))
+
+
+def better_spread(case: Case, caps: Split, cycle: Cycle) -> Split | None:
+    """The split with the fewest moves that comes closer to the rules, if there is one."""
+    rules, split = _rules_of(case, cycle), cycle.layout.per_cluster(case.split)
+    if rules is None or case.whole or not any(rules.flaws(split)):
+        return None
+    clusters = cycle.snapshot.clusters
+    steady = {name: cap for name, cap in caps.items() if clusters[name].since <= cycle.now - _STEADY}
+    ask, count = replace(case.ask(0, steady, cycle), spread=None, groups=()), int(split.sum())
+    least, most = bounds(
+        rules.spread, limits(cycle.nodes, ask) * rules.owed + split * rules.group, count, split
+    )
     target = _trimmed(split.clip(least, most), least, count)
-    rest = replace(ask, count=count - int(target.sum()), cap=most - np.maximum(target, split), spread=None)
+    rest = replace(ask, count=count - int(target.sum()), cap=most - np.maximum(target, split))
     target += choose(cycle.nodes, rest, cycle.table)
-    improves = target.sum() == count and _flaws(spread, target, _expected(case, cycle)) < flaws
+    improves = target.sum() == count and rules.flaws(target) < rules.flaws(split)
     return cycle.layout.by_name(target) if improves else None
 
 
@@ -54,75 +83,68 @@ def _trimmed(split: Ints, least: Ints, count: int) -> Ints:
     return split
 
 
-def _flaws(spread: Spread, split: Ints, expected: Ints) -> tuple[int, int, int]:
-    return int(spread.excess(split > 0)), int(spread.lack(split > 0)), spread.shortfall(split, expected)
-
-
-def _expected(case: Case, cycle: Cycle) -> Ints:
-    """The clusters that are owed the minimum: the open ones, in the tiers that the workload has reached."""
-    used = cycle.layout.per_cluster(case.split) > 0
-    expected = cycle.layout.per_cluster(dict.fromkeys(case.eligibility.open, 1))
-    for tiers in case.eligibility.groups_from(used)[:1]:
-        reached = np.logical_or.accumulate(tiers)
-        spread = case.spread(expected * 0)
-        enough = (
-            row for row in reached if not (used & ~row).any() and not (spread and spread.lack(row * expected))
-        )
-        expected = expected * next(enough, reached[-1])
-    return expected
-
-
 def report_spread(case: Case, cycle: Cycle) -> None:
     if case.frozen or not case.split.total():
         return
-    if conflicts := list(_conflicts(case, cycle)):
+    rules = _rules_of(case, cycle)
+    if conflicts := [*_spread_conflicts(case, cycle), *_count_conflicts(case, rules, cycle)]:
         case.report(
             Reason.RulesConflict, f"cannot meet its rules: {'; '.join(conflicts)}. Relax one of them."
         )
-    elif not any(item.reason in (Reason.Moving, Reason.MoveBlocked) for item in case.findings) and (
-        unmet := list(_unmet(case, cycle))
-    ):
+    elif rules and not _is_moving(case) and (unmet := list(_unmet(case, rules, cycle))):
         case.report(Reason.RulesUnmet, f"{'; '.join(unmet)}. No split that does better has room now.")
 
 
-def _conflicts(case: Case, cycle: Cycle) -> Iterator[str]:
-    """Pairs of rules that no amount of room would reconcile."""
-    placement, replicas = case.policy.spec.placement, case.workload.replicas
-    rules, least = placement.spread_constraints or [], placement.min_replicas_per_cluster or 0
-    allowed = cycle.layout.per_cluster(dict.fromkeys(case.eligibility.allowed, 1)) > 0
-    most = min(
-        (rule.max_groups for rule in rules if rule.subject == "cluster" and rule.max_groups), default=0
+def _is_moving(case: Case) -> bool:
+    return any(finding.reason in (Reason.Moving, Reason.MoveBlocked) for finding in case.findings)
+
+
+def _most_clusters(case: Case) -> int:
+    constraints = case.policy.spec.placement.spread_constraints or ()
+    return min(
+        (each.max_groups for each in constraints if each.subject == "cluster" and each.max_groups), default=0
     )
-    room_for = {f"its {replicas} replicas": replicas, f"maxGroups {most} by cluster": most or replicas}
+
+
+def _spread_conflicts(case: Case, cycle: Cycle) -> Iterator[str]:
+    """What no amount of room would reconcile with a minGroups."""
+    constraints, replicas = case.policy.spec.placement.spread_constraints or (), case.workload.replicas
+    most = _most_clusters(case)
+    caps = {f"its {replicas} replicas": replicas, f"maxGroups {most} by cluster": most or replicas}
     if case.whole:
-        room_for["volumes, which keep it in one cluster without stateful.divide"] = 1
-    for rule, grouping in zip(rules, case.eligibility.groupings, strict=True):
-        wanted = f"minGroups {rule.min_groups} by {rule.subject}"
-        if (available := int(grouping.used(allowed))) < rule.min_groups:
+        caps["its volumes, which keep it in one cluster without stateful.divide"] = 1
+    for constraint, grouping in zip(constraints, case.eligibility.groupings, strict=True):
+        wanted = f"minGroups {grouping.least} by {constraint.subject}"
+        allowed = cycle.layout.per_cluster(dict.fromkeys(case.eligibility.allowed, 1)) > 0
+        if (available := int(grouping.used(allowed))) < grouping.least:
             yield f"{wanted} against the {available} that its clusters have"
         widest = int(grouping.members.sum(axis=0).max(initial=1))
-        yield from (
-            f"{wanted} against {why}" for why, cap in room_for.items() if cap * widest < rule.min_groups
-        )
-    if least and (spread := case.spread(allowed * 0)):
-        split = cycle.layout.per_cluster(case.split)
-        if spread.shortfall(split, _expected(case, cycle)) > np.maximum(split - least, 0).sum():
-            yield f"minReplicasPerCluster {least} in each eligible cluster against its {replicas} replicas"
-    clusters = min(most or len(case.eligibility.allowed), len(case.eligibility.allowed))
-    if most and case.limit * clusters < replicas:
+        yield from (f"{wanted} against {why}" for why, cap in caps.items() if cap * widest < grouping.least)
+
+
+def _count_conflicts(case: Case, rules: _Rules | None, cycle: Cycle) -> Iterator[str]:
+    replicas, most = case.workload.replicas, _most_clusters(case)
+    if most and case.limit * most < replicas:
         yield f"maxReplicasPerCluster {case.limit} and maxGroups {most} against its {replicas} replicas"
+    if rules and (least := rules.spread.least_each):
+        split = cycle.layout.per_cluster(case.split)
+        if rules.spread.shortfall(split, rules.owed) > np.maximum(split - least, 0).sum():
+            yield f"minReplicasPerCluster {least} in each eligible cluster against its {replicas} replicas"
 
 
-def _unmet(case: Case, cycle: Cycle) -> Iterator[str]:
-    placement, split = case.policy.spec.placement, cycle.layout.per_cluster(case.split)
-    if not (spread := case.spread(split * 0)):
-        return
-    for rule, grouping in zip(placement.spread_constraints or (), spread.groupings, strict=True):
+def _unmet(case: Case, rules: _Rules, cycle: Cycle) -> Iterator[str]:
+    spread, split = rules.spread, cycle.layout.per_cluster(case.split)
+    if split @ ~rules.group:
+        yield "is not within one group of clusterAffinities"
+    # A workload that goes whole has no groupings.
+    for constraint, grouping in zip(
+        case.policy.spec.placement.spread_constraints or (), spread.groupings, strict=False
+    ):
         if not grouping.least <= (used := int(grouping.used(split > 0))) <= grouping.most:
             bound = f"minGroups {grouping.least}" if used < grouping.least else f"maxGroups {grouping.most}"
-            yield f"uses {used} by {rule.subject}, against {bound}"
-    if spread.shortfall(split, expected := _expected(case, cycle)):
-        short = cycle.layout.by_name(expected * (split < spread.least_each))
+            yield f"uses {used} by {constraint.subject}, against {bound}"
+    if spread.shortfall(split, rules.owed):
+        short = cycle.layout.by_name((spread.least_each - split).clip(0) * rules.owed)
         yield f"has fewer than minReplicasPerCluster, {spread.least_each}, in {', '.join(list(short)[:10])}"
 
 
