@@ -51,7 +51,7 @@ class Table:
             requests=requests[:, kept],
             values=self.values[kept],
             usual_prices=self.usual_prices[kept],
-            rules=tuple(compress(self.rules, kept)),
+            rules=tuple(compress(self.rules, np.ravel(kept))),
             admitted=None if self.admitted is None else self.admitted[kept],
         )
 

@@ -1,0 +1,97 @@
+"""Learns where pods start when a source hides node labels, and orders those clusters by it."""
+
+from collections import defaultdict
+from functools import cache
+
+import numpy as np
+
+from smartprop.agent.constraints import Constraints, constraints_of
+from smartprop.agent.costs import Costs, pods_per_share
+from smartprop.agent.evidence import Evidence, Sightings
+from smartprop.agent.options import Options
+from smartprop.agent.table import Table
+from smartprop.fleet.layout import Layout
+from smartprop.fleet.nodes import Floats
+from smartprop.fleet.pods import PodSpec
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.presence import Presence
+
+_TIMER = "suitability"
+# No objective is worth a replica that does not start.
+_WEIGHT = 1e4
+
+
+def learn_suitability(cycle: Cycle) -> None:
+    """Call once a cycle, after `find_blocked`. The evidence travels with the timers."""
+    earlier: Evidence = cycle.timers.subject(_TIMER) or Evidence()
+    cycle.timers.restart(_TIMER, subject=earlier.including(_sightings(cycle), cycle.now).refitted())
+
+
+def suitability_costs(presence: Presence, cycle: Cycle) -> Costs:
+    start = cycle.timers.starts.get((_TIMER,))
+    if start is None or presence.pod_overridden:
+        return {}
+    return costs_from(start.subject, presence.workload.pod, cycle.layout)
+
+
+def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
+    """A charge for each replica sent where it is not expected to start. None where labels are visible."""
+    hiding = {name for name in evidence.records if _hides_labels(layout, name, pod)}
+    if not hiding:
+        return {}
+
+    @cache
+    def doubts() -> Floats:
+        constraints = constraints_of(pod)
+        return np.array([name in hiding and evidence.doubt(constraints, name) for name in layout.members])
+
+    def unsuitability(options: Options, table: Table) -> Floats:
+        replicas = np.arange(options.allowed.shape[1], dtype=np.float64)
+        return np.outer(doubts(), replicas) * max(pods_per_share(options, table), 1)
+
+    return {unsuitability: _WEIGHT}
+
+
+def _hides_labels(layout: Layout, cluster: str, pod: PodSpec) -> bool:
+    return cluster in layout.members and bool(layout.hidden_labels(pod, [cluster]))
+
+
+def _sightings(cycle: Cycle) -> Sightings:
+    sightings: dict[str, dict[Constraints, bool]] = defaultdict(dict)
+    for presence in cycle.presences:
+        if outcomes := _outcomes(presence, cycle):
+            constraints = constraints_of(presence.workload.pod)
+            for cluster, started in outcomes.items():
+                # Beside a like pod that runs, a failure only shows that the matching nodes are full.
+                sightings[cluster][constraints] = started or sightings[cluster].get(constraints, False)
+    return sightings
+
+
+def _outcomes(presence: Presence, cycle: Cycle) -> dict[str, bool]:
+    """An override may have given the members other constraints than the template's."""
+    pod = presence.workload.pod
+    if presence.pod_overridden or not any(term.match_expressions for term in pod.node_choices):
+        return {}
+    return {
+        cluster: _started(presence, cluster)
+        for cluster in presence.counts
+        if cycle.sees(cluster)
+        and (_started(presence, cluster) or _failed(presence, cluster))
+        and _runs_the_template(presence, cluster)
+        and _hides_labels(cycle.layout, cluster, pod)
+    }
+
+
+def _runs_the_template(presence: Presence, cluster: str) -> bool:
+    return presence.reported_current(cluster) and not presence.report(cluster).rolling
+
+
+def _started(presence: Presence, cluster: str) -> bool:
+    """Karmada's ready count, since a lagging source may still show the last template's pods as bound."""
+    return presence.report(cluster).ready > 0
+
+
+def _failed(presence: Presence, cluster: str) -> bool:
+    """The scheduler refused every pod though the nodes had room. Under a quota no pod is even created."""
+    refused = cluster in presence.refused and presence.unschedulable(cluster) > 0
+    return refused and not presence.floor(cluster) and not presence.workload.pod.unmodelled_rules
