@@ -8,4 +8,6 @@ images:
 configMapGenerator:
   - name: smartprop
     literals:
-      - SMARTPROP_PROMETHEUS_URL=http://thanos-query.monitoring.svc:9090
+      - SMARTPROP_LOG_FORMAT=json
+      # Any flag of `smartprop run` can be set here, such as:
+      # - SMARTPROP_PROMETHEUS_URL=http://thanos-query.monitoring.svc:9090

@@ -6,8 +6,11 @@ metadata:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: smartprop}
+metadata:
+  name: smartprop
+  labels: {app.kubernetes.io/name: smartprop}
 spec:
+  # One leads, and the other takes the Lease if it stops.
   replicas: 2
   selector:
     matchLabels: {app.kubernetes.io/name: smartprop}
@@ -20,7 +23,15 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: smartprop}
       containers:
         - name: operator
           image: smartprop
@@ -46,4 +57,14 @@ spec:
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: karmada, secret: {secretName: karmada-kubeconfig}}
-        - {name: tmp, emptyDir: {medium: Memory}}
+        - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 16Mi}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: smartprop}
+spec:
+  maxUnavailable: 1
+  # Both replicas are unready while Karmada is down, which must not stop a node from being drained.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: smartprop}

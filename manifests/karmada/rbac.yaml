@@ -36,6 +36,11 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  # It reads members as this user. See reader.yaml.
+  - apiGroups: [""]
+    resources: [users]
+    resourceNames: ["smartprop:reader"]
+    verbs: [impersonate]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
