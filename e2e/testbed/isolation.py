@@ -27,15 +27,18 @@ def isolate():
     """Runs this program again from its start, in a network namespace that has only loopback. Linux only."""
     if not os.environ.get(_MARK):
         installed()  # The registry is out of reach afterwards.
-        as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
-        command = ["unshare", "--net", *as_root, sys.executable, *sys.orig_argv[1:]]
+        command = unshared(sys.executable, *sys.orig_argv[1:])
         sys.stdout.flush()
         os.execvpe("unshare", command, {**os.environ, _MARK: "1"})
     require_isolation()
-    _raise_loopback()
+    raise_loopback()
 
 
-def _raise_loopback():
+def unshared(*command):
+    return ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"]), *command]
+
+
+def raise_loopback():
     with socket.socket() as handle:
         _, state = struct.unpack(_IFREQ, fcntl.ioctl(handle, _SIOCGIFFLAGS, struct.pack(_IFREQ, b"lo", 0)))
         if not state & _IFF_UP:

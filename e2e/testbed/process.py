@@ -11,7 +11,7 @@ LOOPBACK = "127.0.0.1"
 START_TIMEOUT = 180
 
 _lock = threading.Lock()
-_ports_given = set()
+_reservations = []
 _guards = []
 
 
@@ -20,9 +20,20 @@ def free_port():
     with _lock:
         while True:
             port = random.SystemRandom().randrange(10_500, 16_000)
-            if port not in _ports_given and _can_bind(port):
-                _ports_given.add(port)
+            if _can_bind(port) and _reserve(port):
                 return port
+
+
+def _reserve(port):
+    """Holds the UDP port of that number until we exit, which tells every other bed that it is given out."""
+    marker = socket.socket(type=socket.SOCK_DGRAM)
+    try:
+        marker.bind((LOOPBACK, port))
+    except OSError:
+        marker.close()
+        return False
+    _reservations.append(marker)
+    return True
 
 
 def _can_bind(port):
