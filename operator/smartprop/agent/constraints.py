@@ -42,7 +42,7 @@ def _checks(term: NodeTerm) -> Iterator[Check]:
 
 
 class Encoder:
-    """One column for each value that a label may have, its absence included: true where a term rules it out."""
+    """A column for each value of each label, and for its absence: true where a term rules it out."""
 
     def __init__(self, terms: Iterable[Term]) -> None:
         checks = Counter(check for term in terms for check in term)

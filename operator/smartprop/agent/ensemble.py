@@ -29,7 +29,7 @@ class Ensemble:
         self._voters = [fit(ruled_out, started, key_of) for fit in (_pools, _neighbours, _ridge)]
 
     def chance(self, constraints: Constraints) -> float:
-        """What follows from one observation needs no vote: looser than a start, or stricter than a failure."""
+        """A term that is looser than a start, or stricter than a failure, needs no vote."""
         rows = self._encode(constraints)
         votes = np.average([voter(rows) for voter in self._voters], axis=0, weights=_VOTES)
         votes[_as_strict(rows, self._failures).any(axis=1)] = 0
@@ -69,7 +69,7 @@ def _pools(ruled_out: Floats, started: Bools, key_of: Ints) -> Voter:
     """
     weights = np.random.default_rng(0).exponential(0.5, (len(key_of), _POOLS))
     mean, square = np.zeros_like(weights), np.zeros_like(weights)
-    for step in range(1, _STEPS + 1):
+    for _ in range(_STEPS):
         passes = _passes(ruled_out, weights)
         fails = (1 - passes).prod(axis=1)
         pull = np.where(started, fails / (1 - fails + 1e-9), -1)

@@ -10,6 +10,8 @@ from smartprop.agent.ensemble import Ensemble
 
 # Node pools come and go, so evidence lasts this long after it was last seen.
 LIFETIME = 24 * 3600
+# A failure where such pods have started is more likely full nodes than lost ones, and passes sooner.
+SETBACK = 15 * 60
 MOST_OUTCOMES = 512
 # Clusters refitted in one cycle. The others answer from their last fit until their turn.
 _MOST_FITS = 2
@@ -23,6 +25,10 @@ Sightings = Mapping[str, Mapping[Constraints, bool]]
 class Outcome(NamedTuple):
     started: bool
     seen_at: float
+    ever_started: bool
+
+    def holds(self, now: float) -> bool:
+        return now - self.seen_at < (SETBACK if self.ever_started and not self.started else LIFETIME)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +49,11 @@ class Record:
         earlier = [
             (constraints, outcome)
             for constraints, outcome in self.outcomes.items()
-            if constraints not in sightings and now - outcome.seen_at < LIFETIME
+            if constraints not in sightings and outcome.holds(now)
         ]
         # A failure beside a stricter pod that runs is lack of room, so starts count as newer.
         seen = sorted(sightings.items(), key=lambda item: item[1])
-        latest = [(constraints, Outcome(started, now)) for constraints, started in seen]
+        latest = [(constraints, self._outcome(constraints, started, now)) for constraints, started in seen]
         record = replace(self, outcomes=dict([*earlier, *latest][-MOST_OUTCOMES:]))
         unchanged = self.changed_at is not None or record._started == self._started
         return record if unchanged else replace(record, changed_at=now)
@@ -56,6 +62,10 @@ class Record:
         """Where nothing has failed there is nothing to tell apart."""
         ensemble = None if all(self._started.values()) else Ensemble(self._started)
         return replace(self, ensemble=ensemble, changed_at=None)
+
+    def _outcome(self, constraints: Constraints, started: bool, now: float) -> Outcome:
+        last = self.outcomes.get(constraints)
+        return Outcome(started, now, started or (last is not None and last.ever_started))
 
     @cached_property
     def _started(self) -> dict[Constraints, bool]:
