@@ -63,6 +63,17 @@ class Rebalance(Model):
     )
 
 
+class Jobs(Model):
+    """How Jobs are queued."""
+
+    expected_seconds: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_INT32,
+        description="How long a Job runs at speed 1. Learned from earlier runs, if unset.",
+    )
+
+
 class SchedulePriority(Model):
     """Orders bindings in Karmada's scheduler."""
 
@@ -76,8 +87,8 @@ class Spec(Model):
     resource_selectors: list[PlaceableSelector] = Field(
         min_length=1,
         max_length=1000,
-        description="The objects to propagate. Deployments and StatefulSets are split; "
-        "other objects go to every eligible cluster.",
+        description="The objects to propagate. Deployments and StatefulSets are split, Jobs are queued, "
+        "and other objects go to every eligible cluster.",
     )
     placement: CheckedPlacement = Field(Placement(), description="Where replicas may go.")
     objective: Literal["Balance", "Consolidate", "Cost"] = Field(
@@ -103,6 +114,8 @@ class Spec(Model):
     stateful: Stateful = Field(Stateful(), description="What may happen to workloads that have volumes.")
     moves: Moves = Field(Moves(), description="How running replicas move.")
     rebalance: Rebalance = Field(Rebalance(), description="Whether running replicas move to even out load.")
+
+    jobs: Jobs | None = Field(None, description="How Jobs are queued.")
 
     propagate_deps: bool = Field(False, description="Karmada also propagates what a workload refers to.")
     conflict_resolution: Literal["Abort", "Overwrite"] = Field(

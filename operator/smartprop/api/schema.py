@@ -1,5 +1,6 @@
 """Building blocks that keep the API server's validation and ours the same."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -55,3 +56,11 @@ class Rule:
 def refused(message: str) -> Rule:
     """For a field of Karmada's that must be declared, or the API server would drop it silently."""
     return Rule("false", lambda _: False, message)
+
+
+def positive(annotation: str) -> float | None:
+    try:
+        number = float(annotation)
+    except ValueError:
+        return None
+    return number if 0 < number < math.inf else None

@@ -8,9 +8,9 @@ from pydantic import Field
 from smartprop.api.schema import Foreign, Model, Rule
 
 Name = Annotated[str, Field(max_length=253)]
-WORKLOAD_KINDS = ("Deployment", "StatefulSet")
+API_VERSIONS = {"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1"}
 # Sent to every cluster like a Service, these would run once in each.
-_UNPLACED_KINDS = ["Job", "Pod", "ReplicaSet", "ReplicationController", "Rollout", "CloneSet"]
+_UNPLACED_KINDS = ["Pod", "ReplicaSet", "ReplicationController", "Rollout", "CloneSet"]
 
 
 class Requirement(Model):
@@ -69,7 +69,7 @@ class ResourceSelector(Model):
 
     @property
     def picks_workloads(self) -> bool:
-        return self.api_version == "apps/v1" and self.kind in WORKLOAD_KINDS
+        return self.api_version == API_VERSIONS.get(self.kind)
 
     def picks(self, kind: str, name: str, labels: Mapping[str, str]) -> bool:
         if kind != self.kind or not self.picks_workloads:
@@ -82,14 +82,14 @@ class ResourceSelector(Model):
 PlaceableSelector = Annotated[
     ResourceSelector,
     Rule(
-        f"!(self.kind in {list(WORKLOAD_KINDS)}) || self.apiVersion == 'apps/v1'",
-        lambda self: self.kind not in WORKLOAD_KINDS or self.picks_workloads,
-        "a Deployment or StatefulSet needs apiVersion apps/v1",
+        f"!(self.kind in {list(API_VERSIONS)}) || self.apiVersion == (self.kind == 'Job' ? 'batch/v1' : 'apps/v1')",
+        lambda self: self.kind not in API_VERSIONS or self.picks_workloads,
+        "a Deployment or StatefulSet needs apiVersion apps/v1, and a Job batch/v1",
     ),
     Rule(
         f"!(self.kind in {_UNPLACED_KINDS})",
         lambda self: self.kind not in _UNPLACED_KINDS,
-        "of the kinds that run replicas, only Deployment and StatefulSet are placed; "
+        "of the kinds that run replicas, only Deployment, StatefulSet and Job are placed; "
         "select this kind with a PropagationPolicy",
     ),
 ]

@@ -23,16 +23,38 @@ class Condition(Model):
     )
 
 
+class QueueStatus(Model):
+    """Why a Job has not started."""
+
+    place: int = Field(description="Its place among all waiting Jobs of the fleet, from 1.")
+    waits_for: str = Field(description="NoRoom, RoomReserved or NeverFits.")
+
+
+class Duration(Model):
+    """How long the Jobs of one family have run."""
+
+    seconds: float = Field(description="The recent mean, at speed 1.")
+    runs: int = Field(description="The runs behind that mean, up to 20.")
+
+
+class JobHistory(Model):
+    """What was learned from finished Jobs, which may have been deleted since."""
+
+    families: dict[str, Duration] = Field(description="By the Jobs' name, less its generated ending.")
+    until: int = Field(description="When the last Job that was counted finished, in Unix seconds.")
+
+
 class WorkloadStatus(Model):
     """Where one workload's replicas go."""
 
-    kind: str = Field(description="Deployment or StatefulSet.")
+    kind: str = Field(description="Deployment, StatefulSet or Job.")
     name: str = Field(description="The workload's name.")
     replicas: int = Field(description="The replicas that the workload asks for.")
     split: dict[str, int] = Field(description="Replicas by cluster.")
     unplaced: int = Field(description="Replicas that have no room to start.")
-    reason: str = Field(description="Placed, or why not.")
+    reason: str = Field(description="Placed, Finished, or why not.")
     target: dict[str, int] | None = Field(None, description="The split that a rebalance is heading for.")
+    queue: QueueStatus | None = Field(None, description="For a Job that waits.")
     unverified: list[str] | None = Field(None, description="Rules of the pods that are assumed to hold.")
 
 
@@ -51,6 +73,7 @@ class Status(Model):
         None,
         description="The eligible clusters by where their data comes from: memberApi, prometheus or summary.",
     )
+    job_history: JobHistory | None = Field(None, description="Learned durations of Jobs.")
     workloads: list[WorkloadStatus] | None = Field(
         None, description=f"Up to {MAX_LISTED_WORKLOADS} selected workloads, those with a problem first."
     )

@@ -8,10 +8,11 @@ from smartprop.api.memory import Split
 from smartprop.api.policy import Object
 from smartprop.api.propagation import TOLERATE_ALL, is_duplicated, static_weights
 from smartprop.api.schema import Foreign, Json
+from smartprop.fleet.jobs import JobProgress
 from smartprop.fleet.workloads import Ref
 
 
-class Report(Foreign):
+class Report(JobProgress):
     """A workload's status in one member. Karmada leaves out counts that are zero."""
 
     cluster_name: str = ""
@@ -24,6 +25,10 @@ class Report(Foreign):
     generation: int = Field(0, validation_alias=AliasPath("status", "generation"))
     observed_generation: int = Field(0, validation_alias=AliasPath("status", "observedGeneration"))
     template_generation: int = Field(0, validation_alias=AliasPath("status", "resourceTemplateGeneration"))
+
+    @property
+    def created(self) -> int:
+        return self.replicas + self.active + self.succeeded
 
     @property
     def rolling(self) -> bool:

@@ -7,10 +7,11 @@ from pydantic import AliasPath, Field
 
 from smartprop.api.placement import SpreadConstraint
 from smartprop.api.policy import Object
-from smartprop.api.schema import Foreign
+from smartprop.api.schema import Foreign, positive
 from smartprop.api.selectors import ClusterAffinity, FieldRequirement, Taint
 from smartprop.fleet.quantity import Quantities
 
+SPEED = "smartprop.io/speed"
 _SUMMARY = ("status", "resourceSummary")
 
 
@@ -42,6 +43,11 @@ class Cluster(Object):
     @property
     def node_count(self) -> int | None:
         return None if self.node_summary is None else self.node_summary.get("totalNum", 0)
+
+    @property
+    def speed(self) -> float:
+        """How fast it runs Jobs, relative to other clusters."""
+        return positive(self.annotations.get(SPEED, "")) or 1.0
 
     @property
     def ready(self) -> bool:

@@ -10,7 +10,7 @@ from smartprop.agent.spread import Spread
 from smartprop.api.memory import Memory, Split
 from smartprop.api.policy import Policy
 from smartprop.api.schema import MAX_INT32
-from smartprop.api.status import ConditionType
+from smartprop.api.status import ConditionType, QueueStatus
 from smartprop.fleet.nodes import Ints
 from smartprop.fleet.workloads import Workload
 from smartprop.planner.cycle import Cycle
@@ -38,6 +38,7 @@ class Case:
     growing: Counter[str] = field(default_factory=Counter)
     spilled: Counter[str] = field(default_factory=Counter)
     turn: int = 0
+    queue: QueueStatus | None = None
 
     @property
     def workload(self) -> Workload:
@@ -49,11 +50,11 @@ class Case:
 
     @property
     def whole(self) -> bool:
-        return self.workload.stateful and not self.policy.spec.stateful.divide
+        return bool(self.presence.job) or (self.workload.stateful and not self.policy.spec.stateful.divide)
 
     @property
     def movable(self) -> bool:
-        return not self.workload.stateful or self.policy.spec.stateful.move
+        return not self.presence.job and (not self.workload.stateful or self.policy.spec.stateful.move)
 
     @property
     def limit(self) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 
 from smartprop.agent.spread import Grouping
 from smartprop.api.placement import Placement, SpreadConstraint
-from smartprop.api.schema import MAX_INT32
-from smartprop.fleet.clusters import Cluster, ClusterTaint
+from smartprop.api.schema import MAX_INT32, positive
+from smartprop.fleet.clusters import SPEED, Cluster, ClusterTaint
 from smartprop.fleet.nodes import Bools, Ints
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Finding, Reason, degraded
@@ -137,6 +137,9 @@ def cluster_findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
             findings.append(
                 degraded(Reason.NoUsageMetrics, f"{name}: {problem}. Load is judged by requests.")
             )
+        if (speed := cycle.snapshot.clusters[name].annotations.get(SPEED)) and not positive(speed):
+            message = f"{name}: its annotation {SPEED} is no positive number. It counts as 1."
+            findings.append(degraded(Reason.InvalidAnnotation, message))
         if fault := cycle.growth.faults.get(name):
             findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. It is taken not to grow."))
     return findings

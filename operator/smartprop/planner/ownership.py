@@ -26,7 +26,8 @@ def settle_ownership(snapshot: Snapshot) -> Ownership:
     contenders: dict[Ref, list[Policy]] = defaultdict(list)
     for policy in snapshot.policies.values():
         if isinstance(policy, Policy) and not policy.deleted_at:
-            refs = _selected(policy, by_namespace[policy.namespace])
+            named = _selected(policy, by_namespace[policy.namespace])
+            refs = {ref for ref in named if ref.kind != "Job" or ref in snapshot.workloads}
             ownership.findings[policy.key] += _missing(policy, refs, snapshot)
             for ref in refs:
                 contenders[ref].append(policy)
@@ -51,7 +52,9 @@ def _selected(policy: Policy, neighbours: list[Workload]) -> set[Ref]:
 
 
 def _missing(policy: Policy, refs: set[Ref], snapshot: Snapshot) -> list[Finding]:
-    if not refs and any(selector.picks_workloads for selector in policy.spec.resource_selectors):
+    """Jobs come and go, so none is ever missing."""
+    selectors = policy.spec.resource_selectors
+    if not refs and any(selector.picks_workloads and selector.kind != "Job" for selector in selectors):
         message = f"No workload in {policy.namespace} matches. Create one, or correct spec.resourceSelectors."
         return [Finding(Reason.WorkloadNotFound, message)]
     return [

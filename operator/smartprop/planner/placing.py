@@ -59,6 +59,8 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
             case.report(Reason.WaitingForTurn, "waits for Karmada's summaries to show recent placements.")
         elif turn < released or not arrival:
             _start(need, found, cycle)
+            if arrival and under_way is not None:
+                under_way[case.presence.ref] = arrival
         else:
             _wait(case, frozenset() if released else frozenset(under_way or ()), cycle)
 
@@ -113,14 +115,14 @@ def _need_of(case: Case, cycle: Cycle) -> _Need | None:
         return None
     reclaimed = _reclaim(case, count, caps, cycle)
     if case.recommending and not case.presence.counts:
-        caps = _last_recommendation(case, caps, cycle) or caps
+        caps = last_recommendation(case, caps, cycle) or caps
     if case.whole and reclaimed:
         home, kept = reclaimed.most_common(1)[0]
         caps, reclaimed = {home: caps[home]}, Counter({home: kept})
     return _Need(case, count, dict(Counter(caps) - reclaimed), reclaimed)
 
 
-def _last_recommendation(case: Case, caps: Split, cycle: Cycle) -> Split:
+def last_recommendation(case: Case, caps: Split, cycle: Cycle) -> Split:
     """It stands while it fits, or noise in the load would rewrite the status for ever."""
     listed = case.policy.status.get("workloads", ())
     ref, free = case.presence.ref, room_by_name(cycle.nodes, cycle.layout, cycle.demand(case.presence))

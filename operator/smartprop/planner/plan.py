@@ -13,6 +13,8 @@ from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle, Settings
 from smartprop.planner.eligibility import Eligibility, cluster_findings, judge_clusters
 from smartprop.planner.findings import Finding, Reason
+from smartprop.planner.job_reports import report_job
+from smartprop.planner.jobs import JobQueue
 from smartprop.planner.moving import Mover
 from smartprop.planner.outages import bound_by_outages, lost_together
 from smartprop.planner.ownership import Ownership, settle_ownership
@@ -73,6 +75,8 @@ def _bound(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
     together = lost_together(cycle)
     for case in cases:
         case.growing = Counter(promises.growing.get(case.presence.ref, {}))
+        if case.presence.job:
+            continue
         bound_by_outages(case, together, cycle)
         loosen_blocked(case, cycle)
         recover_step(case)
@@ -84,16 +88,24 @@ def _bound(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
 
 def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
     """What will not be written goes last, so that it takes no room and holds nobody back."""
-    mover = Mover(cases, cycle)
+    mover, queue = Mover(_services(cases), cycle), JobQueue(cases, promises, cycle)
     real = [case for case in cases if not case.recommending and not _refusal(case, cycle)]
     unwritten = [case for case in cases if case.recommending or _refusal(case, cycle)]
     for group, under_way in ((real, promises.under_way), (unwritten, None)):
-        place(group, None if cycle.settings.printed else under_way, cycle)
-        for case in group:
+        under_way = None if cycle.settings.printed else under_way
+        place(_services(group), under_way, cycle)
+        for case in _services(group):
             mover.advance(case)
+            report_spread(case, cycle)
+        paused = any(finding.reason == Reason.WaitingForTurn for case in group for finding in case.findings)
+        queue.admit([case for case in group if case.presence.job], under_way, paused=paused)
+        for case in group:
             report_shortage(case, promises.unmet.get(case.presence.ref, {}), cycle)
             report_growth(case)
-            report_spread(case, cycle)
+
+
+def _services(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if not case.presence.job]
 
 
 def _refusal(case: Case, cycle: Cycle) -> str:
@@ -111,6 +123,8 @@ def _conclude(
     for case in cases:
         by_policy[case.policy.key].append(case)
         _report_wait(case, cycle)
+        if case.presence.job:
+            report_job(case, cycle)
     policies = [policy for _, policy in sorted(snapshot.policies.items()) if not policy.deleted_at]
     wanted = [
         *(
@@ -146,7 +160,8 @@ def _report_wait(case: Case, cycle: Cycle) -> None:
     binding, generated = case.presence.binding, case.presence.generated
     if case.frozen or case.recommending or not case.split:
         return
-    if binding is None or binding.suspended or generated is None or not case.presence.settled:
+    applied = bool(binding and binding.split) if case.presence.job else generated and case.presence.settled
+    if binding is None or binding.suspended or not applied:
         cause = f": {binding.scheduling_error}" if binding and binding.scheduling_error else "."
         case.report(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}")
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from smartprop.api.memory import Memory, Split
 from smartprop.api.propagation import Propagation, generated_name
 from smartprop.fleet.bindings import NO_REPORT, Binding, Report
+from smartprop.fleet.jobs import Job
 from smartprop.fleet.members import Member, PodGroup
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Override, Ref, Workload
@@ -33,6 +34,10 @@ class Presence:
     @property
     def ref(self) -> Ref:
         return self.workload.ref
+
+    @property
+    def job(self) -> Job | None:
+        return self.workload if isinstance(self.workload, Job) else None
 
     @cached_property
     def memory(self) -> Memory:
@@ -80,6 +85,8 @@ class Presence:
     @cached_property
     def assigned(self) -> Split:
         """The most that each cluster may be asked to run before we act again, an undone step included."""
+        if self.job:
+            return self.counts
         if self.count_override and self.dispatched:
             return {name: self.report(name).replicas for name in self.dispatched}
         before = self.memory.step.before if self.memory.step else {}
@@ -138,12 +145,31 @@ def observe(snapshot: Snapshot, pods: Mapping[Ref, Pods], selected: Container[Re
             pods.get(ref, {}),
             [override for override in snapshot.overrides if override.covers(workload)],
         )
-        if ref in selected or presence.ours_stand:
+        if job := presence.job:
+            presence.weights = _job_home(presence)
+            shares = (
+                divide(job.replicas, _surviving(presence.weights, snapshot), job.uid) | presence.dispatched
+            )
+            wanted = {name: job.pods_wanted(share, presence.report(name)) for name, share in shares.items()}
+            presence.counts = dict(+Counter(wanted))
+        elif ref in selected or presence.ours_stand:
             presence.weights = _weights(presence)
             presence.counts = divide(workload.replicas, _surviving(presence.weights, snapshot), workload.uid)
         else:
             presence.counts = presence.dispatched
         yield presence
+
+
+def _job_home(presence: Presence) -> Split:
+    """Wherever Karmada has sent the Job or is about to, even under the policy of a deleted namesake."""
+    binding = presence.binding
+    if binding and binding.dispatched and (binding.split or binding.weights):
+        return binding.split or binding.weights
+    return (
+        presence.generated.weights
+        if presence.generated and presence.memory.uid and presence.ours_stand
+        else {}
+    )
 
 
 def _weights(presence: Presence) -> Split:

@@ -34,6 +34,8 @@ class Promises:
     unmet: dict[Ref, Split] = field(default_factory=dict)
     # Those that will find one when their cluster has grown.
     growing: dict[Ref, Split] = field(default_factory=dict)
+    # The nodes that the promised pods of Jobs are expected on.
+    job_pods: dict[Ref, Ints] = field(default_factory=dict)
     # Released moments ago, with pods not yet created: a later release could overtake them.
     under_way: dict[Ref, Arrival] = field(default_factory=dict)
 
@@ -51,6 +53,8 @@ def keep_promises(cycle: Cycle) -> Promises:
         unmet = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
         growing = promises.growing[presence.ref] = cycle.growth.take(presence, unmet)
         promises.unmet[presence.ref] = Counter(unmet) - Counter(growing)
+        if presence.job:
+            promises.job_pods[presence.ref] = per_node
         if _is_under_way(presence, cycle):
             promises.under_way[presence.ref] = Arrival(demand, counts, per_node)
     return promises
@@ -94,7 +98,7 @@ def _to_come(presence: Presence, cycle: Cycle) -> Split:
         if cycle.sees(cluster):
             to_come[cluster] = assigned - presence.bound(cluster) - presence.refused.get(cluster, 0)
         elif cluster in cycle.doubts:
-            to_come[cluster] = assigned - presence.report(cluster).replicas * _is_summarised(presence, cycle)
+            to_come[cluster] = assigned - presence.report(cluster).created * _is_summarised(presence, cycle)
     return {cluster: count for cluster, count in to_come.items() if count > 0}
 
 
@@ -114,4 +118,4 @@ def _is_under_way(presence: Presence, cycle: Cycle) -> bool:
     """A member's scheduler takes pods in the order that they were created."""
     if presence.holder or cycle.now - presence.memory.written_at > TURN_TIMEOUT:
         return False
-    return any(presence.report(cluster).replicas < count for cluster, count in presence.counts.items())
+    return any(presence.report(cluster).created < count for cluster, count in presence.counts.items())

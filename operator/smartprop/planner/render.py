@@ -8,6 +8,7 @@ from smartprop.api.memory import ANNOTATION, Memory, Split
 from smartprop.api.policy import API_VERSION, KIND, Policy
 from smartprop.api.propagation import COMPANION, MANAGED_LABEL, TOLERATE_ALL, Propagation, generated_name
 from smartprop.api.schema import Json
+from smartprop.api.selectors import API_VERSIONS
 from smartprop.fleet.workloads import Ref
 
 _DIVIDED = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"}
@@ -38,6 +39,14 @@ def weighted(policy: Policy, ref: Ref, weights: Split, memory: Memory, *, suspen
     return body
 
 
+def pinned(policy: Policy, ref: Ref, weights: Split, memory: Memory) -> Json:
+    """A Job's policy belongs to the Job: it goes with it, and outlives the smart policy."""
+    body = weighted(policy, ref, weights, memory, suspended=False)
+    owner = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name, "uid": memory.uid}
+    body["metadata"]["ownerReferences"] = [owner]
+    return body
+
+
 def reservation(policy: Policy, ref: Ref, clusters: Iterable[str]) -> Json:
     """Claims a workload before any other policy can, and sends it nowhere."""
     body = _for_workload(policy, ref, clusters, Memory())
@@ -55,7 +64,7 @@ def companion(policy: Policy, clusters: Iterable[str]) -> Json:
 
 
 def _for_workload(policy: Policy, ref: Ref, clusters: Iterable[str], memory: Memory) -> Json:
-    selector = {"apiVersion": "apps/v1", "kind": ref.kind, "name": ref.name}
+    selector = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name}
     body = _policy(policy, generated_name(ref.kind, ref.name), [selector], clusters)
     body["metadata"]["annotations"] = {ANNOTATION: memory.to_annotation()}
     return body

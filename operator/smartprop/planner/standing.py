@@ -15,7 +15,7 @@ def open_case(policy: Policy, presence: Presence, eligibility: Eligibility, cycl
     case = Case(policy, presence, eligibility, Counter(presence.counts), presence.memory)
     case.untouchable = _is_untouchable(case, cycle)
     case.frozen = any([case.untouchable, _is_held(case), _is_overridden(case), policy.spec.suspend])
-    if policy.spec.suspend and not presence.counts and presence.workload.replicas:
+    if policy.spec.suspend and not presence.weights and presence.workload.replicas:
         case.report(Reason.Suspended, "is not placed while spec.suspend is true.")
     return case
 
@@ -30,7 +30,7 @@ def _is_untouchable(case: Case, cycle: Cycle) -> bool:
         case.report(Reason.NameTaken, message)
     elif existing and existing.memory is None:
         case.report(Reason.NewerFormat, "was last planned by a later smartprop. Upgrade this one.")
-    elif presence.duplicated and not case.policy.spec.adopt_duplicated:
+    elif presence.duplicated and not presence.job and not case.policy.spec.adopt_duplicated:
         case.split = Counter(presence.dispatched)
         case.report(
             Reason.DuplicatedWorkload,
@@ -49,7 +49,10 @@ def _is_held(case: Case) -> bool:
     holder = case.presence.holder
     if not holder or case.recommending:
         return False
-    if not case.untouchable:
+    if case.presence.job:
+        message = f"was dispatched by {holder}, past the queue. Narrow its selectors for the Jobs to come."
+        case.report(Reason.HeldByOtherPolicy, message)
+    elif not case.untouchable:
         case.report(
             Reason.HeldByOtherPolicy,
             f"is held by {holder}, and Karmada's first claim stands. Delete that policy, or narrow its "
@@ -60,7 +63,7 @@ def _is_held(case: Case) -> bool:
 
 def _is_overridden(case: Case) -> bool:
     cause = case.presence.count_override
-    if not cause or not case.presence.weights:
+    if not cause or not case.presence.weights or case.presence.job:
         return False
     message = f"keeps its split, because {cause} sets its replicas in the members. Remove that to resume."
     case.report(Reason.ReplicasOverridden, message, ("Degraded",))

@@ -8,6 +8,8 @@ from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, ConditionType,
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Finding, Reason, show_split
+from smartprop.planner.job_reports import has_finished
+from smartprop.planner.job_times import history_of
 
 _MOST_MESSAGES = 5
 _MOST_SPLIT_CHARACTERS = 200
@@ -21,10 +23,12 @@ def status_of(
     cycle: Cycle,
 ) -> Status:
     findings = _by_importance(findings)
-    workloads = sorted(
-        (_workload_status(case, cycle) for case in cases), key=lambda item: item.reason == "Placed"
+    listed = sorted(cases, key=_urgency)[:MAX_LISTED_WORKLOADS]
+    wanted = sum(
+        case.split.total() if case.presence.job and case.presence.weights else case.workload.replicas
+        for case in cases
+        if not has_finished(case)
     )
-    wanted = sum(case.workload.replicas for case in cases)
     placed = sum(
         min(case.split.total(), case.workload.replicas) - case.unplaced for case in cases if case.split
     )
@@ -38,8 +42,14 @@ def status_of(
         placed=f"{placed}/{wanted}",
         split=split,
         sources=sources or None,
-        workloads=workloads[:MAX_LISTED_WORKLOADS],
+        job_history=history_of(policy, cases, cycle.snapshot),
+        workloads=[_workload_status(case, cycle) for case in listed],
     )
+
+
+def _urgency(case: Case) -> tuple[bool, bool, int]:
+    untroubled = not any("Ready" in finding.conditions for finding in case.findings)
+    return has_finished(case), untroubled, case.queue.place if case.queue else 0
 
 
 def _by_importance(findings: list[Finding]) -> list[Finding]:
@@ -48,6 +58,8 @@ def _by_importance(findings: list[Finding]) -> list[Finding]:
 
 def _workload_status(case: Case, cycle: Cycle) -> WorkloadStatus:
     pod, split = case.workload.pod, dict(sorted((+case.split).items()))
+    if case.presence.job:
+        split = case.presence.weights or split
     faults = [finding for finding in _by_importance(case.findings) if "Ready" in finding.conditions]
     unverified = [
         f"node label {key}" for key in cycle.layout.hidden_labels(pod, split)
@@ -58,7 +70,8 @@ def _workload_status(case: Case, cycle: Cycle) -> WorkloadStatus:
         replicas=case.workload.replicas,
         split=split,
         unplaced=case.unplaced,
-        reason=faults[0].reason.name if faults else "Placed",
+        reason=faults[0].reason.name if faults else "Finished" if has_finished(case) else "Placed",
+        queue=case.queue,
         target=case.memory.target,
         unverified=unverified or None,
     )

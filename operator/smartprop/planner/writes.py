@@ -34,6 +34,8 @@ class Write:
 def for_case(case: Case, cycle: Cycle) -> Write | None:
     presence, ref = case.presence, case.presence.ref
     key = ref.namespace, generated_name(ref.kind, ref.name)
+    if presence.job:
+        return _for_job(case, key, cycle)
     if case.untouchable:
         # A standby would divide the workload, and stop pods, the moment that its holder is deleted.
         hazard = presence.duplicated and presence.holder and presence.generated and not case.recommending
@@ -47,6 +49,18 @@ def for_case(case: Case, cycle: Cycle) -> Write | None:
     _stamp(case, weights, cycle)
     body = render.weighted(case.policy, ref, weights, case.memory, suspended=_is_staged(case, weights))
     return Write(key, case.policy.key, body, presence.generated, ref)
+
+
+def _for_job(case: Case, key: Key, cycle: Cycle) -> Write | None:
+    """Written once for each UID. Any later change could make Karmada run the Job again."""
+    presence = case.presence
+    weights = presence.weights or dict(+case.split)
+    written = presence.generated and presence.memory.uid == case.workload.uid and not cycle.settings.printed
+    if written or case.untouchable or presence.holder or _hands_off(case.policy) or len(weights) != 1:
+        return None
+    case.remember(uid=case.workload.uid, written_at=cycle.now, turn=case.turn)
+    body = render.pinned(case.policy, presence.ref, weights, case.memory)
+    return Write(key, case.policy.key, body, presence.generated, presence.ref)
 
 
 def _hands_off(policy: Policy) -> bool:

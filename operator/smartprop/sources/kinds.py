@@ -11,6 +11,7 @@ from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
+from smartprop.fleet.jobs import Job
 from smartprop.fleet.workloads import DisruptionBudget, Override, Workload
 
 
@@ -47,6 +48,7 @@ CLUSTER = Kind("cluster.karmada.io/v1alpha1", "Cluster", "clusters", Cluster, na
 WORKLOADS = {
     "Deployment": Kind("apps/v1", "Deployment", "deployments", Workload),
     "StatefulSet": Kind("apps/v1", "StatefulSet", "statefulsets", Workload),
+    "Job": Kind("batch/v1", "Job", "jobs", Job),
 }
 WATCHED = (
     POLICY,

@@ -1,0 +1,57 @@
+"""What the status says of a Job."""
+
+from smartprop.agent.queue_jobs import Hold, Wait
+from smartprop.api.schema import positive
+from smartprop.api.status import QueueStatus
+from smartprop.fleet.jobs import EXPECTED_SECONDS
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.findings import Reason
+from smartprop.planner.shortage import _obstacles as obstacles
+
+
+def report_hold(case: Case, hold: Hold, place: int, behind: Case | None, cycle: Cycle) -> None:
+    case.queue, case.unplaced = QueueStatus(place=place, waits_for=hold.reason.value), case.workload.replicas
+    pods = f"{case.unplaced} pod{'s' * (case.unplaced != 1)}"
+    if hold.reason == Wait.NEVER_FITS:
+        message = f"needs room for {pods} in one cluster, and would have none even if all Jobs ended. "
+        message += (
+            f"{obstacles(case, cycle) or 'No cluster is eligible'}. Add nodes, or lower its parallelism."
+        )
+        case.report(Reason.DoesNotFit, message)
+        return
+    cause = f"room for {pods} in one cluster"
+    if behind:
+        # Another namespace's Job is never named.
+        ahead = behind.presence.ref if behind.policy.namespace == case.policy.namespace else "a Job ahead"
+        cause = f"{ahead}, for which the free room is kept"
+    elif hold.reserves is not None:
+        cause += f", which is kept for it in {cycle.nodes.clusters[hold.reserves]} as other Jobs end"
+    case.report(Reason.Queued, f"is number {place} in the queue, and waits for {cause}.")
+
+
+def has_finished(case: Case) -> bool:
+    presence = case.presence
+    reports = [presence.report(name) for name in presence.weights]
+    return bool(
+        presence.job and (presence.job.finished or (reports and all(each.finished for each in reports)))
+    )
+
+
+def report_job(case: Case, cycle: Cycle) -> None:
+    job, presence = case.presence.job, case.presence
+    assert job is not None
+    if has_finished(case):
+        case.findings.clear()
+        return
+    if job.expected_seconds and not positive(job.expected_seconds):
+        message = f"has an annotation {EXPECTED_SECONDS} that is no positive number. It is ignored."
+        case.report(Reason.InvalidAnnotation, message, ("Degraded",))
+    if lost := [name for name in presence.weights if not cycle.is_ready(name)]:
+        case.report(
+            Reason.ClusterLost,
+            f"was sent to {lost[0]}, which is not Ready and may still be running it. Restore the cluster, "
+            "or delete the Job and create it again.",
+        )
+    elif presence.generated and not presence.weights and not case.frozen:
+        case.report(Reason.WaitingForKarmada, "waits for the policy of an earlier Job of its name to go.")

@@ -1,0 +1,115 @@
+"""Order and choose, for Jobs: each waits until all its pods fit one cluster, and then never moves."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from smartprop.agent.queue import dispatch
+from smartprop.agent.queue_durations import Durations
+from smartprop.agent.queue_jobs import Hold, Running, Start, Waiting, nodes_of
+from smartprop.api.status import JobHistory
+from smartprop.fleet.snapshot import Key
+from smartprop.fleet.workloads import Ref
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.findings import Reason
+from smartprop.planner.job_reports import report_hold
+from smartprop.planner.job_times import durations_in, expected_seconds, speeds
+from smartprop.planner.placing import last_recommendation
+from smartprop.planner.presence import Presence
+from smartprop.planner.promises import Arrival, Promises
+from smartprop.planner.release import safe_to_release
+from smartprop.planner.spill import spill
+
+
+class JobQueue:
+    def __init__(self, cases: list[Case], promises: Promises, cycle: Cycle) -> None:
+        self._cases = {case.presence.ref: case for case in cases}
+        self._promises, self._cycle = promises, cycle
+        self._learned = cache(self._durations_of)
+
+    def admit(self, cases: list[Case], under_way: dict[Ref, Arrival] | None, *, paused: bool) -> None:
+        """Starts what the queue allows: with `under_way`, only as many as cannot take each other's room."""
+        cycle = self._cycle
+        waiting = {self._waiting(case): case for case in cases if _is_due(case)}
+        if not waiting:
+            return
+        running = [self._running(each) for each in cycle.presences if each.job and each.counts]
+        verdicts = dispatch(
+            cycle.nodes, list(waiting), running, cycle.now, cycle.table, speeds(cycle.snapshot)
+        )
+        starts = [verdict for verdict in verdicts if isinstance(verdict, Start)]
+        self._start(starts, waiting, 0 if paused else self._releasable(starts, under_way))
+        holds = [verdict for verdict in verdicts if isinstance(verdict, Hold)]
+        for hold in holds:
+            case = waiting[hold.job]
+            case.split = spill(case, case.workload.replicas, Counter(), cycle)
+        for place, hold in enumerate((hold for hold in holds if not waiting[hold.job].split), start=1):
+            report_hold(waiting[hold.job], hold, place, waiting[hold.behind] if hold.behind else None, cycle)
+
+    def _releasable(self, starts: list[Start], under_way: dict[Ref, Arrival] | None) -> int:
+        nodes = self._cycle.nodes
+        arrivals = [
+            Arrival(start.job.ask.demand, nodes.per_cluster(start.per_node).astype(np.int64), start.per_node)
+            for start in starts
+        ]
+        return len(starts) if under_way is None else safe_to_release([*under_way.values()], arrivals, nodes)
+
+    def _start(self, starts: list[Start], waiting: dict[Waiting, Case], released: int) -> None:
+        cycle = self._cycle
+        first_turn = len(cycle.presences)
+        for turn, start in enumerate(starts):
+            case, ask = waiting[start.job], start.job.ask
+            cycle.nodes = cycle.nodes.with_pods(ask.demand, start.per_node)
+            if turn < released:
+                case.split, case.turn = (
+                    Counter({cycle.nodes.clusters[start.cluster]: ask.count}),
+                    first_turn + turn,
+                )
+            else:
+                case.report(Reason.WaitingForTurn, "waits for the pods ahead of it to take their nodes.")
+
+    def _waiting(self, case: Case) -> Waiting:
+        job, cycle = case.presence.job, self._cycle
+        assert job is not None
+        caps = case.caps(cycle)
+        ask = case.ask(
+            job.replicas, (case.recommending and last_recommendation(case, caps, cycle)) or caps, cycle
+        )
+        submitted = job.submitted_at.timestamp() if job.submitted_at else cycle.now
+        return Waiting(f"{job.namespace}/{job.name}", ask, submitted, self._expected(case.presence))
+
+    def _running(self, presence: Presence) -> Running:
+        layout = self._cycle.layout
+        bound = layout.per_node(
+            (name, group.bound) for name, groups in presence.pods.items() for group in groups
+        )
+        per_node = bound + self._promises.job_pods.get(presence.ref, 0)
+        began = [
+            report.started_at.timestamp()
+            for name in presence.counts
+            if (report := presence.report(name)).started_at
+        ]
+        demand = replace(self._cycle.demand(presence), resident=None)
+        started = min(began, default=presence.memory.written_at or self._cycle.now)
+        return Running(demand, nodes_of(per_node), started, self._expected(presence))
+
+    def _expected(self, presence: Presence) -> float | None:
+        case = self._cases.get(presence.ref)
+        if not case or not presence.job:
+            return None
+        return expected_seconds(presence.job, case, self._learned(case.policy.key))
+
+    def _durations_of(self, policy: Key) -> Durations:
+        stored = self._cycle.snapshot.policies[policy].status.get("jobHistory")
+        return durations_in(JobHistory.model_validate(stored) if stored else None)
+
+
+def _is_due(case: Case) -> bool:
+    """A Job that shows any sign of having been sent is never sent again."""
+    presence, job = case.presence, case.presence.job
+    assert job is not None
+    sent = presence.weights or presence.generated or job.started_at or job.finished
+    return bool(job.replicas) and not (sent or job.suspended or case.frozen)
