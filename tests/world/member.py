@@ -52,6 +52,8 @@ class FakeMember:
     def __init__(self, name, cores):
         self.name, self.cores = name, {f"{name}-{index}": size for index, size in enumerate(cores)}
         self.copies, self.pods = {}, []
+        # Jobs, whose pods have no copy here.
+        self.batch = set()
         self.up, self.since = True, 0
         # What no source shows: workloads that no node accepts, a cap on pods, and pods that crash.
         self.rejects, self.quota, self.crashing = set(), NEVER, False
@@ -71,7 +73,7 @@ class FakeMember:
     def run(self, now):
         self.pods = [pod for pod in self.pods if pod.gone_at > now]
         for pod in self.pods:
-            if pod.ref not in self.copies:
+            if pod.ref not in self.copies and pod.ref not in self.batch:
                 _stop(pod, now)
         for ref, copy in self.copies.items():
             self._roll(ref, copy, now)

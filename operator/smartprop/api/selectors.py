@@ -82,7 +82,7 @@ class ResourceSelector(Model):
 PlaceableSelector = Annotated[
     ResourceSelector,
     Rule(
-        f"!(self.kind in {list(API_VERSIONS)}) || self.apiVersion == (self.kind == 'Job' ? 'batch/v1' : 'apps/v1')",
+        f"!(self.kind in {list(API_VERSIONS)}) || self.apiVersion == {API_VERSIONS}[self.kind]",
         lambda self: self.kind not in API_VERSIONS or self.picks_workloads,
         "a Deployment or StatefulSet needs apiVersion apps/v1, and a Job batch/v1",
     ),

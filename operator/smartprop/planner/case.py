@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from smartprop.agent.ask import Ask
+from smartprop.agent.costs import COSTS
 from smartprop.agent.mask import limits
 from smartprop.agent.spread import Spread
 from smartprop.api.memory import Memory, Split
@@ -17,6 +18,7 @@ from smartprop.planner.cycle import Cycle
 from smartprop.planner.eligibility import Eligibility
 from smartprop.planner.findings import Finding, Reason
 from smartprop.planner.presence import Presence
+from smartprop.planner.suitability import suitability_costs
 
 
 @dataclass(eq=False)
@@ -113,6 +115,7 @@ class Case:
             cycle.layout.per_cluster(caps),
             whole=self.whole,
             priority=self.policy.spec.priority,
+            costs={**COSTS, **suitability_costs(self.presence, cycle)},
             headroom=(self.policy.spec.placement.headroom_percent or 0) / 100,
             spread=self.spread(kept),
         )

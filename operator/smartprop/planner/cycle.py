@@ -28,7 +28,7 @@ class Cycle:
     def __init__(
         self, snapshot: Snapshot, selected: set[Ref], table: Table, settings: Settings, starts: Starts
     ):
-        self.snapshot, self.table, self.settings = snapshot, table, settings
+        self.snapshot, self._table, self.settings = snapshot, table, settings
         self.now = snapshot.now
         self.timers = Timers(snapshot.now, starts)
         trust = judge_sources(snapshot, settings.max_data_age)
@@ -45,6 +45,11 @@ class Cycle:
         # The splits of the steps begun in this cycle.
         self.lowered: dict[Ref, dict[str, int]] = {}
         self._demands: dict[Ref, Demand] = {}
+
+    @cached_property
+    def table(self) -> Table:
+        """Its classes' rules are matched only in cycles that place something."""
+        return self._table.matched(self.layout)
 
     def demand(self, presence: Presence) -> Demand:
         if presence.ref not in self._demands:

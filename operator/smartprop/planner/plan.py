@@ -27,6 +27,7 @@ from smartprop.planner.spreading import report_spread
 from smartprop.planner.standing import open_case
 from smartprop.planner.status import status_of
 from smartprop.planner.steps import follow_step, recover_step
+from smartprop.planner.suitability import learn_suitability
 from smartprop.planner.timers import Starts
 from smartprop.planner.writes import Write, for_absent, for_case, for_companion, for_dropped
 
@@ -46,6 +47,7 @@ def plan(snapshot: Snapshot, table: Table, settings: Settings, timers: Starts | 
     cycle = Cycle(snapshot, set(ownership.winners), table, settings, timers or {})
     for presence in cycle.presences:
         find_blocked(presence, cycle)
+    learn_suitability(cycle)
     promises = keep_promises(cycle)
 
     eligibility = _judge_placements(cycle)

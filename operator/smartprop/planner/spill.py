@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from smartprop.agent.choice import choose
+from smartprop.agent.table import Table
 from smartprop.api.memory import Split
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
@@ -26,7 +27,8 @@ def spill(case: Case, count: int, found: Counter[str], cycle: Cycle) -> Counter[
 def _grow(case: Case, count: int, caps: Split, found: Counter[str], cycle: Cycle) -> Counter[str]:
     growth, presence = cycle.growth, case.presence
     ask = case.ask(count, caps, cycle, case.split - Counter(case.loose) + case.growing + found)
-    counts = choose(growth.nodes, replace(ask, demand=growth.demand(presence), headroom=0), cycle.table)
+    # Nodes to come are not scarce, so they have no prices.
+    counts = choose(growth.nodes, replace(ask, demand=growth.demand(presence), headroom=0), Table.empty())
     if case.whole and counts.sum() < count:
         return Counter()
     grown = Counter(growth.take(presence, cycle.layout.by_name(counts)))

@@ -1,0 +1,164 @@
+import random
+
+import pytest
+
+from smartprop.fleet.jobs import EXPECTED_SECONDS
+from smartprop.sources.kinds import WORKLOADS
+from tests.world.jobs import JobWorld
+
+
+def test_a_job_waits_until_all_its_pods_fit_one_cluster():
+    world = JobWorld(a=[4], b=[3])
+    first = world.submit("first", pods=4)
+    second = world.run(1).submit("second", pods=4)
+    world.run(5)
+    assert (first.runs, second.runs) == ([{"a": 4}], [])
+    assert world.listed("second").queue.to_json() == {"place": 1, "waitsFor": "NoRoom"}
+    assert world.condition("batch").reason == "Queued"
+    world.run(25)
+    assert second.runs == [{"a": 4}] and second.running_since - second.started <= 1
+    assert world.listed("second").reason == "Finished" and world.condition("batch").status == "True"
+
+
+def test_a_job_that_can_never_fit_says_why_and_holds_nobody_up():
+    world = JobWorld(a=[4], b=[4])
+    world.submit("huge", pods=5)
+    small = world.run(1).submit("small")
+    world.run(3)
+    assert small.runs and world.listed("huge").queue.waits_for == "NeverFits"
+    assert world.condition("batch").reason == "DoesNotFit"
+
+
+def test_a_started_job_stays_through_edits_outages_and_the_loss_of_its_policy():
+    world = JobWorld(a=[8], b=[4])
+    job = world.submit("train", pods=6, seconds=100)
+    world.run(3).add_node("b", 64)
+    world.job_policy(placement={"clusterAffinity": {"clusterNames": ["b"]}}, failoverAfterSeconds=0)
+    world.run(10).set_up("a", False)
+    assert world.run(20).condition("batch").reason == "ClusterLost"
+    assert len(world.writes) == 1
+    world.generated.clear()
+    world.set_up("a", True)
+    world.run(120, every=10)
+    assert job.runs == [{"a": 6}] and job.ended and len(world.writes) == 2
+
+
+def test_the_generated_policy_belongs_to_the_job_alone():
+    world = JobWorld(a=[8])
+    job = world.submit("train")
+    (write,) = world.run(3).writes
+    assert [(owner["kind"], owner["uid"]) for owner in write.body["metadata"]["ownerReferences"]] == [
+        ("Job", job.uid)
+    ]
+
+
+def test_a_namesake_that_the_old_policy_dispatched_is_not_moved():
+    world = JobWorld(a=[8], b=[4])
+    world.submit("train", pods=6, seconds=2)
+    world.run(10).add_node("b", 64)
+    again = world.submit("train", pods=6)
+    world.run(5)
+    assert again.runs == [{"a": 6}]
+    assert world.generated["smartprop-job-train"].memory.uid == again.uid
+
+
+def test_services_and_jobs_never_spend_the_same_room_under_a_lagging_source():
+    world = JobWorld(a=[8])
+    world.lag = 8
+    world.deploy("web", 5)
+    jobs = [world.submit(f"job-{number}", pods=2) for number in range(3)]
+    for _ in range(80):
+        assert all(pod.node for pod in world.run(1).members["a"].pods)
+    assert all(job.ended for job in jobs)
+
+
+def test_priority_goes_first():
+    world = JobWorld(a=[2])
+    world.job_policy("urgent", {"name": "late"}, priority=5)
+    world.submit("running", pods=2)
+    early = world.run(1).submit("early", pods=2)
+    late = world.run(1).submit("late", pods=2)
+    world.run(40)
+    assert late.started < early.started
+
+
+def test_a_suspended_job_joins_the_queue_when_it_is_resumed():
+    world = JobWorld(a=[2])
+    job = world.submit("train", spec={"suspend": True})
+    assert not world.run(5).writes
+    job.spec = {}
+    assert world.run(2).writes
+
+
+def test_durations_are_learned_once_and_outlive_their_jobs():
+    world = JobWorld(a=[2])
+    world.annotations["a"] = {"smartprop.io/speed": "2"}
+    for number, seconds in enumerate((9, 19)):
+        world.submit(f"report-{number}", seconds=seconds)
+    world.run(30).timers = {}
+    world.run(3).jobs.clear()
+    history = world.run(3).plan.statuses["shop", "batch"].job_history
+    assert history.families["report"].to_json() == {"seconds": 30, "runs": 2}
+
+
+@pytest.mark.parametrize(("declared", "backfills"), [("5", True), ("500", False)])
+def test_a_small_job_backfills_only_if_it_ends_before_the_head_can_start(declared, backfills):
+    def lasting(seconds):
+        return {"annotations": {EXPECTED_SECONDS: seconds}}
+
+    world = JobWorld(a=[4])
+    world.job_policy("urgent", {"name": "head"}, priority=1)
+    world.submit("running", pods=3, seconds=60, metadata=lasting("60"))
+    world.run(3).submit("head", pods=4)
+    small = world.run(3).submit("small", seconds=5, metadata=lasting(declared))
+    world.run(15)
+    assert bool(small.runs) == backfills
+    assert backfills or "Job/head" in world.condition("batch").message
+
+
+@pytest.mark.parametrize(
+    ("metadata", "family"),
+    [
+        ({"name": "report-29034120", "ownerReferences": [{"kind": "CronJob", "name": "nightly"}]}, "nightly"),
+        ({"name": "train-xkcdq", "generateName": "train-"}, "train"),
+        ({"name": "etl-2027-01-02"}, "etl"),
+        ({"name": "db-migrate"}, "db-migrate"),
+    ],
+)
+def test_family(metadata, family):
+    job = WORKLOADS["Job"].parse({"metadata": metadata, "spec": {"template": {"spec": {"containers": [{}]}}}})
+    assert job.family == family
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_happens_every_job_runs_once_and_none_starves(seed):
+    """Small Jobs keep coming faster than they end, while policies change, clusters fail and we restart."""
+    rng, world = random.Random(seed), JobWorld(a=[4, 4], b=[6])
+    world.lag, large, everyone = rng.choice([0, 4]), [], []
+    for tick in range(150):
+        if tick in (5, 15):
+            large.append(world.submit(f"large-{tick}", pods=rng.randint(5, 8), seconds=20))
+        if sum(not job.runs for job in world.jobs.values()) < 6:
+            everyone.append(world.submit(f"small-{tick}", cpu=rng.randint(1, 3), seconds=rng.randint(20, 60)))
+        _disturb(world, rng)
+        world.run(6, every=6)
+        world.jobs = {name: job for name, job in world.jobs.items() if not job.ended or rng.random() < 0.5}
+    assert all(len(job.runs) <= 1 for job in everyone + large)
+    assert all(job.ended for job in large) and sum(bool(job.ended) for job in everyone) > 30
+
+
+def _disturb(world, rng):
+    match rng.randrange(25):
+        case 0:
+            world.job_policy(placement={"clusterAffinity": {"exclude": [rng.choice("ab")]}})
+        case 1 | 2 | 3:
+            world.job_policy(failoverAfterSeconds=0, rebalance={"enabled": True, "stableSeconds": 0})
+        case 4:
+            world.set_up(rng.choice("ab"), False)
+        case 5 | 6 | 7 | 8:
+            world.set_up("a", True)
+            world.set_up("b", True)
+        case 9:
+            world.timers = {}
+        case 10:
+            world.generated.clear()
