@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AliasPath, Field, WithJsonSchema, model_validator
 
 from smartprop.api.placement import CheckedPlacement, Placement
+from smartprop.api.profile import DeclaredProfile
 from smartprop.api.schema import MAX_INT32, REFUSED, Foreign, Json, Model, Rule, refused
 from smartprop.api.selectors import Name, PlaceableSelector
 
@@ -115,6 +116,16 @@ class Spec(Model):
     moves: Moves = Field(Moves(), description="How running replicas move.")
     rebalance: Rebalance = Field(Rebalance(), description="Whether running replicas move to even out load.")
 
+    profile: DeclaredProfile | None = Field(
+        None, description="What one replica uses. Learned from Prometheus, if unset."
+    )
+    peak_ceiling_percent: int | None = Field(
+        None,
+        ge=1,
+        le=1000,
+        description="A node's predicted peak above this share of any resource is penalised. "
+        "90, if unset and any workload has a profile.",
+    )
     jobs: Jobs | None = Field(None, description="How Jobs are queued.")
 
     propagate_deps: bool = Field(False, description="Karmada also propagates what a workload refers to.")

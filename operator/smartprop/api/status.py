@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from smartprop.api.profile import ProfileStatus
 from smartprop.api.schema import Model
 
 MAX_LISTED_WORKLOADS = 100
@@ -54,6 +55,7 @@ class WorkloadStatus(Model):
     unplaced: int = Field(description="Replicas that have no room to start.")
     reason: str = Field(description="Placed, Finished, or why not.")
     target: dict[str, int] | None = Field(None, description="The split that a rebalance is heading for.")
+    profile: ProfileStatus | None = Field(None, description="What one replica is expected to use.")
     queue: QueueStatus | None = Field(None, description="For a Job that waits.")
     unverified: list[str] | None = Field(None, description="Rules of the pods that are assumed to hold.")
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from smartprop.agent.queue_jobs import nodes_of
 from smartprop.agent.table import Table
 from smartprop.fleet.layout import Layout
-from smartprop.fleet.nodes import Demand, Nodes
+from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.growth import Growth
@@ -22,6 +23,8 @@ class Settings:
     max_moves: int = 5
     # A printed plan is released whole, and leaves nothing for the operator to finish.
     printed: bool = False
+    # Promised replicas that will find no node are sent on at once, without waiting for evidence.
+    foresight: bool = False
 
 
 class Cycle:
@@ -44,6 +47,8 @@ class Cycle:
         self.growth = Growth(snapshot.clusters, self.layout)
         # The splits of the steps begun in this cycle.
         self.lowered: dict[Ref, dict[str, int]] = {}
+        # The node of each replica that was promised or placed in this cycle.
+        self.taken: dict[Ref, list[Ints]] = {}
         self._demands: dict[Ref, Demand] = {}
 
     @cached_property
@@ -55,6 +60,10 @@ class Cycle:
         if presence.ref not in self._demands:
             self._demands[presence.ref] = demand_of(presence, self.layout)
         return self._demands[presence.ref]
+
+    def take(self, ref: Ref, demand: Demand, per_node: Ints) -> None:
+        self.nodes = self.nodes.with_pods(demand, per_node)
+        self.taken.setdefault(ref, []).append(nodes_of(per_node))
 
     def is_ready(self, cluster: str) -> bool:
         return cluster in self.snapshot.clusters and self.snapshot.clusters[cluster].ready

@@ -19,15 +19,15 @@ from smartprop.planner.job_reports import report_hold
 from smartprop.planner.job_times import durations_in, expected_seconds, speeds
 from smartprop.planner.placing import last_recommendation
 from smartprop.planner.presence import Presence
-from smartprop.planner.promises import Arrival, Promises
+from smartprop.planner.promises import Arrival
 from smartprop.planner.release import safe_to_release
 from smartprop.planner.spill import spill
 
 
 class JobQueue:
-    def __init__(self, cases: list[Case], promises: Promises, cycle: Cycle) -> None:
+    def __init__(self, cases: list[Case], cycle: Cycle) -> None:
         self._cases = {case.presence.ref: case for case in cases}
-        self._promises, self._cycle = promises, cycle
+        self._cycle = cycle
         self._learned = cache(self._durations_of)
 
     def admit(self, cases: list[Case], under_way: dict[Ref, Arrival] | None, *, paused: bool) -> None:
@@ -62,7 +62,7 @@ class JobQueue:
         first_turn = len(cycle.presences)
         for turn, start in enumerate(starts):
             case, ask = waiting[start.job], start.job.ask
-            cycle.nodes = cycle.nodes.with_pods(ask.demand, start.per_node)
+            cycle.take(case.presence.ref, ask.demand, start.per_node)
             if turn < released:
                 case.split, case.turn = (
                     Counter({cycle.nodes.clusters[start.cluster]: ask.count}),
@@ -86,7 +86,7 @@ class JobQueue:
         bound = layout.per_node(
             (name, group.bound) for name, groups in presence.pods.items() for group in groups
         )
-        per_node = bound + self._promises.job_pods.get(presence.ref, 0)
+        pods = np.concatenate([nodes_of(bound), *self._cycle.taken.get(presence.ref, ())])
         began = [
             report.started_at.timestamp()
             for name in presence.counts
@@ -94,7 +94,7 @@ class JobQueue:
         ]
         demand = replace(self._cycle.demand(presence), resident=None)
         started = min(began, default=presence.memory.written_at or self._cycle.now)
-        return Running(demand, nodes_of(per_node), started, self._expected(presence))
+        return Running(demand, pods, started, self._expected(presence))
 
     def _expected(self, presence: Presence) -> float | None:
         case = self._cases.get(presence.ref)

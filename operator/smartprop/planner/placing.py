@@ -52,7 +52,7 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
             _hold_back(case, found.total())
             continue
         if arrival:
-            cycle.nodes = cycle.nodes.with_pods(arrival.demand, arrival.per_node)
+            cycle.take(case.presence.ref, arrival.demand, arrival.per_node)
         if case.presence.counts:
             redirect(case, found, cycle)
         elif found.total() < need.count and counted_twice(need.caps, cycle):

@@ -20,7 +20,7 @@ from smartprop.planner.outages import bound_by_outages, lost_together
 from smartprop.planner.ownership import Ownership, settle_ownership
 from smartprop.planner.placing import place
 from smartprop.planner.promises import Promises, keep_promises
-from smartprop.planner.redirects import loosen_blocked
+from smartprop.planner.redirects import loosen_blocked, loosen_unmet
 from smartprop.planner.shortage import report_shortage
 from smartprop.planner.spill import report_growth
 from smartprop.planner.spreading import report_spread
@@ -34,6 +34,7 @@ from smartprop.planner.writes import Write, for_absent, for_case, for_companion,
 
 @dataclass
 class Plan:
+    cycle: Cycle
     # Every generated policy that we decide on, in the order to write them. Most need no write.
     writes: list[Write] = field(default_factory=list)
     statuses: dict[Key, Status] = field(default_factory=dict)
@@ -81,6 +82,8 @@ def _bound(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
             continue
         bound_by_outages(case, together, cycle)
         loosen_blocked(case, cycle)
+        if cycle.settings.foresight:
+            loosen_unmet(case, promises.unmet.get(case.presence.ref, {}), cycle)
         recover_step(case)
         if case.memory.step or not case.in_force:
             case.loose = {}
@@ -90,7 +93,7 @@ def _bound(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
 
 def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
     """What will not be written goes last, so that it takes no room and holds nobody back."""
-    mover, queue = Mover(_services(cases), cycle), JobQueue(cases, promises, cycle)
+    mover, queue = Mover(_services(cases), cycle), JobQueue(cases, cycle)
     real = [case for case in cases if not case.recommending and not _refusal(case, cycle)]
     unwritten = [case for case in cases if case.recommending or _refusal(case, cycle)]
     for group, under_way in ((real, promises.under_way), (unwritten, None)):
@@ -142,7 +145,7 @@ def _conclude(
         ),
         *for_dropped(set(ownership.winners), cycle),
     ]
-    result = Plan([write for write in wanted if write], cases=cases, timers=cycle.timers.starts)
+    result = Plan(cycle, [write for write in wanted if write], cases=cases, timers=cycle.timers.starts)
     for write in result.writes:
         if write.key in snapshot.refusals and write.needed:
             message = (

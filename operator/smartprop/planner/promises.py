@@ -34,8 +34,6 @@ class Promises:
     unmet: dict[Ref, Split] = field(default_factory=dict)
     # Those that will find one when their cluster has grown.
     growing: dict[Ref, Split] = field(default_factory=dict)
-    # The nodes that the promised pods of Jobs are expected on.
-    job_pods: dict[Ref, Ints] = field(default_factory=dict)
     # Released moments ago, with pods not yet created: a later release could overtake them.
     under_way: dict[Ref, Arrival] = field(default_factory=dict)
 
@@ -49,12 +47,10 @@ def keep_promises(cycle: Cycle) -> Promises:
             continue
         demand, counts = cycle.demand(presence), cycle.layout.per_cluster(to_come)
         per_node = bind(cycle.nodes, demand, counts)
-        cycle.nodes = cycle.nodes.with_pods(demand, per_node)
+        cycle.take(presence.ref, demand, per_node)
         unmet = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
         growing = promises.growing[presence.ref] = cycle.growth.take(presence, unmet)
         promises.unmet[presence.ref] = Counter(unmet) - Counter(growing)
-        if presence.job:
-            promises.job_pods[presence.ref] = per_node
         if _is_under_way(presence, cycle):
             promises.under_way[presence.ref] = Arrival(demand, counts, per_node)
     return promises

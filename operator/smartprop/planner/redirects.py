@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from smartprop.api.memory import Split
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 
@@ -26,6 +27,13 @@ def loosen_blocked(case: Case, cycle: Cycle) -> None:
             continue
         if presence.has_answered(cluster) and cycle.has_evidence(presence, cluster):
             case.loose[cluster] = blocked
+
+
+def loosen_unmet(case: Case, unmet: Split, cycle: Cycle) -> None:
+    presence = case.presence
+    for cluster, count in unmet.items():
+        if not case.workload.stateful and cycle.sees(cluster) and not presence.report(cluster).rolling:
+            case.loose[cluster] = max(min(count, case.split[cluster] - presence.floor(cluster)), 0)
 
 
 def redirect(case: Case, found: Counter[str], cycle: Cycle) -> None:
