@@ -56,8 +56,8 @@ spec:
             description: What to place, and the rules for placing it.
             properties:
               resourceSelectors:
-                description: The objects to propagate. Deployments and StatefulSets are split; other objects go
-                  to every eligible cluster.
+                description: The objects to propagate. Deployments and StatefulSets are split, Jobs are queued,
+                  and other objects go to every eligible cluster.
                 items:
                   description: Picks objects of one kind in the policy's namespace.
                   properties:
@@ -128,12 +128,12 @@ spec:
                   - kind
                   type: object
                   x-kubernetes-validations:
-                  - message: a Deployment or StatefulSet needs apiVersion apps/v1
-                    rule: '!(self.kind in [''Deployment'', ''StatefulSet'']) || self.apiVersion == ''apps/v1'''
-                  - message: of the kinds that run replicas, only Deployment and StatefulSet are placed; select
+                  - message: a Deployment or StatefulSet needs apiVersion apps/v1, and a Job batch/v1
+                    rule: '!(self.kind in [''Deployment'', ''StatefulSet'', ''Job'']) || self.apiVersion == {''Deployment'':
+                      ''apps/v1'', ''StatefulSet'': ''apps/v1'', ''Job'': ''batch/v1''}[self.kind]'
+                  - message: of the kinds that run replicas, only Deployment, StatefulSet and Job are placed; select
                       this kind with a PropagationPolicy
-                    rule: '!(self.kind in [''Job'', ''Pod'', ''ReplicaSet'', ''ReplicationController'', ''Rollout'',
-                      ''CloneSet''])'
+                    rule: '!(self.kind in [''Pod'', ''ReplicaSet'', ''ReplicationController'', ''Rollout'', ''CloneSet''])'
                 maxItems: 1000
                 minItems: 1
                 type: array
@@ -671,6 +671,58 @@ spec:
                     default: 1800
                 type: object
                 default: {}
+              profile:
+                description: What one replica uses. Learned from Prometheus, if unset.
+                properties:
+                  cpu:
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a quantity such as 250m, 2 or 512Mi
+                      rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
+                    description: Cores.
+                  memory:
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a quantity such as 250m, 2 or 512Mi
+                      rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
+                    description: Bytes of working set.
+                  disk:
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a quantity such as 250m, 2 or 512Mi
+                      rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
+                    description: Bytes read and written in a second.
+                  network:
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a quantity such as 250m, 2 or 512Mi
+                      rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
+                    description: Bytes sent and received in a second.
+                  hourlyPercent:
+                    items:
+                      maximum: 100
+                      minimum: 0
+                      type: integer
+                    maxItems: 24
+                    minItems: 24
+                    type: array
+                    description: CPU, disk and network use in each hour from 00:00 UTC, in percent of the busiest.
+                type: object
+              peakCeilingPercent:
+                maximum: 1000
+                minimum: 1
+                type: integer
+                description: A node's predicted peak above this share of any resource is penalised. 90, if unset
+                  and any workload has a profile.
+              jobs:
+                description: How Jobs are queued.
+                properties:
+                  expectedSeconds:
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                    description: How long a Job runs at speed 1. Learned from earlier runs, if unset.
+                type: object
               propagateDeps:
                 description: Karmada also propagates what a workload refers to.
                 type: boolean
@@ -815,12 +867,38 @@ spec:
                   items:
                     type: string
                   type: array
+              jobHistory:
+                description: Learned durations of Jobs.
+                properties:
+                  families:
+                    description: By the Jobs' name, less its generated ending.
+                    type: object
+                    additionalProperties:
+                      description: How long the Jobs of one family have run.
+                      properties:
+                        seconds:
+                          description: The recent mean, at speed 1.
+                          type: number
+                        runs:
+                          description: The runs behind that mean, up to 20.
+                          type: integer
+                      required:
+                      - seconds
+                      - runs
+                      type: object
+                  until:
+                    description: When the last Job that was counted finished, in Unix seconds.
+                    type: integer
+                required:
+                - families
+                - until
+                type: object
               workloads:
                 items:
                   description: Where one workload's replicas go.
                   properties:
                     kind:
-                      description: Deployment or StatefulSet.
+                      description: Deployment, StatefulSet or Job.
                       type: string
                     name:
                       description: The workload's name.
@@ -837,13 +915,73 @@ spec:
                       description: Replicas that have no room to start.
                       type: integer
                     reason:
-                      description: Placed, or why not.
+                      description: Placed, Finished, or why not.
                       type: string
                     target:
                       type: object
                       description: The split that a rebalance is heading for.
                       additionalProperties:
                         type: integer
+                    profile:
+                      description: What one replica is expected to use.
+                      properties:
+                        cpu:
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a quantity such as 250m, 2 or 512Mi
+                            rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
+                          description: Cores.
+                        memory:
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a quantity such as 250m, 2 or 512Mi
+                            rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
+                          description: Bytes of working set.
+                        disk:
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a quantity such as 250m, 2 or 512Mi
+                            rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
+                          description: Bytes read and written in a second.
+                        network:
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a quantity such as 250m, 2 or 512Mi
+                            rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
+                          description: Bytes sent and received in a second.
+                        hourlyPercent:
+                          items:
+                            maximum: 100
+                            minimum: 0
+                            type: integer
+                          maxItems: 24
+                          minItems: 24
+                          type: array
+                          description: CPU, disk and network use in each hour from 00:00 UTC, in percent of the
+                            busiest.
+                        origin:
+                          description: Declared, Learned, or Requests while there is too little history.
+                          enum:
+                          - Declared
+                          - Learned
+                          - Requests
+                          type: string
+                      required:
+                      - origin
+                      type: object
+                    queue:
+                      description: For a Job that waits.
+                      properties:
+                        place:
+                          description: Its place among all waiting Jobs of the fleet, from 1.
+                          type: integer
+                        waitsFor:
+                          description: NoRoom, RoomReserved or NeverFits.
+                          type: string
+                      required:
+                      - place
+                      - waitsFor
+                      type: object
                     unverified:
                       items:
                         type: string
