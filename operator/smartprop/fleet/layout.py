@@ -22,7 +22,7 @@ class Layout:
             for node in sorted(member.nodes, key=lambda node: node.name)
             if node.ready and not node.cordoned
         ]
-        self._node_index = {(cluster, node.name): index for index, (cluster, node) in enumerate(self._usable)}
+        self.node_index = {(cluster, node.name): index for index, (cluster, node) in enumerate(self._usable)}
         self._admitted: dict[str, Bools] = {}
         self._resources = (*BASE_RESOURCES, *sorted(set(resources) - set(BASE_RESOURCES)))
         self.nodes = Nodes(
@@ -50,7 +50,7 @@ class Layout:
         counts = np.zeros(len(self._usable), dtype=np.int64)
         for cluster, by_node in pods:
             for name, count in by_node.items():
-                if (index := self._node_index.get((cluster, name))) is not None:
+                if (index := self.node_index.get((cluster, name))) is not None:
                     counts[index] += count
         return counts
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from smartprop.api.selectors import Taint
+from smartprop.fleet.admission import LimitRange, RuntimeClass
 from smartprop.fleet.quantity import Amounts, metric_name
+from smartprop.fleet.quotas import Bill, Quota
+from smartprop.fleet.traits import Namespaces, Traits
 from smartprop.fleet.workloads import Ref
 
 
@@ -24,7 +27,7 @@ class Node:
 
 @dataclass
 class PodGroup:
-    """The unfinished pods of one ReplicaSet or StatefulSet."""
+    """The unfinished pods of one ReplicaSet, StatefulSet or Job."""
 
     size: Amounts = field(default_factory=dict)
     # Both by node name. Terminating pods take room and fulfil no promise.
@@ -32,6 +35,10 @@ class PodGroup:
     terminating: Counter[str] = field(default_factory=Counter)
     unschedulable: int = 0
     newest_created: float = 0
+    # Known only to a source that reads whole pods: all that have no node, and how rules and quotas see one.
+    unbound: int = field(default=0, compare=False)
+    traits: Traits | None = field(default=None, compare=False)
+    bill: Bill | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,13 @@ class Member:
     # Why load is judged by requests alone.
     usage_problem: str = ""
     source: Literal["memberApi", "prometheus", "files"] = "prometheus"
+    # The node of every bound pod. None when the source does not show pods' labels, ports and rules.
+    occupants: dict[Traits, list[str]] | None = None
+    # Both by namespace.
+    quotas: dict[str, list[Quota]] = field(default_factory=dict)
+    limit_ranges: dict[str, list[LimitRange]] = field(default_factory=dict)
+    namespaces: Namespaces = field(default_factory=dict)
+    runtime_classes: dict[str, RuntimeClass] = field(default_factory=dict)
 
     def label_key(self, key: str) -> str | None:
         """The key under which this member's nodes carry a label, or None if the source cannot see it."""

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from smartprop.fleet.usage import Profile, Usage
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
@@ -26,6 +28,8 @@ class Demand:
     node_limit: Floats | None = None
     # [nodes]: replicas already there, which kube-scheduler spreads away from.
     resident: Ints | None = None
+    # What the replica really uses. None counts as its request.
+    profile: Profile | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,8 @@ class Nodes:
     requested: Floats  # [resources, nodes]
     # [CPU and memory, clusters]: measured use beyond requests. Load is requested plus this.
     excess: Floats
+    # Predicted use hour by hour. None when no workload has a profile.
+    usage: Usage | None = None
 
     @cached_property
     def free(self) -> Floats:
@@ -54,4 +60,5 @@ class Nodes:
 
     def with_pods(self, demand: Demand, per_node: Ints) -> Self:
         """The fleet after these replicas bind. Negative counts remove them."""
-        return replace(self, requested=self.requested + demand.request * per_node)
+        usage = self.usage and self.usage.with_pods(demand.profile, demand.request, per_node)
+        return replace(self, requested=self.requested + demand.request * per_node, usage=usage)

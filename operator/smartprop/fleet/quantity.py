@@ -22,7 +22,7 @@ _SUFFIXES = {
 
 
 @lru_cache(maxsize=4096)
-def _parse(text: str) -> Decimal:
+def parse_quantity(text: str) -> Decimal:
     match = _QUANTITY.fullmatch(text.strip())
     if not match:
         raise ValueError(f"{text[:40]!r} is not a quantity such as 250m, 2 or 512Mi")
@@ -35,17 +35,16 @@ def metric_name(name: str) -> str:
     return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
-def _in_whole_units(quantities: dict[str, Decimal]) -> Amounts:
-    return {
-        metric_name(name): float(math.ceil(value * 1000 if name == "cpu" else value))
-        for name, value in quantities.items()
-    }
+def in_whole_units(name: str, value: Decimal) -> float:
+    return float(math.ceil(value * 1000 if name in ("cpu", "requests.cpu", "limits.cpu") else value))
 
 
-Quantities = Annotated[
-    dict[str, Annotated[Any, BeforeValidator(lambda value: _parse(str(value)))]],
-    AfterValidator(_in_whole_units),
-]
+def _amounts(quantities: dict[str, Decimal]) -> Amounts:
+    return {metric_name(name): in_whole_units(name, value) for name, value in quantities.items()}
+
+
+Quantity = Annotated[Any, BeforeValidator(lambda value: parse_quantity(str(value)))]
+Quantities = Annotated[dict[str, Quantity], AfterValidator(_amounts)]
 
 
 def add(*parts: Amounts) -> Amounts:

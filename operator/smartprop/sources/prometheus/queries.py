@@ -15,12 +15,12 @@ USAGE_METRICS = (
 _RATE_WINDOW = "5m"
 
 
-def _labelled(expression: str, label: str, value: str) -> str:
+def labelled(expression: str, label: str, value: str) -> str:
     return f'label_replace({expression}, "{label}", "{value}", "", "")'
 
 
-def _union(parts: dict[str, str]) -> str:
-    return " or ".join(_labelled(expression, PART, name) for name, expression in parts.items())
+def union(parts: dict[str, str]) -> str:
+    return " or ".join(labelled(expression, PART, name) for name, expression in parts.items())
 
 
 class Queries:
@@ -32,7 +32,7 @@ class Queries:
         ages = (*NODE_METRICS, *POD_METRICS, REQUESTS_METRIC, REPLICA_SET_METRIC)
         # timestamp() goes inside the aggregation: outside it, it reads the query's own time.
         age = {f"age:{name}": f"time() - max by ({self._cluster}) (timestamp({name}))" for name in ages}
-        return _union(age | self._nodes() | self._workloads())
+        return union(age | self._nodes() | self._workloads())
 
     def node_exporter(self) -> str:
         host = f"{self._cluster}instance, node"
@@ -40,7 +40,7 @@ class Queries:
         busy, idle = seconds % '{mode!~"idle|iowait"}', seconds % '{mode="idle"}'
         # A share of all modes, since the rate of a young series is too low and would look busy.
         share = f"sum by ({host}) ({busy}) / (sum by ({host}) ({seconds % ''}) > 0)"
-        return _union(
+        return union(
             {
                 "cpu": f"{share} * count by ({host}) ({idle})",
                 "memory": f"max by ({host}) (node_memory_MemTotal_bytes - node_memory_MemAvailable_bytes)",
@@ -57,7 +57,7 @@ class Queries:
             "memory": f"container_memory_working_set_bytes{containers}",
         }
         once = {name: f"max by ({self._pod}, container) ({series})" for name, series in usage.items()}
-        return _union(
+        return union(
             {
                 name: f"sum by ({self._cluster}node) ({self._on_nodes(series)})"
                 for name, series in once.items()
@@ -102,14 +102,14 @@ class Queries:
             "starting": f"max by ({size}) ({init} unless {sidecar})",
         }
         terms = {
-            "containers": f"max by ({size}) ({_union(phases)})",
+            "containers": f"max by ({size}) ({union(phases)})",
             "sidecars": f"sum by ({size}) ({init} and {sidecar})",
-            "cpu": _labelled(f"max by ({self._pod}) (kube_pod_overhead_cpu_cores)", "resource", "cpu"),
-            "memory": _labelled(
+            "cpu": labelled(f"max by ({self._pod}) (kube_pod_overhead_cpu_cores)", "resource", "cpu"),
+            "memory": labelled(
                 f"max by ({self._pod}) (kube_pod_overhead_memory_bytes)", "resource", "memory"
             ),
         }
-        return f"sum by ({size}) ({_union(terms)})"
+        return f"sum by ({size}) ({union(terms)})"
 
     def _unfinished(self, series: str, labels: str) -> str:
         """One series a pod, even while a dead scraper's still answer."""
@@ -121,7 +121,7 @@ class Queries:
 
     def _owners(self) -> str:
         return self._unfinished(
-            'kube_pod_owner{owner_kind=~"ReplicaSet|StatefulSet"}', "owner_kind, owner_name"
+            'kube_pod_owner{owner_kind=~"ReplicaSet|StatefulSet|Job"}', "owner_kind, owner_name"
         )
 
     def _on_nodes(self, per_pod: str) -> str:

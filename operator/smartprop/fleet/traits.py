@@ -1,0 +1,102 @@
+"""What one pod's rules can see of another: its namespace, labels, host ports and anti-affinity."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+Labels = frozenset[tuple[str, str]]
+Namespaces = Mapping[str, Labels]
+
+# A controller adds one of these to its template. See `Traits.as_newest`.
+REVISION_LABELS = {"Deployment": "pod-template-hash", "StatefulSet": "controller-revision-hash"}
+# Different on every pod. They are dropped, so that a workload's pods share one record.
+PER_POD_LABELS = frozenset(
+    {
+        "statefulset.kubernetes.io/pod-name",
+        "apps.kubernetes.io/pod-index",
+        "batch.kubernetes.io/job-completion-index",
+    }
+)
+NAME_LABEL = "kubernetes.io/metadata.name"
+ANY_ADDRESS = "0.0.0.0"
+
+
+class Test(NamedTuple):
+    """In and NotIn. With no values, Exists and DoesNotExist."""
+
+    key: str
+    values: frozenset[str]
+    wanted: bool = True
+
+    def passes(self, labels: Labels) -> bool:
+        if self.values:
+            return any((self.key, value) in labels for value in self.values) == self.wanted
+        return any(key == self.key for key, _ in labels) == self.wanted
+
+
+class Term(NamedTuple):
+    """The pods that a rule is about, and the node label whose values are its domains."""
+
+    topology_key: str
+    tests: tuple[Test, ...] | None  # None picks no pod
+    namespaces: frozenset[str]
+    namespace_tests: tuple[Test, ...] | None = None
+
+    def picks(self, labels: Labels) -> bool:
+        return self.tests is not None and all(test.passes(labels) for test in self.tests)
+
+    def covers(self, namespace: str, known: Namespaces) -> bool:
+        if namespace in self.namespaces or self.namespace_tests is None:
+            return namespace in self.namespaces
+        labels = known.get(namespace, frozenset()) | {(NAME_LABEL, namespace)}
+        return all(test.passes(labels) for test in self.namespace_tests)
+
+    @property
+    def anchors(self) -> list[tuple[str, str]]:
+        """Labels of which every picked pod has one, for looking pods up. Empty if there are none."""
+        test = next((test for test in self.tests or () if test.values and test.wanted), None)
+        return [(test.key, value) for value in test.values] if test else []
+
+    def renamed(self, key: str, old: str, new: str) -> "Term":
+        tests = self.tests and tuple(
+            test._replace(values=frozenset({new}))
+            if (test.key, test.values) == (key, frozenset({old}))
+            else test
+            for test in self.tests
+        )
+        return self._replace(tests=tests)
+
+
+class Port(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+    def clashes(self, other: "Port") -> bool:
+        return self[:2] == other[:2] and (
+            self.address == other.address or ANY_ADDRESS in (self.address, other.address)
+        )
+
+
+class Traits(NamedTuple):
+    namespace: str
+    labels: Labels
+    ports: frozenset[Port] = frozenset()
+    repels: tuple[Term, ...] = ()
+    # Topology spread does not count such a pod. The other rules do.
+    terminating: bool = False
+
+    def clashes(self, other: "Traits") -> bool:
+        return any(port.clashes(taken) for port in self.ports for taken in other.ports)
+
+    def as_newest(self, kind: str, name: str) -> "Traits":
+        """Only a member knows a template's hash, so the newest revision goes by the workload's name."""
+        key, labels = REVISION_LABELS.get(kind), dict(self.labels)
+        if key not in labels:
+            return self
+        new = newest_revision(kind, name)
+        repels = tuple(term.renamed(key, labels[key], new[key]) for term in self.repels)
+        return self._replace(labels=frozenset((labels | new).items()), repels=repels)
+
+
+def newest_revision(kind: str, name: str) -> dict[str, str]:
+    return {REVISION_LABELS[kind]: f"{kind}/{name}"} if kind in REVISION_LABELS else {}
