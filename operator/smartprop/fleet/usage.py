@@ -15,6 +15,7 @@ USES = ("cpu", "memory", "disk", "network")
 REQUESTED = 2
 # Single precision, since only prices depend on it, never the mask.
 Hourly = NDArray[np.float32]
+_Ints = NDArray[np.int64]
 
 # Each update copies the changed rows, so beyond this many they are folded into the rest.
 _MOST_CHANGED_ROWS = 512
@@ -28,10 +29,21 @@ class Profile:
 
     def beyond(self, request: NDArray[np.float64]) -> Hourly:
         """[pods, uses, hours]: use less the request, which is [resources, pods]."""
-        beyond = np.tile(self.hourly, (request.shape[1], 1, 1))
-        beyond[:, :REQUESTED] -= request[:REQUESTED].T[..., None]
-        beyond[np.isnan(beyond)] = 0
-        return beyond
+        return less_requests(np.tile(self.hourly, (request.shape[1], 1, 1)), request)
+
+
+def less_requests(hourly: Hourly, request: NDArray[np.float64]) -> Hourly:
+    """Changes `hourly`, which is [pods, uses, hours], in place."""
+    hourly[:, :REQUESTED] -= request[:REQUESTED].T[..., None]
+    hourly[np.isnan(hourly)] = 0
+    return hourly
+
+
+def summed_by_node(each: Hourly, kind: _Ints, node: _Ints, count: _Ints, nodes: int) -> Hourly:
+    """[nodes, uses, hours], when `count[i]` pods that use `each[kind[i]]` run on `node[i]`."""
+    columns = np.ascontiguousarray(each.reshape(len(each), len(USES) * HOURS).T)
+    sums = np.array([np.bincount(node, column[kind] * count, nodes) for column in columns], np.float32)
+    return np.ascontiguousarray(sums.T).reshape(nodes, len(USES), HOURS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +79,14 @@ class Usage:
         no_change = np.zeros((1, len(USES), HOURS), np.float32)
         return cls(bandwidth, residents, np.zeros(nodes, np.int32), no_change)
 
-    def on(self, node: NDArray[np.int64]) -> Hourly:
+    def on(self, node: _Ints) -> Hourly:
         """[len(node), uses, hours]"""
         use = self.residents.beyond_requests.take(node, axis=0)
         changed = np.flatnonzero(self.row_of[node])
         use[changed] += self.changes[self.row_of[node[changed]]]
         return use
 
-    def with_pods(
-        self, profile: Profile | None, request: NDArray[np.float64], per_node: NDArray[np.int64]
-    ) -> Self:
+    def with_pods(self, profile: Profile | None, request: NDArray[np.float64], per_node: _Ints) -> Self:
         if profile is None:
             return self
         node = np.flatnonzero(per_node)

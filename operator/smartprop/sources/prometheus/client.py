@@ -1,6 +1,8 @@
 """Queries one endpoint. Errors are put in our own words, because a library's may quote a header."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -77,8 +79,15 @@ class Client:
         )
 
     def query(self, promql: str) -> Answer:
+        return self._answer(lambda: self._connection.custom_query(promql))
+
+    def query_range(self, promql: str, start: int, end: int, step: int) -> Answer:
+        times = datetime.fromtimestamp(start, UTC), datetime.fromtimestamp(end, UTC)
+        return self._answer(lambda: self._connection.custom_query_range(promql, *times, str(step)))
+
+    def _answer(self, ask: Callable[[], list[Json]]) -> Answer:
         try:
-            return Answer(self._connection.custom_query(promql), self._session.warned)
+            return Answer(ask(), self._session.warned)
         except requests.Timeout:
             raise QueryError(f"Prometheus did not answer within {self._timeout:g} s") from None
         except requests.exceptions.SSLError:

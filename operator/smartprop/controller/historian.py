@@ -1,0 +1,40 @@
+"""Keeps the learned profiles current, off the planning loop."""
+
+import asyncio
+import logging
+import time
+
+from smartprop.fleet.usage import Learned
+from smartprop.sources.prometheus.endpoints import Endpoint
+from smartprop.sources.prometheus.history import History
+
+log = logging.getLogger(__name__)
+# A look sends no query until another hour has ended. Failures are retried ever more slowly.
+_LOOK_EVERY, _LONGEST_RETRY = 30, 900
+
+
+class Historian:
+    def __init__(self, endpoints: list[Endpoint], days: int) -> None:
+        self._history = History(endpoints, days)
+
+    @property
+    def learned(self) -> Learned:
+        return self._history.learned
+
+    async def run(self) -> None:
+        pause = _LOOK_EVERY
+        try:
+            while True:
+                await self._refresh()
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, _LONGEST_RETRY) if self._history.problems else _LOOK_EVERY
+        finally:
+            self._history.stop()
+
+    async def _refresh(self) -> None:
+        known, reported = len(self.learned.profiles), self._history.problems
+        await asyncio.to_thread(self._history.refresh, time.time())
+        for problem in sorted(set(self._history.problems) - set(reported)):
+            log.warning("Profiles are not updated: %s", problem)
+        if len(self.learned.profiles) != known:
+            log.info("Workloads with a learned profile: %d", len(self.learned.profiles))

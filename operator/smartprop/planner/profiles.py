@@ -1,0 +1,123 @@
+"""Observe: each workload's usage profile, and what the profiles make of the nodes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+from pydantic import ValidationError
+
+from smartprop.agent.costs import Costs
+from smartprop.agent.crowding import crowding_costs
+from smartprop.api.policy import Policy, Spec
+from smartprop.api.profile import DEFAULT_CEILING_PERCENT, HOURS, ProfileStatus
+from smartprop.fleet.layout import Layout
+from smartprop.fleet.nodes import Nodes
+from smartprop.fleet.profile_forms import as_status, from_declared, parse_amounts, still_describes
+from smartprop.fleet.snapshot import Snapshot
+from smartprop.fleet.usage import USES, Hourly, Profile, Usage, less_requests, summed_by_node
+from smartprop.fleet.workloads import Ref
+
+# Kubernetes knows no I/O capacity, so a Cluster may state its nodes', in bytes a second.
+BANDWIDTHS = {"smartprop.io/node-disk-bandwidth": 250e6, "smartprop.io/node-network-bandwidth": 1250e6}
+_REQUESTS = ProfileStatus(origin="Requests")
+
+
+class Profiles:
+    def __init__(self, snapshot: Snapshot, policies: Mapping[Ref, Policy], layout: Layout) -> None:
+        self._snapshot, self._policies, self._layout = snapshot, policies, layout
+        self._profiles = dict(snapshot.learned.profiles)
+        # What is wrong with a cluster's annotations.
+        self.faults: dict[str, str] = {}
+        self._bandwidth = np.array(
+            [[self._bandwidth_of(name, key) for name in layout.members] for key in BANDWIDTHS]
+        )
+        for ref, policy in policies.items():
+            if ref in snapshot.workloads and (declared := policy.spec.profile or self._remembered(ref)):
+                request = snapshot.workloads[ref].pod.size
+                self._profiles[ref] = from_declared(declared, self._profiles.get(ref), request)
+
+    def of(self, ref: Ref) -> Profile | None:
+        return self._profiles.get(ref)
+
+    def onto(self, nodes: Nodes) -> Nodes:
+        """The layout's nodes with their predicted use, unless nothing would read it."""
+        if not self._profiles and not any(item.spec.peak_ceiling_percent for item in self._policies.values()):
+            return nodes
+        residents = _Residents(self._layout, self._profiles)
+        return replace(nodes, usage=Usage.of(self._bandwidth, residents, len(nodes.cluster_of)))
+
+    def costs(self, spec: Spec) -> Costs:
+        if not self._profiles and not spec.peak_ceiling_percent:
+            return {}
+        ceiling = (spec.peak_ceiling_percent or DEFAULT_CEILING_PERCENT) / 100
+        return crowding_costs(ceiling, packing=spec.objective != "Balance")
+
+    def status(self, ref: Ref) -> ProfileStatus:
+        """What the status shows already, for as long as that is close: learned figures never stand still."""
+        policy, profile, shown = self._policies[ref], self.of(ref), self._shown(ref)
+        if profile is None:
+            return _REQUESTS
+        current = _as_status(profile, "Declared" if policy.spec.profile else "Learned")
+        edited = policy.status.get("observedGeneration") != policy.generation
+        return shown if shown and not edited and still_describes(shown, current) else current
+
+    def _remembered(self, ref: Ref) -> ProfileStatus | None:
+        """After a restart, the status stands in until Prometheus has answered."""
+        if self._snapshot.learned.complete or ref in self._profiles:
+            return None
+        shown = self._shown(ref)
+        return shown if shown and shown.origin == "Learned" else None
+
+    def _shown(self, ref: Ref) -> ProfileStatus | None:
+        listed = self._policies[ref].status.get("workloads", ())
+        shown = next(
+            (item.get("profile") for item in listed if (item["kind"], item["name"]) == ref[1:]), None
+        )
+        try:
+            return ProfileStatus.model_validate(shown) if shown else None
+        except ValidationError:
+            return None
+
+    def _bandwidth_of(self, cluster: str, key: str) -> float:
+        text = self._snapshot.clusters[cluster].annotations.get(key)
+        if text is None:
+            return BANDWIDTHS[key]
+        try:
+            if amount := parse_amounts({"bytes": text})["bytes"]:
+                return amount
+        except ValidationError:
+            pass
+        self.faults[cluster] = f"annotation {key} must be bytes a second above zero, such as 500M"
+        return BANDWIDTHS[key]
+
+
+# Learned profiles are the same objects from one cycle to the next.
+_as_status = lru_cache(maxsize=8192)(as_status)
+
+
+@dataclass(frozen=True, eq=False)
+class _Residents:
+    layout: Layout
+    profiles: Mapping[Ref, Profile]
+
+    @cached_property
+    def beyond_requests(self) -> Hourly:
+        groups = [
+            (cluster, self.profiles[ref], group)
+            for cluster, member in self.layout.members.items()
+            for ref in sorted(member.pods.keys() & self.profiles.keys())
+            for group in member.pods[ref]
+        ]
+        index = self.layout.node_index
+        pods = [
+            (index[cluster, name], number, count)
+            for number, (cluster, _, group) in enumerate(groups)
+            for name, count in group.bound.items()
+            if (cluster, name) in index
+        ]
+        hourly = np.array([profile.hourly for _, profile, _ in groups], np.float32)
+        sizes = self.layout.columns([group.size for _, _, group in groups])
+        each = less_requests(hourly.reshape(-1, len(USES), HOURS), sizes)
+        node, number, count = np.array(pods, np.int64).reshape(-1, 3).T
+        return summed_by_node(each, number, node, count, len(self.layout.nodes.cluster_of))
