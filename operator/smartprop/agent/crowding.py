@@ -8,7 +8,7 @@ from smartprop.agent.costs import Costs, pods_per_share
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
 from smartprop.api.profile import DEFAULT_CEILING_PERCENT, HOURS
-from smartprop.fleet.nodes import CPU, Floats
+from smartprop.fleet.nodes import CPU, Floats, Ints, Nodes
 from smartprop.fleet.usage import REQUESTED, USES, Hourly, Profile, Usage
 
 _AS_REQUESTED = Profile(np.full((len(USES), HOURS), np.nan, np.float32))
@@ -26,15 +26,12 @@ class Crowding:
     def __call__(self, options: Options, table: Table) -> Floats:
         if options.nodes.usage is None:
             return np.zeros(options.allowed.shape)
-        before, own = _loads(options, options.nodes.usage)
-        growth = self.overshoot * (self._above_ceiling(before + own) - self._above_ceiling(before))
+        before, own = _before_and_own(options, options.nodes.usage)
+        growth = self.overshoot * (_above(before + own, self.ceiling) - _above(before, self.ceiling))
         if self.overlap:
             growth += self.overlap * np.einsum("lrh,lrh->l", own, before + own / 2) / HOURS
         size = options.nodes.allocatable[CPU, options.landings.node] / options.usable_capacity[CPU]
         return options.curves(growth * size) * pods_per_share(options, table)
-
-    def _above_ceiling(self, load: Hourly) -> Floats:
-        return np.asarray(np.maximum(load.max(axis=2) - self.ceiling, 0).sum(axis=1))
 
 
 def crowding_costs(ceiling: float, *, packing: bool) -> Costs:
@@ -42,17 +39,39 @@ def crowding_costs(ceiling: float, *, packing: bool) -> Costs:
     return {Crowding(ceiling, overlap=0) if packing else Crowding(ceiling): 1.0}
 
 
-def _loads(options: Options, usage: Usage) -> tuple[Hourly, Hourly]:
+def above_ceiling(nodes: Nodes, ceiling: float) -> float:
+    """The whole fleet's predicted peaks above the ceiling, in nodes' worth."""
+    if nodes.usage is None:
+        return 0
+    node = np.arange(len(nodes.cluster_of))
+    return float(_above(_use(nodes, nodes.usage, node) * _per_unit(nodes, nodes.usage, node), ceiling).sum())
+
+
+def _above(load: Hourly, ceiling: float) -> Floats:
+    return np.asarray(np.maximum(load.max(axis=2) - ceiling, 0).sum(axis=1))
+
+
+def _before_and_own(options: Options, usage: Usage) -> tuple[Hourly, Hourly]:
     """[landings, uses, hours]: the load that each replica finds on its node, and its own."""
     nodes, landings = options.nodes, options.landings
     own = (options.demand.profile or _AS_REQUESTED).beyond(options.request)
-    own[:, :REQUESTED] += _by_landing(options.request[:REQUESTED])
-    before = usage.on(landings.node) + own * _by_landing(landings.earlier[None])
-    before[:, :REQUESTED] += _by_landing(nodes.requested[:REQUESTED, landings.node])
-    capacity = np.vstack([nodes.allocatable[:REQUESTED, landings.node], usage.bandwidth[:, landings.cluster]])
-    per_unit = _by_landing(1 / np.maximum(capacity, 1))
-    return before * per_unit, own * per_unit
+    own[:, :REQUESTED] += _all_day(options.request[:REQUESTED])
+    per_unit = _per_unit(nodes, usage, landings.node)
+    own = own * per_unit
+    return _use(nodes, usage, landings.node) * per_unit + own * _all_day(landings.earlier[None]), own
 
 
-def _by_landing(amounts: np.ndarray) -> Hourly:
+def _use(nodes: Nodes, usage: Usage, node: Ints) -> Hourly:
+    use = usage.on(node)
+    use[:, :REQUESTED] += _all_day(nodes.requested[:REQUESTED, node])
+    return use
+
+
+def _per_unit(nodes: Nodes, usage: Usage, node: Ints) -> Hourly:
+    capacity = np.vstack([nodes.allocatable[:REQUESTED, node], usage.bandwidth[:, nodes.cluster_of[node]]])
+    return _all_day(1 / np.maximum(capacity, 1))
+
+
+def _all_day(amounts: Floats | Ints) -> Hourly:
+    """From [uses, nodes] to [nodes, uses, 1]."""
     return amounts.T[..., None].astype(np.float32)

@@ -27,7 +27,7 @@ def forecast(history: Hourly, first_hour: int) -> Hourly:
     spread = np.sqrt(_mean((days - shape - level) ** 2, seen * recency, (-2, -1)))
     expected = np.maximum(level + shape + _MARGIN * spread, 0)[..., 0, :]
     expected[seen.sum(axis=(-2, -1)) < LEAST_HOURS] = np.nan
-    return np.roll(expected, first_hour, axis=-1).astype(np.float32)
+    return np.asarray(np.roll(expected, first_hour, axis=-1), np.float32)
 
 
 def _trusted_shape(days: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ def still_describes(shown: ProfileStatus, current: ProfileStatus) -> bool:
         shown.origin == current.origin
         and np.allclose(now, was, rtol=_TOLERANCE, atol=_LITTLE, equal_nan=True)
         # The shape of next to nothing is noise.
-        and (now[0] <= _LITTLE[0] or np.abs(np.subtract(*shapes)).max() <= _HOUR_TOLERANCE)
+        and (now[0] <= _LITTLE[0] or np.abs(np.subtract(shapes[0], shapes[1])).max() <= _HOUR_TOLERANCE)
     )
 
 

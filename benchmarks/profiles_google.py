@@ -1,0 +1,206 @@
+"""Overloaded node-time when workloads use what jobs of Google's 2011 trace used.
+
+    python benchmarks/profiles_google.py
+
+Days 6 to 10 are judged, each with profiles learned from the days before it. `--tuning` judges days 3 to 5
+on other fleets, and is all that the weights were tuned on. docs/profiles.md has the method and the credit.
+"""
+
+import argparse
+import json
+import tarfile
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scenarios_generate import DATA, scenario
+
+from smartprop.agent.ask import Ask
+from smartprop.agent.choice import choose
+from smartprop.agent.contest import Contest
+from smartprop.agent.costs import COSTS
+from smartprop.agent.crowding import Crowding
+from smartprop.fleet.forecast import forecast
+from smartprop.fleet.usage import Profile, Summed, Usage
+from smartprop.simulator.karmada import estimator, totals
+from smartprop.simulator.replay import Removal
+from smartprop.simulator.scheduler import bind
+from smartprop.sources.scenarios import read_scenario
+
+DAYS, SAMPLES, KEPT_DAYS = 10, 288, 7
+FAMILIES = ("edge", "azure", "web")
+STRATEGIES = ("karmada-estimator", "no profiles", "profiles", "neighbours' profiles only")
+
+
+@cache
+def traces():
+    """[jobs that have all ten days, CPU and memory, days, five-minute samples]"""
+    jobs = defaultdict(dict)
+    with tarfile.open(DATA / "google-2011-usage/GCD_VMs.tar.gz") as archive:
+        for entry in filter(tarfile.TarInfo.isfile, archive):
+            job, day = entry.name.split("_")[-2:]
+            jobs[job][int(day)] = np.loadtxt(archive.extractfile(entry))
+    whole = [[days[day] for day in sorted(days)] for _, days in sorted(jobs.items()) if len(days) == DAYS]
+    return np.array(whole).transpose(0, 3, 1, 2)
+
+
+def guessed(rng):
+    """Requests are right on average over all jobs, and say nothing about any one."""
+    return traces() / traces()[:, :, :2].mean(axis=(0, 2, 3), keepdims=True)
+
+
+def right_sized(rng):
+    """Each job's request is its own mean over the first two days."""
+    return traces() / traces()[:, :, :2].mean(axis=(2, 3), keepdims=True)
+
+
+def erratic(rng):
+    """Right-sized, and only the half of the jobs whose first five days resemble each other least."""
+    cpu = traces()[:, 0, :5]
+    likeness = np.array([np.diagonal(np.corrcoef(days), 1).mean() for days in cpu])
+    return right_sized(rng)[likeness < np.median(likeness)]
+
+
+def unrelated(rng):
+    """Each day is another job's, from another time of day, so history predicts nothing at all."""
+    use = guessed(rng)
+    days = [np.roll(rng.permutation(use[:, :, day]), rng.integers(SAMPLES), axis=-1) for day in range(DAYS)]
+    return np.stack(days, axis=2)
+
+
+# How use relates to requests, and mean use as a share of them.
+CASES = {
+    "guessed, 60%": (guessed, 0.6),
+    "guessed, 80%": (guessed, 0.8),
+    "guessed, 100%": (guessed, 1.0),
+    "right-sized, 100%": (right_sized, 1.0),
+    "erratic, 100%": (erratic, 1.0),
+    "unrelated, 80%": (unrelated, 0.8),
+}
+
+
+@cache
+def contest(family, seed):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "scenario.json"
+        file.write_text(json.dumps(scenario(family, seed)))
+        return Contest(read_scenario(file), seed)
+
+
+@dataclass
+class Running:
+    demand: object
+    use: np.ndarray  # [CPU and memory, samples of all days], of one replica
+    per_node: np.ndarray
+
+
+class Run:
+    """One strategy on one fleet. The burst fills it at the start, and the other adds are evenly spaced."""
+
+    def __init__(self, contest, strategy, days, term):
+        self.contest, self.strategy, self.days, self.term = contest, strategy, days, term
+        self.nodes, self.running = contest.scenario.nodes, {}
+        self.now, self.overloaded, self.placed = days.start * SAMPLES, 0, 0
+        self.learn()
+
+    def play(self, shares, rng):
+        """The percentages of node-time overloaded, and of pods placed."""
+        events = self.contest.scenario.events
+        adds = [event for event in events if not isinstance(event, Removal)]
+        later = len(adds) - len(self.contest.scenario.burst)
+        ends = np.linspace(self.now, self.days.stop * SAMPLES, later + 2).astype(int)[1:]
+        ends = iter([self.now] * (len(adds) - later - 1) + ends.tolist())
+        for event in events:
+            if isinstance(event, Removal):
+                gone = self.running.pop(event.name)
+                self.nodes = self.nodes.with_pods(gone.demand, -gone.per_node)
+            else:
+                self.add(event, event.demand.request[:2] * rng.choice(shares).reshape(2, -1))
+                self.run_until(next(ends))
+        node_time = len(self.days) * SAMPLES * len(self.nodes.cluster_of)
+        return 100 * self.overloaded / node_time, 100 * self.placed / sum(add.replicas for add in adds)
+
+    def add(self, workload, use):
+        demand = self.profiled(workload.demand, use)
+        per_node = bind(self.nodes, demand, self.split(workload, demand))
+        self.running[workload.name] = Running(demand, use, per_node)
+        self.nodes = self.nodes.with_pods(demand, per_node)
+        self.placed += per_node.sum()
+
+    def split(self, workload, demand):
+        if self.strategy == "karmada-estimator":
+            return estimator(self.nodes, demand, workload.replicas, workload.name)
+        # Like the operator, every agent sees each cluster's latest measured use.
+        measured = totals(self.nodes, self.use(self.now - 1, self.now)[..., 0] - self.nodes.requested[:2])
+        known = demand if self.strategy == "profiles" else workload.demand
+        ask = Ask(known, workload.replicas, costs={**COSTS, self.term: 1})
+        return choose(replace(self.nodes, excess=np.maximum(measured, 0)), ask, self.contest.tables[-1])
+
+    def run_until(self, end):
+        if end == self.now:
+            return
+        self.overloaded += (self.use(self.now, end) > self.nodes.allocatable[:2, :, None]).any(axis=0).sum()
+        new_day, self.now = end // SAMPLES > self.now // SAMPLES, end
+        if new_day:
+            self.learn()
+
+    def use(self, start, end):
+        """[CPU and memory, nodes, samples]"""
+        each = (item.use[:, None, start:end] * item.per_node[:, None] for item in self.running.values())
+        return sum(each, np.zeros((2, len(self.nodes.cluster_of), end - start)))
+
+    def learn(self):
+        if self.strategy in STRATEGIES[:2]:
+            return
+        self.nodes = with_usage(self.contest.scenario.nodes)
+        for item in self.running.values():
+            item.demand = self.profiled(item.demand, item.use)
+            self.nodes = self.nodes.with_pods(item.demand, item.per_node)
+
+    def profiled(self, demand, use):
+        """From the hourly means of whole days that are over."""
+        if self.strategy in STRATEGIES[:2]:
+            return demand
+        today = self.now // SAMPLES
+        past = use[:, max(today - KEPT_DAYS, 0) * SAMPLES : today * SAMPLES].reshape(2, -1, 12).mean(axis=2)
+        return replace(demand, profile=Profile(forecast(np.vstack([past, past * np.nan]), 0)))
+
+
+def with_usage(nodes, bandwidth=(1, 1)):
+    count, per_cluster = len(nodes.cluster_of), np.outer(bandwidth, np.ones(len(nodes.clusters)))
+    return replace(nodes, usage=Usage.of(per_cluster, Summed(np.zeros((count, 4, 24), np.float32)), count))
+
+
+def measure(case, strategy, seeds, days, term=None):
+    """[fleets, overloaded and placed]"""
+    relate, share = CASES[case]
+    results = []
+    for family in FAMILIES:
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            run = Run(contest(family, seed), strategy, days, term or Crowding())
+            results.append(run.play(share * relate(rng), rng))
+    return np.array(results)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--fleets", type=int, default=4, help="of each family")
+    args = parser.parse_args()
+    first, days = (0, range(2, 5)) if args.tuning else (1000, range(5, DAYS))
+    print("Each cell: node-time overloaded % / pods placed %. Then the overload ratios of `profiles`.\n")
+    print("| Requests, mean use |", " | ".join(STRATEGIES), "| To the estimator | To no profiles |")
+    print("|---" * (len(STRATEGIES) + 3) + "|")
+    for case in CASES:
+        means = [measure(case, name, range(first, first + args.fleets), days).mean(0) for name in STRATEGIES]
+        cells = [f"{overloaded:.2f} / {placed:.2f}" for overloaded, placed in means]
+        cells += [f"{means[2][0] / baseline[0]:.2f}" for baseline in means[:2]]
+        print(f"| {case} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
