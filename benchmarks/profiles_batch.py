@@ -1,0 +1,117 @@
+"""How soon a mixed CPU-, memory- and I/O-bound batch finishes in the contention model.
+
+    python benchmarks/profiles_batch.py
+
+Seeds below 1000 were used for tuning. docs/profiles.md has the method.
+"""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+from profiles_google import with_usage
+
+from smartprop.agent.ask import Ask
+from smartprop.agent.burst import plan_burst
+from smartprop.agent.costs import COSTS
+from smartprop.agent.crowding import Crowding
+from smartprop.agent.training import train
+from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.fleet.usage import Profile
+from smartprop.planner.profiles import BANDWIDTHS
+from smartprop.simulator.contention import finish_times
+from smartprop.simulator.karmada import estimator
+from smartprop.simulator.scheduler import bind
+
+CLUSTERS, LOAD = 6, 0.7
+NODE, REQUEST = np.array([8000, 32 * 2**30, 110.0]), np.array([1000, 4 * 2**30, 1.0])
+CAPACITY = np.array([*NODE[:2], *BANDWIDTHS.values()])
+# A pod requests an eighth of a node. These are its uses as shares of a node, before 20% of noise.
+BOUND_BY, OTHERWISE = 0.35, 0.04
+# The error of a declared profile, as the standard deviation of its logarithm.
+ERROR = 0.2
+
+
+def draw_fleet(rng):
+    cluster_of = np.repeat(np.arange(CLUSTERS), rng.integers(3, 9, CLUSTERS))
+    allocatable = np.outer(NODE, np.ones(len(cluster_of)))
+    names = tuple(f"member{number + 1}" for number in range(CLUSTERS))
+    return Nodes(names, BASE_RESOURCES, cluster_of, allocatable, 0 * allocatable, np.zeros((2, CLUSTERS)))
+
+
+def draw_batch(rng, nodes, whole):
+    """Asks with profiles, each one's true use, and each one's minutes of work."""
+    asks, uses = [], []
+    while sum(ask.count for ask in asks) < LOAD * len(nodes.cluster_of) * NODE[0] / REQUEST[0]:
+        shares = np.where(np.arange(4) == len(asks) % 4, BOUND_BY, OTHERWISE)
+        uses.append(CAPACITY * shares * rng.lognormal(0, 0.2, 4))
+        declared = np.outer(uses[-1] * rng.lognormal(0, ERROR, 4), np.ones(24)).astype(np.float32)
+        asks.append(Ask(Demand(REQUEST[:, None], profile=Profile(declared)), int(rng.integers(2, 9)), whole=whole))
+    order = rng.permutation(len(asks))
+    return [asks[index] for index in order], np.array(uses)[order], rng.uniform(50, 70, len(asks))
+
+
+def plain(ask):
+    return replace(ask, demand=replace(ask.demand, profile=None))
+
+
+def by_estimator(nodes, asks):
+    for index, ask in enumerate(asks):
+        counts = estimator(nodes, ask.demand, ask.count, str(index))
+        nodes = nodes.with_pods(ask.demand, bind(nodes, ask.demand, counts))
+        yield index, counts
+
+
+def by_agent(nodes, asks, table):
+    return [(placement.index, placement.counts) for placement in plan_burst(nodes, asks, table)]
+
+
+def minutes(nodes, asks, uses, work, plan):
+    """When the last job ends, and when the average one does."""
+    job, node = [], []
+    for index, counts in plan:
+        per_node = bind(nodes, asks[index].demand, counts)
+        assert per_node.sum() == asks[index].count, "every pod must start for times to be comparable"
+        nodes = nodes.with_pods(asks[index].demand, per_node)
+        job += [index] * asks[index].count
+        node += np.repeat(np.arange(len(per_node)), per_node).tolist()
+    job, capacity = np.array(job), np.outer(CAPACITY, np.ones(len(nodes.cluster_of)))
+    ends = finish_times(work[job], uses[job].T, np.array(node), capacity)
+    return ends.max(), np.mean([ends[job == index].max() for index in range(len(asks))])
+
+
+def compare(seed, whole, term=None):
+    rng = np.random.default_rng(seed)
+    nodes = draw_fleet(rng)
+    asks, uses, work = draw_batch(rng, nodes, whole)
+    unprofiled = [plain(ask) for ask in asks]
+    table = train(nodes, unprofiled, seed)
+    priced = [replace(ask, costs={**COSTS, term or Crowding(): 1}) for ask in asks]
+    profiled = by_agent(with_usage(nodes, CAPACITY[2:]), priced, table)
+    plans = {
+        "no profiles": by_agent(nodes, unprofiled, table),
+        "profiles": profiled,
+        "profiles, pods bind in random order": [profiled[turn] for turn in rng.permutation(len(asks))],
+    }
+    if not whole:
+        plans["karmada-estimator"] = list(by_estimator(nodes, asks))
+    return {name: minutes(nodes, asks, uses, work, plan) for name, plan in plans.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seeds", type=int, nargs=2, default=(1000, 1020), metavar=("FIRST", "END"))
+    seeds = range(*parser.parse_args().seeds)
+    print("| Workloads | Strategy | Batch, minutes | Sooner by | Worst seed | Mean job, minutes |")
+    print("|---" * 6 + "|")
+    for whole, label in ((False, "divided"), (True, "whole")):
+        runs = [compare(seed, whole) for seed in seeds]
+        baseline = np.array([run["no profiles"][0] for run in runs])
+        for name in runs[0]:
+            last, mean = np.array([run[name] for run in runs]).T
+            gains = f"{1 - last.mean() / baseline.mean():.0%} | {(1 - last / baseline).min():.0%}"
+            print(f"| {label} | {name} | {last.mean():.0f} | {gains} | {mean.mean():.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
