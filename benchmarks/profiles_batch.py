@@ -46,7 +46,9 @@ def draw_batch(rng, nodes, whole):
         shares = np.where(np.arange(4) == len(asks) % 4, BOUND_BY, OTHERWISE)
         uses.append(CAPACITY * shares * rng.lognormal(0, 0.2, 4))
         declared = np.outer(uses[-1] * rng.lognormal(0, ERROR, 4), np.ones(24)).astype(np.float32)
-        asks.append(Ask(Demand(REQUEST[:, None], profile=Profile(declared)), int(rng.integers(2, 9)), whole=whole))
+        asks.append(
+            Ask(Demand(REQUEST[:, None], profile=Profile(declared)), int(rng.integers(2, 9)), whole=whole)
+        )
     order = rng.permutation(len(asks))
     return [asks[index] for index in order], np.array(uses)[order], rng.uniform(50, 70, len(asks))
 

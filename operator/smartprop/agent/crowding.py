@@ -44,7 +44,8 @@ def above_ceiling(nodes: Nodes, ceiling: float) -> float:
     if nodes.usage is None:
         return 0
     node = np.arange(len(nodes.cluster_of))
-    return float(_above(_use(nodes, nodes.usage, node) * _per_unit(nodes, nodes.usage, node), ceiling).sum())
+    load = _use(nodes, nodes.usage, node) * _per_unit(nodes, nodes.usage, node)
+    return float(_above(load, ceiling).sum())
 
 
 def _above(load: Hourly, ceiling: float) -> Floats:
