@@ -1,6 +1,6 @@
 """Masked tabular Q-learning over after-states, with experience replay.
 
-State    for each class of pod, how many more the fleet could hold
+State    for each class of pod, how many more the nodes that its rules admit could hold
 Action   a split of the arriving workload
 Mask     no cluster gets more than its nodes hold or the policy allows
 Reward   minus the pods left without a node; the penalties in costs.py join it when splits are compared
@@ -14,9 +14,10 @@ import numpy as np
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.choice import choose
-from smartprop.agent.classes import pod_classes
+from smartprop.agent.classes import ruled_classes
 from smartprop.agent.costs import COSTS, Costs
 from smartprop.agent.mask import limits
+from smartprop.agent.mix import RuleSets
 from smartprop.agent.table import BUCKETS, Table, locate
 from smartprop.fleet.nodes import CPU, Floats, Ints, Nodes
 from smartprop.simulator.scheduler import bind
@@ -36,12 +37,23 @@ _SWEEPS = 120
 class Learner:
     """Call `act` for each arrival, and `replay` now and then to update `table`."""
 
-    def __init__(self, nodes: Nodes, requests: Floats, counts: Ints, costs: Costs = COSTS) -> None:
-        """`requests`, [resources, workloads], and `counts` are the mix."""
-        classes, self._shares = pod_classes(requests)
+    def __init__(
+        self,
+        nodes: Nodes,
+        requests: Floats,
+        counts: Ints,
+        costs: Costs = COSTS,
+        rule_sets: RuleSets | None = None,
+    ) -> None:
+        """`requests`, [resources, workloads], `counts` and `rule_sets` are the mix."""
+        rules_of = rule_sets.of_workload if rule_sets else np.zeros_like(counts)
+        classes, self._shares, sets = ruled_classes(requests, rules_of)
         values = np.zeros((len(self._shares), len(BUCKETS)))
         cpu = max(float(nodes.allocatable[CPU].sum()), 1)
         self.table = Table(nodes.resources, classes, values, values[:, 0], cpu, float(counts.mean()))
+        if rule_sets and sets.any():
+            rules = tuple(rule_sets.rules[index] for index in sets)
+            self.table = replace(self.table, rules=rules, admitted=rule_sets.admitted[sets])
         self._costs = costs
         self._shortfall = _expected_shortfall(self._shares, counts)
         self.start_from(nodes)

@@ -1,6 +1,7 @@
 """Trains a table from a fleet and its mix of workloads, with a fixed amount of work."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ ROUNDS, ARRIVALS_PER_ROUND = 6, 200
 
 
 def train(nodes: Nodes, mix: Sequence[Ask], seed: int = 0) -> Table:
-    """`nodes.requested` holds only the load that is not in the mix."""
+    """`nodes.requested` holds only the load that is not in the mix. A table with rules must be `matched`."""
     return list(tables_by_round(nodes, mix, seed))[-1]
 
 
@@ -27,10 +28,10 @@ def tables_by_round(nodes: Nodes, mix: Sequence[Ask], seed: int, costs: Costs = 
     episode = Episode(nodes, mix)
     if not len(episode.counts):
         return
-    learner = Learner(episode.nodes, episode.requests, episode.counts, costs)
+    learner = Learner(episode.nodes, episode.requests, episode.counts, costs, episode.rule_sets)
     rng = np.random.default_rng(seed)
     for _ in range(ROUNDS):
         for _ in range(ARRIVALS_PER_ROUND):
             episode.step(learner.act, rng)
         learner.replay()
-        yield learner.table
+        yield replace(learner.table, admitted=None)

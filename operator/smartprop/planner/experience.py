@@ -1,17 +1,24 @@
 """What the agent trains on: this fleet's nodes, and its running and waiting workloads."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from smartprop.agent.ask import Ask
+from smartprop.agent.constraints import constraints_of
+from smartprop.agent.mix import ruled_mix
+from smartprop.agent.rules import Rules
 from smartprop.agent.table import Table
+from smartprop.api.policy import Policy
 from smartprop.fleet.nodes import Nodes
 from smartprop.fleet.quantity import Amounts
 from smartprop.fleet.snapshot import Snapshot
+from smartprop.fleet.workloads import Ref
 from smartprop.planner.cycle import Cycle, Settings
+from smartprop.planner.eligibility import judge_clusters
+from smartprop.planner.ownership import settle_ownership
 from smartprop.planner.room import without
 
-# The share of nodes or workloads that must differ before the table is learned again.
+# The share of nodes, workloads or rules that must differ before the table is learned again.
 _DRIFT = 0.15
 
 
@@ -24,19 +31,41 @@ class Experience:
 def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
     cycle = Cycle(snapshot, set(), Table.empty(), settings, {})
     presences = [presence for presence in cycle.presences if presence.workload.replicas]
-    mix = [
-        Ask(replace(cycle.demand(item), resident=None), item.workload.replicas, whole=item.workload.stateful)
-        for item in presences
-    ]
+    barred = _barred_clusters(cycle)
+    mix = ruled_mix(
+        cycle.layout,
+        [
+            (
+                cycle.demand(item).request,
+                item.workload.replicas,
+                Rules(item.workload.pod, barred.get(item.ref, frozenset())),
+            )
+            for item in presences
+        ],
+    )
     return Experience(without(cycle.nodes, cycle.layout, [item.pods for item in presences]), mix)
+
+
+def _barred_clusters(cycle: Cycle) -> dict[Ref, frozenset[str]]:
+    """By its placement, whatever the clusters' present state."""
+    judged: dict[str, frozenset[str]] = {}
+    barred = {}
+    for ref, policy in settle_ownership(cycle.snapshot).winners.items():
+        key = policy.spec.placement.model_dump_json()
+        if key not in judged:
+            allowed = judge_clusters(policy.spec.placement, cycle).allowed
+            judged[key] = frozenset(cycle.snapshot.clusters).difference(allowed)
+        barred[ref] = judged[key]
+    return barred
 
 
 @dataclass(frozen=True)
 class Census:
-    """The shapes of nodes and pods, which is cheap to take and to compare."""
+    """The shapes of nodes and pods and the distinct rules, which are cheap to take and to compare."""
 
     nodes: Counter[object]
     workloads: Counter[object]
+    rules: Counter[object]
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Census":
@@ -46,11 +75,19 @@ class Census:
             Counter(
                 (_shape(item.pod.size), item.replicas.bit_length()) for item in snapshot.workloads.values()
             ),
+            Counter(_distinct_rules(snapshot)),
         )
 
     def drifted_from(self, other: "Census") -> bool:
-        pairs = (self.nodes, other.nodes), (self.workloads, other.workloads)
+        pairs = (self.nodes, other.nodes), (self.workloads, other.workloads), (self.rules, other.rules)
         return any(((now - was) + (was - now)).total() > _DRIFT * (now | was).total() for now, was in pairs)
+
+
+def _distinct_rules(snapshot: Snapshot) -> set[object]:
+    """Each counts once, since one constrained workload among many can make some nodes scarce."""
+    policies = (policy for policy in snapshot.policies.values() if isinstance(policy, Policy))
+    affinities = {repr(policy.spec.placement.groups) for policy in policies}
+    return {*affinities, *(constraints_of(item.pod) for item in snapshot.workloads.values())}
 
 
 def _shape(amounts: Amounts) -> frozenset[tuple[str, float]]:
