@@ -50,6 +50,13 @@ def deployment(name, replicas, cpu="100m", memory="64Mi", *, annotations=None, *
     return obj
 
 
+def job(name, pods, cpu=1, *, annotations=None):
+    template = deployment(name, pods, cpu, annotations=annotations, restartPolicy="Never")["spec"]["template"]
+    return manifest(
+        "batch/v1", "Job", name, spec={"parallelism": pods, "completions": pods, "template": template}
+    )
+
+
 def static_policy(name, workload, weights, **spec):
     """A hand-written PropagationPolicy that divides the Deployment named `workload`."""
     rules = [{"targetCluster": {"clusterNames": [c]}, "weight": w} for c, w in sorted(weights.items())]

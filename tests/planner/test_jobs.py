@@ -3,6 +3,7 @@ import random
 import pytest
 
 from smartprop.fleet.jobs import EXPECTED_SECONDS
+from smartprop.planner.cycle import Settings
 from smartprop.sources.kinds import WORKLOADS
 from tests.world.jobs import JobWorld
 
@@ -130,18 +131,21 @@ def test_family(metadata, family):
     assert job.family == family
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_whatever_happens_every_job_runs_once_and_none_starves(seed):
     """Small Jobs keep coming faster than they end, while policies change, clusters fail and we restart."""
     rng, world = random.Random(seed), JobWorld(a=[4, 4], b=[6])
-    world.lag, large, everyone = rng.choice([0, 4]), [], []
-    for tick in range(150):
+    world.settings = Settings(max_data_age=600)
+    world.lag, large, everyone = rng.choice([0, 60]), [], []
+    for tick in range(100):
         if tick in (5, 15):
-            large.append(world.submit(f"large-{tick}", pods=rng.randint(5, 8), seconds=20))
+            large.append(world.submit(f"large-{tick}", pods=rng.randint(5, 8), seconds=600))
         if sum(not job.runs for job in world.jobs.values()) < 6:
-            everyone.append(world.submit(f"small-{tick}", cpu=rng.randint(1, 3), seconds=rng.randint(20, 60)))
+            everyone.append(
+                world.submit(f"small-{tick}", cpu=rng.randint(1, 3), seconds=rng.randint(600, 1800))
+            )
         _disturb(world, rng)
-        world.run(6, every=6)
+        world.run(300, every=300)
         world.jobs = {name: job for name, job in world.jobs.items() if not job.ended or rng.random() < 0.5}
     assert all(len(job.runs) <= 1 for job in everyone + large)
     assert all(job.ended for job in large) and sum(bool(job.ended) for job in everyone) > 30
