@@ -1,5 +1,6 @@
 """The Job queue."""
 
+import signal
 import threading
 from collections import defaultdict
 
@@ -59,7 +60,7 @@ def test_twenty_jobs_share_room_for_five_across_a_restart_and_each_runs_once(bed
     assert "in the queue" in user.wait_reason("Queued", "batch")
     wait_for(lambda: reasons(user).count("Finished"), 90, until=lambda count: count >= 5)
 
-    first.process.kill()
+    first.process.signal(signal.SIGKILL)
     bed.api.delete("coordination.k8s.io/v1", "Lease", "kube-system", "smartprop")
     assert len(pod_log.runs) < 20
     start(None)

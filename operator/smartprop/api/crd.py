@@ -30,7 +30,7 @@ def definition() -> Json:
             "kind": {"type": "string"},
             "metadata": {"type": "object"},
             "spec": _schema_of(Spec),
-            "status": _schema_of(Status),
+            "status": _without_rules(_schema_of(Status)),
         },
     }
     version = {
@@ -53,6 +53,13 @@ def definition() -> Json:
 def _schema_of(model: type[Model]) -> Json:
     schema = model.model_json_schema()
     return _structural(schema, schema.pop("$defs"))
+
+
+def _without_rules(schema: Any) -> Any:
+    """Only we write a status, and rules inside its lists would exceed the API server's cost limit."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _without_rules(part) for key, part in schema.items() if key != "x-kubernetes-validations"}
 
 
 def _structural(schema: Json, definitions: Json) -> Json:

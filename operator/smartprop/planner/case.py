@@ -115,7 +115,11 @@ class Case:
             cycle.layout.per_cluster(caps),
             whole=self.whole,
             priority=self.policy.spec.priority,
-            costs={**COSTS, **suitability_costs(self.presence, cycle)},
+            costs={
+                **COSTS,
+                **suitability_costs(self.presence, cycle),
+                **cycle.profiles.costs(self.policy.spec),
+            },
             headroom=(self.policy.spec.placement.headroom_percent or 0) / 100,
             spread=self.spread(kept),
         )

@@ -1,16 +1,19 @@
 """What the phases of one cycle share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from smartprop.agent.queue_jobs import nodes_of
 from smartprop.agent.table import Table
+from smartprop.api.policy import Policy
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.growth import Growth
 from smartprop.planner.presence import Pods, Presence, observe, pods_by_workload
+from smartprop.planner.profiles import Profiles
 from smartprop.planner.room import count_pod_level_requests, demand_of, without
 from smartprop.planner.timers import Starts, Timers
 from smartprop.planner.trust import judge_sources
@@ -29,7 +32,12 @@ class Settings:
 
 class Cycle:
     def __init__(
-        self, snapshot: Snapshot, selected: set[Ref], table: Table, settings: Settings, starts: Starts
+        self,
+        snapshot: Snapshot,
+        selected: Mapping[Ref, Policy],
+        table: Table,
+        settings: Settings,
+        starts: Starts,
     ):
         self.snapshot, self._table, self.settings = snapshot, table, settings
         self.now = snapshot.now
@@ -42,8 +50,9 @@ class Cycle:
         resources = {name for workload in snapshot.workloads.values() for name in workload.pod.size}
         self.layout = Layout(trust.members, resources)
         count_pod_level_requests(self.presences, self.layout)
+        self.profiles = Profiles(snapshot, dict(selected), self.layout)
         # Grows by each promise and each decision of this cycle.
-        self.nodes = self.layout.nodes
+        self.nodes = self.profiles.onto(self.layout.nodes)
         self.growth = Growth(snapshot.clusters, self.layout)
         # The splits of the steps begun in this cycle.
         self.lowered: dict[Ref, dict[str, int]] = {}
@@ -58,7 +67,8 @@ class Cycle:
 
     def demand(self, presence: Presence) -> Demand:
         if presence.ref not in self._demands:
-            self._demands[presence.ref] = demand_of(presence, self.layout)
+            demand = demand_of(presence, self.layout)
+            self._demands[presence.ref] = replace(demand, profile=self.profiles.of(presence.ref))
         return self._demands[presence.ref]
 
     def take(self, ref: Ref, demand: Demand, per_node: Ints) -> None:

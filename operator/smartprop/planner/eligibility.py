@@ -140,6 +140,8 @@ def cluster_findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
         if (speed := cycle.snapshot.clusters[name].annotations.get(SPEED)) and not positive(speed):
             message = f"{name}: its annotation {SPEED} is no positive number. It counts as 1."
             findings.append(degraded(Reason.InvalidAnnotation, message))
+        if fault := cycle.profiles.faults.get(name):
+            findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. The default is used."))
         if fault := cycle.growth.faults.get(name):
             findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. It is taken not to grow."))
     return findings

@@ -45,7 +45,7 @@ class Plan:
 
 def plan(snapshot: Snapshot, table: Table, settings: Settings, timers: Starts | None = None) -> Plan:
     ownership = settle_ownership(snapshot)
-    cycle = Cycle(snapshot, set(ownership.winners), table, settings, timers or {})
+    cycle = Cycle(snapshot, ownership.winners, table, settings, timers or {})
     for presence in cycle.presences:
         find_blocked(presence, cycle)
     learn_suitability(cycle)

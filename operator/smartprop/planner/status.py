@@ -72,6 +72,7 @@ def _workload_status(case: Case, cycle: Cycle) -> WorkloadStatus:
         unplaced=case.unplaced,
         reason=faults[0].reason.name if faults else "Finished" if has_finished(case) else "Placed",
         queue=case.queue,
+        profile=cycle.profiles.status(case.presence.ref),
         target=case.memory.target,
         unverified=unverified or None,
     )
