@@ -927,27 +927,15 @@ spec:
                       properties:
                         cpu:
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must be a quantity such as 250m, 2 or 512Mi
-                            rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
                           description: Cores.
                         memory:
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must be a quantity such as 250m, 2 or 512Mi
-                            rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
                           description: Bytes of working set.
                         disk:
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must be a quantity such as 250m, 2 or 512Mi
-                            rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
                           description: Bytes read and written in a second.
                         network:
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must be a quantity such as 250m, 2 or 512Mi
-                            rule: 'type(self) == int ? self >= 0 && self < 1000000000000000 : self.matches(''^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$'')'
                           description: Bytes sent and received in a second.
                         hourlyPercent:
                           items:
