@@ -29,7 +29,7 @@ class Experience:
 
 
 def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
-    cycle = Cycle(snapshot, set(), Table.empty(), settings, {})
+    cycle = Cycle(snapshot, {}, Table.empty(), settings, {})
     presences = [presence for presence in cycle.presences if presence.workload.replicas]
     barred = _barred_clusters(cycle)
     mix = ruled_mix(
@@ -43,7 +43,7 @@ def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
             for item in presences
         ],
     )
-    return Experience(without(cycle.nodes, cycle.layout, [item.pods for item in presences]), mix)
+    return Experience(without(cycle.layout.nodes, cycle.layout, [item.pods for item in presences]), mix)
 
 
 def _barred_clusters(cycle: Cycle) -> dict[Ref, frozenset[str]]:
