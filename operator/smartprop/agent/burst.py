@@ -1,6 +1,7 @@
 """Plans workloads that wait together: priority first, hardest first, then local search."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -9,11 +10,11 @@ import numpy as np
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.choice import choose, placeable
-from smartprop.agent.costs import balance
 from smartprop.agent.mask import limits
+from smartprop.agent.objectives import Objective, objective_of
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import PODS, Bools, Floats, Ints, Nodes
-from smartprop.simulator.karmada import deviation, totals
+from smartprop.simulator.karmada import totals
 from smartprop.simulator.scheduler import bind
 
 # The search's budget. A decision counts once more for each thousand nodes.
@@ -23,7 +24,7 @@ _COUNT_HARDNESS = 0.3
 _HARDNESS_NOISE = 0.3
 # Members do not bind in our order, so a draft is tried with workloads this many places out of turn.
 _DISORDERS = (2, 4)
-# Points of imbalance that are worth one percent of pods lost to that disorder.
+# Points of the objective that are worth one percent of pods lost to that disorder.
 _POINTS_PER_PERCENT_LOST = 4
 
 
@@ -63,6 +64,10 @@ class _Burst:
         return np.array([placeable(ask, limit) for ask, limit in pairs])
 
     @cached_property
+    def objectives(self) -> Counter[Objective]:
+        return Counter(objective_of(ask.costs) for ask in self.asks)
+
+    @cached_property
     def priorities(self) -> Ints:
         return np.array([ask.priority for ask in self.asks], dtype=np.int64)
 
@@ -85,20 +90,22 @@ class _Draft:
         return list(np.bincount(rank, self.placed))
 
     @cached_property
-    def unevenness(self) -> float:
-        load = totals(self.after, self.after.requested) + self.after.excess
-        return deviation(load, totals(self.after, self.after.allocatable) * self.burst.usable)
+    def points(self) -> float:
+        """The mean over the asks of their own objectives' measures."""
+        objectives, usable = self.burst.objectives, self.burst.usable
+        total = sum(asks * objective.points(self.after, usable) for objective, asks in objectives.items())
+        return total / objectives.total()
 
     @cached_property
     def flaws(self) -> float:
         lost = np.mean([_lost_out_of_turn(self, disorder) for disorder in _DISORDERS])
-        return self.unevenness + _POINTS_PER_PERCENT_LOST * 100 * float(lost / max(self.placed.sum(), 1))
+        return self.points + _POINTS_PER_PERCENT_LOST * 100 * float(lost / max(self.placed.sum(), 1))
 
     def beats(self, other: "_Draft") -> bool:
         if self.placed_by_priority != other.placed_by_priority:
             return self.placed_by_priority > other.placed_by_priority
         # The first test is implied by the second, and spares most drafts its cost.
-        return self.unevenness < other.flaws and self.flaws < other.flaws
+        return self.points < other.flaws and self.flaws < other.flaws
 
 
 def _search(burst: _Burst) -> _Draft:
@@ -116,24 +123,32 @@ def _search(burst: _Burst) -> _Draft:
 
 
 def _neighbour(draft: _Draft, attempt: int, rng: np.random.Generator) -> _Draft:
-    """Plans again in a slightly different order: to place more if some are missing, else to even the load."""
+    """Plans again in a slightly different order: to place more if some are missing, else to gain points."""
     burst = draft.burst
     hardness = draft.hardness + rng.normal(0, _HARDNESS_NOISE, len(burst.asks))
     crowded_out = draft.placed < burst.possible
     if crowded_out.any() and attempt % 4 != 3:
         hardness += crowded_out * rng.exponential(1, len(hardness))
         return _draft(burst, hardness, 10 ** rng.uniform(-2, 0), draft.plan if attempt % 2 else ())
-    return _draft(burst, hardness, 10 ** rng.uniform(-0.5, 0.5), draft.plan)
+    variants = {objective: objective.varied(rng) for objective in burst.objectives}
+    return _draft(burst, hardness, 10 ** rng.uniform(-0.5, 0.5), draft.plan, variants)
 
 
-def _draft(burst: _Burst, hardness: Floats, emphasis: float = 1, guess: Sequence[Placement] = ()) -> _Draft:
+def _draft(
+    burst: _Burst,
+    hardness: Floats,
+    emphasis: float = 1,
+    guess: Sequence[Placement] = (),
+    variants: Mapping[Objective, Objective] | None = None,
+) -> _Draft:
     """Chooses in turn. For balance, the asks still to come count as load where `guess` put them."""
     nodes, plan = burst.nodes, []
     to_come = {placement.index: _load(nodes, burst.asks[placement.index], placement) for placement in guess}
     excess = sum(to_come.values(), nodes.excess)
     for index in np.lexsort((-hardness, -burst.priorities)).tolist():
         ask, excess = burst.asks[index], excess - to_come.get(index, 0)
-        costs = {term: weight * (emphasis if term is balance else 1) for term, weight in ask.costs.items()}
+        objective = objective_of(ask.costs)
+        costs = objective.steered(ask.costs, emphasis, variants[objective] if variants else objective)
         counts = choose(replace(nodes, excess=excess), ask, burst.table, costs)
         plan.append(Placement(index, counts, bind(nodes, ask.demand, counts)))
         nodes = nodes.with_pods(ask.demand, plan[-1].per_node)

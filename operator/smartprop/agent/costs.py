@@ -44,8 +44,7 @@ def fragmentation(options: Options, table: Table) -> Floats:
 
 def balance(options: Options, table: Table) -> Floats:
     """The objective: the growth of the standard deviation of CPU and RAM load across usable clusters."""
-    request = options.request[:PODS]
-    request = np.where(request > 0, request, _ASSUMED_REQUEST)
+    request = scored_request(options)
     added = np.array([options.curves(row) for row in request]) / options.capacity[..., None]
     even_share = (options.count * request.mean(axis=1) / options.usable_capacity)[:, None, None]
     weights = options.usable / options.usable.sum()
@@ -62,7 +61,13 @@ def balance(options: Options, table: Table) -> Floats:
 
 def slots_destroyed(options: Options, table: Table) -> Floats:
     """[classes, landings]"""
-    return table.slots(options.free_before) - table.slots(options.free_after)
+    return table.destroyed(options.free_before, options.free_after, options.landings.node)
+
+
+def scored_request(options: Options) -> Floats:
+    """[CPU and memory, 1 or landings], and never nothing."""
+    request = options.request[:PODS]
+    return np.where(request > 0, request, _ASSUMED_REQUEST)
 
 
 def pods_per_share(options: Options, table: Table) -> float:

@@ -9,6 +9,7 @@ from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import show_split
 from smartprop.planner.room import room_by_name, without
+from smartprop.planner.spreading import better_spread
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Move:
 
 
 def required_move(case: Case, cycle: Cycle) -> Move | None:
-    return _unstick_rollout(case, cycle) or _obey_placement(case, cycle)
+    return _unstick_rollout(case, cycle) or _obey_placement(case, cycle) or _obey_spread(case, cycle)
 
 
 def toward(target: Split, case: Case, cycle: Cycle) -> Move:
@@ -45,6 +46,15 @@ def _obey_placement(case: Case, cycle: Cycle) -> Move | None:
     return Move(
         f"move {show_split(surplus)}, which its placement no longer allows", surplus, _calm_caps(case, cycle)
     )
+
+
+def _obey_spread(case: Case, cycle: Cycle) -> Move | None:
+    target = better_spread(case, _calm_caps(case, cycle), cycle)
+    if not target:
+        return None
+    move = toward(target, case, cycle)
+    surplus = {name: count for name, count in move.surplus.items() if cycle.is_ready(name)}
+    return Move(f"meet its spread rules with {show_split(target)}", surplus, move.caps) if surplus else None
 
 
 def _unstick_rollout(case: Case, cycle: Cycle) -> Move | None:

@@ -64,7 +64,7 @@ def _better_split(case: Case, cycle: Cycle) -> Split | None:
 def _afresh(case: Case, cycle: Cycle) -> tuple[Nodes, Ask]:
     """The fleet without the workload, and the workload as if it were new."""
     caps = case.split + Counter(_steady_caps(case, cycle))
-    ask = case.ask(case.workload.replicas, caps, cycle)
+    ask = case.ask(case.workload.replicas, caps, cycle, staying={})
     emptied = without(cycle.nodes, cycle.layout, [case.presence.pods])
     return emptied, replace(ask, demand=replace(ask.demand, resident=None))
 

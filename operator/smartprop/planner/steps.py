@@ -3,25 +3,27 @@
 from collections import Counter
 
 from smartprop.agent.choice import choose
-from smartprop.agent.mask import room
 from smartprop.api.memory import Step
+from smartprop.fleet.nodes import Ints
 from smartprop.planner.availability import least_ready, ready_in, ready_loss, spare_ready, with_surge
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.moves import Move
 from smartprop.simulator.scheduler import bind
 
+# During a rollout, rounding can make a step this much larger the only harmless one.
+_ROUNDING = 2
+
 
 def take_step(case: Case, move: Move, cycle: Cycle) -> str:
     """Starts the largest step that the budget and the room allow, or says why there is none."""
     demand = cycle.demand(case.presence)
-    space = room(cycle.nodes, demand).clip(0, cycle.layout.per_cluster(move.caps))
-    most = int(space.max(initial=0) if case.whole else space.sum())
+    most = int(_arrivals(case, move, _largest_step(case, move), cycle).sum())
     if not most or (case.whole and most < min(case.split[name] for name in move.surplus)):
         return "no other eligible cluster has room. Add nodes or widen spec.placement"
     for source in sorted(move.surplus, key=lambda name: (-move.surplus[name], name)):
-        if size := _step_size(case, source, move.surplus[source], most, cycle):
-            counts = choose(cycle.nodes, case.ask(size, move.caps, cycle), cycle.table)
+        size = _step_size(case, source, move.surplus[source], most, cycle)
+        if size and (counts := _arrivals(case, move, size, cycle)).sum() == size:
             cycle.nodes = cycle.nodes.with_pods(demand, bind(cycle.nodes, demand, counts))
             _begin(case, source, Counter(cycle.layout.by_name(counts)))
             if not case.recommending:
@@ -34,6 +36,17 @@ def take_step(case: Case, move: Move, cycle: Cycle) -> str:
     )
 
 
+def _largest_step(case: Case, move: Move) -> int:
+    if case.whole:
+        return max((case.split[name] for name in move.surplus), default=0)
+    return max(move.surplus.values(), default=0) + _ROUNDING
+
+
+def _arrivals(case: Case, move: Move, count: int, cycle: Cycle) -> Ints:
+    ask = case.ask(count, move.caps, cycle, staying=case.split - Counter(move.surplus))
+    return choose(cycle.nodes, ask, cycle.table)
+
+
 def _step_size(case: Case, source: str, surplus: int, most: int, cycle: Cycle) -> int:
     count = case.split[source]
     if case.whole:
@@ -41,8 +54,7 @@ def _step_size(case: Case, source: str, surplus: int, most: int, cycle: Cycle) -
     else:
         sizes = list(range(min(surplus, most), 0, -1))
         if _holds(case, source, 1):
-            # Rounding can make a slightly larger step the only harmless one.
-            sizes += range(surplus + 1, min(surplus + 2, most, count) + 1)
+            sizes += range(surplus + 1, min(surplus + _ROUNDING, most, count) + 1)
     spare = spare_ready(case, source, count, cycle)
     for size in sizes:
         gained = size if _holds(case, source, size) else 0
