@@ -19,7 +19,7 @@ def test_a_bad_policy_is_refused_with_the_field_and_the_reason(bed, namespace):
 def test_defaults_and_descriptions_are_served(bed, namespace):
     written = policy_with({"preemption": "Never", "schedulerName": "default-scheduler"})
     assert bed.api.apply(written, namespace)["spec"] == Spec.model_validate(written["spec"]).to_json()
-    assert "evens out CPU" in " ".join(bed.kubectl("explain", "spp.spec.objective").split())
+    assert "even CPU and RAM load" in " ".join(bed.kubectl("explain", "spp.spec.objective").split())
 
 
 def test_the_host_manifests_give_two_pods_that_the_restricted_standard_admits(bed):
