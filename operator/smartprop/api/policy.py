@@ -49,7 +49,11 @@ class Moves(Model):
     ready_timeout_seconds: Seconds = Field(
         600, ge=1, description="A step whose replicas are not ready by then is undone."
     )
-    cooldown_seconds: Seconds = Field(600, description="The pause after a rebalance or an undone step.")
+    cooldown_seconds: Seconds = Field(
+        600,
+        description="The pause after a rebalance or an undone step, and how long a cluster that failed to "
+        "start replicas is first avoided.",
+    )
 
 
 class Rebalance(Model):

@@ -1,0 +1,28 @@
+import re
+
+import pytest
+
+from smartprop.api.reference import page
+from smartprop.planner.findings import Reason
+from tests.shared import ROOT
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def test_the_reference_is_what_make_generate_writes():
+    assert (ROOT / "docs/reference.md").read_text() == page()
+
+
+def test_every_reason_is_explained():
+    text = (ROOT / "docs/policy.md").read_text()
+    assert [reason.name for reason in Reason if f"`{reason.name}`" not in text] == []
+
+
+@pytest.mark.parametrize("source", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(source):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", source.read_text()):
+        target = source.parent / path if path else source
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
