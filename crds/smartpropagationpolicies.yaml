@@ -642,7 +642,8 @@ spec:
                     type: integer
                     default: 600
                   cooldownSeconds:
-                    description: The pause after a rebalance or an undone step.
+                    description: The pause after a rebalance or an undone step, and how long a cluster that failed
+                      to start replicas is first avoided.
                     maximum: 2147483647
                     minimum: 0
                     type: integer
