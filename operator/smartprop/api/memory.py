@@ -35,6 +35,10 @@ class Memory(Foreign):
     home: Split | None = None
     rebalance_after: float = 0
     retry_after: float = 0
+    # Where others move to make room for this workload, until when that room is kept, and the next try.
+    room_in: str = ""
+    room_until: float = 0
+    room_after: float = 0
 
     def to_annotation(self) -> str:
         unset = {name for name, field in Memory.model_fields.items() if getattr(self, name) == field.default}

@@ -57,11 +57,14 @@ class Moves(Model):
 
 
 class Rebalance(Model):
-    """Moves running replicas to even out load, and returns them after an outage."""
+    """Moves running replicas: for the objective, to make room for others, and back after an outage."""
 
     enabled: bool = Field(False, description="Whether to rebalance.")
     min_gain_points: float = Field(
-        2, gt=0, le=100, description="The least fall in imbalance, in percentage points, worth a move."
+        2,
+        gt=0,
+        le=100,
+        description="The least gain in the objective, in percentage points, worth a set of moves.",
     )
     stable_seconds: Seconds = Field(
         1800, description="How long a gain must last, and a cluster be Ready, before replicas move."
@@ -118,7 +121,7 @@ class Spec(Model):
     )
     stateful: Stateful = Field(Stateful(), description="What may happen to workloads that have volumes.")
     moves: Moves = Field(Moves(), description="How running replicas move.")
-    rebalance: Rebalance = Field(Rebalance(), description="Whether running replicas move to even out load.")
+    rebalance: Rebalance = Field(Rebalance(), description="Whether running replicas move unasked.")
 
     profile: DeclaredProfile | None = Field(
         None, description="What one replica uses. Learned from Prometheus, if unset."

@@ -8,6 +8,7 @@ from smartprop.api.propagation import Propagation
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member
+from smartprop.fleet.proposal import Proposal
 from smartprop.fleet.usage import Learned
 from smartprop.fleet.workloads import DisruptionBudget, Override, Ref, Workload
 
@@ -21,6 +22,7 @@ class Snapshot:
     # Why the API server last refused to write a generated policy.
     refusals: Mapping[Key, str] = field(default_factory=dict)
     learned: Learned = field(default_factory=Learned)
+    proposals: tuple[Proposal, ...] = ()
     clusters: dict[str, Cluster] = field(default_factory=dict)
     policies: dict[Key, PolicyRecord] = field(default_factory=dict)
     propagations: dict[Key, Propagation] = field(default_factory=dict)

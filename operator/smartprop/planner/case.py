@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from smartprop.agent.ask import Ask
-from smartprop.agent.costs import COSTS
 from smartprop.agent.mask import limits
 from smartprop.agent.spread import Spread
 from smartprop.api.memory import Memory, Split
@@ -96,6 +95,9 @@ class Case:
             return "in the middle of a rollout"
         if cluster in presence.refused or self.memory.avoid.get(cluster, 0) > cycle.now:
             return "replicas do not start there; see the pods' events, and any quota"
+        owner, priority = cycle.kept.get(cluster, (presence.ref, 0))
+        if owner != presence.ref and self.policy.spec.priority <= priority and not self.lost:
+            return "keeping its free room for a workload that waits, for some minutes"
         return f"at maxReplicasPerCluster, {self.limit}" if self.split[cluster] >= self.limit else ""
 
     def caps(self, cycle: Cycle) -> Split:
@@ -116,7 +118,7 @@ class Case:
             whole=self.whole,
             priority=self.policy.spec.priority,
             costs={
-                **COSTS,
+                **cycle.objectives.named(self.policy.spec.objective).costs,
                 **suitability_costs(self.presence, cycle),
                 **cycle.profiles.costs(self.policy.spec),
             },

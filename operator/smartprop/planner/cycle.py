@@ -12,6 +12,7 @@ from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.growth import Growth
+from smartprop.planner.objectives import Objectives
 from smartprop.planner.presence import Pods, Presence, observe, pods_by_workload
 from smartprop.planner.profiles import Profiles
 from smartprop.planner.room import count_pod_level_requests, demand_of, without
@@ -50,10 +51,13 @@ class Cycle:
         resources = {name for workload in snapshot.workloads.values() for name in workload.pod.size}
         self.layout = Layout(trust.members, resources)
         count_pod_level_requests(self.presences, self.layout)
-        self.profiles = Profiles(snapshot, dict(selected), self.layout)
+        self.profiles = Profiles(snapshot, selected, self.layout)
         # Grows by each promise and each decision of this cycle.
         self.nodes = self.profiles.onto(self.layout.nodes)
         self.growth = Growth(snapshot.clusters, self.layout)
+        self.objectives = Objectives(snapshot.clusters, self.layout)
+        # Clusters whose free room is kept, for which workload, and its priority.
+        self.kept: dict[str, tuple[Ref, int]] = {}
         # The splits of the steps begun in this cycle.
         self.lowered: dict[Ref, dict[str, int]] = {}
         # The node of each replica that was promised or placed in this cycle.

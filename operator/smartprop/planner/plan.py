@@ -153,7 +153,9 @@ def _conclude(
             )
             ownership.findings[write.owner].append(Finding(Reason.WriteRefused, message))
     for policy in policies:
-        findings = ownership.findings[policy.key] + _own_findings(policy, eligibility, cycle)
+        findings = ownership.findings[policy.key] + _own_findings(
+            policy, by_policy[policy.key], eligibility, cycle
+        )
         findings += [finding for case in by_policy[policy.key] for finding in case.findings]
         result.findings[policy.key] = findings
         sources = eligibility[policy.key].sources if policy.key in eligibility else {}
@@ -171,10 +173,14 @@ def _report_wait(case: Case, cycle: Cycle) -> None:
         case.report(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}")
 
 
-def _own_findings(policy: PolicyRecord, eligibility: dict[Key, Eligibility], cycle: Cycle) -> list[Finding]:
+def _own_findings(
+    policy: PolicyRecord, cases: list[Case], eligibility: dict[Key, Eligibility], cycle: Cycle
+) -> list[Finding]:
     if not isinstance(policy, Policy):
         return [Finding(Reason.InvalidSpec, f"{policy.fault}. Its generated policies stay as they are.")]
     findings = cluster_findings(eligibility[policy.key], cycle)
+    sizes = (case.workload.pod.size for case in cases)
+    findings += cycle.objectives.findings(policy.spec.objective, eligibility[policy.key].open, sizes)
     companion = cycle.snapshot.propagations.get((policy.namespace, generated_name(COMPANION, policy.name)))
     if companion and not companion.ours:
         message = f"PropagationPolicy {companion.name} is not smartprop's, which needs its name. Rename it."
