@@ -651,14 +651,14 @@ spec:
                 type: object
                 default: {}
               rebalance:
-                description: Whether running replicas move to even out load.
+                description: Whether running replicas move unasked.
                 properties:
                   enabled:
                     description: Whether to rebalance.
                     type: boolean
                     default: false
                   minGainPoints:
-                    description: The least fall in imbalance, in percentage points, worth a move.
+                    description: The least gain in the objective, in percentage points, worth a set of moves.
                     exclusiveMinimum: true
                     maximum: 100
                     type: number
