@@ -1,60 +1,72 @@
-"""Polls each Prometheus on its own thread, so that a slow one holds up no other."""
+"""Each cluster's picture: from its API while that is watched, and from Prometheus otherwise."""
 
 import asyncio
-import logging
-import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
+from smartprop.controller.member_watches import MemberWatches
+from smartprop.controller.polls import Polls
 from smartprop.controller.store import Store
 from smartprop.fleet.members import Member
-from smartprop.sources.prometheus.endpoints import Endpoint
-from smartprop.sources.prometheus.source import PrometheusSource, sources_for
+from smartprop.sources.live import Sources
+from smartprop.sources.member_routes import Routes
+from smartprop.sources.readings import Readings
 
-log = logging.getLogger(__name__)
-# The last good answer outlives failures for this long: it is better than the summaries.
-_BLIP = 10
-# Once one endpoint has answered, the first plan waits only this long for the rest.
-_STRAGGLERS = 2
+
+@dataclass
+class _Seen:
+    readings: Readings = field(default_factory=Readings)
+    member: Member = field(default_factory=lambda: Readings().member)
 
 
 class Feed:
-    def __init__(self, endpoints: list[Endpoint], store: Store, interval: float) -> None:
-        self._sources = sources_for(endpoints, usage_every=5 * interval)
-        self._store, self._interval = store, interval
-        self._good_at: dict[str, float] = {}
-        self._answered: dict[PrometheusSource, float] = {}
-        self.members: dict[str, Member] = {}
-        self.readings = 0
+    def __init__(self, sources: Sources, store: Store, poll_interval: float, max_data_age: float) -> None:
+        self._store = store
+        routes = Routes(sources.kubeconfig, sources.access)
+        self.changed = asyncio.Event()
+        self._watches = MemberWatches(routes, store, max_data_age, self.changed.set)
+        self._polls = Polls(sources.endpoints, store, self._watches.by_cluster, poll_interval)
+        self._seen: dict[tuple[str, str], _Seen] = {}
+        self._primed = False
 
     @property
     def primed(self) -> bool:
-        first = min(self._answered.values(), default=float("inf"))
-        return len(self._answered) == len(self._sources) or time.monotonic() - first > _STRAGGLERS
+        """Every source has had its chance, so that a restart does not plan from summaries."""
+        self._primed = self._primed or (self._polls.primed and self._watches.primed)
+        return self._primed
+
+    @property
+    def answers(self) -> int:
+        return self._polls.answers
 
     async def run(self) -> None:
-        threads = ThreadPoolExecutor(len(self._sources) or 1, "prometheus")
-        try:
-            await asyncio.gather(*(self._poll(source, threads) for source in self._sources))
-        finally:
-            threads.shutdown(wait=False)
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._watches.run())
+            group.create_task(self._polls.run())
 
-    async def _poll(self, source: PrometheusSource, threads: ThreadPoolExecutor) -> None:
-        while True:
-            started = time.monotonic()
-            known = self._store.clusters(), self._store.bindings()
-            members = await asyncio.get_running_loop().run_in_executor(threads, source.read, *known)
-            for name, member in members.items():
-                self._accept(name, member)
-            self._answered.setdefault(source, time.monotonic())
-            self.readings += 1
-            # A query that is slow because it is large is asked less often.
-            await asyncio.sleep(max(self._interval, min(time.monotonic() - started, 10)))
+    def confirm_after(self, clusters: Iterable[str], moment: float) -> None:
+        """Asks these clusters' watches for proof that they are current, which a quiet one gives slowly."""
+        for name in self._watches.by_cluster.keys() & clusters:
+            self._watches.by_cluster[name].confirm_after(moment)
 
-    def _accept(self, name: str, member: Member) -> None:
-        if not member.problem:
-            self._good_at[name] = time.monotonic()
-        elif time.monotonic() - self._good_at.get(name, -_BLIP) < _BLIP:
-            return
-        if member.problem != self.members.get(name, Member()).problem:
-            log.info("%s: %s", name, member.problem or "its metrics are complete")
-        self.members[name] = member
+    async def members(self) -> dict[str, Member]:
+        self.changed.clear()
+        identities = [(name, cluster.uid) for name, cluster in self._store.clusters().items()]
+        self._seen = {key: await self._look(key[0], self._seen.get(key) or _Seen()) for key in identities}
+        return {name: seen.member for (name, _), seen in self._seen.items()}
+
+    async def _look(self, name: str, last: _Seen) -> _Seen:
+        watch = self._watches.by_cluster.get(name)
+        api, observed_at = await watch.picture() if watch else (None, 0)
+        readings = replace(self._polls.by_cluster.get(name, Readings()), api=api)
+        member = last.member if readings == last.readings else readings.member
+        if api and not api.problem:
+            member = member if member.observed_at == observed_at else replace(member, observed_at=observed_at)
+        elif watch and _goes_back(last.member, member):
+            return last
+        return _Seen(readings, member)
+
+
+def _goes_back(last: Member, following: Member) -> bool:
+    """Prometheus takes over only once it has caught up with what the watch showed."""
+    return last.source == "memberApi" and not following.problem and following.observed_at < last.observed_at

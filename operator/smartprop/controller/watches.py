@@ -14,7 +14,8 @@ import kopf
 from kubernetes.aio.client.rest import RESTClientObject
 
 from smartprop.controller.store import Store
-from smartprop.sources.control_plane import CREDENTIALS_LIFETIME, authorization, load_configuration, readable
+from smartprop.sources.api_server import CREDENTIALS_LIFETIME, authorization, load_configuration
+from smartprop.sources.control_plane import readable
 from smartprop.sources.kinds import WATCHED, Kind
 
 log = logging.getLogger(__name__)

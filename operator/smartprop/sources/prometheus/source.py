@@ -2,8 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Container, Iterable, Mapping
 
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
@@ -12,6 +11,7 @@ from smartprop.sources.prometheus.client import Answer, Client, QueryError
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.queries import PART, USAGE_METRICS, Queries
 from smartprop.sources.prometheus.series import Parts, Usage, member_from, usage_from
+from smartprop.sources.readings import Measured, Readings, node_names
 
 _PARTIAL = "Prometheus warned that its answer is partial"
 
@@ -21,24 +21,37 @@ class PrometheusSource:
         self._endpoint, self._served_elsewhere, self._usage_every = endpoint, served_elsewhere, usage_every
         self._client = Client(endpoint)
         self._queries = Queries(None if endpoint.cluster else endpoint.cluster_label)
-        self._usage: dict[str, Usage] = {}
-        self._usage_problem = ""
+        self._usage: dict[str, Measured] = {}
         self._usage_due = 0.0
         self._measured_nodes: dict[str, set[str]] = {}
 
     def read(self, clusters: Mapping[str, Cluster], bindings: Iterable[Binding] = ()) -> dict[str, Member]:
-        """Blocks. A failure is not raised: it becomes the `problem` of the members that it affects."""
-        served = {name: cluster for name, cluster in clusters.items() if self._serves(name)}
-        try:
-            members = self._read_state(served, bindings) if served else {}
-        except QueryError as error:
-            return dict.fromkeys(served, Member(problem=str(error)))
-        except (KeyError, ValueError, TypeError):
-            return dict.fromkeys(served, Member(problem="the series lack kube-state-metrics' usual labels"))
-        self._refresh_usage(members)
-        return {name: self._with_usage(name, member) for name, member in members.items()}
+        """The members as Prometheus alone shows them."""
+        return {name: readings.member for name, readings in self.survey(clusters, bindings, {}, ()).items()}
 
-    def _serves(self, cluster: str) -> bool:
+    def survey(
+        self,
+        clusters: Mapping[str, Cluster],
+        bindings: Iterable[Binding],
+        known_nodes: Mapping[str, set[str]],
+        usage_only: Container[str],
+    ) -> dict[str, Readings]:
+        """Blocks. A failure is not raised: it becomes the `problem` of the readings that it affects."""
+        served = {name: cluster for name, cluster in clusters.items() if self.serves(name)}
+        members = self._state({name: served[name] for name in served if name not in usage_only}, bindings)
+        nodes = {name: node_names(member) for name, member in members.items()} | dict(known_nodes)
+        self._refresh_usage({name: nodes[name] for name in served if nodes.get(name)})
+        return {name: Readings(None, members.get(name), self._usage.get(name)) for name in served}
+
+    def _state(self, clusters: Mapping[str, Cluster], bindings: Iterable[Binding]) -> dict[str, Member]:
+        try:
+            return self._read_state(clusters, bindings) if clusters else {}
+        except QueryError as error:
+            return dict.fromkeys(clusters, Member(problem=str(error)))
+        except (KeyError, ValueError, TypeError):
+            return dict.fromkeys(clusters, Member(problem="the series lack kube-state-metrics' usual labels"))
+
+    def serves(self, cluster: str) -> bool:
         own = self._endpoint.cluster
         return cluster == own if own else cluster not in self._served_elsewhere
 
@@ -71,30 +84,23 @@ class PrometheusSource:
             clusters[cluster][labels[PART]].append((labels, float(series["value"][1])))
         return clusters
 
-    def _refresh_usage(self, members: dict[str, Member]) -> None:
+    def _refresh_usage(self, nodes: dict[str, set[str]]) -> None:
         """Usage changes slowly and costs more to ask for."""
-        nodes = {
-            name: {node.name for node in member.nodes} for name, member in members.items() if member.nodes
-        }
         if time.monotonic() < self._usage_due and nodes == self._measured_nodes:
             return
         self._usage_due, self._measured_nodes = time.monotonic() + self._usage_every, nodes
-        self._usage, self._usage_problem = {}, f"Prometheus has none of {USAGE_METRICS}"
+        usage: dict[str, Usage] = {}
+        problem = f"Prometheus has none of {USAGE_METRICS}"
         try:
             for query in (self._queries.node_exporter, self._queries.cadvisor):
-                if lacking := [name for name in nodes if not self._usage.get(name)]:
+                if lacking := [name for name in nodes if not usage.get(name)]:
                     parts = self._by_cluster(self._client.query(query()))
-                    self._usage |= {name: usage_from(parts[name], nodes[name]) for name in lacking}
+                    usage |= {name: usage_from(parts[name], nodes[name]) for name in lacking}
         except QueryError as error:
-            self._usage_problem = f"usage is unknown, since {error}"
-
-    def _with_usage(self, cluster: str, member: Member) -> Member:
-        usage = self._usage.get(cluster)
-        if not usage:
-            return member if not member.nodes else replace(member, usage_problem=self._usage_problem)
-        for node in member.nodes:
-            node.measured = usage.get(node.name, {})
-        return member
+            problem = f"usage is unknown, since {error}"
+        self._usage = {
+            name: Measured(usage[name]) if usage.get(name) else Measured(problem=problem) for name in nodes
+        }
 
 
 def sources_for(endpoints: list[Endpoint], usage_every: float = 0) -> list[PrometheusSource]:

@@ -1,0 +1,83 @@
+"""Reads a live fleet once, for the commands that do not keep watching. Each function blocks."""
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from smartprop.api.errors import InputError
+from smartprop.fleet.members import Member
+from smartprop.fleet.snapshot import Snapshot
+from smartprop.sources.api_server import ApiError
+from smartprop.sources.control_plane import ControlPlane
+from smartprop.sources.kinds import WATCHED
+from smartprop.sources.member_api import PAGES_AT_ONCE, read_once
+from smartprop.sources.member_routes import MemberAccess, Routes
+from smartprop.sources.prometheus.endpoints import Endpoint
+from smartprop.sources.prometheus.source import sources_for
+from smartprop.sources.readings import Readings, node_names
+
+
+@dataclass(frozen=True)
+class Sources:
+    kubeconfig: Path
+    access: MemberAccess
+    endpoints: list[Endpoint]
+
+
+@dataclass(frozen=True)
+class Live:
+    snapshot: Snapshot
+    readings: dict[str, Readings]
+
+
+def read_live(sources: Sources, every_source: bool = False) -> Live:
+    snapshot = read_control_plane(sources.kubeconfig)
+    readings = read_members(sources, snapshot, every_source)
+    snapshot.members = {name: reading.member for name, reading in readings.items()}
+    snapshot.now = time.time()
+    return Live(snapshot, readings)
+
+
+def read_control_plane(kubeconfig: Path) -> Snapshot:
+    async def read() -> Snapshot:
+        api = ControlPlane(kubeconfig)
+        try:
+            objects = [item for kind in WATCHED for item in (await api.list(kind))[0]]
+        except ApiError as error:
+            raise InputError(str(error)) from None
+        finally:
+            await api.close()
+        return Snapshot(time.time(), {}).including(objects)
+
+    return asyncio.run(read())
+
+
+def read_members(sources: Sources, snapshot: Snapshot, every_source: bool = False) -> dict[str, Readings]:
+    """A failure is the `problem` of a reading. Only `every_source` asks for what a plan would not use."""
+    names = [name for name, cluster in snapshot.clusters.items() if cluster.ready or every_source]
+    listed = asyncio.run(_read_apis(sources, names))
+    known = {name: node_names(member) for name, member in listed.items() if not member.problem}
+    surveyed = read_prometheus(sources.endpoints, snapshot, known, every_source)
+    return {name: replace(surveyed.get(name, Readings()), api=listed.get(name)) for name in snapshot.clusters}
+
+
+def read_prometheus(
+    endpoints: list[Endpoint], snapshot: Snapshot, known: dict[str, set[str]], every_source: bool = False
+) -> dict[str, Readings]:
+    """`known` has the nodes of the clusters whose state another source gave."""
+    asked = snapshot.clusters, list(snapshot.bindings.values()), known, () if every_source else known.keys()
+    with ThreadPoolExecutor(len(endpoints) or 1) as threads:
+        answers = threads.map(lambda source: source.survey(*asked), sources_for(endpoints))
+        return {name: readings for answer in answers for name, readings in answer.items()}
+
+
+async def _read_apis(sources: Sources, clusters: list[str]) -> dict[str, Member]:
+    routes, pages = Routes(sources.kubeconfig, sources.access), asyncio.Semaphore(PAGES_AT_ONCE)
+    reachable = {name: route for name in clusters if (route := routes.to(name))}
+    try:
+        members = await asyncio.gather(*(read_once(route, pages) for route in reachable.values()))
+    finally:
+        await routes.close()
+    return dict(zip(reachable, members, strict=True))

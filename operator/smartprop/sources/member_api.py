@@ -1,0 +1,142 @@
+"""A copy of one kind of a member's objects, kept by list and watch."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from urllib.parse import urlencode
+
+import aiohttp
+
+from smartprop.api.errors import InputError
+from smartprop.api.schema import Json
+from smartprop.fleet.members import Member
+from smartprop.sources.api_server import ApiError, decoded, page_query
+from smartprop.sources.member_objects import MEMBER_KINDS, MemberKind, Record, member_of
+from smartprop.sources.member_routes import Route
+
+# A page of pods is megabytes before it is slimmed, so only this many are read at once in the whole fleet.
+PAGES_AT_ONCE = 4
+# The server sends a bookmark two seconds before a watch ends, give or take one.
+SHORTEST_WATCH = 3
+_PATIENCE = 5
+_LIST_TIMEOUT = aiohttp.ClientTimeout(80, sock_connect=_PATIENCE, sock_read=20)
+
+
+class Collection:
+    def __init__(
+        self, kind: MemberKind, route: Route, pages: asyncio.Semaphore, on_change: Callable[[], None]
+    ) -> None:
+        self.kind, self._route, self._pages, self._on_change = kind, route, pages, on_change
+        self.records: dict[tuple[str, str], Record] = {}
+        # Everything that happened in the member before this time is in the records.
+        self.current_at = 0.0
+        self.progress_at = time.monotonic()
+        self._revision = ""
+
+    async def list(self) -> None:
+        asked_at, records, token = time.time(), {}, ""
+        try:
+            while True:
+                slim, revision, token = await self._page(token)
+                records.update(slim)
+                if not token:
+                    break
+        except ApiError as error:
+            raise self._route.explained(error, f"list {self.kind.plural}") from None
+        self.records, self._revision, self.current_at = records, revision, asked_at
+        self._on_change()
+
+    async def watch(self, seconds: int, on_open: Callable[[], None], on_current: Callable[[], None]) -> None:
+        """One watch, which the server ends after `seconds`. A silent connection fails soon after that.
+
+        An event proves nothing about the present, since others may be queued behind it. A bookmark
+        comes after everything that preceded it, and the server's schedule says when it was made.
+        """
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": self._revision}
+        path, asked_at = self._path(query | {"timeoutSeconds": str(seconds)}), time.time()
+        timeout = aiohttp.ClientTimeout(sock_connect=_PATIENCE, sock_read=seconds + _PATIENCE)
+
+        def confirm(moment: float) -> None:
+            self.current_at = max(self.current_at, moment)
+            on_current()
+
+        try:
+            async with self._route.server.open("GET", path, timeout) as response:
+                on_open()
+                async for line in _lines(response):
+                    if self._apply(decoded(line)) == "BOOKMARK":
+                        due = asked_at + seconds - SHORTEST_WATCH
+                        confirm(due if due <= time.time() else asked_at)
+            if self.current_at < asked_at and time.time() < asked_at + seconds - 1:
+                raise ApiError(0, "the watch was cut short")
+        except ApiError as error:
+            raise self._route.explained(error, f"watch {self.kind.plural}") from None
+        # A server with no watch cache sends no bookmarks. It has had the whole watch to catch up.
+        confirm(asked_at)
+
+    async def _page(self, token: str) -> tuple[dict[tuple[str, str], Record], str, str]:
+        request = self._route.server.open("GET", self._path(page_query(token)), _LIST_TIMEOUT)
+        async with request as response, self._pages:
+            match decoded(await response.read()):
+                case {"items": items, "metadata": {"resourceVersion": revision} as metadata}:
+                    slim = {_key(raw): record for raw in items or () if (record := self.kind.record(raw))}
+                    self.progress_at = time.monotonic()
+                    return slim, revision, metadata.get("continue", "")
+        raise ApiError(0, "the answer is not a list")
+
+    def _apply(self, event: Json) -> str:
+        match event:
+            case {"type": "ERROR", "object": {"code": int(code)}}:
+                raise ApiError(code, "the watch failed")
+            case {"type": str(action), "object": {"metadata": {"resourceVersion": revision}} as raw}:
+                if action != "BOOKMARK":
+                    self._put(_key(raw), None if action == "DELETED" else self.kind.record(raw))
+                self._revision = revision
+                return action
+        raise ApiError(0, "the answer is not a watch")
+
+    def _put(self, key: tuple[str, str], record: Record | None) -> None:
+        if record == self.records.get(key):
+            return
+        if record is None:
+            del self.records[key]
+        else:
+            self.records[key] = record
+        self._on_change()
+
+    def _path(self, query: dict[str, str]) -> str:
+        selector = {"fieldSelector": self.kind.field_selector} if self.kind.field_selector else {}
+        return f"{self._route.prefix}{self.kind.path}?{urlencode(query | selector)}"
+
+
+def _key(raw: Json) -> tuple[str, str]:
+    return raw["metadata"].get("namespace", ""), raw["metadata"]["name"]
+
+
+async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """aiohttp's own reader refuses a line that is longer than its buffer."""
+    rest = b""
+    async for chunk in response.content.iter_any():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in filter(None, lines):
+            yield line
+
+
+def collections(route: Route, pages: asyncio.Semaphore, on_change: Callable[[], None]) -> list[Collection]:
+    """Pods come last, so that a missing permission shows before the longest list is read."""
+    kinds = sorted(MEMBER_KINDS, key=lambda kind: kind.plural == "pods")
+    return [Collection(kind, route, pages, on_change) for kind in kinds]
+
+
+def records_in(parts: Iterable[Collection]) -> list[Record]:
+    return [record for part in parts for record in part.records.values()]
+
+
+async def read_once(route: Route, pages: asyncio.Semaphore) -> Member:
+    parts = collections(route, pages, lambda: None)
+    try:
+        for part in parts:
+            await part.list()
+    except (ApiError, InputError) as error:
+        return Member(problem=str(error), source="memberApi")
+    return member_of(records_in(parts), min(part.current_at for part in parts))
