@@ -1,7 +1,9 @@
 """What the tests do as a user would: run the operator, apply policies, and look at pods."""
 
+import base64
 import contextlib
 import copy
+import json
 import sys
 import threading
 
@@ -9,6 +11,7 @@ import requests
 
 from e2e.testbed import ApiError, Node, deployment, free_port, wait_for
 from e2e.testbed.objects import POLICY_API, condition, manifest
+from smartprop.sources.member_routes import READER
 from tests.shared import ROOT
 
 SMART = "smartprop.io/v1alpha1", "SmartPropagationPolicy"
@@ -36,25 +39,20 @@ def only(*clusters, **more):
 
 
 class Operator:
-    """`smartprop run`, with the permissions that manifests/ grants and no others."""
+    """`smartprop run`, with the permissions that manifests/ grants and no others.
 
-    def __init__(self, bed, *flags, kubeconfig=None, wait=True):
+    `source` is "prometheus", "api" with no Prometheus, or "both". Flags replace the Prometheus URL.
+    """
+
+    def __init__(self, bed, *flags, kubeconfig=None, wait=True, source="prometheus"):
         grant_permissions(bed)
         self.address = f"127.0.0.1:{free_port()}"
         kubeconfig = kubeconfig or bed.kubeconfig_for(service_account=SERVICE_ACCOUNT)
-        command = [
-            sys.executable,
-            "-m",
-            "smartprop",
-            "run",
-            "--kubeconfig",
-            kubeconfig,
-            "--listen",
-            self.address,
-        ]
-        self.process = bed.spawn(
-            "smartprop", [*command, *(flags or ["--prometheus-url", bed.prometheus.url])]
-        )
+        command = [sys.executable, "-m", "smartprop", "run", "--kubeconfig", kubeconfig]
+        command += ["--listen", self.address]
+        command += ["--no-member-proxy"] if source == "prometheus" else member_flags(bed)
+        command += flags or ([] if source == "api" else ["--prometheus-url", bed.prometheus.url])
+        self.process = bed.spawn("smartprop", command)
         if wait:
             self.process.wait_until(lambda: self.probe("readyz") == "ok")
 
@@ -68,6 +66,38 @@ class Operator:
 
 def grant_permissions(bed):
     bed.kubectl("apply", "-k", str(ROOT / "manifests" / "karmada"))
+
+
+def member_flags(bed):
+    """Opens the members' APIs to the operator: by real Karmada's proxy, or by contexts on the stand-in."""
+    if not bed.real:
+        return ["--member-kubeconfig", member_kubeconfig(bed)]
+    for name, member in bed.members.items():
+        grant_member_access(bed, member)
+        path = f"/apis/cluster.karmada.io/v1alpha1/clusters/{name}/proxy/api/v1/nodes"
+        wait_for(lambda path=path: bed.kubectl("get", "--raw", path, "--as", READER, check=False).stdout)
+    return []
+
+
+def grant_member_access(bed, member):
+    member.kubectl("apply", "-k", ROOT / "manifests" / ("member" if bed.real else "member-direct"))
+
+
+def member_kubeconfig(bed, urls=None):
+    """A context for each member, with the token of manifests/member-direct. `urls` replaces some servers."""
+    config = {"apiVersion": "v1", "kind": "Config", "clusters": [], "users": [], "contexts": []}
+    for name, member in bed.members.items():
+        member.kubectl("apply", "-k", ROOT / "manifests" / "member-direct")
+        secret = "v1", "Secret", "kube-system", "smartprop-reader-token"
+        token = wait_for(lambda member=member, secret=secret: member.api.get(*secret)["data"]["token"])
+        server = (urls or {}).get(name, member.url)
+        cluster = {"server": server, "certificate-authority-data": bed.credentials.ca_base64}
+        config["clusters"].append({"name": name, "cluster": cluster})
+        config["users"].append({"name": name, "user": {"token": base64.b64decode(token).decode()}})
+        config["contexts"].append({"name": name, "context": {"cluster": name, "user": name}})
+    path = bed.dir / "members.kubeconfig"
+    path.write_text(json.dumps(config))
+    return path
 
 
 class User:

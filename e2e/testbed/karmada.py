@@ -88,12 +88,17 @@ class Karmada:
             self._configurable.pop().stop()
 
     def join(self, member):
-        """What `karmadactl join` leaves behind, with the admin's token in place of a service account's."""
+        """What `karmadactl join` leaves behind, with the admin's token for Karmada's controllers."""
         data = {"token": self._credentials.token, "caBundle": self._credentials.ca.read_text()}
         self._api.apply(manifest("v1", "Secret", member.name, SECRETS, stringData=data))
-        secret = {"namespace": SECRETS, "name": member.name}
+        impersonator = f"{member.name}-impersonator"
+        data = {"token": _impersonator_token(member)}
+        self._api.apply(manifest("v1", "Secret", impersonator, SECRETS, stringData=data))
         spec = {"id": member.name, "syncMode": "Push", "apiEndpoint": member.url}
-        spec |= {"secretRef": secret, "impersonatorSecretRef": secret}
+        spec |= {
+            "secretRef": {"namespace": SECRETS, "name": member.name},
+            "impersonatorSecretRef": {"namespace": SECRETS, "name": impersonator},
+        }
         self._api.create(manifest(*CLUSTER, member.name, spec=spec))
 
     def _process(self, name, options, suffix=""):
@@ -203,6 +208,14 @@ class Karmada:
             self._api.apply(policy)
         else:
             self._api.delete(*address(policy))
+
+
+def _impersonator_token(member):
+    """The cluster proxy's account. It may act only as those whom Karmada names in the member's RBAC."""
+    account = manifest("v1", "ServiceAccount", "karmada-impersonator", SECRETS)
+    member.api.apply_all([manifest("v1", "Namespace", SECRETS), account])
+    path = member.api.path(*address(account), "token")
+    return member.api.request("POST", path, {"spec": {"expirationSeconds": 7 * 86400}})["status"]["token"]
 
 
 def _loopback_listeners():

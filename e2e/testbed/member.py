@@ -13,7 +13,8 @@ from .waiting import wait_for
 # Not the node lifecycle controller: it would evict everything from nodes that send no heartbeat.
 CONTROLLERS = [
     "cronjob", "daemonset", "deployment", "disruption", "garbagecollector", "job", "namespace",
-    "persistentvolume-binder", "replicaset", "resourcequota", "serviceaccount", "statefulset",
+    "persistentvolume-binder", "replicaset", "resourcequota", "serviceaccount", "serviceaccount-token",
+    "statefulset",
 ]  # fmt: skip
 
 

@@ -49,6 +49,9 @@ class Connection:
     prometheus_config: Annotated[
         Path | None, _prometheus("prometheus-config", "A file of endpoints, each with its own settings.")
     ] = None
+    history_days: Annotated[
+        int, _prometheus("history-days", "Days of history to learn usage profiles from, or 0.", min=0, max=28)
+    ] = 7
     # The rest are named after the fields of Endpoint.
     cluster_label: Annotated[str, _prometheus("cluster-label", "The label that holds a member's name.")] = (
         "cluster"
@@ -81,7 +84,7 @@ class Connection:
         if not self.kubeconfig:
             raise InputError("give --kubeconfig, for Karmada's API server")
         access = member_access(self.member_proxy, self.member_kubeconfig, self.member_contexts or [])
-        return Sources(self.kubeconfig, access, self.endpoints())
+        return Sources(self.kubeconfig, access, self.endpoints(), self.history_days)
 
 
 def connected(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,7 +8,8 @@ from smartprop.api.propagation import static_weights
 from smartprop.api.status import Status
 from smartprop.planner.findings import Reason, show_split
 from smartprop.planner.writes import Write
-from smartprop.sources.control_plane import ApiError, ControlPlane
+from smartprop.sources.api_server import ApiError
+from smartprop.sources.control_plane import ControlPlane
 from smartprop.sources.kinds import Kind
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ class Events:
                 await self._post(policy, severity, condition.reason, condition.message)
 
     async def _post(self, policy: PolicyRecord, severity: str, reason: str, note: str) -> None:
-        log.info("%s/%s %s: %s", *policy.key, reason, note)
+        fields = {"namespace": policy.namespace, "policy": policy.name, "reason": reason}
+        log.info("%s/%s %s: %s", *policy.key, reason, note, extra=fields)
         regarding = {
             "apiVersion": API_VERSION,
             "kind": KIND,

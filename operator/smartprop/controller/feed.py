@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from smartprop.controller.historian import Historian
 from smartprop.controller.member_watches import MemberWatches
 from smartprop.controller.polls import Polls
 from smartprop.controller.store import Store
@@ -26,6 +27,7 @@ class Feed:
         self.changed = asyncio.Event()
         self._watches = MemberWatches(routes, store, max_data_age, self.changed.set)
         self._polls = Polls(sources.endpoints, store, self._watches.by_cluster, poll_interval)
+        self.historian = Historian(sources.endpoints, sources.history_days)
         self._seen: dict[tuple[str, str], _Seen] = {}
         self._primed = False
 
@@ -43,14 +45,14 @@ class Feed:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._watches.run())
             group.create_task(self._polls.run())
+            group.create_task(self.historian.run())
 
     def confirm_after(self, clusters: Iterable[str], moment: float) -> None:
         """Asks these clusters' watches for proof that they are current, which a quiet one gives slowly."""
-        for name in self._watches.by_cluster.keys() & clusters:
-            self._watches.by_cluster[name].confirm_after(moment)
+        for watch in filter(None, map(self._watches.by_cluster.get, clusters)):
+            watch.confirm_after(moment)
 
     async def members(self) -> dict[str, Member]:
-        self.changed.clear()
         identities = [(name, cluster.uid) for name, cluster in self._store.clusters().items()]
         self._seen = {key: await self._look(key[0], self._seen.get(key) or _Seen()) for key in identities}
         return {name: seen.member for (name, _), seen in self._seen.items()}
@@ -62,11 +64,12 @@ class Feed:
         member = last.member if readings == last.readings else readings.member
         if api and not api.problem:
             member = member if member.observed_at == observed_at else replace(member, observed_at=observed_at)
-        elif watch and _goes_back(last.member, member):
+        elif watch and _goes_back(last.member, member, watch.changed_at):
             return last
         return _Seen(readings, member)
 
 
-def _goes_back(last: Member, following: Member) -> bool:
+def _goes_back(last: Member, following: Member, changed_at: float) -> bool:
     """Prometheus takes over only once it has caught up with what the watch showed."""
-    return last.source == "memberApi" and not following.problem and following.observed_at < last.observed_at
+    behind = not following.problem and following.observed_at < max(last.observed_at, changed_at)
+    return behind and last.source == "memberApi"

@@ -13,7 +13,9 @@ from pydantic import AliasPath, Field
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Object
-from smartprop.sources.control_plane import ApiError, ControlPlane
+from smartprop.controller.counters import ERRORS
+from smartprop.sources.api_server import ApiError
+from smartprop.sources.control_plane import ControlPlane
 from smartprop.sources.kinds import Kind
 
 log = logging.getLogger(__name__)
@@ -55,6 +57,7 @@ class Leadership:
                     self._on_contact()
                 self.problem = ""
             except (ApiError, InputError, TimeoutError) as error:
+                ERRORS.labels("lease").inc()
                 problem = f"cannot keep the Lease {self._namespace}/{NAME}: {str(error) or 'no answer'}"
                 if problem != self.problem:
                     log.warning("%s", problem)

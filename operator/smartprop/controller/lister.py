@@ -6,8 +6,10 @@ import logging
 import time
 
 from smartprop.api.errors import InputError
+from smartprop.controller.counters import ERRORS
 from smartprop.controller.store import Store
-from smartprop.sources.control_plane import ApiError, ControlPlane
+from smartprop.sources.api_server import ApiError
+from smartprop.sources.control_plane import ControlPlane
 from smartprop.sources.kinds import WATCHED
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ class Lister:
             try:
                 await self.list_all()
             except (ApiError, InputError) as error:
+                ERRORS.labels("karmada").inc()
                 if str(error) != self.problem:
                     log.warning("%s", error)
                 self.problem = str(error)

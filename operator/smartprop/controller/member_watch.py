@@ -33,6 +33,8 @@ class _Stream:
 
     def confirm_after(self, moment: float) -> None:
         """Trades a long watch for a short one, whose bookmark comes at once."""
+        if self.collection.current_at > moment or moment > time.time():
+            return
         self._wanted_after = max(self._wanted_after, moment)
         if self._long_watch and not self._long_watch.expired():
             self._long_watch.reschedule(0)
@@ -85,6 +87,7 @@ class MemberWatch:
         # Every kind is listed and watched.
         self.live = False
         self.tried = False
+        self.changed_at = 0.0
 
     @property
     def steady(self) -> bool:
@@ -100,7 +103,7 @@ class MemberWatch:
 
     @property
     def node_names(self) -> set[str]:
-        nodes = (stream.collection for stream in self._streams if stream.collection.kind.plural == "nodes")
+        nodes = (stream.collection for stream in self._streams if stream.collection.kind.name == "Node")
         return {name for collection in nodes for _, name in collection.records}
 
     def confirm_after(self, moment: float) -> None:
@@ -112,9 +115,10 @@ class MemberWatch:
         if not self.live:
             return self._failure, 0
         observed_at = self.observed_at
-        if self._changed:
-            self._changed, records = False, records_in(stream.collection for stream in self._streams)
-            self._built = await asyncio.to_thread(member_of, records, observed_at)
+        if self._changed or not self._built:
+            self._changed, self._built = False, None
+            records = records_in(stream.collection for stream in self._streams)
+            self._built = await asyncio.to_thread(member_of, records, observed_at, "memberApi")
         return self._built, observed_at
 
     async def run(self) -> None:
@@ -147,6 +151,7 @@ class MemberWatch:
     def _note_change(self) -> None:
         self._changed = True
         if self.live:
+            self.changed_at = time.time()
             self._wake()
 
     def _give_up(self, problem: str) -> None:

@@ -1,16 +1,18 @@
-"""Starts the operator's parts, serves their health, and stops them on a signal."""
+"""Starts the operator's parts, serves their health and metrics, and stops them on a signal."""
 
 import asyncio
 import signal
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from aiohttp import web
+from prometheus_client import REGISTRY, disable_created_metrics
+from prometheus_client.aiohttp import make_aiohttp_handler
 
 from smartprop.api.errors import InputError
 from smartprop.controller.feed import Feed
+from smartprop.controller.gauges import Gauges
 from smartprop.controller.lease import Leadership
 from smartprop.controller.lister import Lister
 from smartprop.controller.loop import Loop
@@ -20,7 +22,7 @@ from smartprop.controller.watches import Watches
 from smartprop.controller.writer import Writer
 from smartprop.planner.cycle import Settings
 from smartprop.sources.control_plane import ControlPlane
-from smartprop.sources.prometheus.endpoints import Endpoint
+from smartprop.sources.live import Sources
 
 # Longer than any request or any plan.
 _HUNG_AFTER = 180
@@ -28,8 +30,7 @@ _HUNG_AFTER = 180
 
 @dataclass(frozen=True)
 class Options:
-    kubeconfig: Path
-    endpoints: list[Endpoint]
+    sources: Sources
     listen: tuple[str, int]
     lease_namespace: str
     poll_interval: float
@@ -39,11 +40,11 @@ class Options:
 class Operator:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._api, store = ControlPlane(options.kubeconfig), Store()
+        self._api, store = ControlPlane(options.sources.kubeconfig), Store()
         self._lister = Lister(self._api, store)
-        self._watches = Watches(options.kubeconfig, store, on_gap=self._lister.request)
+        self._watches = Watches(options.sources.kubeconfig, store, on_gap=self._lister.request)
         self._leadership = Leadership(self._api, options.lease_namespace, on_contact=self._lister.request)
-        self._feed = Feed(options.endpoints, store, options.poll_interval)
+        self._feed = Feed(options.sources, store, options.poll_interval, options.settings.max_data_age)
         self._trainer = Trainer(options.settings)
         writer = Writer(self._api, store)
         self._loop = Loop(
@@ -56,6 +57,7 @@ class Operator:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         await self._api.connect()
+        self._register_gauges()
         server = await self._serve_health()
         try:
             async with asyncio.TaskGroup() as group:
@@ -90,10 +92,20 @@ class Operator:
             or self._loop.problem
         )
 
+    def _register_gauges(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        gauges = Gauges(
+            ready=lambda: not self._why_unready(),
+            leading=lambda: self._leadership.term is not None,
+            last_plan=lambda: self._loop.last_plan,
+        )
+        REGISTRY.register(gauges)
+
     async def _serve_health(self) -> web.AppRunner:
         application = web.Application()
         application.router.add_get("/healthz", _probe(self._why_dead))
         application.router.add_get("/readyz", _probe(self._why_unready))
+        application.router.add_get("/metrics", make_aiohttp_handler(REGISTRY))
         server = web.AppRunner(application, access_log=None)
         await server.setup()
         host, port = self._options.listen

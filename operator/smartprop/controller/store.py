@@ -18,6 +18,7 @@ class Store:
         self._deleted: dict[Kind, dict[Key, int]] = {kind: {} for kind in WATCHED}
         self._listed = dict.fromkeys(WATCHED, 0)
         self.changed = asyncio.Event()
+        self.clusters_changed = asyncio.Event()
         self.arrivals = 0
 
     def __iter__(self) -> Iterator[Object]:
@@ -34,7 +35,7 @@ class Store:
         self._objects[kind][item.key] = item
         self.arrivals += known is None and isinstance(item, Workload)
         if known is None or known.model_copy(update={"resource_version": item.resource_version}) != item:
-            self.changed.set()
+            self._announce(kind)
 
     def remove(self, kind: Kind, key: Key, revision: int) -> None:
         known = self._objects[kind].get(key)
@@ -42,7 +43,12 @@ class Store:
             return
         self._deleted[kind][key] = max(revision, self._deleted[kind].get(key, 0))
         if self._objects[kind].pop(key, None):
-            self.changed.set()
+            self._announce(kind)
+
+    def _announce(self, kind: Kind) -> None:
+        self.changed.set()
+        if kind is CLUSTER:
+            self.clusters_changed.set()
 
     def bindings(self) -> list[Binding]:
         return [item for item in self._objects[BINDING].values() if isinstance(item, Binding)]

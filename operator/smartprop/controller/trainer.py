@@ -8,6 +8,7 @@ import sys
 import time
 
 from smartprop.agent.table import Table
+from smartprop.controller.counters import ERRORS
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.planner.cycle import Settings
 from smartprop.planner.experience import Census, experience_of
@@ -55,6 +56,7 @@ class Trainer:
             await process.wait()
             raise
         if process.returncode:
+            ERRORS.labels("training").inc()
             log.warning("Training failed with exit code %d; the last table stays in use", process.returncode)
             return False
         self.table = pickle.loads(output)

@@ -4,13 +4,15 @@ import asyncio
 import itertools
 import logging
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from smartprop.api.policy import API_VERSION, KIND, Object, PolicyRecord
-from smartprop.api.propagation import MANAGER, Propagation
+from smartprop.api.propagation import MANAGER, Propagation, static_weights
 from smartprop.api.schema import Json
 from smartprop.api.status import Status
+from smartprop.controller.counters import ERRORS, MOVED, WRITES
 from smartprop.controller.events import Events
 from smartprop.controller.store import Store
 from smartprop.fleet.bindings import Binding
@@ -20,7 +22,9 @@ from smartprop.planner.plan import Plan
 from smartprop.planner.recheck import can_stop_pods, still_holds
 from smartprop.planner.render import same_spec
 from smartprop.planner.writes import Write
-from smartprop.sources.control_plane import ApiError, ControlPlane, readable
+from smartprop.simulator.division import divide
+from smartprop.sources.api_server import ApiError
+from smartprop.sources.control_plane import ControlPlane, readable
 from smartprop.sources.kinds import BINDING, POLICY, PROPAGATION, WORKLOADS, Kind
 
 log = logging.getLogger(__name__)
@@ -76,6 +80,8 @@ class Writer:
             return
         self._unsure.discard(write.key)
         self.refusals.pop(write.key, None)
+        WRITES.labels("policy").inc()
+        MOVED.inc(_moved(write, snapshot))
         await self._events.written(snapshot.policies[write.owner], write)
 
     async def _recheck(self, write: Write, snapshot: Snapshot) -> bool:
@@ -106,6 +112,7 @@ class Writer:
             self._keep(PROPAGATION, await self._api.apply(path, write.body, current))
 
     def _refused(self, key: Key, message: str) -> None:
+        ERRORS.labels("write").inc()
         if self.refusals.get(key) != message:
             log.warning("PropagationPolicy %s/%s was refused: %s", *key, message)
             self._store.changed.set()
@@ -122,9 +129,11 @@ class Writer:
             if error.status in _GENERAL:
                 raise
             if error.status not in (404, 409):
+                ERRORS.labels("write").inc()
                 log.warning("The status of %s/%s was refused: %s", *policy.key, error)
             await self._refresh(POLICY, policy.key)
             return
+        WRITES.labels("status").inc()
         await self._events.changed(policy, status)
 
     async def _refresh(self, kind: Kind, key: Key) -> Object | None:
@@ -143,6 +152,16 @@ class Writer:
 
 def _runs(write: Write) -> bool:
     return write.current is not None and not write.current.suspended
+
+
+def _moved(write: Write, snapshot: Snapshot) -> int:
+    """Against what the old weights make of the same replicas, so that scaling is not a move."""
+    workload = snapshot.workloads.get(write.ref) if write.ref else None
+    if not (workload and write.body and write.current and _runs(write)):
+        return 0
+    weights = write.current.weights, static_weights(write.body["spec"]["placement"])
+    before, after = (Counter(divide(workload.replicas, item, workload.uid)) for item in weights)
+    return (before - after).total() if after else 0
 
 
 def _beyond_apply(current: Propagation, body: Json) -> bool:

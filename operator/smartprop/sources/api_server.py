@@ -1,4 +1,4 @@
-"""A connection to one API server, as plain dicts: the typed clients cost 80 MB and parse five times slower."""
+"""One API server, in plain dicts: the typed clients cost 80 MB and parse five times slower."""
 
 import asyncio
 import contextlib

@@ -15,8 +15,11 @@ from smartprop.sources.kinds import WATCHED
 from smartprop.sources.member_api import PAGES_AT_ONCE, read_once
 from smartprop.sources.member_routes import MemberAccess, Routes
 from smartprop.sources.prometheus.endpoints import Endpoint
+from smartprop.sources.prometheus.history import History
 from smartprop.sources.prometheus.source import sources_for
 from smartprop.sources.readings import Readings, node_names
+
+_HISTORY_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -24,20 +27,25 @@ class Sources:
     kubeconfig: Path
     access: MemberAccess
     endpoints: list[Endpoint]
+    history_days: int = 0
 
 
 @dataclass(frozen=True)
 class Live:
     snapshot: Snapshot
     readings: dict[str, Readings]
+    # Why some usage profiles could not be learned.
+    history_problems: list[str]
 
 
 def read_live(sources: Sources, every_source: bool = False) -> Live:
     snapshot = read_control_plane(sources.kubeconfig)
+    history = History(sources.endpoints, sources.history_days)
+    snapshot.learned = history.refresh(time.time(), seconds=_HISTORY_SECONDS)
     readings = read_members(sources, snapshot, every_source)
     snapshot.members = {name: reading.member for name, reading in readings.items()}
     snapshot.now = time.time()
-    return Live(snapshot, readings)
+    return Live(snapshot, readings, list(history.problems))
 
 
 def read_control_plane(kubeconfig: Path) -> Snapshot:

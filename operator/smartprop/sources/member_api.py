@@ -1,6 +1,7 @@
 """A copy of one kind of a member's objects, kept by list and watch."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from urllib.parse import urlencode
@@ -14,11 +15,13 @@ from smartprop.sources.api_server import ApiError, decoded, page_query
 from smartprop.sources.member_objects import MEMBER_KINDS, MemberKind, Record, member_of
 from smartprop.sources.member_routes import Route
 
+log = logging.getLogger(__name__)
 # A page of pods is megabytes before it is slimmed, so only this many are read at once in the whole fleet.
 PAGES_AT_ONCE = 4
 # The server sends a bookmark two seconds before a watch ends, give or take one.
 SHORTEST_WATCH = 3
 _PATIENCE = 5
+_UNFINISHED = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
 _LIST_TIMEOUT = aiohttp.ClientTimeout(80, sock_connect=_PATIENCE, sock_read=20)
 
 
@@ -31,7 +34,7 @@ class Collection:
         # Everything that happened in the member before this time is in the records.
         self.current_at = 0.0
         self.progress_at = time.monotonic()
-        self._revision = ""
+        self._revision, self._plural = "", kind.path.rpartition("/")[2]
 
     async def list(self) -> None:
         asked_at, records, token = time.time(), {}, ""
@@ -42,7 +45,7 @@ class Collection:
                 if not token:
                     break
         except ApiError as error:
-            raise self._route.explained(error, f"list {self.kind.plural}") from None
+            raise self._route.explained(error, f"list {self._plural}") from None
         self.records, self._revision, self.current_at = records, revision, asked_at
         self._on_change()
 
@@ -70,7 +73,7 @@ class Collection:
             if self.current_at < asked_at and time.time() < asked_at + seconds - 1:
                 raise ApiError(0, "the watch was cut short")
         except ApiError as error:
-            raise self._route.explained(error, f"watch {self.kind.plural}") from None
+            raise self._route.explained(error, f"watch {self._plural}") from None
         # A server with no watch cache sends no bookmarks. It has had the whole watch to catch up.
         confirm(asked_at)
 
@@ -79,7 +82,7 @@ class Collection:
         async with request as response, self._pages:
             match decoded(await response.read()):
                 case {"items": items, "metadata": {"resourceVersion": revision} as metadata}:
-                    slim = {_key(raw): record for raw in items or () if (record := self.kind.record(raw))}
+                    slim = {_key(raw): record for raw in items or () if (record := self._record(raw))}
                     self.progress_at = time.monotonic()
                     return slim, revision, metadata.get("continue", "")
         raise ApiError(0, "the answer is not a list")
@@ -90,10 +93,18 @@ class Collection:
                 raise ApiError(code, "the watch failed")
             case {"type": str(action), "object": {"metadata": {"resourceVersion": revision}} as raw}:
                 if action != "BOOKMARK":
-                    self._put(_key(raw), None if action == "DELETED" else self.kind.record(raw))
+                    self._put(_key(raw), None if action == "DELETED" else self._record(raw))
                 self._revision = revision
                 return action
         raise ApiError(0, "the answer is not a watch")
+
+    def _record(self, raw: Json) -> Record | None:
+        """One object that we cannot read must not hide the others."""
+        try:
+            return self.kind.parse(raw)
+        except (ValueError, KeyError):
+            log.warning("Ignoring a member's %s %s/%s, which cannot be read", self.kind.name, *_key(raw))
+            return None
 
     def _put(self, key: tuple[str, str], record: Record | None) -> None:
         if record == self.records.get(key):
@@ -105,7 +116,7 @@ class Collection:
         self._on_change()
 
     def _path(self, query: dict[str, str]) -> str:
-        selector = {"fieldSelector": self.kind.field_selector} if self.kind.field_selector else {}
+        selector = _UNFINISHED if self.kind.name == "Pod" else {}
         return f"{self._route.prefix}{self.kind.path}?{urlencode(query | selector)}"
 
 
@@ -124,7 +135,7 @@ async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 
 def collections(route: Route, pages: asyncio.Semaphore, on_change: Callable[[], None]) -> list[Collection]:
     """Pods come last, so that a missing permission shows before the longest list is read."""
-    kinds = sorted(MEMBER_KINDS, key=lambda kind: kind.plural == "pods")
+    kinds = sorted(MEMBER_KINDS, key=lambda kind: kind.name == "Pod")
     return [Collection(kind, route, pages, on_change) for kind in kinds]
 
 
@@ -139,4 +150,4 @@ async def read_once(route: Route, pages: asyncio.Semaphore) -> Member:
             await part.list()
     except (ApiError, InputError) as error:
         return Member(problem=str(error), source="memberApi")
-    return member_of(records_in(parts), min(part.current_at for part in parts))
+    return member_of(records_in(parts), min(part.current_at for part in parts), "memberApi")

@@ -1,0 +1,18 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: smartprop-member-reader}
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, resourcequotas, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: smartprop-member-reader}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: smartprop-member-reader}
+subjects:
+  # The name under which the operator arrives through Karmada's cluster proxy.
+  - {apiGroup: rbac.authorization.k8s.io, kind: User, name: "smartprop:reader"}

@@ -1,0 +1,63 @@
+"""When the next cycle is due."""
+
+import asyncio
+import time
+
+from smartprop.controller.feed import Feed
+from smartprop.controller.store import Store
+
+_TICK = 0.25
+# Waits that have run out are noticed within the first, or within the second in a very large fleet.
+_PAUSE, _LONGEST_PAUSE = 2, 60
+# The share of a core that planning may take for members' news, and when there is nothing to do.
+_BUSY_DUTY, _IDLE_DUTY = 0.25, 0.03
+# A lone workload waits the first of these for company; a burst is gathered while it keeps coming.
+_FIRST_GAP, _BURST_GAP, _LONGEST_GATHERING = 0.05, 0.3, 3
+
+
+class Pace:
+    def __init__(self, store: Store, feed: Feed) -> None:
+        self._store, self._feed = store, feed
+        self._arrivals = self._answers = 0
+        self._rest = self._idle_rest = 0.0
+        self._pause = _TICK
+
+    def planned(self, cpu_seconds: float, settled: bool) -> None:
+        self._rest = min(cpu_seconds / _BUSY_DUTY - cpu_seconds, _LONGEST_PAUSE)
+        self._idle_rest = min(cpu_seconds / _IDLE_DUTY, _LONGEST_PAUSE) if settled else self._rest
+        self._pause = max(_PAUSE, self._idle_rest)
+
+    def skipped(self) -> None:
+        self._rest, self._idle_rest, self._pause = _TICK, 0, _TICK
+
+    async def until_due(self) -> None:
+        """A change on the control plane never waits."""
+        ended, store = time.monotonic(), self._store
+        await _any_within(self._rest, store.changed)
+        while not self._is_due(time.monotonic() - ended):
+            await _any_within(_TICK, store.changed, self._feed.changed)
+        await self._gather_burst()
+        store.changed.clear()
+        self._feed.changed.clear()
+        self._answers = self._feed.answers
+
+    def _is_due(self, waited: float) -> bool:
+        polled = self._feed.answers != self._answers and waited >= self._idle_rest
+        return self._store.changed.is_set() or self._feed.changed.is_set() or polled or waited >= self._pause
+
+    async def _gather_burst(self) -> None:
+        deadline = time.monotonic() + _LONGEST_GATHERING
+        gap = _FIRST_GAP if self._store.arrivals == self._arrivals + 1 else _BURST_GAP
+        while self._store.arrivals != self._arrivals and time.monotonic() < deadline:
+            self._arrivals = self._store.arrivals
+            await asyncio.sleep(gap)
+            gap = _BURST_GAP
+
+
+async def _any_within(seconds: float, *events: asyncio.Event) -> None:
+    waits = [asyncio.create_task(event.wait()) for event in events]
+    try:
+        await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()
