@@ -63,7 +63,8 @@ def test_each_cluster_uses_its_api_once_permitted_and_usage_still_comes_from_pro
 
 def test_both_sources_give_the_same_plan(bed, user):
     grant_permissions(bed)
-    tainted = Node(8, 32, taints=["batch=yes:NoSchedule"])
+    # Every member has the label on some node, or Prometheus could not tell that it is exported.
+    tainted = Node(8, 32, taints=["batch=yes:NoSchedule"], labels={"disk": "hdd"})
     fleet = copy.deepcopy(MIXED_FLEET)
     fleet["member1"] += [Node(16, 64, cordoned=True), Node(4, 8, labels={"disk": "ssd"})]
     fleet["member2"] += [tainted, Node(16, 64, ready=False)]
