@@ -20,6 +20,15 @@ class Bounds(NamedTuple):
     default_request: Amounts
     max_ratio: Amounts
 
+    @property
+    def default_limits(self) -> Amounts:
+        """The API server fills a LimitRange's own gaps from its maximum and minimum."""
+        return self.max | self.default
+
+    @property
+    def default_requests(self) -> Amounts:
+        return self.min | self.default_limits | self.default_request
+
     def broken_by(self, requests: Amounts, limits: Amounts) -> Iterator[str]:
         for name, least in self.min.items():
             if name not in requests or min(requests[name], limits.get(name, least)) < least:
@@ -76,11 +85,9 @@ def _changed(pod: PodSpec, **changes: object) -> PodSpec:
 
 
 def _with_defaults(container: Container, bounds: Bounds) -> Container:
-    """A LimitRange's own gaps are filled from its maximum and minimum."""
-    limits = bounds.max | bounds.default
     resources = Resources.model_construct(
-        requests=bounds.min | limits | bounds.default_request | container.requests,
-        limits=limits | container.resources.limits,
+        requests=bounds.default_requests | container.requests,
+        limits=bounds.default_limits | container.resources.limits,
     )
     return container.model_copy(update={"resources": resources})
 

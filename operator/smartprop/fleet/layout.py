@@ -1,38 +1,55 @@
 """Turns members' nodes into arrays, and pods into demands on them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from smartprop.api.selectors import label_passes
-from smartprop.fleet.members import Member, Node
-from smartprop.fleet.nodes import BASE_RESOURCES, Bools, Floats, Ints, Nodes
-from smartprop.fleet.pods import NodeTerm, PodSpec
+from smartprop.fleet.accounts import Account
+from smartprop.fleet.admission import Admitted, admit
+from smartprop.fleet.arrays import Bools, Floats, Ints
+from smartprop.fleet.members import Member
+from smartprop.fleet.nodes import BASE_RESOURCES, Nodes
+from smartprop.fleet.occupants import Known, Occupants
+from smartprop.fleet.pods import PodSpec
 from smartprop.fleet.quantity import Amounts
+from smartprop.fleet.topology import CORDON, Topology
 
 
 class Layout:
-    def __init__(self, members: Mapping[str, Member], resources: Iterable[str]) -> None:
+    def __init__(
+        self, members: Mapping[str, Member], resources: Iterable[str], known: Sequence[Known] = ()
+    ) -> None:
         self.members = dict(sorted(members.items()))
         self.cluster_index = {name: index for index, name in enumerate(self.members)}
-        self._usable = [
-            (cluster, node)
-            for cluster, member in self.members.items()
-            for node in sorted(member.nodes, key=lambda node: node.name)
-            if node.ready and not node.cordoned
-        ]
-        self.node_index = {(cluster, node.name): index for index, (cluster, node) in enumerate(self._usable)}
-        self._admitted: dict[str, Bools] = {}
-        self._resources = (*BASE_RESOURCES, *sorted(set(resources) - set(BASE_RESOURCES)))
-        self.nodes = Nodes(
-            clusters=tuple(self.members),
-            resources=self._resources,
-            cluster_of=np.array([self.cluster_index[cluster] for cluster, _ in self._usable], dtype=np.int64),
-            allocatable=self.columns([node.allocatable for _, node in self._usable]),
-            requested=self.columns([node.requested for _, node in self._usable]),
-            excess=self.columns([_excess(member) for member in self.members.values()])[:2],
-        )
+        self.topology = topology = Topology(list(self.members.values()))
+        self.occupants = Occupants(topology, self.cluster_index, known)
+        # A cordoned node is of use only to a pod that tolerates the cordon.
+        cordons_hold = not (topology.cordoned.any() and any(item.workload.pod.tolerates(CORDON) for item in known))
+        # Each usable node's place among all nodes, and the other way round.
+        self.usable = np.flatnonzero(topology.ready & ~(topology.cordoned & cordons_hold))
+        self.position = np.full(len(topology.ready), -1)
+        self.position[self.usable] = np.arange(len(self.usable))
+        wanted = set(resources).union(*(part.added_resources for part in topology.arrays))
+        self._resources = (*BASE_RESOURCES, *sorted(wanted - set(BASE_RESOURCES)))
+        self._admitted: dict[tuple[str, ...], Bools] = {}
+        self._accounts: dict[str, Account] = {}
+        self.nodes = self._nodes()
+
+    def _nodes(self) -> Nodes:
+        parts, none = self.topology.arrays, np.zeros((2, len(self._resources), 0))
+        amounts = np.concatenate([none, *(part.amounts(self._resources) for part in parts)], axis=2)
+        allocatable, requested = amounts.take(self.usable, axis=2)
+        excess = np.array([part.excess for part in parts], np.float64).reshape(-1, 2).T
+        cluster_of = self.topology.cluster_of[self.usable]
+        return Nodes(tuple(self.members), self._resources, cluster_of, allocatable, requested, excess)
+
+    @cached_property
+    def node_index(self) -> dict[tuple[str, str], int]:
+        parts = zip(self.members, self.topology.arrays, strict=True)
+        names = [(cluster, node.name) for cluster, part in parts for node in part.nodes]
+        return {names[place]: index for index, place in enumerate(self.usable.tolist())}
 
     def columns(self, amounts: list[Amounts]) -> Floats:
         return np.array(
@@ -45,58 +62,78 @@ class Layout:
     def by_name(self, counts: Ints | Floats) -> dict[str, int]:
         return {self.nodes.clusters[index]: int(counts[index]) for index in np.flatnonzero(counts)}
 
+    def places(self, cluster: str, by_node: Counter[str]) -> list[int]:
+        """For each pod, its node's place among all nodes."""
+        index = self.cluster_index.get(cluster)
+        return [] if index is None else self.topology.find(index, by_node.elements())
+
     def per_node(self, pods: Iterable[tuple[str, Counter[str]]]) -> Ints:
         """Counts by cluster and node name, as one array. Pods on unusable nodes are left out."""
-        counts = np.zeros(len(self._usable), dtype=np.int64)
-        for cluster, by_node in pods:
-            for name, count in by_node.items():
-                if (index := self.node_index.get((cluster, name))) is not None:
-                    counts[index] += count
-        return counts
+        node = self.position[[place for cluster, by_node in pods for place in self.places(cluster, by_node)]]
+        return np.bincount(node[node >= 0], minlength=len(self.usable))
 
     def request(self, usual: Amounts, by_cluster: Mapping[str, Amounts]) -> Floats:
         column = self.columns([usual])
-        if all(np.array_equal(self.columns([size]), column) for size in by_cluster.values()):
+        if all(size == usual or np.array_equal(self.columns([size]), column) for size in by_cluster.values()):
             return column
-        return self.columns([by_cluster.get(name, usual) for name in self.members])[:, self.nodes.cluster_of]
+        sizes = self.columns([by_cluster.get(name, usual) for name in self.members])
+        return sizes[:, :1] if (sizes == sizes[:, :1]).all() else sizes[:, self.nodes.cluster_of]
 
     def admitted(self, pod: PodSpec) -> Bools:
-        """The nodes whose taints and labels let this pod in."""
-        rules = repr((pod.node_choices, pod.tolerations))
-        if rules not in self._admitted:
-            verdicts = [_admits(self.members[cluster], node, pod) for cluster, node in self._usable]
-            self._admitted[rules] = np.array(verdicts, dtype=np.bool_)
-        return self._admitted[rules]
+        """The nodes whose labels, taints and cordon let this pod in."""
+        key = pod.selection_key, pod.toleration_key, pod.runtime_class_name
+        if key not in self._admitted:
+            self._admitted[key] = (self.selected(pod) & self.tolerated(pod) & self.uncordoned(pod))[self.usable]
+        return self._admitted[key]
+
+    def selected(self, pod: PodSpec) -> Bools:
+        """Of all nodes, like the next two."""
+        return self._by_runtime(pod, self.topology.selected)
+
+    def tolerated(self, pod: PodSpec) -> Bools:
+        return self._by_runtime(pod, self.topology.tolerated)
+
+    def uncordoned(self, pod: PodSpec) -> Bools:
+        return self._by_runtime(pod, lambda each: ~self.topology.cordoned | each.tolerates(CORDON))
+
+    def as_created(self, namespace: str, pod: PodSpec) -> dict[str, Admitted]:
+        """The pod in each cluster whose API server would change or refuse it."""
+        if not pod.runtime_class_name and namespace not in self._limited_namespaces:
+            return {}
+        alike: dict[str, Admitted] = {}
+        created = {}
+        for name, member in self.members.items():
+            ranges, runtime = member.limit_ranges.get(namespace, []), member.runtime_classes.get(pod.runtime_class_name)
+            if pod.runtime_class_name and not runtime and member.source == "memberApi":
+                created[name] = Admitted(pod, f"it has no RuntimeClass {pod.runtime_class_name}")
+            elif ranges or runtime:
+                key = repr((ranges, runtime))
+                created[name] = alike[key] = alike.get(key) or admit(pod, ranges, runtime)
+        return created
+
+    def account(self, namespace: str) -> Account | None:
+        """None if no cluster has a quota in the namespace."""
+        if namespace in self._metered_namespaces and namespace not in self._accounts:
+            self._accounts[namespace] = Account(namespace, self.topology.members)
+        return self._accounts.get(namespace)
 
     def hidden_labels(self, pod: PodSpec, clusters: Iterable[str]) -> list[str]:
         keys = {rule.key for term in pod.node_choices for rule in term.match_expressions}
         members = [self.members[name] for name in clusters if name in self.members]
         return sorted(key for key in keys if any(member.label_key(key) is None for member in members))
 
+    @cached_property
+    def _limited_namespaces(self) -> set[str]:
+        return {namespace for member in self.members.values() for namespace in member.limit_ranges}
 
-def _excess(member: Member) -> Amounts:
-    usable = [node for node in member.nodes if node.ready and not node.cordoned]
-    return {
-        name: max(
-            sum(
-                node.measured[name] - node.requested.get(name, 0) for node in usable if name in node.measured
-            ),
-            0,
-        )
-        for name in ("cpu", "memory")
-    }
+    @cached_property
+    def _metered_namespaces(self) -> set[str]:
+        return {namespace for member in self.members.values() for namespace in member.quotas}
 
-
-def _admits(member: Member, node: Node, pod: PodSpec) -> bool:
-    return all(map(pod.tolerates, node.taints)) and any(
-        _passes(member, node, term) for term in pod.node_choices
-    )
-
-
-def _passes(member: Member, node: Node, term: NodeTerm) -> bool:
-    """A label that the source cannot see is assumed to match."""
-    return all(label_passes(node.name, rule.operator, rule.values) for rule in term.match_fields) and all(
-        label_passes(node.labels.get(key), rule.operator, rule.values)
-        for rule in term.match_expressions
-        if (key := member.label_key(rule.key))
-    )
+    def _by_runtime(self, pod: PodSpec, passing: Callable[[PodSpec], Bools]) -> Bools:
+        """A RuntimeClass adds a selector and tolerations, which may differ among clusters."""
+        passes = passing(pod)
+        for name, created in self.as_created("", pod).items():
+            here = self.topology.cluster_of == self.cluster_index[name]
+            passes = np.where(here, passing(created.pod), passes)
+        return passes

@@ -41,6 +41,10 @@ class PodGroup:
     bill: Bill | None = field(default=None, compare=False)
 
 
+def newest(groups: list[PodGroup]) -> PodGroup:
+    return max(groups, key=lambda group: (group.newest_created, group.unschedulable))
+
+
 @dataclass(frozen=True, eq=False)
 class Member:
     observed_at: float = 0

@@ -1,17 +1,17 @@
 """Every node of the fleet as arrays, and what one replica asks of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from smartprop.fleet.arrays import Bools as Bools
+from smartprop.fleet.arrays import Floats as Floats
+from smartprop.fleet.arrays import Ints as Ints
+from smartprop.fleet.ledger import Ledger
+from smartprop.fleet.rules import Rules
 from smartprop.fleet.usage import Profile, Usage
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
 
 # The first rows of every resource array. Extended resources follow.
 BASE_RESOURCES = ("cpu", "memory", "pods")
@@ -30,6 +30,16 @@ class Demand:
     resident: Ints | None = None
     # What the replica really uses. None counts as its request.
     profile: Profile | None = None
+    # How it bears on other pods and on quotas, and they on it.
+    rules: Rules | None = None
+
+    @cached_property
+    def unrequested(self) -> Floats | None:
+        """[CPU and memory, 1 or nodes]: its mean use of what it does not request, if any is known."""
+        if self.profile is None or self.request[:PODS].all():
+            return None
+        mean = np.nan_to_num(self.profile.hourly[:PODS].mean(axis=1, keepdims=True))
+        return np.where(self.request[:PODS] > 0, 0, mean).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +59,7 @@ class Nodes:
     excess: Floats
     # Predicted use hour by hour. None when no workload has a profile.
     usage: Usage | None = None
+    ledger: Ledger = field(default_factory=Ledger)
 
     @cached_property
     def free(self) -> Floats:
@@ -61,4 +72,8 @@ class Nodes:
     def with_pods(self, demand: Demand, per_node: Ints) -> Self:
         """The fleet after these replicas bind. Negative counts remove them."""
         usage = self.usage and self.usage.with_pods(demand.profile, demand.request, per_node)
-        return replace(self, requested=self.requested + demand.request * per_node, usage=usage)
+        ledger = demand.rules.after(self.ledger, per_node) if demand.rules else self.ledger
+        requested, excess = self.requested + demand.request * per_node, self.excess
+        if demand.unrequested is not None:
+            excess = excess + np.array([self.per_cluster(row) for row in demand.unrequested * per_node])
+        return replace(self, requested=requested, excess=excess, usage=usage, ledger=ledger)

@@ -192,6 +192,15 @@ class PodSpec(Foreign):
             for term in (terms if self.node_terms else [NodeTerm()])
         ]
 
+    @cached_property
+    def selection_key(self) -> str:
+        """Equal for pods that select the same nodes, like the next for those that tolerate the same."""
+        return repr((self.node_selector, self.node_name, self.node_terms))
+
+    @cached_property
+    def toleration_key(self) -> str:
+        return repr(self.tolerations)
+
     def tolerates(self, taint: Taint) -> bool:
         return taint.effect == "PreferNoSchedule" or any(rule.permits(taint) for rule in self.tolerations)
 

@@ -29,6 +29,7 @@ class Quota(NamedTuple):
     hard: Amounts  # both by `quota_key`
     used: Amounts
     scopes: tuple[Test, ...] = ()
+    scopes_known: bool = True
 
     def covers(self, bill: Bill) -> bool:
         return all(scope.passes(bill.scopes) for scope in self.scopes)

@@ -1,6 +1,8 @@
 """What one pod's rules can see of another: its namespace, labels, host ports and anti-affinity."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 Labels = frozenset[tuple[str, str]]
@@ -33,7 +35,8 @@ class Test(NamedTuple):
         return any(key == self.key for key, _ in labels) == self.wanted
 
 
-class Term(NamedTuple):
+@dataclass(frozen=True)
+class Term:
     """The pods that a rule is about, and the node label whose values are its domains."""
 
     topology_key: str
@@ -50,11 +53,14 @@ class Term(NamedTuple):
         labels = known.get(namespace, frozenset()) | {(NAME_LABEL, namespace)}
         return all(test.passes(labels) for test in self.namespace_tests)
 
-    @property
-    def anchors(self) -> list[tuple[str, str]]:
+    def may_cover(self, namespace: str) -> bool:
+        return namespace in self.namespaces or self.namespace_tests is not None
+
+    @cached_property
+    def anchors(self) -> Labels:
         """Labels of which every picked pod has one, for looking pods up. Empty if there are none."""
         test = next((test for test in self.tests or () if test.values and test.wanted), None)
-        return [(test.key, value) for value in test.values] if test else []
+        return frozenset((test.key, value) for value in test.values) if test else frozenset()
 
     def renamed(self, key: str, old: str, new: str) -> "Term":
         tests = self.tests and tuple(
@@ -63,7 +69,7 @@ class Term(NamedTuple):
             else test
             for test in self.tests
         )
-        return self._replace(tests=tests)
+        return replace(self, tests=tests)
 
 
 class Port(NamedTuple):

@@ -1,33 +1,57 @@
 """Observe: the fleet's nodes, and what each workload asks of them."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from smartprop.agent.mask import room
+from smartprop.fleet.arrays import ENDLESS, Floats, Ints, sum_by
 from smartprop.fleet.layout import Layout
-from smartprop.fleet.members import PodGroup
+from smartprop.fleet.ledger import Change
+from smartprop.fleet.members import Member, PodGroup, newest
 from smartprop.fleet.nodes import Demand, Nodes
+from smartprop.fleet.occupants import Known, traits_of
 from smartprop.fleet.quantity import Amounts, largest, smallest
+from smartprop.planner.pod_rules import bill_of, rules_of
 from smartprop.planner.presence import Pods, Presence
 
 
+def layout_of(members: Mapping[str, Member], presences: list[Presence]) -> Layout:
+    resources = {name for presence in presences for name in presence.workload.pod.size}
+    layout = Layout(members, resources, [Known(presence.workload, presence.pods) for presence in presences])
+    count_pod_level_requests(presences, layout)
+    return layout
+
+
 def demand_of(presence: Presence, layout: Layout) -> Demand:
-    """Observed pods show what overrides and members' webhooks made of the template."""
-    template = presence.workload.pod.size
-    sizes = _observed_sizes(presence)
-    if not presence.pod_overridden:
-        sizes = {cluster: largest(size, template) for cluster, size in sizes.items()}
-        # What one member's webhook adds, the next one's is likely to add too.
-        template = largest(template, *sizes.values())
+    created = layout.as_created(presence.workload.namespace, presence.workload.pod)
+    usual, sizes = _sizes(presence, {cluster: item.pod.size for cluster, item in created.items()})
     admitted = layout.admitted(presence.workload.pod)
     bound = ((cluster, group.bound) for cluster, groups in presence.pods.items() for group in groups)
     return Demand(
-        request=layout.request(template, sizes),
+        request=layout.request(usual, sizes),
         node_limit=None if admitted.all() else np.where(admitted, np.inf, 0),
         resident=layout.per_node(bound) if presence.pods else None,
+        rules=rules_of(presence, layout, created),
     )
+
+
+def _sizes(presence: Presence, created: dict[str, Amounts]) -> tuple[Amounts, dict[str, Amounts]]:
+    """The usual size and each cluster's. Observed pods show what overrides and webhooks made of them."""
+    template, seen = presence.workload.pod.size, _observed_sizes(presence)
+    if presence.pod_overridden:
+        return template, created | seen
+    grown = {name: _at_least(size, created.get(name, template)) for name, size in seen.items()}
+    # What one member's webhook adds, the next one's is likely to add too.
+    injected = [size for name, size in grown.items() if size != created.get(name, template)]
+    expected = {name: largest(size, *injected) if injected else size for name, size in created.items()}
+    return largest(template, *injected), expected | grown
+
+
+def _at_least(size: Amounts, least: Amounts) -> Amounts:
+    return size if size == least else largest(size, least)
 
 
 def least_demand_of(presence: Presence, layout: Layout) -> Demand:
@@ -44,6 +68,8 @@ def count_pod_level_requests(presences: list[Presence], layout: Layout) -> None:
         if not (pod.resources.requests or pod.resources.limits):
             continue
         for cluster, groups in presence.pods.items():
+            if layout.members[cluster].occupants is not None:
+                continue
             whole = presence.pods[cluster] = [
                 replace(group, size=largest(group.size, pod.size)) for group in groups
             ]
@@ -55,24 +81,47 @@ def count_pod_level_requests(presences: list[Presence], layout: Layout) -> None:
 
 
 def _observed_sizes(presence: Presence) -> dict[str, Amounts]:
-    return {cluster: max(groups, key=_age).size for cluster, groups in presence.pods.items() if groups}
-
-
-def _age(group: PodGroup) -> tuple[float, int]:
-    return group.newest_created, group.unschedulable
+    return {cluster: newest(groups).size for cluster, groups in presence.pods.items() if groups}
 
 
 def without(nodes: Nodes, layout: Layout, leaving: Iterable[Pods]) -> Nodes:
     """The nodes once these pods are gone."""
-    requested = nodes.requested.copy()
-    for pods in leaving:
-        for cluster, groups in pods.items():
-            for group in groups:
-                by_node = group.bound + group.terminating
-                if by_node:
-                    requested -= layout.columns([group.size]) * layout.per_node([(cluster, by_node)])
-    return replace(nodes, requested=np.maximum(requested, 0))
+    groups = [(cluster, group) for pods in leaving for cluster, parts in pods.items() for group in parts]
+    places = [layout.places(cluster, group.bound) + layout.places(cluster, group.terminating) for cluster, group in groups]
+    node = layout.position[[place for part in places for place in part]]
+    sizes = layout.columns([group.size for _, group in groups]).repeat([len(part) for part in places], axis=1)
+    freed = [sum_by(node[node >= 0], row[node >= 0], len(layout.usable)) for row in sizes]
+    ledger = nodes.ledger.with_changes(change for item in groups for change in _departures(*item, layout))
+    ledger = ledger.with_spending(_refunds(groups, layout), {})
+    return replace(nodes, requested=np.maximum(nodes.requested - np.array(freed), 0), ledger=ledger)
+
+
+def _departures(cluster: str, group: PodGroup, layout: Layout) -> Iterable[Change]:
+    workload = layout.occupants.workload_of(group)
+    if traits := group.traits or (workload and traits_of(workload)):
+        for terminating, by_node in ((False, group.bound), (True, group.terminating)):
+            if places := layout.places(cluster, by_node):
+                yield Change(traits._replace(terminating=terminating), np.array(places), np.full(len(places), -1))
+
+
+def _refunds(groups: list[tuple[str, PodGroup]], layout: Layout) -> dict[str, Floats]:
+    refunds: dict[str, Floats] = defaultdict(lambda: np.zeros(1))
+    for cluster, group in groups:
+        workload = layout.occupants.workload_of(group)
+        source = group.traits or workload
+        if source and (account := layout.account(source.namespace)):
+            bill = group.bill or (workload and bill_of(workload, cluster, group, layout))
+            pods = group.bound.total() + group.terminating.total()
+            if bill:
+                refunds[source.namespace] = refunds[source.namespace] + account.refund(layout.cluster_index[cluster], bill, pods)
+    return refunds
 
 
 def room_by_name(nodes: Nodes, layout: Layout, demand: Demand) -> dict[str, int]:
     return layout.by_name(room(nodes, demand))
+
+
+def quota_room(nodes: Nodes, demand: Demand) -> Ints:
+    """The replicas that each cluster's quotas still admit, whatever its nodes. ENDLESS where it has none."""
+    charge = demand.rules and demand.rules.charge
+    return charge.room(nodes.ledger) if charge else np.full(len(nodes.clusters), ENDLESS)

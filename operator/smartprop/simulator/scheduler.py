@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from smartprop.fleet.arrays import before_in_group
+from smartprop.fleet.ceilings import Ceiling
 from smartprop.fleet.nodes import CPU, MEMORY, PODS, Demand, Floats, Ints, Nodes
+from smartprop.fleet.verdict import Verdict
 
 _SCORE_RANGE = 256  # Two scores of 0 to 100 fit below it.
 
@@ -33,21 +36,27 @@ def slots_in(free: NDArray[np.floating[Any]], request: NDArray[np.floating[Any]]
 
 
 def node_slots(nodes: Nodes, demand: Demand) -> Ints:
-    """How many more replicas each node can hold."""
+    """How many more replicas each node can hold. Rules for whole domains and quotas may allow fewer."""
     slots = slots_in(nodes.free, demand.request)
     if demand.node_limit is not None:
         slots = np.clip(demand.node_limit, 0, slots)
-    return slots.astype(np.int64)
+    verdict = _verdict(nodes, demand)
+    return verdict.slots(slots.astype(np.int64)) if verdict else slots.astype(np.int64)
 
 
 def room_in_clusters(nodes: Nodes, demand: Demand, slots: Ints) -> Ints:
-    """How many more replicas each cluster can hold, given `node_slots`."""
-    return nodes.per_cluster(slots).astype(np.int64)
+    """How many more replicas are certain to start in each cluster, given `node_slots`."""
+    verdict = _verdict(nodes, demand)
+    room = verdict.room(slots) if verdict else nodes.per_cluster(slots).astype(np.int64)
+    charge = demand.rules and demand.rules.charge
+    return np.minimum(room, charge.room(nodes.ledger)) if charge else room
 
 
 def bind(nodes: Nodes, demand: Demand, counts: Ints) -> Ints:
     """Replicas on each node when each cluster is given its count. Those that do not fit are dropped."""
     slots = node_slots(nodes, demand)
+    if demand.rules and (demand.rules.charge or _verdict(nodes, demand)):
+        counts = np.minimum(counts, room_in_clusters(nodes, demand, slots))
     overflowing = counts >= nodes.per_cluster(slots)
     chosen = landings(nodes, demand, slots, np.where(overflowing, 0, counts)).node
     return np.bincount(chosen, minlength=len(slots)) + slots * overflowing[nodes.cluster_of]
@@ -59,17 +68,21 @@ def landings(nodes: Nodes, demand: Demand, slots: Ints, counts: Ints) -> Landing
     The default topology spread outweighs the other scores, so a cluster fills in rounds of one replica
     a node, best score first. One sort therefore stands for the scheduler's loop over pods.
     """
-    resident = np.zeros_like(slots) if demand.resident is None else demand.resident
-    depth = _depths(nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts)
+    resident, ceilings = _pace(nodes, demand, slots)
+    depth = _candidates(nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings)
     node = np.repeat(np.arange(len(slots)), depth)
     earlier = _rank_in_run(node, depth)
     cluster, rounds = nodes.cluster_of[node], resident[node] + earlier
     key = (cluster * (rounds.max(initial=0) + 1) + rounds) * _SCORE_RANGE - _score(
         nodes, demand, node, earlier
     )
+    order = np.argsort(key, kind="stable")
+    for ceiling in ceilings:
+        order = _evenly(order, node[order], cluster[order], ceiling)
+    cluster = cluster[order] if ceilings else cluster
     turn = _rank_in_run(cluster, np.bincount(cluster))
     wanted = turn < counts[cluster]
-    order = np.argsort(key, kind="stable")[wanted]
+    order = order[wanted]
     return Landings(node[order], earlier[order], cluster[wanted], turn[wanted])
 
 
@@ -78,15 +91,51 @@ def request_on(demand: Demand, node: Ints) -> Floats:
     return demand.request if demand.request.shape[1] == 1 else demand.request.take(node, axis=1)
 
 
-def _depths(nodes: Nodes, slots: Ints, resident: Ints, counts: Ints) -> Ints:
-    """Each node's replicas by the end of the round in which its cluster reaches its count."""
+def _verdict(nodes: Nodes, demand: Demand) -> Verdict | None:
+    return demand.rules.verdict(nodes.ledger) if demand.rules else None
+
+
+def _pace(nodes: Nodes, demand: Demand, slots: Ints) -> tuple[Ints, list[Ceiling]]:
+    """The round in which each node joins, and the ceilings that rounds alone would not keep to."""
+    verdict = _verdict(nodes, demand)
+    resident = np.zeros_like(slots) if demand.resident is None else demand.resident
+    wider = []
+    for ceiling in verdict.ceilings if verdict else ():
+        if ceiling.single_nodes:
+            resident = ceiling.pods[ceiling.domain]
+        else:
+            wider.append(ceiling)
+    # The last to be applied has the last word.
+    return resident, sorted(wider, key=lambda each: (not each.flat.all(), -len(each.cluster)))
+
+
+def _candidates(nodes: Nodes, slots: Ints, resident: Ints, counts: Ints, ceilings: list[Ceiling]) -> Ints:
+    """Enough replicas on each node for any one domain to take its cluster's whole count."""
+    depth = _depths(nodes.cluster_of, slots, resident, counts)
+    for ceiling in ceilings:
+        most = np.minimum(counts[ceiling.cluster], ceiling.room(slots))
+        depth = np.maximum(depth, _depths(ceiling.domain, slots, resident, most))
+    return np.maximum(depth, slots > 0) if len(ceilings) > 1 else depth
+
+
+def _evenly(order: Ints, node: Ints, cluster: Ints, ceiling: Ceiling) -> Ints:
+    """Each replica goes to the emptiest domain that has a candidate left."""
+    domain = ceiling.domain[node]
+    level = (ceiling.pods[domain] + before_in_group(domain, np.ones_like(domain))) * ceiling.counted[domain]
+    allowed = ~ceiling.flat[cluster] | (level < ceiling.skew)
+    key = cluster * (level.max(initial=0) + 1) + level * ceiling.binds[cluster]
+    return order[allowed][np.argsort(key[allowed], kind="stable")]
+
+
+def _depths(group: Ints, slots: Ints, resident: Ints, counts: Ints) -> Ints:
+    """Each node's replicas by the end of the round in which its group reaches its count."""
     rounds = int((resident + slots).max(initial=0)) + 1
-    joins = nodes.cluster_of * rounds + resident
+    joins = group * rounds + resident
     size = len(counts) * rounds
     change = np.bincount(joins, minlength=size) - np.bincount(joins + slots, minlength=size)
     bound_by_round = change.reshape(-1, rounds).cumsum(axis=1).cumsum(axis=1)
     rounds_needed = (bound_by_round < counts[:, None]).sum(axis=1) + 1
-    depth: Ints = np.minimum(np.maximum(rounds_needed[nodes.cluster_of] - resident, 0), slots)
+    depth: Ints = np.minimum(np.maximum(rounds_needed[group] - resident, 0), slots)
     return depth
 
 

@@ -1,0 +1,92 @@
+"""One member's nodes as arrays. A Member outlives many cycles, so each array is made once for it."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from itertools import count
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from smartprop.fleet.arrays import Floats, Ints
+from smartprop.fleet.members import Member
+from smartprop.fleet.pod_index import PodIndex
+
+HOSTNAME = "kubernetes.io/hostname"
+
+
+class Coded(NamedTuple):
+    """One value a node, as `values[code]`."""
+
+    code: Ints
+    values: list[Any]
+
+    @classmethod
+    def of(cls, per_node: list[Hashable]) -> "Coded":
+        codes = dict(zip(dict.fromkeys(per_node), count()))
+        return cls(np.fromiter(map(codes.__getitem__, per_node), np.int64, len(per_node)), list(codes))
+
+
+class MemberArrays:
+    """Every node, usable or not, in order of name."""
+
+    def __init__(self, member: Member) -> None:
+        self.nodes = sorted(member.nodes, key=lambda node: node.name)
+        self.index = {node.name: index for index, node in enumerate(self.nodes)}
+        self.ready = np.array([node.ready for node in self.nodes], np.bool_)
+        self.cordoned = np.array([node.cordoned for node in self.nodes], np.bool_)
+        self.pods = PodIndex(member.occupants or ())
+        # What admission may add to a pod that asks for none of it.
+        ranges = (item for items in member.limit_ranges.values() for item in items)
+        self.added_resources = {
+            name for item in ranges for bounds in item.bounds if bounds.type == "Container"
+            for name in bounds.default_requests
+        }.union(*(runtime.overhead for runtime in member.runtime_classes.values()))
+        self._amounts: dict[tuple[str, ...], Floats] = {}
+        self._labels: dict[str | None, Coded] = {}
+
+    def amounts(self, resources: tuple[str, ...]) -> Floats:
+        """[allocatable and requested, resources, nodes]"""
+        if resources not in self._amounts:
+            sides = [node.allocatable for node in self.nodes], [node.requested for node in self.nodes]
+            rows = [[[part.get(name, 0) for part in side] for name in resources] for side in sides]
+            self._amounts[resources] = np.array(rows, np.float64)
+        return self._amounts[resources]
+
+    def label(self, key: str | None) -> Coded:
+        """None stands for a missing label, and for one that the source cannot see."""
+        if key not in self._labels:
+            self._labels[key] = Coded.of([node.labels.get(key or "") for node in self.nodes])
+        return self._labels[key]
+
+    @cached_property
+    def hosts(self) -> Coded:
+        """The hostname label. Where it does not show, the node's name stands in."""
+        return Coded.of([node.labels.get(HOSTNAME, node.name) for node in self.nodes])
+
+    @cached_property
+    def names(self) -> Coded:
+        return Coded.of([node.name for node in self.nodes])
+
+    @cached_property
+    def taints(self) -> Coded:
+        return Coded.of([tuple(node.taints) for node in self.nodes])
+
+    @cached_property
+    def excess(self) -> list[float]:
+        """Measured CPU and memory beyond requests."""
+        usable = [node for node in self.nodes if node.ready and not node.cordoned and node.measured]
+        beyond = (
+            sum(node.measured[name] - node.requested.get(name, 0) for node in usable if name in node.measured)
+            for name in ("cpu", "memory")
+        )
+        return [max(amount, 0) for amount in beyond]
+
+
+_MADE: WeakKeyDictionary[Member, MemberArrays] = WeakKeyDictionary()
+
+
+def arrays_of(member: Member) -> MemberArrays:
+    if member not in _MADE:
+        _MADE[member] = MemberArrays(member)
+    return _MADE[member]

@@ -1,0 +1,118 @@
+"""The labels and taints of every node. Unusable ones are included: they and their pods count in domains."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from smartprop.api.selectors import Taint, label_passes
+from smartprop.fleet.arrays import Bools, Ints, joined
+from smartprop.fleet.member_arrays import HOSTNAME, Coded, arrays_of
+from smartprop.fleet.members import Member
+from smartprop.fleet.pods import NodeRequirement, NodeTerm, PodSpec
+
+CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+
+
+@dataclass(frozen=True, eq=False)
+class Domains:
+    """The nodes that share a value within a cluster. Those without the label are a domain too."""
+
+    of_node: Ints  # [all nodes]
+    values: list[Any]  # [domains]
+    cluster: Ints  # [domains]
+    hidden: Bools  # [domains]: the source cannot see the label
+
+    @cached_property
+    def labelled(self) -> Bools:
+        return ~self.among({None})
+
+    @cached_property
+    def single_nodes(self) -> bool:
+        return bool((np.bincount(self.of_node, minlength=len(self.values))[self.labelled] == 1).all())
+
+    def among(self, wanted: set[Any]) -> Bools:
+        return np.fromiter(map(wanted.__contains__, self.values), np.bool_, len(self.values))
+
+    def passing(self, rule: NodeRequirement) -> Bools:
+        """[all nodes]. A label that the source cannot see is assumed to match."""
+        if rule.operator in ("In", "NotIn"):
+            passes = self.among(set(rule.values)) == (rule.operator == "In")
+        else:
+            passes = self.among({text for text in set(self.values) if label_passes(text, rule.operator, rule.values)})
+        return np.asarray((passes | self.hidden)[self.of_node])
+
+
+class Topology:
+    def __init__(self, members: Sequence[Member]) -> None:
+        self.members = members
+        self.arrays = [arrays_of(member) for member in members]
+        sizes = np.array([len(part.nodes) for part in self.arrays], np.int64)
+        self.starts: list[int] = (sizes.cumsum() - sizes).tolist()
+        self.cluster_of = np.repeat(np.arange(len(sizes)), sizes)
+        self.ready = joined([part.ready for part in self.arrays]) > 0
+        self.cordoned = joined([part.cordoned for part in self.arrays]) > 0
+        self._labels: dict[str, Domains] = {}
+        self._selected: dict[str, Bools] = {}
+        self._tolerated: dict[str, Bools] = {}
+
+    def find(self, cluster: int, names: Iterable[str]) -> list[int]:
+        """These nodes' places among all nodes. Unknown names are left out."""
+        start, index = self.starts[cluster], self.arrays[cluster].index
+        return [start + index[name] for name in names if name in index]
+
+    def domains(self, key: str) -> Domains:
+        return self._hosts if key == HOSTNAME else self._label(key)
+
+    def selected(self, pod: PodSpec) -> Bools:
+        """The nodes that pass the pod's node selector and required node affinity."""
+        if pod.selection_key not in self._selected:
+            none = np.zeros(len(self.cluster_of), np.bool_)
+            self._selected[pod.selection_key] = np.any([none, *map(self._passing, pod.node_choices)], axis=0)
+        return self._selected[pod.selection_key]
+
+    def tolerated(self, pod: PodSpec) -> Bools:
+        if pod.toleration_key not in self._tolerated:
+            sets = {taints for taints in set(self._taints.values) if all(map(pod.tolerates, taints))}
+            self._tolerated[pod.toleration_key] = self._taints.among(sets)[self._taints.of_node]
+        return self._tolerated[pod.toleration_key]
+
+    def _passing(self, term: NodeTerm) -> Bools:
+        passes = np.ones(len(self.cluster_of), np.bool_)
+        for rule in term.match_expressions:
+            passes &= self._label(rule.key).passing(rule)
+        for rule in term.match_fields:
+            passes &= self._names.passing(rule)
+        return passes
+
+    def _label(self, key: str) -> Domains:
+        if key not in self._labels:
+            spelled = [member.label_key(key) for member in self.members]
+            parts = [part.label(name) for part, name in zip(self.arrays, spelled, strict=True)]
+            self._labels[key] = self._joined(parts, [name is None for name in spelled])
+        return self._labels[key]
+
+    @cached_property
+    def _hosts(self) -> Domains:
+        return self._joined([part.hosts for part in self.arrays])
+
+    @cached_property
+    def _names(self) -> Domains:
+        return self._joined([part.names for part in self.arrays])
+
+    @cached_property
+    def _taints(self) -> Domains:
+        return self._joined([part.taints for part in self.arrays])
+
+    def _joined(self, parts: list[Coded], hidden: list[bool] | None = None) -> Domains:
+        sizes = np.array([len(part.values) for part in parts], np.int64)
+        cluster = np.repeat(np.arange(len(parts)), sizes)
+        return Domains(
+            joined([part.code for part in parts]) + (sizes.cumsum() - sizes)[self.cluster_of],
+            list(chain.from_iterable(part.values for part in parts)),
+            cluster,
+            np.array(hidden or [False] * len(parts), np.bool_)[cluster],
+        )
