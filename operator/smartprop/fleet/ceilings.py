@@ -57,7 +57,7 @@ class Ceiling:
     def room(self, slots: Ints) -> Ints:
         """[domains]. The emptiest domain rises until one is full, and holds the rest back from then on."""
         held = self.per_domain(slots)
-        return np.minimum(held, self.allowance(self.least(self.pods + held)))
+        return np.asarray(np.minimum(held, self.allowance(self.least(self.pods + held))))
 
     def trimmed(self, slots: Ints) -> Ints:
         """Slots that could all be used even if the emptiest domain stayed as it is."""
@@ -123,7 +123,9 @@ def _nested_room(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
     rate = (np.bincount(opens, minlength=size) - np.bincount(closes, minlength=size)).reshape(-1, levels + 1)
     rate = rate.cumsum(axis=1)[:, :levels]
     # All three are [outer domains, levels].
-    offered = sum_by(home, np.clip(inner.skew - above, 0, held), len(rate))[:, None] + rate.cumsum(axis=1) - rate
+    offered = (
+        sum_by(home, np.clip(inner.skew - above, 0, held), len(rate))[:, None] + rate.cumsum(axis=1) - rate
+    )
     taken = _taken(outer, offered)
     lowest_top = min_by(row + np.minimum(above, levels), above + held, size).reshape(-1, levels + 1)
     lowest_top = np.minimum.accumulate(lowest_top, axis=1)[:, :levels]
@@ -143,7 +145,9 @@ def _taken(ceiling: Ceiling, offered: Ints) -> Ints:
     return np.asarray(np.clip(least[ceiling.cluster] + ceiling.skew - pods, 0, offered))
 
 
-def _room_now(ceilings: list[Ceiling], around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of: Ints) -> Ints:
+def _room_now(
+    ceilings: list[Ceiling], around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of: Ints
+) -> Ints:
     """Counts no rise of the emptiest domains. A pod takes the place of at most one other in each nest."""
     outermost: list[Ceiling] = []
     for ceiling in ceilings:
@@ -157,17 +161,23 @@ def _room_now(ceilings: list[Ceiling], around: dict[Ceiling, set[Ceiling]], slot
 def _room_until_a_cell_fills(ceilings: list[Ceiling], slots: Ints) -> Ints:
     """Where every spread's emptiest domain meets the others', a pod is welcome until those nodes are full."""
     clusters, first = len(ceilings[0].flat), ceilings[0]
-    _, node, cell = np.unique(cells([ceiling.domain for ceiling in ceilings]), return_index=True, return_inverse=True)
+    _, node, cell = np.unique(
+        cells([ceiling.domain for ceiling in ceilings]), return_index=True, return_inverse=True
+    )
     held = sum_by(cell, slots, len(node))
     node, held = node[held > 0], held[held > 0]
     cluster = first.cluster[first.domain[node]]
-    meetings = np.prod([each.per_cluster(each.counted) * ~each.flat for each in ceilings], axis=0, dtype=float)
+    meetings = np.prod(
+        [each.per_cluster(each.counted) * ~each.flat for each in ceilings], axis=0, dtype=float
+    )
     reached = (min_by(cluster, each.pods[each.domain[node]] + held, clusters) for each in ceilings)
     rooms = [
         each.per_cluster(np.maximum(least[each.cluster] - each.pods, 0) * each.counted)
         for each, least in zip(ceilings, reached, strict=True)
     ]
-    return np.where((meetings > 0) & (np.bincount(cluster, minlength=clusters) == meetings), np.max(rooms, axis=0), 0)
+    return np.where(
+        (meetings > 0) & (np.bincount(cluster, minlength=clusters) == meetings), np.max(rooms, axis=0), 0
+    )
 
 
 def cells(domains: list[Ints]) -> Ints:

@@ -26,7 +26,9 @@ class Layout:
         self.topology = topology = Topology(list(self.members.values()))
         self.occupants = Occupants(topology, self.cluster_index, known)
         # A cordoned node is of use only to a pod that tolerates the cordon.
-        cordons_hold = not (topology.cordoned.any() and any(item.workload.pod.tolerates(CORDON) for item in known))
+        cordons_hold = not (
+            topology.cordoned.any() and any(item.workload.pod.tolerates(CORDON) for item in known)
+        )
         # Each usable node's place among all nodes, and the other way round.
         self.usable = np.flatnonzero(topology.ready & ~(topology.cordoned & cordons_hold))
         self.position = np.full(len(topology.ready), -1)
@@ -83,7 +85,9 @@ class Layout:
         """The nodes whose labels, taints and cordon let this pod in."""
         key = pod.selection_key, pod.toleration_key, pod.runtime_class_name
         if key not in self._admitted:
-            self._admitted[key] = (self.selected(pod) & self.tolerated(pod) & self.uncordoned(pod))[self.usable]
+            self._admitted[key] = (self.selected(pod) & self.tolerated(pod) & self.uncordoned(pod))[
+                self.usable
+            ]
         return self._admitted[key]
 
     def selected(self, pod: PodSpec) -> Bools:
@@ -103,7 +107,10 @@ class Layout:
         alike: dict[str, Admitted] = {}
         created = {}
         for name, member in self.members.items():
-            ranges, runtime = member.limit_ranges.get(namespace, []), member.runtime_classes.get(pod.runtime_class_name)
+            ranges, runtime = (
+                member.limit_ranges.get(namespace, []),
+                member.runtime_classes.get(pod.runtime_class_name),
+            )
             if pod.runtime_class_name and not runtime and member.source == "memberApi":
                 created[name] = Admitted(pod, f"it has no RuntimeClass {pod.runtime_class_name}")
             elif ranges or runtime:

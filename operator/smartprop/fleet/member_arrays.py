@@ -39,7 +39,10 @@ class MemberArrays:
         # What admission may add to a pod that asks for none of it.
         ranges = (item for items in member.limit_ranges.values() for item in items)
         self.added_resources = {
-            name for item in ranges for bounds in item.bounds if bounds.type == "Container"
+            name
+            for item in ranges
+            for bounds in item.bounds
+            if bounds.type == "Container"
             for name in bounds.default_requests
         }.union(*(runtime.overhead for runtime in member.runtime_classes.values()))
         self._amounts: dict[tuple[str, ...], Floats] = {}

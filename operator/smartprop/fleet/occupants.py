@@ -25,7 +25,11 @@ class Known(NamedTuple):
 
 def labels_of(workload: Workload) -> dict[str, str]:
     """Those of a new replica."""
-    job = dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), workload.name) if workload.kind == "Job" else {}
+    job = (
+        dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), workload.name)
+        if workload.kind == "Job"
+        else {}
+    )
     return job | workload.pod_labels | newest_revision(workload.kind, workload.name)
 
 
@@ -48,9 +52,13 @@ class Occupants:
     def picked_by(self, terms: tuple[Term, ...], ledger: Ledger, terminating: bool = True) -> Ints:
         """Pods that all the terms pick."""
         if terms not in self._picked:
-            self._picked[terms] = self._seen(lambda index: index.candidates(terms[0]), lambda pod: _picks(terms, pod))
+            self._picked[terms] = self._seen(
+                lambda index: index.candidates(terms[0]), lambda pod: _picks(terms, pod)
+            )
         anchors = terms[0].anchors
-        recent = [change for change in ledger.changes if not (anchors and anchors.isdisjoint(change.traits.labels))]
+        recent = [
+            change for change in ledger.changes if not (anchors and anchors.isdisjoint(change.traits.labels))
+        ]
         found = self._picked[terms] + [change for change in recent if _picks(terms, change.traits)]
         return self._count(
             self._within(terms, change.traits.namespace, change)
@@ -62,7 +70,9 @@ class Occupants:
         """Pods that hold one of its host ports."""
         if newcomer not in self._clashing:
             self._clashing[newcomer] = self._seen(lambda index: index.with_ports, newcomer.clashes)
-        recent = [change for change in ledger.changes if change.traits.ports and newcomer.clashes(change.traits)]
+        recent = [
+            change for change in ledger.changes if change.traits.ports and newcomer.clashes(change.traits)
+        ]
         return self._count(self._clashing[newcomer] + recent)
 
     def repelling(self, newcomer: Traits, ledger: Ledger) -> dict[str, Ints]:
@@ -136,7 +146,9 @@ class Occupants:
             for name, groups in pods.items()
             if self.blind[cluster := self._cluster_index[name]]
             for group in groups
-            for node in self.topology.find(cluster, (group.terminating if terminating else group.bound).elements())
+            for node in self.topology.find(
+                cluster, (group.terminating if terminating else group.bound).elements()
+            )
         ]
 
     @cached_property
@@ -160,7 +172,12 @@ class Occupants:
 
     @cached_property
     def _workloads(self) -> dict[int, Workload]:
-        return {id(group): item.workload for item in self._known for groups in item.pods.values() for group in groups}
+        return {
+            id(group): item.workload
+            for item in self._known
+            for groups in item.pods.values()
+            for group in groups
+        }
 
 
 def _picks(terms: tuple[Term, ...], pod: Traits) -> bool:

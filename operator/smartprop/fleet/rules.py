@@ -55,7 +55,9 @@ class Rules:
 
     @cached_property
     def _has_own(self) -> bool:
-        return bool(self.traits.ports or self.traits.repels or self._attractions or self.pod.spreads or self.refusals)
+        return bool(
+            self.traits.ports or self.traits.repels or self._attractions or self.pod.spreads or self.refusals
+        )
 
     @cached_property
     def _repelled_at_first(self) -> bool:
@@ -63,7 +65,9 @@ class Rules:
 
     @cached_property
     def _attractions(self) -> tuple[Term, ...]:
-        return tuple(term.of_pod(self.traits.namespace, dict(self.traits.labels)) for term in self.pod.pod_affinity)
+        return tuple(
+            term.of_pod(self.traits.namespace, dict(self.traits.labels)) for term in self.pod.pod_affinity
+        )
 
     @property
     def _clusters(self) -> int:
@@ -93,7 +97,10 @@ class Rules:
     def _judge_affinity(self, verdict: Verdict, ledger: Ledger) -> None:
         """Where a topology key is hidden, the cluster is taken for one domain."""
         terms, cluster_of = self._attractions, self.occupants.topology.cluster_of
-        pods, keys = self.occupants.picked_by(terms, ledger), [self._domains(term.topology_key) for term in terms]
+        pods, keys = (
+            self.occupants.picked_by(terms, ledger),
+            [self._domains(term.topology_key) for term in terms],
+        )
         keyed = [(domains.labelled | domains.hidden)[domains.of_node] for domains in keys]
         near = [(sum_by(each.of_node, pods, len(each.values)) > 0)[each.of_node] for each in keys]
         none_yet = sum_by(cluster_of, pods * np.any(keyed, axis=0), self._clusters) == 0
@@ -101,7 +108,9 @@ class Rules:
         # Pods that no source shows anywhere are assumed to be where the source cannot see.
         excused = unsettled | (self.occupants.blind & ~pods.any())
         welcome = np.all(keyed, axis=0) & (np.all(near, axis=0) | excused[cluster_of])
-        self._bar(verdict, f"pod affinity on {', '.join(sorted({term.topology_key for term in terms}))}", ~welcome)
+        self._bar(
+            verdict, f"pod affinity on {', '.join(sorted({term.topology_key for term in terms}))}", ~welcome
+        )
         if unsettled.any():
             verdict.unsettled = unsettled
             verdict.gathering = cells([domains.of_node[self.usable] for domains in keys])
@@ -118,14 +127,19 @@ class Rules:
             verdict.ceilings.append(Ceiling(rule, domain, domains.cluster, apart, none, 1, flat, False))
 
     def _judge_spread(self, constraint: SpreadConstraint, verdict: Verdict, ledger: Ledger) -> None:
-        rule, domains = f"topology spread on {constraint.topology_key}", self._domains(constraint.topology_key)
+        rule, domains = (
+            f"topology spread on {constraint.topology_key}",
+            self._domains(constraint.topology_key),
+        )
         self._bar(verdict, rule, ~(domains.labelled | domains.hidden)[domains.of_node])
         term = constraint.of_pod(self.traits.namespace, dict(self.traits.labels))
         # kube-scheduler counts no pods for an empty selector.
         if not term.tests:
             return
         eligible, size = self._eligible(constraint), len(domains.values)
-        pods = sum_by(domains.of_node, self.occupants.picked_by((term,), ledger, terminating=False) * eligible, size)
+        pods = sum_by(
+            domains.of_node, self.occupants.picked_by((term,), ledger, terminating=False) * eligible, size
+        )
         counted = domains.labelled & (sum_by(domains.of_node, eligible, size) > 0)
         too_few = sum_by(domains.cluster, counted, self._clusters) < constraint.min_domains
         domain, skew = domains.of_node[self.usable], constraint.max_skew

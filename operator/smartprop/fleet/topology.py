@@ -42,7 +42,9 @@ class Domains:
         if rule.operator in ("In", "NotIn"):
             passes = self.among(set(rule.values)) == (rule.operator == "In")
         else:
-            passes = self.among({text for text in set(self.values) if label_passes(text, rule.operator, rule.values)})
+            passes = self.among(
+                {text for text in set(self.values) if label_passes(text, rule.operator, rule.values)}
+            )
         return np.asarray((passes | self.hidden)[self.of_node])
 
 

@@ -57,5 +57,3 @@ class Verdict:
         node = np.flatnonzero(np.all([slots > 0, *allowed], axis=0))
         first = min_by(self.cluster_of[node], node, self.clusters)
         return np.bincount(first[first < ENDLESS], minlength=len(slots))
-
-

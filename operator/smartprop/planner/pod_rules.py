@@ -22,7 +22,9 @@ def rules_of(presence: Presence, layout: Layout, created: Mapping[str, Admitted]
     refusals = {layout.cluster_index[name]: item.refusal for name, item in created.items() if item.refusal}
     if account := layout.account(workload.namespace):
         bills = [
-            _bill(created[name].pod.bill if name in created else workload.pod.bill, _newest_in(presence, name))
+            _bill(
+                created[name].pod.bill if name in created else workload.pod.bill, _newest_in(presence, name)
+            )
             for name in layout.members
         ]
         charge = _charge(presence, layout, account, bills)
@@ -77,7 +79,10 @@ def _unstated(account: Account, bills: list[Bill]) -> Iterator[tuple[int, str]]:
     for cluster, (quotas, bill) in enumerate(zip(account.quotas, bills, strict=True)):
         for quota in quotas:
             if (missing := bill.unstated & quota.hard.keys()) and quota.covers(bill):
-                yield cluster, f"ResourceQuota {quota.name} needs {', '.join(sorted(missing))} on every container"
+                yield (
+                    cluster,
+                    f"ResourceQuota {quota.name} needs {', '.join(sorted(missing))} on every container",
+                )
 
 
 def unverified_rules(workload: Workload, layout: Layout, clusters: Iterable[str]) -> list[str]:
@@ -96,7 +101,11 @@ def _unseen(workload: Workload, member: Member) -> Iterator[str]:
         yield from _unseen_of_quota(workload, quota)
     if pod.host_ports and member.occupants is None:
         yield "host ports"
-    written: dict[str, Sequence[AffinityTerm]] = {"pod affinity": pod.pod_affinity, "pod anti-affinity": pod.anti_affinity, "topology spread": pod.spreads}
+    written: dict[str, Sequence[AffinityTerm]] = {
+        "pod affinity": pod.pod_affinity,
+        "pod anti-affinity": pod.anti_affinity,
+        "topology spread": pod.spreads,
+    }
     for rule, terms in written.items():
         for term in (item.of_pod(workload.namespace, labels_of(workload)) for item in terms):
             if member.occupants is None or any(test.key in PER_POD_LABELS for test in term.tests or ()):
@@ -111,5 +120,7 @@ def _unseen_of_quota(workload: Workload, quota: Quota) -> Iterator[str]:
     if not quota.scopes_known:
         yield f"scopes of ResourceQuota {quota.name}"
     makes_claims = workload.kind == "StatefulSet" or any("ephemeral" in item for item in workload.pod.volumes)
-    if makes_claims and any(key.endswith(("persistentvolumeclaims", "requests.storage")) for key in quota.hard):
+    if makes_claims and any(
+        key.endswith(("persistentvolumeclaims", "requests.storage")) for key in quota.hard
+    ):
         yield f"storage in ResourceQuota {quota.name}"

@@ -87,7 +87,10 @@ def _observed_sizes(presence: Presence) -> dict[str, Amounts]:
 def without(nodes: Nodes, layout: Layout, leaving: Iterable[Pods]) -> Nodes:
     """The nodes once these pods are gone."""
     groups = [(cluster, group) for pods in leaving for cluster, parts in pods.items() for group in parts]
-    places = [layout.places(cluster, group.bound) + layout.places(cluster, group.terminating) for cluster, group in groups]
+    places = [
+        layout.places(cluster, group.bound) + layout.places(cluster, group.terminating)
+        for cluster, group in groups
+    ]
     node = layout.position[[place for part in places for place in part]]
     sizes = layout.columns([group.size for _, group in groups]).repeat([len(part) for part in places], axis=1)
     freed = [sum_by(node[node >= 0], row[node >= 0], len(layout.usable)) for row in sizes]
@@ -101,7 +104,9 @@ def _departures(cluster: str, group: PodGroup, layout: Layout) -> Iterable[Chang
     if traits := group.traits or (workload and traits_of(workload)):
         for terminating, by_node in ((False, group.bound), (True, group.terminating)):
             if places := layout.places(cluster, by_node):
-                yield Change(traits._replace(terminating=terminating), np.array(places), np.full(len(places), -1))
+                yield Change(
+                    traits._replace(terminating=terminating), np.array(places), np.full(len(places), -1)
+                )
 
 
 def _refunds(groups: list[tuple[str, PodGroup]], layout: Layout) -> dict[str, Floats]:
@@ -113,7 +118,9 @@ def _refunds(groups: list[tuple[str, PodGroup]], layout: Layout) -> dict[str, Fl
             bill = group.bill or (workload and bill_of(workload, cluster, group, layout))
             pods = group.bound.total() + group.terminating.total()
             if bill:
-                refunds[source.namespace] = refunds[source.namespace] + account.refund(layout.cluster_index[cluster], bill, pods)
+                refunds[source.namespace] = refunds[source.namespace] + account.refund(
+                    layout.cluster_index[cluster], bill, pods
+                )
     return refunds
 
 
