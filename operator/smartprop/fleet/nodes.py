@@ -16,6 +16,8 @@ from smartprop.fleet.usage import Profile, Usage
 # The first rows of every resource array. Extended resources follow.
 BASE_RESOURCES = ("cpu", "memory", "pods")
 CPU, MEMORY, PODS = range(3)
+# What kube-scheduler assumes, when scoring, of a pod that requests nothing.
+_ASSUMED_REQUEST = np.array([[100.0], [200 * 2**20]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,18 @@ class Demand:
         """[CPU and memory, 1 or nodes]: its mean use of what it does not request, if any is known."""
         if self.profile is None or self.request[:PODS].all():
             return None
-        mean = np.nan_to_num(self.profile.hourly[:PODS].mean(axis=1, keepdims=True))
-        return np.where(self.request[:PODS] > 0, 0, mean).astype(np.float64)
+        return np.where(self.request[:PODS] > 0, 0, np.nan_to_num(self._mean_use))
+
+    @cached_property
+    def assumed(self) -> Floats:
+        """[CPU and memory, 1]: its weight in a cluster's load where it requests nothing."""
+        return np.where(np.isnan(self._mean_use), _ASSUMED_REQUEST, self._mean_use)
+
+    @property
+    def _mean_use(self) -> Floats:
+        if self.profile is None:
+            return np.full((PODS, 1), np.nan)
+        return np.asarray(self.profile.hourly[:PODS].mean(axis=1, keepdims=True), np.float64)
 
 
 @dataclass(frozen=True, eq=False)
