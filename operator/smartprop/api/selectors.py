@@ -1,5 +1,6 @@
 """Karmada's and Kubernetes' ways to pick objects and clusters."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
@@ -8,6 +9,8 @@ from pydantic import Field
 from smartprop.api.schema import Foreign, Model, Rule
 
 Name = Annotated[str, Field(max_length=253)]
+# As Go reads them. Python would also take "1_0".
+_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 API_VERSIONS = {"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1"}
 # Sent to every cluster like a Service, these would run once in each.
 _UNPLACED_KINDS = ["Pod", "ReplicaSet", "ReplicationController", "Rollout", "CloneSet"]
@@ -30,10 +33,9 @@ def label_passes(value: str | None, operator: str, values: list[str]) -> bool:
             return (value in values) == (operator == "In")
         case "Exists" | "DoesNotExist":
             return (value is not None) == (operator == "Exists")
-    try:
-        difference = int(value or "") - int(values[0])
-    except (ValueError, IndexError):
+    if not (value and values and _INTEGER.fullmatch(value) and _INTEGER.fullmatch(values[0])):
         return False
+    difference = int(value) - int(values[0])
     return difference > 0 if operator == "Gt" else difference < 0
 
 

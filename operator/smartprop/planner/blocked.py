@@ -31,7 +31,7 @@ def _lacking_room(presence: Presence, cluster: str, cycle: Cycle) -> int:
     # `soon` leaves out all pods of a workload that has some terminating, though only those will go.
     returning = presence.bound(cluster) if presence.terminating(cluster) else 0
     likely = room_by_name(cycle.soon, cycle.layout, cycle.demand(presence)).get(cluster, 0) - returning
-    shown = min(to_come - likely, presence.unschedulable(cluster))
+    shown = min(to_come - likely, _failing(presence, cluster))
     if presence.pod_overridden:
         return max(shown, 0)
     most = room_by_name(cycle.soon, cycle.layout, least_demand_of(presence, cycle.layout)).get(cluster, 0)

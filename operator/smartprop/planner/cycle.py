@@ -7,7 +7,6 @@ from functools import cached_property
 from smartprop.agent.queue_jobs import nodes_of
 from smartprop.agent.table import Table
 from smartprop.api.policy import Policy
-from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
@@ -15,7 +14,7 @@ from smartprop.planner.growth import Growth
 from smartprop.planner.objectives import Objectives
 from smartprop.planner.presence import Pods, Presence, observe, pods_by_workload
 from smartprop.planner.profiles import Profiles
-from smartprop.planner.room import count_pod_level_requests, demand_of, without
+from smartprop.planner.room import demand_of, layout_of, without
 from smartprop.planner.timers import Starts, Timers
 from smartprop.planner.trust import judge_sources
 
@@ -48,9 +47,7 @@ class Cycle:
         pods = pods_by_workload(trust.members)
         self.presences = list(observe(snapshot, pods, selected))
         self._deleted = self._pods_of_deleted_workloads(pods)
-        resources = {name for workload in snapshot.workloads.values() for name in workload.pod.size}
-        self.layout = Layout(trust.members, resources)
-        count_pod_level_requests(self.presences, self.layout)
+        self.layout = layout_of(trust.members, self.presences)
         self.profiles = Profiles(snapshot, selected, self.layout)
         # Grows by each promise and each decision of this cycle.
         self.nodes = self.profiles.onto(self.layout.nodes)

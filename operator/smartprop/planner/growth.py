@@ -63,4 +63,6 @@ class Growth:
             for number, pool in enumerate(self.pools.get(cluster, ()))
             for index in range(pool.nodes_to_come(member))
         ]
-        return replace(member, nodes=nodes, exported_labels=None)
+        # Present nodes give no room here, but their pods count in rules about zones.
+        present = [replace(node, ready=False) for node in member.nodes] if nodes else []
+        return replace(member, nodes=nodes + present, exported_labels=None)

@@ -7,7 +7,7 @@ from smartprop.fleet.jobs import EXPECTED_SECONDS
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
-from smartprop.planner.shortage import _obstacles as obstacles
+from smartprop.planner.shortage import obstacles
 
 
 def report_hold(case: Case, hold: Hold, place: int, behind: Case | None, cycle: Cycle) -> None:

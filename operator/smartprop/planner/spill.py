@@ -9,6 +9,7 @@ from smartprop.api.memory import Split
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason, show_split
+from smartprop.planner.room import quota_room
 
 
 def spill(case: Case, count: int, found: Counter[str], cycle: Cycle) -> Counter[str]:
@@ -16,12 +17,14 @@ def spill(case: Case, count: int, found: Counter[str], cycle: Cycle) -> Counter[
     short = count - found.total() - case.growing.total()
     if short <= 0 or not cycle.growth.pools:
         return found
-    caps = Counter(case.caps(cycle)) - found
+    quota = cycle.layout.by_name(quota_room(cycle.nodes, cycle.demand(case.presence)))
+    allowed = Counter(case.caps(cycle)) & Counter(quota)
+    caps = allowed - found
     if not case.whole:
         return found + _grow(case, short, caps, found, cycle)
     if found and (rest := _grow(case, short, {name: caps[name] for name in found}, found, cycle)):
         return found + rest
-    return _grow(case, count, case.caps(cycle), Counter(), cycle) or found
+    return _grow(case, count, allowed, Counter(), cycle) or found
 
 
 def _grow(case: Case, count: int, caps: Split, found: Counter[str], cycle: Cycle) -> Counter[str]:

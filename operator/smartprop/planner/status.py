@@ -10,6 +10,7 @@ from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Finding, Reason, show_split
 from smartprop.planner.job_reports import has_finished
 from smartprop.planner.job_times import history_of
+from smartprop.planner.pod_rules import unverified_rules
 
 _MOST_MESSAGES = 5
 _MOST_SPLIT_CHARACTERS = 200
@@ -57,13 +58,11 @@ def _by_importance(findings: list[Finding]) -> list[Finding]:
 
 
 def _workload_status(case: Case, cycle: Cycle) -> WorkloadStatus:
-    pod, split = case.workload.pod, dict(sorted((+case.split).items()))
+    split = dict(sorted((+case.split).items()))
     if case.presence.job:
         split = case.presence.weights or split
     faults = [finding for finding in _by_importance(case.findings) if "Ready" in finding.conditions]
-    unverified = [
-        f"node label {key}" for key in cycle.layout.hidden_labels(pod, split)
-    ] + pod.unmodelled_rules
+    unverified = unverified_rules(case.workload, cycle.layout, split)
     return WorkloadStatus(
         kind=case.workload.kind,
         name=case.workload.name,
