@@ -19,6 +19,7 @@ import numpy as np
 from scenarios_generate import DATA, scenario
 
 from smartprop.agent.ask import Ask
+from smartprop.agent.baselines import proportional
 from smartprop.agent.choice import choose
 from smartprop.agent.contest import Contest
 from smartprop.agent.costs import COSTS
@@ -32,7 +33,9 @@ from smartprop.sources.scenarios import read_scenario
 
 DAYS, SAMPLES, KEPT_DAYS = 10, 288, 7
 FAMILIES = ("edge", "azure", "web")
-STRATEGIES = ("karmada-estimator", "no profiles", "profiles", "neighbours' profiles only")
+BY_ROOM = {"karmada-estimator": estimator, "masked-proportional": proportional}
+PROFILED = ("profiles", "neighbours' profiles only")
+STRATEGIES = (*BY_ROOM, "no profiles", *PROFILED)
 
 
 @cache
@@ -131,8 +134,8 @@ class Run:
         self.placed += per_node.sum()
 
     def split(self, workload, demand):
-        if self.strategy == "karmada-estimator":
-            return estimator(self.nodes, demand, workload.replicas, workload.name)
+        if self.strategy in BY_ROOM:
+            return BY_ROOM[self.strategy](self.nodes, demand, workload.replicas, workload.name)
         # Like the operator, every agent sees each cluster's latest measured use.
         measured = totals(self.nodes, self.use(self.now - 1, self.now)[..., 0] - self.nodes.requested[:2])
         known = demand if self.strategy == "profiles" else workload.demand
@@ -149,11 +152,13 @@ class Run:
 
     def use(self, start, end):
         """[CPU and memory, nodes, samples]"""
-        each = (item.use[:, None, start:end] * item.per_node[:, None] for item in self.running.values())
-        return sum(each, np.zeros((2, len(self.nodes.cluster_of), end - start)))
+        if not self.running:
+            return np.zeros((2, len(self.nodes.cluster_of), end - start))
+        pods = np.array([item.per_node for item in self.running.values()], float)
+        return pods.T @ np.array([item.use[:, start:end] for item in self.running.values()]).swapaxes(0, 1)
 
     def learn(self):
-        if self.strategy in STRATEGIES[:2]:
+        if self.strategy not in PROFILED:
             return
         self.nodes = with_usage(self.contest.scenario.nodes)
         for item in self.running.values():
@@ -162,7 +167,7 @@ class Run:
 
     def profiled(self, demand, use):
         """From the hourly means of whole days that are over."""
-        if self.strategy in STRATEGIES[:2]:
+        if self.strategy not in PROFILED:
             return demand
         today = self.now // SAMPLES
         past = use[:, max(today - KEPT_DAYS, 0) * SAMPLES : today * SAMPLES].reshape(2, -1, 12).mean(axis=2)
@@ -186,6 +191,13 @@ def measure(case, strategy, seeds, days, term=None):
     return np.array(results)
 
 
+def ratio(ours, theirs):
+    """Of overloaded node-time, with a 90% interval from resampling the fleets."""
+    drawn = np.random.default_rng(0).integers(len(ours), size=(2000, len(ours)))
+    low, high = np.percentile(ours[drawn, 0].sum(axis=1) / theirs[drawn, 0].sum(axis=1), [5, 95])
+    return f"{ours[:, 0].sum() / theirs[:, 0].sum():.2f} ({low:.2f} to {high:.2f})"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tuning", action="store_true")
@@ -196,9 +208,9 @@ def main():
     print("| Requests, mean use |", " | ".join(STRATEGIES), "| To the estimator | To no profiles |")
     print("|---" * (len(STRATEGIES) + 3) + "|")
     for case in CASES:
-        means = [measure(case, name, range(first, first + args.fleets), days).mean(0) for name in STRATEGIES]
-        cells = [f"{overloaded:.2f} / {placed:.2f}" for overloaded, placed in means]
-        cells += [f"{means[2][0] / baseline[0]:.2f}" for baseline in means[:2]]
+        runs = {name: measure(case, name, range(first, first + args.fleets), days) for name in STRATEGIES}
+        cells = ["{:.2f} / {:.1f}".format(*run.mean(axis=0)) for run in runs.values()]
+        cells += [ratio(runs["profiles"], runs[name]) for name in ("karmada-estimator", "no profiles")]
         print(f"| {case} |", " | ".join(cells), "|", flush=True)
 
 
