@@ -68,6 +68,11 @@ def by_agent(nodes, asks, table):
     return [(placement.index, placement.counts) for placement in plan_burst(nodes, asks, table)]
 
 
+def out_of_turn(plan, disorder, rng):
+    """The same splits, when members do not bind the workloads in the planned order."""
+    return [plan[turn] for turn in np.argsort(np.arange(len(plan)) + rng.normal(0, disorder, len(plan)))]
+
+
 def minutes(nodes, asks, uses, work, plan):
     """When the last job ends, and when the average one does."""
     job, node = [], []
@@ -93,7 +98,8 @@ def compare(seed, whole, term=None):
     plans = {
         "no profiles": by_agent(nodes, unprofiled, table),
         "profiles": profiled,
-        "profiles, pods bind in random order": [profiled[turn] for turn in rng.permutation(len(asks))],
+        "profiles, about 2 places out of turn": out_of_turn(profiled, 2, rng),
+        "profiles, in random order": out_of_turn(profiled, 1e6, rng),
     }
     if not whole:
         plans["karmada-estimator"] = list(by_estimator(nodes, asks))

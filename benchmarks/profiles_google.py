@@ -35,7 +35,8 @@ DAYS, SAMPLES, KEPT_DAYS = 10, 288, 7
 FAMILIES = ("edge", "azure", "web")
 BY_ROOM = {"karmada-estimator": estimator, "masked-proportional": proportional}
 PROFILED = ("profiles", "neighbours' profiles only")
-STRATEGIES = (*BY_ROOM, "no profiles", *PROFILED)
+BASELINES = ("karmada-estimator", "no profiles", "ceiling on requests")
+STRATEGIES = (*BY_ROOM, "no profiles", "ceiling on requests", *PROFILED)
 
 
 @cache
@@ -107,7 +108,8 @@ class Run:
         self.contest, self.strategy, self.days, self.term = contest, strategy, days, term
         self.nodes, self.running = contest.scenario.nodes, {}
         self.now, self.overloaded, self.placed = days.start * SAMPLES, 0, 0
-        self.learn()
+        if strategy in ("ceiling on requests", *PROFILED):
+            self.nodes = with_usage(self.nodes)
 
     def play(self, shares, rng):
         """The percentages of node-time overloaded, and of pods placed."""
@@ -205,12 +207,12 @@ def main():
     args = parser.parse_args()
     first, days = (0, range(2, 5)) if args.tuning else (1000, range(5, DAYS))
     print("Each cell: node-time overloaded % / pods placed %. Then the overload ratios of `profiles`.\n")
-    print("| Requests, mean use |", " | ".join(STRATEGIES), "| To the estimator | To no profiles |")
-    print("|---" * (len(STRATEGIES) + 3) + "|")
+    print("| Requests, mean use |", " | ".join(STRATEGIES), "| To", " | To ".join(BASELINES), "|")
+    print("|---" * (len(STRATEGIES) + len(BASELINES) + 1) + "|")
     for case in CASES:
         runs = {name: measure(case, name, range(first, first + args.fleets), days) for name in STRATEGIES}
         cells = ["{:.2f} / {:.1f}".format(*run.mean(axis=0)) for run in runs.values()]
-        cells += [ratio(runs["profiles"], runs[name]) for name in ("karmada-estimator", "no profiles")]
+        cells += [ratio(runs["profiles"], runs[name]) for name in BASELINES]
         print(f"| {case} |", " | ".join(cells), "|", flush=True)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from smartprop.fleet.prices import ANNOTATION as PRICES
 from smartprop.fleet.usage import Learned, Profile
 from smartprop.fleet.workloads import Ref
 from tests.world import World
@@ -131,3 +132,15 @@ def test_a_shape_alone_applies_to_the_request():
     world = LearningWorld(a=[8])
     world.deploy("web", 1, cpu=2, profile={"hourlyPercent": DAY})
     assert world.run(3).shown("web") == {"origin": "Declared", "cpu": "2000m", "hourlyPercent": DAY}
+
+
+@pytest.mark.parametrize("objective", ["Consolidate", "Cost"])
+def test_the_ceiling_holds_against_an_objective_that_packs(objective):
+    for ceiling, expected in [(None, {"a": 3, "b": 2}), (50, {"a": 1, "b": 2}), (200, {"a": 5})]:
+        world = LearningWorld(a=[8], b=[8])
+        world.annotations = {"a": {PRICES: "cpu=1,memory=1"}, "b": {PRICES: "cpu=9,memory=9"}}
+        world.deploy("first", 2, placement=only("a"), profile={"cpu": "500m"})
+        world.run(3)
+        rules = {"objective": objective, "peakCeilingPercent": ceiling, "profile": {"cpu": 2}}
+        world.deploy("web", sum(expected.values()), **rules)
+        assert world.run(3).ready("web") == expected

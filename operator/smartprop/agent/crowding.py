@@ -1,5 +1,7 @@
 """The cost of sharing a node with workloads that use the same resource at the same time."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,10 @@ from smartprop.fleet.nodes import CPU, Floats, Ints, Nodes
 from smartprop.fleet.usage import REQUESTED, USES, Hourly, Profile, Usage
 
 _AS_REQUESTED = Profile(np.full((len(USES), HOURS), np.nan, np.float32))
+# Ten times the weight of the objectives that pack nodes, or they would buy their way past the ceiling.
+_OVERSHOOT_WHEN_PACKING = 3000
+# Points of an objective that are worth the average node's peak standing one point above the ceiling.
+_POINTS_PER_POINT_ABOVE = 5
 
 
 @dataclass(frozen=True)
@@ -20,8 +26,8 @@ class Crowding:
 
     ceiling: float = DEFAULT_CEILING_PERCENT / 100
     # The weights of the peak above the ceiling, and of use that coincides with the neighbours'.
-    overshoot: float = 30
-    overlap: float = 10
+    overshoot: float = 100
+    overlap: float = 30
 
     def __call__(self, options: Options, table: Table) -> Floats:
         if options.nodes.usage is None:
@@ -36,7 +42,14 @@ class Crowding:
 
 def crowding_costs(ceiling: float, *, packing: bool) -> Costs:
     """An objective that packs nodes wants neighbours, so only the ceiling holds it back."""
-    return {Crowding(ceiling, overlap=0) if packing else Crowding(ceiling): 1.0}
+    return {Crowding(ceiling, _OVERSHOOT_WHEN_PACKING, overlap=0) if packing else Crowding(ceiling): 1.0}
+
+
+def crowding_points(nodes: Nodes, costs: Iterable[Costs]) -> float:
+    """For searches that compare whole fleets: the mean over some workloads, each by its own ceiling."""
+    ceilings = Counter(term.ceiling for terms in costs for term in terms if isinstance(term, Crowding))
+    above = sum(count * above_ceiling(nodes, ceiling) for ceiling, count in ceilings.items())
+    return _POINTS_PER_POINT_ABOVE * 100 * above / max(ceilings.total() * len(nodes.cluster_of), 1)
 
 
 def above_ceiling(nodes: Nodes, ceiling: float) -> float:
