@@ -8,6 +8,8 @@ from smartprop.agent.ask import Ask
 from smartprop.agent.choice import choose
 from smartprop.agent.classes import MAX_CLASSES, pod_classes
 from smartprop.agent.episodes import Episode
+from smartprop.agent.mix import MAX_RULES, RuledAsk, RuleSets
+from smartprop.agent.rules import Rules
 from smartprop.agent.table import Table
 from smartprop.agent.training import train
 from tests.simulator.builders import fleet, pod
@@ -67,3 +69,24 @@ def test_many_sizes_share_few_classes_that_cover_them():
     assert MAX_CLASSES / 2 < len(shares) <= MAX_CLASSES
     assert shares.sum() == pytest.approx(1)
     assert (classes[:, :, None] >= requests[:, None]).all(axis=0).any(axis=0).all()
+
+
+def ruled(admitted, count=2):
+    return RuledAsk(pod(500, 1024, node_limit=np.where(admitted, np.inf, 0)), count, rules=Rules())
+
+
+def test_the_sample_of_a_large_fleet_keeps_a_lone_scarce_node():
+    nodes = fleet({f"c{n}": [(16000, 65536)] * 125 for n in range(40)})
+    lone = ruled(np.arange(5000) == 77)
+    episode = Episode(nodes, [*MIX, lone])
+    assert episode.rule_sets.admitted[1].sum() == 1
+    table = train(nodes, [*MIX, lone])
+    assert lone.rules in table.rules
+    assert table.admitted is None
+
+
+def test_of_too_many_rules_those_with_the_fewest_nodes_are_kept():
+    nodes = fleet({"a": [(16000, 65536)] * 60})
+    sets = RuleSets.of(nodes, [ruled(np.arange(60) < size) for size in range(60, 0, -1)])
+    assert sets.admitted.sum(axis=1).tolist() == [60, *range(1, MAX_RULES + 1)]
+    assert sets.of_workload.tolist() == [0] * (60 - MAX_RULES) + list(range(MAX_RULES, 0, -1))

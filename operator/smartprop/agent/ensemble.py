@@ -16,6 +16,8 @@ Voter = Callable[[Floats], Floats]
 _POOLS, _STEPS, _STEP_SIZE = 12, 60, 0.4
 _DECAY = 0.002
 _RIDGE = 1.0
+# Imagined starts. One failure must not write a cluster off, or it would never be tried again.
+_GOODWILL = 3
 _VOTES = (0.6, 0.25, 0.15)
 
 
@@ -32,6 +34,7 @@ class Ensemble:
         """A term that is looser than a start, or stricter than a failure, needs no vote."""
         rows = self._encode(constraints)
         votes = np.average([voter(rows) for voter in self._voters], axis=0, weights=_VOTES)
+        votes += (1 - votes) * _GOODWILL / (len(self._starts) + len(self._failures) + _GOODWILL)
         votes[_as_strict(rows, self._failures).any(axis=1)] = 0
         votes[_as_strict(self._starts, rows).any(axis=0)] = 1
         return float(votes.max(initial=0))

@@ -15,6 +15,7 @@ from smartprop.fleet.nodes import Floats
 from smartprop.fleet.pods import PodSpec
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.presence import Presence
+from smartprop.planner.room import room_by_name
 
 _TIMER = "suitability"
 # No objective is worth a replica that does not start.
@@ -76,7 +77,7 @@ def _outcomes(presence: Presence, cycle: Cycle) -> dict[str, bool]:
         cluster: _started(presence, cluster)
         for cluster in presence.counts
         if cycle.sees(cluster)
-        and (_started(presence, cluster) or _failed(presence, cluster))
+        and (_started(presence, cluster) or _failed(presence, cluster, cycle))
         and _runs_the_template(presence, cluster)
         and _hides_labels(cycle.layout, cluster, pod)
     }
@@ -91,7 +92,14 @@ def _started(presence: Presence, cluster: str) -> bool:
     return presence.report(cluster).ready > 0
 
 
-def _failed(presence: Presence, cluster: str) -> bool:
-    """The scheduler refused every pod though the nodes had room. Under a quota no pod is even created."""
-    refused = cluster in presence.refused and presence.unschedulable(cluster) > 0
-    return refused and not presence.floor(cluster) and not presence.workload.pod.unmodelled_rules
+def _failed(presence: Presence, cluster: str, cycle: Cycle) -> bool:
+    """The scheduler refused every pod though the nodes have room. Under a quota no pod is even created."""
+    if cluster not in presence.refused or not presence.unschedulable(cluster) or presence.floor(cluster):
+        return False
+    roomy = room_by_name(cycle.layout.nodes, cycle.layout, cycle.demand(presence))
+    return cluster in roomy and not _has_other_rules(presence.workload.pod)
+
+
+def _has_other_rules(pod: PodSpec) -> bool:
+    """Any of these may be the cause, and says nothing about other pods with the same node constraints."""
+    return any([pod.unmodelled_rules, pod.pod_affinity, pod.anti_affinity, pod.spreads, pod.host_ports])
