@@ -62,12 +62,18 @@ def vm_shapes():
 
 
 @cache
-def azure_batches():
-    """Each tenant's batches of two or more equal VMs."""
+def azure_flavours():
     flavours = {}
     for line in (DATA / "azure-2017/flav_map.txt").read_text().splitlines():
         cores, gib, letter = line.replace(",", " ").split()
         flavours[letter] = (int(cores) * 1000, round(float(gib) * 1024), 0)
+    return flavours
+
+
+@cache
+def azure_batches():
+    """Each tenant's batches of two or more equal VMs."""
+    flavours = azure_flavours()
     lines = (DATA / "azure-2017/v1.dev.txt").read_text().splitlines()
     batches = [Counter(batch.split(",")) for line in lines for batch in line.partition(" ")[2].split("|")]
     return [(n, *flavours[kind]) for batch in batches for kind, n in batch.items() if kind and n > 1]

@@ -8,10 +8,10 @@ import numpy as np
 from smartprop.agent.queue_choice import Picker, by_prices
 from smartprop.agent.queue_jobs import Hold, Running, Start, Verdict, Wait, Waiting, nodes_of
 from smartprop.agent.queue_order import Discipline, in_order
-from smartprop.agent.queue_reservation import Leases, Reservation, holding_all
+from smartprop.agent.queue_reservation import Leases, Reservation
+from smartprop.agent.queue_room import Room, bind_whole
 from smartprop.agent.table import Table
-from smartprop.fleet.nodes import Bools, Floats, Nodes
-from smartprop.simulator.scheduler import bind
+from smartprop.fleet.nodes import Floats, Nodes
 
 DISCIPLINE = Discipline()
 
@@ -43,50 +43,55 @@ class _Turn:
         discipline: Discipline,
         pick: Picker,
     ) -> None:
-        self.nodes, self.running, self.now = nodes, list(running), now
+        self.room, self.running, self.now = Room(nodes), list(running), now
         self.speeds, self.discipline, self.pick = speeds, discipline, pick
         self.reservations: dict[int, Reservation] = {}
+        self._known_leases: Leases | None = None
 
     def decide(self, job: Waiting) -> Verdict:
-        fitting = holding_all(self.nodes, job.ask)
-        harms = {
-            cluster: kept.harm(self.nodes, job.ask, self._end(job, cluster))
-            for cluster, kept in self.reservations.items()
-            if fitting[cluster]
+        fitting = self.room.holding(job.ask)
+        if not fitting:
+            return self._hold(job)
+        after = {
+            cluster: self.reservations[cluster].admitting(self.room.nodes, job.ask, self._end(job, cluster))
+            for cluster in fitting
+            if cluster in self.reservations
         }
-        barred = [cluster for cluster, harm in harms.items() if harm > self.reservations[cluster].spare]
-        fitting[barred] = False
-        if fitting.any():
-            return self._start(job, fitting, harms)
-        if barred:
-            return Hold(job, Wait.RESERVED, behind=self.reservations[barred[0]].job)
-        return self._hold(job)
+        allowed = [cluster for cluster in fitting if after.get(cluster, True)]
+        if not allowed:
+            return Hold(job, Wait.RESERVED, behind=self.reservations[fitting[0]].job)
+        cluster = allowed[0] if len(allowed) == 1 else self.pick(self.room.nodes, job, allowed)
+        if kept := after.get(cluster):
+            self.reservations[cluster] = kept
+        return self._start(job, cluster)
 
-    def _start(self, job: Waiting, allowed: Bools, harms: dict[int, int]) -> Start:
-        cluster = int(allowed.argmax()) if allowed.sum() == 1 else self.pick(self.nodes, job, allowed)
-        if cluster in harms:
-            self.reservations[cluster].spare -= harms[cluster]
-        per_node = bind(self.nodes, job.ask.demand, job.ask.count * (np.arange(len(allowed)) == cluster))
-        self.nodes = self.nodes.with_pods(job.ask.demand, per_node)
+    def _start(self, job: Waiting, cluster: int) -> Start:
+        per_node = bind_whole(self.room.nodes, job.ask, cluster)
+        self.room = Room(self.room.nodes.with_pods(job.ask.demand, per_node))
         self.running.append(Running(job.ask.demand, nodes_of(per_node), self.now, job.expected))
+        self._known_leases = None
         return Start(job, cluster, per_node)
 
     def _hold(self, job: Waiting) -> Hold:
         """A Job reserves room unless one ahead of it has, in a cluster that it could use."""
-        possible = holding_all(self._without_jobs, job.ask)
-        if not possible.any():
+        possible = self._without_jobs.holding(job.ask)
+        if not possible:
             return Hold(job, Wait.NEVER_FITS)
-        if any(possible[cluster] for cluster in self.reservations):
+        if not self.reservations.keys().isdisjoint(possible):
             return Hold(job, Wait.NO_ROOM)
-        leases = Leases.of(self.nodes, self.running, self.speeds)
-        kept = Reservation.soonest(self.nodes, job, leases, self.now, self.discipline.due(job))
+        due = job.submitted + self.discipline.patience
+        kept = Reservation.soonest(self.room.nodes, job, self._leases(), self.now, due)
         self.reservations[kept.cluster] = kept
         return Hold(job, Wait.NO_ROOM, reserves=kept.cluster)
 
     def _end(self, job: Waiting, cluster: int) -> float | None:
         return None if job.expected is None else self.now + job.expected / float(self.speeds[cluster])
 
+    def _leases(self) -> Leases:
+        self._known_leases = self._known_leases or Leases.of(self.room.nodes, self.running, self.speeds)
+        return self._known_leases
+
     @cached_property
-    def _without_jobs(self) -> Nodes:
-        leases = Leases.of(self.nodes, self.running, self.speeds)
-        return leases.released(self.nodes, np.ones(len(leases.node), dtype=np.bool_))
+    def _without_jobs(self) -> Room:
+        leases = self._leases()
+        return Room(leases.released(self.room.nodes, np.ones(len(leases.node), dtype=np.bool_)))

@@ -9,10 +9,10 @@ from smartprop.agent.choice import choose
 from smartprop.agent.options import Options
 from smartprop.agent.queue_jobs import Waiting
 from smartprop.agent.table import Table
-from smartprop.fleet.nodes import Bools, Floats, Nodes
+from smartprop.fleet.nodes import Floats, Nodes
 
 # Gives one of the clusters that the mask allows.
-Picker = Callable[[Nodes, Waiting, Bools], int]
+Picker = Callable[[Nodes, Waiting, list[int]], int]
 
 # What a pod that takes twice as long as it could costs, in pods left without a node.
 SLOWNESS_WEIGHT = 1.0
@@ -25,9 +25,11 @@ def by_prices(table: Table, speeds: Floats) -> Picker:
         lost = speeds[options.usable].max() / speeds - 1
         return np.outer(lost, np.arange(options.allowed.shape[1]))
 
-    def pick(nodes: Nodes, job: Waiting, allowed: Bools) -> int:
+    def pick(nodes: Nodes, job: Waiting, allowed: list[int]) -> int:
         count = max(job.ask.count, 1)
-        ask = replace(job.ask, count=count, cap=allowed * count, whole=True)
+        ask = replace(
+            job.ask, count=count, cap=np.bincount(allowed, minlength=len(speeds)) * count, whole=True
+        )
         return int(choose(nodes, ask, table, {**ask.costs, slowness: SLOWNESS_WEIGHT}).argmax())
 
     return pick

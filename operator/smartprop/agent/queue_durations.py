@@ -5,7 +5,7 @@ from statistics import fmean
 
 MAX_FAMILIES = 200
 # The estimate is the mean of a family's runs until it has this many, and a moving average after.
-_MEMORY = 20
+_MEMORY = 100
 
 # Family to its mean seconds at speed 1 and the runs behind that mean. Plain JSON.
 Durations = Mapping[str, tuple[float, int]]

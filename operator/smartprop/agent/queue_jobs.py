@@ -5,11 +5,13 @@ Times are seconds on any one clock. An expected duration is that on a cluster of
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
 from smartprop.agent.ask import Ask
-from smartprop.fleet.nodes import Demand, Ints
+from smartprop.fleet.nodes import Demand, Floats, Ints
+from smartprop.simulator.scheduler import request_on
 
 # Stands for the duration of a Job when nothing is known of it.
 ASSUMED_SECONDS = 3600.0
@@ -31,6 +33,14 @@ class Running:
     pods: Ints  # the index of each pod's node
     started: float
     expected: float | None = None
+
+    @cached_property
+    def rows(self) -> Floats:
+        """For each pod: its node, the start, the expected duration, then its request."""
+        rows = np.empty((len(self.pods), 3 + len(self.demand.request)))
+        rows[:, 0], rows[:, 1], rows[:, 2] = self.pods, self.started, seconds_or_assumed(self.expected)
+        rows[:, 3:] = request_on(self.demand, self.pods).T
+        return rows
 
 
 class Wait(StrEnum):
@@ -60,3 +70,7 @@ Verdict = Start | Hold
 def nodes_of(per_node: Ints) -> Ints:
     """Turns pods on each node into the node of each pod."""
     return np.repeat(np.arange(len(per_node)), per_node)
+
+
+def seconds_or_assumed(expected: float | None) -> float:
+    return ASSUMED_SECONDS if expected is None else max(expected, 1)

@@ -7,37 +7,35 @@ from functools import cache
 
 import numpy as np
 
-from smartprop.agent.queue_jobs import ASSUMED_SECONDS, Waiting
+from smartprop.agent.queue_jobs import Waiting, seconds_or_assumed
 from smartprop.fleet.nodes import Demand, Nodes
 
 
 @dataclass(frozen=True)
 class Discipline:
-    # A Job with twice the work of another is ranked as if it had been submitted this much later.
-    seconds_per_doubling: float = 1800.0
-    # A Job that has waited this long is overdue: it goes ahead of all that are not, whatever their priority.
-    patience: float = 86400.0
-
-    def due(self, job: Waiting) -> float:
-        return job.submitted + self.patience
+    # A Job the size of one node is ranked as if submitted this many of its expected durations later.
+    deferral: float = 10.0
+    # After waiting this long, a Job goes ahead of all that have not, whatever their priority,
+    # and its reservation trusts no estimate of a duration.
+    patience: float = 7 * 86400.0
 
 
 def in_order(nodes: Nodes, waiting: Sequence[Waiting], now: float, discipline: Discipline) -> list[Waiting]:
-    """Overdue Jobs, oldest first. Then by priority, and within one the least work, allowing for age.
+    """By priority, and within one the short and small first, allowing for age.
 
-    Work is expected duration times the share of the fleet asked for, in the resource where that is largest.
+    A Job's size is in mean nodes, in the resource where that is largest. Its rank does not change as it
+    waits, so only a bounded stretch of later Jobs can pass it.
     """
-    fleet = np.maximum(nodes.allocatable.sum(axis=1, keepdims=True), 1)
+    mean_node = np.maximum(nodes.allocatable.sum(axis=1), 1) / max(len(nodes.cluster_of), 1)
 
     @cache
-    def share(demand: Demand) -> float:
-        return float((demand.request / fleet).max(initial=1e-12))
+    def size(demand: Demand) -> float:
+        return float((demand.request.max(axis=1, initial=0) / mean_node).max())
 
     def rank(job: Waiting) -> tuple[float, float, str]:
-        if now >= discipline.due(job):
+        if now >= job.submitted + discipline.patience:
             return -math.inf, job.submitted, job.name
-        seconds = ASSUMED_SECONDS if job.expected is None else max(job.expected, 1)
-        work = share(job.ask.demand) * max(job.ask.count, 1) * seconds
-        return -job.ask.priority, job.submitted + discipline.seconds_per_doubling * math.log2(work), job.name
+        work = seconds_or_assumed(job.expected) * math.sqrt(size(job.ask.demand) * job.ask.count)
+        return -job.ask.priority, job.submitted + discipline.deferral * work, job.name
 
     return sorted(waiting, key=rank)

@@ -2,21 +2,23 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.mask import limits
-from smartprop.agent.queue_jobs import ASSUMED_SECONDS, Running, Waiting
-from smartprop.fleet.nodes import Bools, Floats, Ints, Nodes
-from smartprop.simulator.scheduler import node_slots, request_on
+from smartprop.agent.queue_jobs import Running, Waiting
+from smartprop.agent.queue_room import bind_whole, holding_all
+from smartprop.fleet.nodes import Bools, Demand, Floats, Ints, Nodes
+from smartprop.simulator.scheduler import node_slots
 
-
-def holding_all(nodes: Nodes, ask: Ask) -> Bools:
-    """The clusters that may take every pod of the Job."""
-    return limits(nodes, ask) >= max(ask.count, 1)
+# Durations have a long tail: a Job past its estimate is expected to go on for this many times its overrun.
+_OVERRUN = 3.0
+# Once the room is expected within this share of the wait so far, keeping it idle costs little.
+_NEAR = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,38 +32,40 @@ class Leases:
 
     @classmethod
     def of(cls, nodes: Nodes, running: Sequence[Running], speeds: Floats) -> Self:
-        sizes = [len(job.pods) for job in running]
-        node = np.concatenate([np.zeros(0, dtype=np.int64), *(job.pods for job in running)])
-        columns = [request_on(job.demand, job.pods[:1]) for job in running if len(job.pods)]
-        request = np.hstack([nodes.requested[:, :0], *columns]).repeat([n for n in sizes if n], axis=1)
-        started = np.repeat([job.started for job in running], sizes)
-        expected = [ASSUMED_SECONDS if job.expected is None else job.expected for job in running]
-        return cls(node, request, started, np.repeat(expected, sizes) / speeds[nodes.cluster_of[node]])
+        rows = np.concatenate([np.zeros((0, 3 + len(nodes.resources))), *[job.rows for job in running]]).T
+        node = rows[0].astype(np.int64)
+        return cls(node, rows[3:], rows[1], rows[2] / speeds[nodes.cluster_of[node]])
 
     def ends(self, as_of: float) -> Floats:
-        """A Job that has outlived its estimate is expected to overrun by as much again."""
+        """As expected at that time. Jobs that started after it end after all the rest, oldest first."""
         promised = self.started + self.seconds
-        return np.maximum(promised, 2 * as_of - promised)
+        ends = np.maximum(promised, as_of + _OVERRUN * (as_of - promised))
+        later = self.started - as_of
+        return np.where(later > 0, ends.max(where=later <= 0, initial=as_of) + later, ends)
 
     def released(self, nodes: Nodes, ended: Bools) -> Nodes:
         freed = [np.bincount(self.node, row * ended, len(nodes.cluster_of)) for row in self.request]
         return replace(nodes, requested=np.maximum(nodes.requested - freed, 0))
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Reservation:
     job: Waiting
     cluster: int
     at: float  # when the room is expected
-    then: Nodes  # the fleet at that time
-    spare: int  # pods of the Job that the cluster will hold beyond those it needs
     firm: bool  # trusts no estimate
+    today: Nodes
+    then: Nodes  # the fleet at that time, with the Jobs let in meanwhile where they are expected to land
+    crowded: Nodes  # the same, with each node given all the pods of theirs that it could get
+    guests: int = 0  # those pods
+    # The fewest pods of each size that were turned away. No more need be tried.
+    refused: dict[Demand, int] = field(default_factory=dict)
 
     @classmethod
     def soonest(cls, nodes: Nodes, job: Waiting, leases: Leases, now: float, due: float) -> Self:
         """In the cluster where the Job will fit first.
 
-        Estimates stop being revised once it is due. From then on the time can only come closer, and the
+        Estimates stop being revised once it is `due`. From then on the time can only come closer, and the
         pods in its way can only get fewer, so it starts however wrong the estimates are.
         """
         ends = leases.ends(min(now, due))
@@ -70,15 +74,38 @@ class Reservation:
             times, True, key=lambda time: any(holding_all(leases.released(nodes, ends <= time), job.ask))
         )
         then = leases.released(nodes, ends <= times[first])
-        spare = limits(then, job.ask) - max(job.ask.count, 1)
-        return cls(job, int(spare.argmax()), float(times[first]), then, int(spare.max()), now >= due)
+        cluster = int(limits(then, job.ask).argmax())
+        at = float(times[first])
+        firm = now >= due or at - now < _NEAR * (now - job.submitted)
+        return cls(job, cluster, at, firm, nodes, then, then)
 
-    def harm(self, nodes: Nodes, ask: Ask, ends: float | None) -> int:
-        """The most slots of the reserved Job that another could cost, whichever nodes its pods are given."""
+    def admitting(self, nodes: Nodes, ask: Ask, ends: float | None) -> Self | None:
+        """The reservation once another Job starts in its cluster, or None if that could delay this one."""
         if ends is not None and ends <= self.at and not self.firm:
-            return 0
-        here = nodes.cluster_of == self.cluster
-        most = np.minimum(node_slots(nodes, ask.demand), ask.count) * here
-        mine = self.job.ask.demand
-        lost = node_slots(self.then, mine) - node_slots(self.then.with_pods(ask.demand, most), mine)
-        return int(np.sort(lost)[::-1][: ask.count].sum())
+            return self
+        if ask.count >= self.refused.get(ask.demand, ask.count + 1):
+            return None
+        shared = self._sharing(nodes, ask)
+        if shared is None:
+            self.refused[ask.demand] = ask.count
+        return shared
+
+    def _sharing(self, nodes: Nodes, ask: Ask) -> Self | None:
+        mine, guests = self.job.ask, self.guests + ask.count
+        most = np.minimum(node_slots(self.today, ask.demand), ask.count)
+        crowded = self.crowded.with_pods(ask.demand, most * (nodes.cluster_of == self.cluster))
+        # kube-scheduler picks the nodes, so assume that the guests get those where they do most harm.
+        slots = self._slots.copy()
+        worst = node_slots(crowded, mine.demand)
+        hit = np.argsort(worst - slots)[:guests]
+        slots[hit] = worst[hit]
+        if limits(self.then, mine, slots)[self.cluster] < max(mine.count, 1):
+            return None
+        then = self.then.with_pods(ask.demand, bind_whole(nodes, ask, self.cluster))
+        if not holding_all(then, mine)[self.cluster]:
+            return None
+        return replace(self, then=then, crowded=crowded, guests=guests)
+
+    @cached_property
+    def _slots(self) -> Ints:
+        return node_slots(self.then, self.job.ask.demand)

@@ -15,7 +15,9 @@ class Format(StrEnum):
 _STRATEGY_HELP = (
     "Repeat to compare: agent (the default), agent-no-mask, agent-no-penalty, agent-no-learning, "
     "masked-proportional, masked-balance, masked-fgd, karmada-equal, karmada-static, karmada-dynamic, "
-    "karmada-summary, karmada-estimator, karmada-aggregated, or all."
+    "karmada-summary, karmada-estimator, karmada-aggregated, or all. For scenarios of Jobs: agent, "
+    "network, agent-no-durations, agent-true-durations, first-fit, first-fit-skip, karmada-estimator, "
+    "karmada-eager, karmada-pending, or all."
 )
 _BURST_HELP = "Replay only the adds before the first removal. The agent plans them together."
 _PLOT_HELP = "Draw the comparison and the learning curve to this PNG, SVG or PDF file."
@@ -32,13 +34,21 @@ def simulate(
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help=_PLOT_HELP)] = None,
 ) -> None:
     """Replay scenarios in the simulator, and compare the agent with Karmada's strategies."""
+    from smartprop.agent.contest import NAMES
+    from smartprop.api.errors import InputError
     from smartprop.cli import plot as plotting
-    from smartprop.cli import simulate_report, simulate_runs
+    from smartprop.cli import simulate_jobs, simulate_report, simulate_runs
 
-    names = simulate_runs.strategy_names(strategy or ["agent"])
     if plot:
         plotting.check(plot)
-    contests = simulate_runs.read_contests(scenarios, seed)
+    contests, batches = simulate_runs.read_contests(scenarios, seed)
+    if batches:
+        if burst or plot:
+            raise InputError("--burst and --plot are for scenarios of events, not of Jobs")
+        played = simulate_jobs.run_all(batches, strategy or ["agent"])
+        (simulate_jobs.print_json if output is Format.JSON else simulate_jobs.print_table)(played)
+        return
+    names = simulate_runs.strategy_names(strategy or ["agent"], NAMES)
     runs = simulate_runs.run_all(contests, names, burst)
     show = simulate_report.print_json if output is Format.JSON else simulate_report.print_table
     show(runs)

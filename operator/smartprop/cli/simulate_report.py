@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
 import numpy as np
@@ -14,6 +14,9 @@ from rich.text import Text
 
 from smartprop.cli.simulate_runs import Run
 from smartprop.fleet.nodes import Floats
+
+# A scenario, a strategy and its figures.
+Row = tuple[str, str, tuple[float, ...]]
 
 _JSON_KEYS = ("podsUnplacedPct", "workloadsShortPct", "imbalancePp", "decisionMsP50", "decisionMsP99")
 _HEADINGS = ("Pods\nunplaced %", "Workloads\nshort %", "Imbalance\npoints", "Median\nms")
@@ -26,9 +29,13 @@ def family_of(scenario: str) -> str:
 
 def family_means(runs: Sequence[Run]) -> dict[str, dict[str, Floats]]:
     """Family to strategy to the mean of each figure, in the order of the JSON keys."""
+    return means_by_family((run.scenario, run.strategy, _figures(run)) for run in runs)
+
+
+def means_by_family(rows: Iterable[Row]) -> dict[str, dict[str, Floats]]:
     groups: dict[str, dict[str, list[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(list))
-    for run in runs:
-        groups[family_of(run.scenario)][run.strategy].append(_figures(run))
+    for scenario, strategy, figures in rows:
+        groups[family_of(scenario)][strategy].append(figures)
     return {
         family: {strategy: np.mean(rows, axis=0) for strategy, rows in by_strategy.items()}
         for family, by_strategy in groups.items()
@@ -36,25 +43,33 @@ def family_means(runs: Sequence[Run]) -> dict[str, dict[str, Floats]]:
 
 
 def print_json(runs: Sequence[Run]) -> None:
-    rows = [
-        {"scenario": run.scenario, "strategy": run.strategy}
-        | {key: round(figure, 4) for key, figure in zip(_JSON_KEYS, _figures(run), strict=True)}
-        for run in runs
+    print_rows(((run.scenario, run.strategy, _figures(run)) for run in runs), _JSON_KEYS)
+
+
+def print_rows(rows: Iterable[Row], keys: Sequence[str]) -> None:
+    objects = [
+        {"scenario": scenario, "strategy": strategy}
+        | {key: round(figure, 4) for key, figure in zip(keys, figures, strict=True)}
+        for scenario, strategy, figures in rows
     ]
-    print(json.dumps(rows, indent=2))
+    print(json.dumps(objects, indent=2))
 
 
 def print_table(runs: Sequence[Run]) -> None:
-    labels = (Column("Family", overflow="fold"), Column("Strategy", no_wrap=True))
-    figures = (Column(heading, justify="right", no_wrap=True) for heading in _HEADINGS)
-    caption = "Simulated; means over each family's scenarios"
-    table = Table(*labels, *figures, box=box.SIMPLE, caption=caption, pad_edge=False, collapse_padding=True)
+    table = family_table(_HEADINGS)
     for family, by_strategy in family_means(runs).items():
         for strategy, (unplaced, short, imbalance, median, _) in by_strategy.items():
             cells = f"{unplaced:.2f}", f"{short:.2f}", f"{imbalance:.1f}", f"{median:.2f}"
             table.add_row(Text(family), strategy, *cells)
         table.add_section()
     Console().print(table)
+
+
+def family_table(headings: Sequence[str]) -> Table:
+    labels = (Column("Family", overflow="fold"), Column("Strategy", no_wrap=True))
+    figures = (Column(heading, justify="right", no_wrap=True) for heading in headings)
+    caption = "Simulated; means over each family's scenarios"
+    return Table(*labels, *figures, box=box.SIMPLE, caption=caption, pad_edge=False, collapse_padding=True)
 
 
 def _figures(run: Run) -> tuple[float, ...]:

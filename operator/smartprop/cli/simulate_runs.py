@@ -11,12 +11,13 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from smartprop.agent.contest import NAMES, Contest, choosing
+from smartprop.agent.contest import Contest, choosing
+from smartprop.agent.queue_contest import BatchContest
 from smartprop.api.errors import InputError
 from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.simulator.karmada import Strategy
-from smartprop.simulator.replay import Score, replay, score
-from smartprop.sources.scenarios import read_scenario
+from smartprop.simulator.replay import Scenario, Score, replay, score
+from smartprop.sources.scenarios import read_any_scenario
 
 _Item = TypeVar("_Item")
 
@@ -30,26 +31,33 @@ class Run:
     decision_ms_p99: float
 
 
-def strategy_names(asked: Sequence[str]) -> list[str]:
+def strategy_names(asked: Sequence[str], known: Sequence[str]) -> list[str]:
     for name in asked:
-        if name not in (*NAMES, "all"):
-            raise InputError(f"unknown strategy {name!r}; choose from {', '.join(NAMES)}, or all")
-    return list(NAMES if "all" in asked else dict.fromkeys(asked))
+        if name not in (*known, "all"):
+            raise InputError(f"unknown strategy {name!r}; choose from {', '.join(known)}, or all")
+    return list(known if "all" in asked else dict.fromkeys(asked))
 
 
-def read_contests(paths: Sequence[Path], seed: int) -> list[Contest]:
-    return [Contest(read_scenario(path), seed) for path in paths]
+def read_contests(paths: Sequence[Path], seed: int) -> tuple[list[Contest], list[BatchContest]]:
+    """Those of events and those of Jobs. One of the lists is empty."""
+    read = [read_any_scenario(path) for path in paths]
+    contests = [Contest(each, seed) for each in read if isinstance(each, Scenario)]
+    batches = [BatchContest(each, seed) for each in read if not isinstance(each, Scenario)]
+    if contests and batches:
+        names = f"{batches[0].scenario.name} has Jobs and {contests[0].scenario.name} has events"
+        raise InputError(f"{names}; their figures differ, so simulate them separately")
+    return contests, batches
 
 
 def run_all(contests: Sequence[Contest], names: Sequence[str], burst: bool) -> list[Run]:
-    pairs = _with_progress(list(product(contests, names)), "Simulating")
+    pairs = with_progress(list(product(contests, names)), "Simulating")
     return [_run(contest, name, burst) for contest, name in pairs]
 
 
 def learning_curves(contests: Sequence[Contest]) -> list[tuple[str, list[float]]]:
     """Each scenario's pods unplaced, when replayed with the table of each round of training."""
     curves = []
-    for contest in _with_progress(contests, "Learning curve"):
+    for contest in with_progress(contests, "Learning curve"):
         scenario = contest.scenario
         scores = [score(replay(scenario.nodes, scenario.events, choosing(table))) for table in contest.tables]
         curves.append((scenario.name, [each.pods_unplaced_pct for each in scores]))
@@ -80,6 +88,6 @@ def _timed(strategy: Strategy, seconds: list[float]) -> Strategy:
     return timed
 
 
-def _with_progress(items: Sequence[_Item], description: str) -> Iterable[_Item]:
+def with_progress(items: Sequence[_Item], description: str) -> Iterable[_Item]:
     console = Console(stderr=True)
     return track(items, description, console=console, auto_refresh=False)

@@ -1,6 +1,7 @@
-"""Reads the scenario files that `smartprop simulate` replays. docs/results.md gives the format."""
+"""Reads `smartprop simulate`'s scenarios. docs/results.md and jobs-results.md give the formats."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from smartprop.api.errors import InputError, describe
 from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.simulator.batch import BatchScenario, Job, Trace
 from smartprop.simulator.replay import Removal, Scenario, Workload
 
 MAX_NODES = 1_000_000
@@ -17,6 +19,7 @@ _RESOURCES = (*BASE_RESOURCES, "nvidia.com/gpu")
 _PODS_PER_NODE = 110
 
 _Amount = Annotated[int, Field(ge=0, lt=2**31)]
+_Seconds = Annotated[float, Field(ge=0, le=1e10)]
 
 
 class _Strict(BaseModel):
@@ -66,9 +69,37 @@ class _File(_Strict):
     events: list[_Event] = Field(min_length=1)
 
 
+class _Job(_Size):
+    name: str = ""
+    replicas: Annotated[int, Field(ge=1, lt=2**31)] = 1
+    release: _Seconds = 0
+    duration: _Seconds
+    priority: Annotated[int, Field(gt=-(2**31), lt=2**31)] = 0
+    family: str = ""
+    expected_duration: _Seconds | None = None
+
+
+class _JobFile(_Strict):
+    name: str = ""
+    clusters: dict[str, list[_Pool]] = Field(min_length=1)
+    speeds: dict[str, Annotated[float, Field(ge=0.001, le=1000)]] = {}
+    history: list[_Job] = []
+    jobs: list[_Job] = Field(min_length=1)
+
+
 def read_scenario(path: Path) -> Scenario:
+    scenario = read_any_scenario(path)
+    if isinstance(scenario, BatchScenario):
+        raise InputError(f"{path}: has `jobs`, where `events` are needed")
+    return scenario
+
+
+def read_any_scenario(path: Path) -> Scenario | BatchScenario:
     try:
-        file = _File.model_validate(json.loads(path.read_bytes()))
+        content = json.loads(path.read_bytes())
+        if isinstance(content, dict) and "jobs" in content:
+            return _batch(_JobFile.model_validate(content), path.stem)
+        file = _File.model_validate(content)
         history = tuple(workload.named("") for workload in file.history)
         return Scenario(file.name or path.stem, _nodes(file.clusters), history, _events(file.events))
     except OSError as error:
@@ -105,3 +136,25 @@ def _events(events: list[_Add | _Remove]) -> tuple[Workload | Removal, ...]:
     return tuple(
         event.named(event.add) if isinstance(event, _Add) else Removal(event.remove) for event in events
     )
+
+
+def _batch(file: _JobFile, stem: str) -> BatchScenario:
+    nodes = _nodes(file.clusters)
+    if unknown := sorted(file.speeds.keys() - file.clusters.keys()):
+        raise InputError(f"speeds: there is no cluster {unknown[0]!r}")
+    speeds = np.array([file.speeds.get(name, 1.0) for name in nodes.clusters])
+    return BatchScenario(file.name or stem, nodes, speeds, _trace(file.history), _trace(file.jobs))
+
+
+def _trace(jobs: list[_Job]) -> Trace:
+    # Pods of one size share a Demand, so that their room is counted once.
+    @cache
+    def demand(*amounts: float) -> Demand:
+        return Demand(np.array(amounts, dtype=float)[:, None])
+
+    trace = {}
+    for position, job in enumerate(sorted(jobs, key=lambda job: job.release)):
+        size, name = job.amounts(pods=1), f"{position:09}-{job.name}"
+        known = job.priority, job.family or str(size), job.expected_duration
+        trace[Job(name, demand(*size), job.replicas, job.release, *known)] = job.duration
+    return trace

@@ -1,0 +1,57 @@
+"""Every strategy for Jobs by name, made ready for one scenario."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from smartprop.agent import queue_network, training
+from smartprop.agent.ask import Ask
+from smartprop.agent.queue_choice import Picker, by_prices
+from smartprop.agent.queue_durations import Durations, learn
+from smartprop.agent.queue_player import QueuePlayer
+from smartprop.simulator.batch import BatchScenario, BatchScore, Dispatcher, play, score
+from smartprop.simulator.batch_baselines import BASELINES
+
+# The agent's table is trained on the latest Jobs of the history.
+_MIX = 400
+
+
+@dataclass(frozen=True, eq=False)
+class BatchContest:
+    scenario: BatchScenario
+    seed: int
+
+    def run(self, name: str) -> BatchScore:
+        scenario, jobs = self.scenario, self.scenario.jobs
+        if name == "agent-true-durations":
+            jobs = {replace(job, expected=seconds): seconds for job, seconds in jobs.items()}
+        dispatcher = BASELINES[name](scenario.nodes) if name in BASELINES else _OURS[name](self)
+        return score(jobs, play(scenario.nodes, scenario.speeds, jobs, dispatcher))
+
+    def queue(self, pick: Picker) -> Dispatcher:
+        return QueuePlayer(self.scenario.speeds, self.durations, pick)
+
+    @cached_property
+    def durations(self) -> Durations:
+        durations: Durations = {}
+        for job, seconds in self.scenario.history.items():
+            durations = learn(durations, job.family, seconds)
+        return durations
+
+    @cached_property
+    def prices(self) -> Picker:
+        mix = [Ask(job.demand, job.pods, whole=True) for job in list(self.scenario.history)[-_MIX:]]
+        return by_prices(training.train(self.scenario.nodes, mix, self.seed), self.scenario.speeds)
+
+    @cached_property
+    def network(self) -> Picker:
+        return queue_network.train(self.scenario, self.queue, self.seed).picker(self.scenario.speeds)
+
+
+_OURS: dict[str, Callable[[BatchContest], Dispatcher]] = {
+    "agent-no-durations": lambda contest: QueuePlayer(contest.scenario.speeds, None, contest.prices),
+    "agent-true-durations": lambda contest: contest.queue(contest.prices),
+    "network": lambda contest: contest.queue(contest.network),
+    "agent": lambda contest: contest.queue(contest.prices),
+}
+NAMES = (*BASELINES, *_OURS)

@@ -1,0 +1,48 @@
+"""Runs and prints `smartprop simulate` for scenarios of Jobs."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from itertools import product
+
+from rich.console import Console
+from rich.text import Text
+
+from smartprop.agent.queue_contest import NAMES, BatchContest
+from smartprop.cli.simulate_report import Row, family_table, means_by_family, print_rows
+from smartprop.cli.simulate_runs import strategy_names, with_progress
+
+_JSON_KEYS = (
+    "weightedWaitSeconds",
+    "meanWaitSeconds",
+    "p99WaitSeconds",
+    "longestWaitSeconds",
+    "slowdown",
+    "makespanSeconds",
+    "jobsNeverRun",
+)
+_HEADINGS = ("Weighted\nwait", "p99\nwait", "Longest\nwait", "Slow-\ndown", "Make-\nspan", "Never\nran")
+_UNITS = {"d": 86400, "h": 3600, "m": 60}
+
+
+def run_all(contests: Sequence[BatchContest], asked: Sequence[str]) -> list[Row]:
+    pairs = with_progress(list(product(contests, strategy_names(asked, NAMES))), "Simulating")
+    return [(contest.scenario.name, name, astuple(contest.run(name))) for contest, name in pairs]
+
+
+def print_json(rows: Sequence[Row]) -> None:
+    print_rows(rows, _JSON_KEYS)
+
+
+def print_table(rows: Sequence[Row]) -> None:
+    table = family_table(_HEADINGS)
+    for family, by_strategy in means_by_family(rows).items():
+        for strategy, (weighted, _, p99, longest, slowdown, makespan, never) in by_strategy.items():
+            waits = map(_span, (weighted, p99, longest))
+            table.add_row(Text(family), strategy, *waits, f"{slowdown:.1f}", _span(makespan), f"{never:g}")
+        table.add_section()
+    Console().print(table)
+
+
+def _span(seconds: float) -> str:
+    unit = next((unit for unit, length in _UNITS.items() if seconds >= 2 * length), "s")
+    return f"{seconds / _UNITS.get(unit, 1):.1f}{unit}"
