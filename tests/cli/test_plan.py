@@ -1,41 +1,22 @@
 import json
+from functools import partial
 
 import jsonschema
 import pytest
 import yaml
-from typer.testing import CliRunner
 
 from smartprop.api.propagation import static_weights
-from smartprop.cli.main import app
 from tests.bad_policies import BAD_SPECS, policy_with
+from tests.cli.running import FLEET, SHOP, smartprop, web
 from tests.shared import ROOT, shared
 
-SHOP = ROOT / "examples" / "shop.yaml"
-FLEET = [f"--cluster={file.stem}={file}" for file in sorted((ROOT / "examples" / "fleet").iterdir())]
-
-
-@pytest.fixture(autouse=True)
-def untrained(monkeypatch):
-    """These tests are about input and output, and training takes seconds."""
-    from smartprop.agent.table import Table
-
-    monkeypatch.setattr("smartprop.planner.preview.train", lambda *_: Table.empty())
-
-
-def plan(*arguments, text=None, fleet=FLEET):
-    source = ["-f", "-"] if text is not None else []
-    return CliRunner().invoke(app, ["plan", *source, *map(str, arguments), *fleet], input=text)
+pytestmark = pytest.mark.usefixtures("untrained")
+plan = partial(smartprop, "plan")
 
 
 def splits(result):
     items = json.loads(result.stdout)["items"]
     return {item["metadata"]["name"]: static_weights(item["spec"]["placement"]) for item in items}
-
-
-def web(replicas=6, cpu="3", kind="Deployment", **pod):
-    pod = {"containers": [{"resources": {"requests": {"cpu": cpu, "memory": "2Gi"}}}], **pod}
-    spec = {"replicas": replicas, "template": {"spec": pod}}
-    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": "web"}, "spec": spec}
 
 
 def test_the_example_fits_only_one_way_and_its_service_comes_first():
@@ -183,7 +164,7 @@ def test_a_bad_policy_is_refused_as_the_api_server_would(change, field, reason):
     ("text", "cause"),
     [
         ("kind: Pod\nkind: Node", "line 2 gives a second kind"),
-        ("&a {kind: List, items: [*a]}", "nested more than"),
+        ("&a {kind: List, items: [*a]}", "is inside its own anchor"),
         ("kind: !!bool x", "not YAML or JSON"),
         (json.dumps(policy_with({})), "nothing to plan. Deployment/web does not exist"),
         (
@@ -193,7 +174,7 @@ def test_a_bad_policy_is_refused_as_the_api_server_would(change, field, reason):
         (SHOP.read_text().replace("name: frontend", "name: fronted", 1), "Deployment/fronted does not exist"),
         ("a: [", "standard input: not YAML or JSON"),
         ("just words", "document 1 is not a Kubernetes object"),
-        ("", "no SmartPropagationPolicy, Deployment or StatefulSet"),
+        ("", "no SmartPropagationPolicy, Deployment, StatefulSet or Job"),
         (
             json.dumps(web(cpu="2 cores")),
             "Deployment web: spec.template.spec.containers[0].resources.requests.cpu",

@@ -2,16 +2,19 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec
+from typing import Any
 
 import typer
 
 from smartprop.cli.demo import demo
+from smartprop.cli.doctor import doctor
+from smartprop.cli.explain import explain
+from smartprop.cli.export import export
+from smartprop.cli.fleet import fleet
 from smartprop.cli.plan import plan
 from smartprop.cli.run import run
 from smartprop.cli.simulate import simulate
 
-P = ParamSpec("P")
 BAD_INPUT = 2
 
 app = typer.Typer(
@@ -23,13 +26,13 @@ app = typer.Typer(
 )
 
 
-def _reporting_bad_input(command: Callable[P, None]) -> Callable[P, None]:
+def _reporting_bad_input(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
-    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+    def guarded(**options: Any) -> None:
         from smartprop.api.errors import InputError
 
         try:
-            command(*args, **kwargs)
+            command(**options)
         except InputError as error:
             typer.echo(f"error: {error}", err=True)
             raise typer.Exit(BAD_INPUT) from None
@@ -37,7 +40,5 @@ def _reporting_bad_input(command: Callable[P, None]) -> Callable[P, None]:
     return guarded
 
 
-app.command()(_reporting_bad_input(run))
-app.command()(_reporting_bad_input(plan))
-app.command()(_reporting_bad_input(simulate))
-app.command()(demo)
+for _command in (run, plan, explain, fleet, doctor, export, simulate, demo):
+    app.command()(_reporting_bad_input(_command))

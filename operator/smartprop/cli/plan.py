@@ -1,13 +1,12 @@
 """smartprop plan"""
 
 from enum import StrEnum
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from smartprop.cli import options
-from smartprop.cli.options import option
+from smartprop.cli.inputs import ClusterFiles, Manifests, Namespace
+from smartprop.cli.options import Connection, connected
 
 DOES_NOT_FIT = 1
 
@@ -18,50 +17,34 @@ class Output(StrEnum):
     json = "json"
 
 
+def _what_if(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.", rich_help_panel="What if")
+
+
+@connected
 def plan(
-    context: typer.Context,
-    files: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--filename", "-f", help="Manifests: a file, a folder, or - for standard input. Repeatable."
-        ),
-    ] = None,
-    cluster_files: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--cluster", metavar="NAME=FILE", help="`kubectl get nodes,pods -A` output. Repeatable."
-        ),
-    ] = None,
+    connection: Connection,
+    files: Manifests = None,
+    cluster_files: ClusterFiles = None,
     output: Annotated[
         Output, typer.Option("--output", "-o", help="yaml and json print the policies.")
     ] = Output.table,
-    namespace: Annotated[
-        str, typer.Option("--namespace", "-n", help="For objects that name none.")
-    ] = "default",
-    kubeconfig: Annotated[
-        Path | None, option("kubeconfig", "Plan on top of this Karmada's live state.")
+    namespace: Namespace = "default",
+    lost: Annotated[list[str] | None, _what_if("--lose", "CLUSTER", "Suppose that it fails.")] = None,
+    scaled: Annotated[
+        list[str] | None, _what_if("--scale", "WORKLOAD=N", "Suppose that [NAMESPACE/]NAME is scaled.")
     ] = None,
-    max_data_age: options.MaxDataAge = 120,
-    prometheus_urls: options.Urls = None,
-    prometheus_config: options.Config = None,
-    cluster_label: options.ClusterLabel = "cluster",
-    token_file: options.TokenFile = None,
-    username: options.Username = None,
-    password_file: options.PasswordFile = None,
-    ca_file: options.CaFile = None,
-    cert_file: options.CertFile = None,
-    key_file: options.KeyFile = None,
-    tenant: options.Tenant = None,
 ) -> None:
     """Show where replicas would go, and write nothing. Exits 0 if all fit, 1 if not, 2 on bad input."""
     from smartprop.api.errors import InputError
     from smartprop.cli import printing
+    from smartprop.cli.naming import what_if_of
     from smartprop.cli.plan_input import gather
     from smartprop.planner.preview import preview
 
-    endpoints = options.endpoints_of(context)
-    snapshot, asked = gather(files or [], cluster_files or [], namespace, kubeconfig, endpoints)
-    result = preview(snapshot, asked, max_data_age)
+    snapshot, asked = gather(files or [], cluster_files or [], namespace, connection)
+    what_if = what_if_of(lost or [], scaled or [], namespace, snapshot)
+    result = preview(snapshot, asked, connection.max_data_age, what_if)
     if result.in_vain:
         raise InputError(" ".join(["nothing to plan.", *result.notes]))
     if output == Output.table:

@@ -1,61 +1,72 @@
-"""Builds the snapshot for `smartprop plan`: files, on top of live state if there is any."""
+"""Builds the snapshot for `plan`, `explain` and `fleet`: files, on top of live state if there is any."""
 
 import os
 import re
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import typer
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Object, Policy
 from smartprop.api.propagation import generated_name
+from smartprop.cli.options import Connection
 from smartprop.fleet.clusters import Cluster, ready_cluster
-from smartprop.fleet.members import Member
+from smartprop.fleet.jobs import Job
 from smartprop.fleet.snapshot import Key, Snapshot
 from smartprop.fleet.workloads import Workload
 from smartprop.planner.preview import default_policies
+from smartprop.planner.what_if import scale
 from smartprop.sources.dumps import read_member
-from smartprop.sources.kinds import WATCHED
 from smartprop.sources.manifests import read_manifests
-
-if TYPE_CHECKING:
-    from smartprop.sources.prometheus.endpoints import Endpoint
-
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 
 
 def gather(
-    files: list[Path],
-    cluster_files: list[str],
-    namespace: str,
-    kubeconfig: Path | None,
-    endpoints: "list[Endpoint]",
+    files: list[Path], cluster_files: list[str], namespace: str, connection: Connection
 ) -> tuple[Snapshot, set[Key]]:
     """The snapshot, and the policies that the user asked about."""
-    if not kubeconfig and not (files and cluster_files):
+    if not connection.kubeconfig and not (files and cluster_files):
         raise InputError("give -f FILE and --cluster NAME=FILE, or --kubeconfig")
+    if list(map(str, files)).count("-") + sum(entry.endswith("=-") for entry in cluster_files) > 1:
+        raise InputError("standard input can be read only once")
     manifests = read_manifests(files, namespace or "default")
     if files and not any(isinstance(item, Policy | Workload) for item in manifests):
         raise InputError(
-            f"no SmartPropagationPolicy, Deployment or StatefulSet in {', '.join(map(str, files))}"
+            f"no SmartPropagationPolicy, Deployment, StatefulSet or Job in {', '.join(map(str, files))}"
         )
-    dumps = {name: read_member(name, paths) for name, paths in _by_cluster(cluster_files).items()}
-    snapshot = Snapshot(0, {}).including(_read_live(kubeconfig) if kubeconfig else map(ready_cluster, dumps))
-    if unknown := sorted(dumps.keys() - snapshot.clusters.keys()):
-        raise InputError(f"--cluster {unknown[0]}: Karmada has no such cluster")
+    snapshot = read_fleet(cluster_files, connection)
     for item in manifests:
-        _forget_split_if_resized(item, snapshot)
-        snapshot.including([_as_applied(item, snapshot)])
-    measured = _read_prometheus(endpoints, snapshot)
-    snapshot.now = time.time()
-    snapshot.members = measured | {
-        name: replace(member, observed_at=snapshot.now) for name, member in dumps.items()
-    }
+        _apply(item, snapshot)
     return snapshot, _asked_about(manifests, snapshot)
+
+
+def read_fleet(cluster_files: list[str], connection: Connection) -> Snapshot:
+    """A cluster's files stand in for its live sources."""
+    dumps = {name: read_member(name, paths) for name, paths in _by_cluster(cluster_files).items()}
+    if connection.kubeconfig:
+        snapshot = _read_live(connection, set(dumps))
+    else:
+        snapshot = Snapshot(0, {}).including(map(ready_cluster, dumps))
+    snapshot.now = time.time()
+    saved = {name: replace(member, observed_at=snapshot.now) for name, member in dumps.items()}
+    snapshot.members = {**snapshot.members, **saved}
+    return snapshot
+
+
+def _read_live(connection: Connection, saved: set[str]) -> Snapshot:
+    # Kubernetes' client takes half a second to import.
+    from smartprop.sources.live import read_live
+
+    live = read_live(connection.sources())
+    if unknown := sorted(saved - live.snapshot.clusters.keys()):
+        raise InputError(f"--cluster {unknown[0]}: Karmada has no such cluster")
+    for problem in live.history_problems:
+        typer.echo(f"warning: {problem}", err=True)
+    return live.snapshot
 
 
 def _by_cluster(cluster_files: list[str]) -> dict[str, list[Path]]:
@@ -68,9 +79,18 @@ def _by_cluster(cluster_files: list[str]) -> dict[str, list[Path]]:
     return paths
 
 
+def _apply(item: Object, snapshot: Snapshot) -> None:
+    _forget_split_if_resized(item, snapshot)
+    live = snapshot.workloads.get(item.ref) if isinstance(item, Workload) else None
+    applied = _as_applied(item, snapshot)
+    snapshot.including([applied])
+    if live and isinstance(applied, Workload) and applied.replicas != live.replicas:
+        scale(live.ref, applied.replicas, snapshot)
+
+
 def _forget_split_if_resized(item: Object, snapshot: Snapshot) -> None:
     """Planned as new, it keeps the room of its old pods and shows where the rollout would end."""
-    if isinstance(item, Workload) and snapshot.workloads.get(item.ref, item).pod.size != item.pod.size:
+    if type(item) is Workload and snapshot.workloads.get(item.ref, item).pod.size != item.pod.size:
         snapshot.bindings.pop(item.ref, None)
         snapshot.propagations.pop((item.namespace, generated_name(item.kind, item.name)), None)
 
@@ -78,6 +98,8 @@ def _forget_split_if_resized(item: Object, snapshot: Snapshot) -> None:
 def _as_applied(item: Object, snapshot: Snapshot) -> Object:
     """A file changes an object's spec. Its identity and its state stay the cluster's."""
     match item:
+        case Job() if live := snapshot.workloads.get(item.ref):
+            return live  # It cannot be changed, and is not run again.
         case Workload() if live := snapshot.workloads.get(item.ref):
             kept = ("uid", "generation", "claimed_by", "claimed_by_cluster_policy")
             # As with kubectl apply, a manifest with no count leaves the autoscaler's alone.
@@ -111,32 +133,3 @@ def _picks(policy: Policy, workload: Workload) -> bool:
     return policy.namespace == workload.namespace and any(
         map(workload.picked_by, policy.spec.resource_selectors)
     )
-
-
-def _read_live(kubeconfig: Path) -> list[Object]:
-    import asyncio
-
-    from smartprop.sources.control_plane import ApiError, ControlPlane
-
-    async def read() -> list[Object]:
-        api = ControlPlane(kubeconfig)
-        try:
-            return [item for kind in WATCHED for item in (await api.list(kind))[0]]
-        except ApiError as error:
-            raise InputError(str(error)) from None
-        finally:
-            await api.close()
-
-    return asyncio.run(read())
-
-
-def _read_prometheus(endpoints: "list[Endpoint]", snapshot: Snapshot) -> dict[str, Member]:
-    if not endpoints:
-        return {}
-    from smartprop.sources.prometheus.source import sources_for
-
-    with ThreadPoolExecutor(len(endpoints)) as threads:
-        answers = threads.map(
-            lambda source: source.read(snapshot.clusters, snapshot.bindings.values()), sources_for(endpoints)
-        )
-        return {name: member for answer in answers for name, member in answer.items()}

@@ -1,15 +1,19 @@
-"""Shows a plan."""
+"""Tables, YAML and JSON."""
 
 import json
 import sys
 
+import typer
 import yaml
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from smartprop.api.memory import Split
 from smartprop.api.schema import Json
+from smartprop.planner.case import Case
 from smartprop.planner.findings import show_split
+from smartprop.planner.origin import Origin
 from smartprop.planner.preview import Preview
 
 _MOST_COLUMNS = 6
@@ -28,18 +32,44 @@ def plain_table(first: str, *numbers: str) -> Table:
     return table
 
 
+def text_table(first: str, *texts: str) -> Table:
+    table = plain_table(first)
+    for heading in texts:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
 def print_splits(result: Preview) -> None:
-    by_column = len(result.clusters) <= _MOST_COLUMNS
-    table = plain_table("Workload", "Replicas", *(result.clusters if by_column else ["Split"]), "Unplaced")
+    columns = result.clusters if len(result.clusters) <= _MOST_COLUMNS else []
+    table = plain_table("Workload", "Replicas", *(columns or ["Split"]), "Unplaced")
     for case in result.cases:
-        split = [str(case.split[name]) for name in result.clusters] if by_column else [show_split(case.split)]
+        before = result.before.get(case.presence.ref) or case.split
         name = f"{case.workload.namespace}/{case.presence.ref}"
-        table.add_row(name, str(case.workload.replicas), *split, str(case.unplaced))
+        table.add_row(name, *_counts(case, before, columns), str(case.unplaced))
     console().print(table)
 
 
+def _counts(case: Case, before: Split, columns: list[str]) -> list[str]:
+    replicas = case.workload.replicas
+    total = _change(replicas if before == case.split else sum(before.values()), replicas)
+    splits = [_change(before.get(name, 0), case.split[name]) for name in columns]
+    return [total, *(splits or [_change(show_split(before), show_split(case.split))])]
+
+
+def _change(before: object, after: object) -> str:
+    return str(after) if before == after else f"{before} -> {after}"
+
+
+def show_origin(origin: Origin) -> str:
+    return origin.source if origin.age_seconds is None else f"{origin.source}, {origin.age_seconds:.0f} s old"
+
+
+def print_json(content: Json) -> None:
+    typer.echo(json.dumps(content, indent=2))
+
+
 def as_yaml(content: Json) -> str:
-    return yaml.safe_dump(content, sort_keys=False)
+    return yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False)
 
 
 def as_list(policies: list[Json], output: str) -> str:

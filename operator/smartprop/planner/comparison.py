@@ -8,7 +8,7 @@ from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.planner.case import Case
 from smartprop.planner.preview import Preview
-from smartprop.planner.room import demand_of
+from smartprop.planner.room import demand_of, layout_of
 from smartprop.simulator.karmada import STRATEGIES, Strategy, imbalance
 from smartprop.simulator.scheduler import bind
 
@@ -24,7 +24,7 @@ class Outcome:
 
 def compare(snapshot: Snapshot, result: Preview) -> list[Outcome]:
     """Karmada takes the workloads as they were applied, each with an exact view of those before it."""
-    layout = Layout(snapshot.members, {name for case in result.cases for name in case.workload.pod.size})
+    layout = layout_of(snapshot.members, [case.presence for case in result.cases])
     applied = list(snapshot.workloads)
     as_applied = sorted(result.cases, key=lambda case: applied.index(case.presence.ref))
     return [

@@ -1,19 +1,21 @@
 """A plan to print instead of to carry out: trained on the spot, released whole, tied to no operator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from smartprop.agent.training import train
+from smartprop.api.memory import Split
 from smartprop.api.policy import Policy, Spec
 from smartprop.api.propagation import static_weights
 from smartprop.api.schema import Json
-from smartprop.api.selectors import ResourceSelector
+from smartprop.api.selectors import API_VERSIONS, ResourceSelector
 from smartprop.fleet.snapshot import Key, Snapshot
-from smartprop.fleet.workloads import Workload
+from smartprop.fleet.workloads import Ref, Workload
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Settings
 from smartprop.planner.experience import experience_of
 from smartprop.planner.findings import Reason
-from smartprop.planner.plan import plan
+from smartprop.planner.plan import Plan, plan
+from smartprop.planner.what_if import WhatIf, suppose
 from smartprop.planner.writes import Write
 
 
@@ -26,6 +28,8 @@ class Preview:
     notes: list[str]
     # Workloads were asked for, and none of them exists.
     in_vain: bool
+    # The splits before a supposed event.
+    before: dict[Ref, Split] = field(default_factory=dict)
 
     @property
     def fits(self) -> bool:
@@ -39,24 +43,51 @@ def default_policies(workloads: list[Workload]) -> list[Policy]:
             name=f"default for {item.ref}",
             namespace=item.namespace,
             spec=Spec(
-                resource_selectors=[ResourceSelector(api_version="apps/v1", kind=item.kind, name=item.name)]
+                resource_selectors=[
+                    ResourceSelector(api_version=API_VERSIONS[item.kind], kind=item.kind, name=item.name)
+                ]
             ),
         )
         for item in workloads
     ]
 
 
-def preview(snapshot: Snapshot, asked: set[Key], max_data_age: float = Settings.max_data_age) -> Preview:
-    settings = Settings(max_data_age=max_data_age, printed=True)
+def trained_plan(snapshot: Snapshot, settings: Settings) -> Plan:
+    experience = experience_of(snapshot, settings)
+    return plan(snapshot, train(experience.nodes, experience.mix), settings)
+
+
+def preview(
+    snapshot: Snapshot,
+    asked: set[Key],
+    max_data_age: float = Settings.max_data_age,
+    what_if: WhatIf | None = None,
+) -> Preview:
     snapshot.including(
         _enforced(policy) for key in asked if isinstance(policy := snapshot.policies[key], Policy)
     )
-    experience = experience_of(snapshot, settings)
-    result = plan(snapshot, train(experience.nodes, experience.mix), settings)
+    result = trained_plan(snapshot, Settings(max_data_age=max_data_age, printed=True, foresight=True))
+    if not what_if:
+        return _shown(result, asked)
+    before = {case.presence.ref: case.presence.counts or dict(+case.split) for case in result.cases}
+    after = plan(suppose(what_if, result), result.cycle.table, result.cycle.settings)
+    for case in after.cases:
+        _count_stranded(case, what_if.lost)
+    scaled = {case.policy.key for case in after.cases if case.presence.ref in what_if.replicas}
+    return replace(_shown(after, asked | scaled), before=before)
+
+
+def _count_stranded(case: Case, lost: frozenset[str]) -> None:
+    """A status hopes that replicas which may not move still run. Here their cluster is known to be gone."""
+    counted = set() if case.presence.holder else case.lost
+    case.unplaced += sum(case.split[name] for name in lost - counted)
+
+
+def _shown(result: Plan, asked: set[Key]) -> Preview:
     findings = [finding for key in sorted(asked) for finding in result.findings.get(key, ())]
     cases = [case for case in result.cases if case.policy.key in asked]
     return Preview(
-        clusters=sorted(snapshot.clusters),
+        clusters=sorted(result.cycle.snapshot.clusters),
         cases=cases,
         in_vain=not cases and any(item.reason == Reason.WorkloadNotFound for item in findings),
         policies=[body for write in result.writes if write.owner in asked and (body := _standalone(write))],

@@ -1,0 +1,1 @@
+"""What `smartprop doctor` checks."""

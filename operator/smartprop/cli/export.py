@@ -1,0 +1,31 @@
+"""smartprop export"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from smartprop.cli.options import option
+
+
+class Output(StrEnum):
+    yaml = "yaml"
+    json = "json"
+
+
+def export(
+    kubeconfig: Annotated[Path, option("kubeconfig", "Karmada's API server.")],
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="All, unless set.")] = None,
+    output: Annotated[Output, typer.Option("--output", "-o")] = Output.yaml,
+) -> None:
+    """Print plain PropagationPolicies for the current splits. Exits 1 if a workload is left waiting."""
+    from smartprop.cli import printing
+    from smartprop.planner.export import export as exported
+    from smartprop.sources.live import read_control_plane
+
+    result = exported(read_control_plane(kubeconfig), namespace)
+    typer.echo(printing.as_list(result.policies, output), nl=False)
+    for note in result.notes if result.policies or result.notes else ["There is no generated policy."]:
+        typer.echo(note, err=True)
+    raise typer.Exit(0 if result.complete else 1)

@@ -1,0 +1,26 @@
+"""The options of the commands that also work from files."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Report(StrEnum):
+    table = "table"
+    json = "json"
+
+
+Manifests = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--filename", "-f", help="Manifests: a file, a folder, or - for standard input. Repeatable."
+    ),
+]
+ClusterFiles = Annotated[
+    list[str] | None,
+    typer.Option("--cluster", metavar="NAME=FILE", help="`kubectl get nodes,pods -A` output. Repeatable."),
+]
+Namespace = Annotated[str, typer.Option("--namespace", "-n", help="For names and objects that give none.")]
+Format = Annotated[Report, typer.Option("--output", "-o")]

@@ -1,0 +1,86 @@
+"""Each cluster's room, as the planner sees it."""
+
+import numpy as np
+
+from smartprop.agent.costs import _stranded as stranded
+from smartprop.api.schema import Model
+from smartprop.fleet.layout import Layout
+from smartprop.fleet.members import Member
+from smartprop.fleet.nodes import BASE_RESOURCES, PODS, Floats, Nodes
+from smartprop.fleet.snapshot import Snapshot
+from smartprop.planner.origin import Origin, origin_of
+from smartprop.planner.trust import judge_sources
+
+
+class Room(Model):
+    """Millicores, bytes or counts, over the nodes that are Ready and schedulable."""
+
+    allocatable: float
+    requested: float
+    used: float | None = None
+    stranded: float | None = None
+
+
+class Capacity(Model):
+    name: str
+    nodes: int
+    usable_nodes: int
+    data: Origin
+    resources: dict[str, Room]
+
+
+def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
+    trust = judge_sources(snapshot, max_data_age)
+    layout = Layout(trust.members, _notable_resources(list(trust.members.values())))
+    nodes = layout.nodes
+    allocatable, requested = (_by_cluster(nodes, part) for part in (nodes.allocatable, nodes.requested))
+    idle, usable = _by_cluster(nodes, _stranded(nodes)), nodes.per_cluster(nodes.cluster_of >= 0)
+
+    def room(cluster: str, row: int) -> Room:
+        column, by_node = layout.cluster_index[cluster], row < PODS and cluster not in trust.doubts
+        return Room(
+            allocatable=allocatable[row, column],
+            requested=requested[row, column],
+            used=_used(layout.members[cluster], nodes.resources[row]),
+            stranded=round(idle[row, column]) if by_node else None,
+        )
+
+    return [
+        Capacity(
+            name=name,
+            nodes=len(layout.members[name].nodes),
+            usable_nodes=int(usable[column]),
+            data=origin_of(name, snapshot, trust.doubts),
+            resources={
+                resource: room(name, row)
+                for row, resource in enumerate(nodes.resources)
+                if allocatable[row, column]
+            },
+        )
+        for name, column in layout.cluster_index.items()
+    ]
+
+
+def _notable_resources(members: list[Member]) -> set[str]:
+    """Nodes list many resources that nothing asks for."""
+    nodes = [node for member in members for node in member.nodes]
+    wanted = {name for node in nodes for name, amount in node.requested.items() if amount}
+    return (wanted | {name for node in nodes for name in node.allocatable if "gpu" in name}) - {
+        *BASE_RESOURCES
+    }
+
+
+def _by_cluster(nodes: Nodes, amounts: Floats) -> Floats:
+    return np.array([nodes.per_cluster(row) for row in amounts])
+
+
+def _stranded(nodes: Nodes) -> Floats:
+    """The measure of the fragmentation cost. A node that takes no more pods strands all that it has."""
+    uneven = stranded(nodes.free, np.maximum(nodes.allocatable[:PODS], 1))
+    return np.where(nodes.free[PODS] < 1, nodes.free[:PODS], uneven)
+
+
+def _used(member: Member, resource: str) -> float | None:
+    usable = (node for node in member.nodes if node.ready and not node.cordoned)
+    measured = [node.measured[resource] for node in usable if resource in node.measured]
+    return sum(measured) if measured else None

@@ -1,0 +1,122 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+import yaml
+
+from smartprop.agent.ask import Ask
+from smartprop.agent.choice import choose
+from smartprop.agent.mask import limits
+from smartprop.agent.table import Table
+from smartprop.planner.explanation import explain
+from smartprop.planner.runner_up import Pricing
+from tests.bad_policies import policy_with
+from tests.cli.running import SHOP, smartprop, web
+from tests.world import World
+
+pytestmark = pytest.mark.usefixtures("untrained")
+
+
+def explained(*objects, **options):
+    result = smartprop("explain", "-o", "json", text=yaml.safe_dump_all(objects), **options)
+    (workload,) = json.loads(result.stdout)["policies"][0]["workloads"]
+    return workload, {item["name"]: item for item in workload["clusters"]}
+
+
+def test_each_cluster_shows_what_fits_and_what_stops_more():
+    workload, clusters = explained(web(5, "3"))
+    assert {name: item["fit"] for name, item in clusters.items()} == {"core": 4, "edge": 0, "memory": 2}
+    assert "large enough (cpu)" in clusters["edge"]["limit"]
+    assert "enough cpu" in clusters["core"]["limit"] and "enough cpu" in clusters["memory"]["limit"]
+    assert clusters["core"]["data"] == {"source": "files"}
+    splits = workload["chosen"]["split"], workload["runnerUp"]["split"]
+    assert sorted(split["core"] for split in splits) == [3, 4]
+    assert workload["chosen"]["total"] <= workload["runnerUp"]["total"]
+    assert {"scarcity", "fragmentation", "balance"} <= workload["chosen"]["terms"].keys()
+
+
+@pytest.mark.parametrize(
+    ("placement", "cluster", "fit", "limit"),
+    [
+        ({"maxReplicasPerCluster": 3}, "core", 3, "maxReplicasPerCluster"),
+        ({"clusterAffinity": {"exclude": ["core"]}}, "core", 0, "outside clusterAffinity"),
+        ({"headroomPercent": 50}, "core", 8, "headroomPercent"),
+    ],
+)
+def test_a_policys_rule_is_named(placement, cluster, fit, limit):
+    _, clusters = explained(web(2, "1"), policy_with({"placement": placement}))
+    assert clusters[cluster]["fit"] == fit
+    assert limit in clusters[cluster]["limit"]
+
+
+def test_a_pods_own_rule_is_named_and_does_not_count_against_its_price(tmp_path):
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
+    apart = web(
+        2, "1", affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    )
+    apart["spec"]["template"]["metadata"] = {"labels": {"app": "web"}}
+    nodes = [
+        {"kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}}}
+        | {"status": {"allocatable": {"cpu": 8, "memory": "16Gi", "pods": 110}}}
+        for name in "xy"
+    ]
+    (tmp_path / "a.json").write_text(json.dumps(nodes))
+    workload, clusters = explained(apart, fleet=[f"--cluster=a={tmp_path}"])
+    assert clusters["a"]["fit"] == 2 and "anti-affinity" in clusters["a"]["limit"]
+    assert workload["chosen"]["split"] == {"a": 2}
+
+
+def test_the_runner_up_keeps_to_the_rules():
+    workload, _ = explained(web(3, "1"), policy_with({"placement": {"minReplicasPerCluster": 1}}))
+    assert "runnerUp" not in workload
+    workload, _ = explained(web(2, "1", kind="StatefulSet"))
+    assert list(workload["runnerUp"]["split"].values()) == [2]
+
+
+def test_the_runner_up_is_the_second_cheapest_of_all_splits():
+    world = World(a=[4, 3], b=[6], c=[8, 2, 2])
+    world.deploy("web", 1)
+    cycle = world.run(1).plan.cycle
+    for count in range(1, 7):
+        ask = Ask(cycle.demand(cycle.presences[0]), count)
+        pricing, best = Pricing(cycle.nodes, ask, Table.empty()), choose(cycle.nodes, ask, Table.empty())
+        every = itertools.product(*(range(most + 1) for most in limits(cycle.nodes, ask)))
+        costs = sorted(sum(pricing.terms(np.array(split)).values()) for split in every if sum(split) == count)
+        assert sum(pricing.terms(pricing.runner_up(best)).values()) == pytest.approx(costs[1])
+
+
+def test_a_running_workload_is_not_counted_against_itself_and_a_better_split_shows():
+    world = World(a=[8], b=[8], c=[8])
+    world.deploy("web", 6, placement={"clusterAffinity": {"clusterNames": ["a"]}})
+    world.run(15).policy("web")
+    world.blind.add("c")
+    world.lag = 7
+    plan = world.run(10).plan
+    result = explain(plan.cases[0], plan.cycle)
+    a, b, c = result.clusters
+    assert [(item.replicas, item.ready, item.fit) for item in (a, b, c)] == [(6, 6, 8), (0, 0, 8), (0, 0, 0)]
+    assert (a.data.age_seconds, c.data.source, c.limit) == (7, "summary", "no trusted metrics")
+    assert (result.chosen.split, result.runner_up.split) == ({"a": 6}, {"a": 3, "b": 3})
+    assert result.runner_up.total < result.chosen.total
+
+
+def test_what_does_not_fit_is_explained_at_any_count():
+    workload, clusters = explained(web(2_000_000_000))
+    assert workload["unplaced"] == 2_000_000_000 - sum(item["fit"] for item in clusters.values())
+    assert workload["chosen"]["split"] == {"core": 4, "memory": 2}
+
+
+@pytest.mark.parametrize("subject", ["default/shop", "shop", "frontend", "default/Deployment/frontend"])
+def test_a_policy_or_its_workload_can_be_named(subject):
+    result = smartprop("explain", subject, "-f", SHOP)
+    assert result.stdout == smartprop("explain", "-f", SHOP).stdout
+    assert "Deployment/frontend: 6 x 3 CPU, 2Gi memory" in result.stdout
+    assert "No other split" in result.stdout
+
+
+def test_a_misspelt_name_gets_a_suggestion():
+    result = smartprop("explain", "prod/shop", "-f", SHOP)
+    assert result.exit_code == 2
+    assert "no policy or workload shop in namespace prod" in result.stderr
+    assert "did you mean default/shop?" in smartprop("explain", "default/shp", "-f", SHOP).stderr

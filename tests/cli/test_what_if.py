@@ -1,0 +1,93 @@
+import json
+from collections import Counter
+
+import pytest
+import yaml
+
+from smartprop.cli.naming import what_if_of
+from smartprop.planner.preview import preview
+from tests.cli.running import SHOP, smartprop, web
+from tests.world import World
+
+pytestmark = pytest.mark.usefixtures("untrained")
+
+
+def foreseen(world, lost=(), scaled=()):
+    snapshot = world.snapshot
+    result = preview(snapshot, set(snapshot.policies), what_if=what_if_of(lost, scaled, "shop", snapshot))
+    return {case.workload.name: (dict(+case.split), case.unplaced) for case in result.cases}
+
+
+def running_world():
+    world = World(a=[4], b=[6], c=[8])
+    for name, replicas in (("web", 6), ("batch", 7)):
+        world.deploy(name, replicas, failoverAfterSeconds=10)
+        world.run(15)
+    return world
+
+
+@pytest.mark.parametrize(
+    ("lost", "scaled"),
+    [(["a"], {}), ([], {"web": 11}), ([], {"web": 14}), ([], {"web": 2}), (["c"], {"batch": 3}), (["c"], {})],
+)
+def test_what_is_foreseen_is_what_the_operator_then_achieves(lost, scaled):
+    world = running_world()
+    before = {name: world.ready(name) for name in world.apps}
+    outcome = foreseen(world, lost, [f"{name}={count}" for name, count in scaled.items()])
+    for name, count in scaled.items():
+        world.change(name, count)
+    for cluster in lost:
+        world.set_up(cluster, False)
+    world.run(40, every=2)
+    short = {name: app.replicas - sum(world.ready(name).values()) for name, app in world.apps.items()}
+    assert sum(unplaced for _, unplaced in outcome.values()) == sum(short.values())
+    for name, (split, unplaced) in outcome.items():
+        assert sum(split.values()) == world.apps[name].replicas
+        if not lost and not unplaced:
+            assert split == world.ready(name)
+        if name not in scaled:
+            assert set(Counter(before[name]) - Counter(split)) <= set(lost)
+
+
+def test_a_scale_up_takes_no_room_from_a_workload_that_is_only_planned():
+    other = web(3, "2") | {"metadata": {"name": "other"}}
+    text = yaml.safe_dump_all([web(2, "2"), other])
+    rows = [
+        line.split() for line in smartprop("plan", "--scale", "web=99", text=text).stdout.splitlines()[2:]
+    ]
+    unplaced = {row[0]: int(row[-1]) for row in rows}
+    assert unplaced == {"default/Deployment/other": 0, "default/Deployment/web": 99 - (8 + 8 + 4 - 3)}
+
+
+def test_the_table_shows_each_count_before_and_after():
+    result = smartprop("plan", "-f", SHOP, "--scale", "default/deployment/frontend=4", "--lose", "memory")
+    assert result.exit_code == 0
+    assert result.stdout.splitlines()[-1].split()[1:] == ["6", "->", "4", "4", "0", "2", "->", "0", "0"]
+
+
+def test_replicas_with_volumes_are_unplaced_when_their_cluster_is_lost():
+    result = smartprop("plan", "--lose", "core", text=json.dumps(web(2, "5", kind="StatefulSet")))
+    assert (result.exit_code, result.stdout.split()[-1]) == (1, "2")
+    assert "stays with its volumes in core" in result.stderr
+
+
+def test_losing_most_clusters_moves_nothing():
+    result = smartprop("plan", "-f", SHOP, "--lose", "core", "--lose", "memory")
+    assert (result.exit_code, result.stdout.split()[-1]) == (1, "6")
+    assert "most clusters failed at once" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--lose=cor", "no such cluster; did you mean core?"),
+        ("--scale=fronted=2", "did you mean default/frontend?"),
+        ("--scale=job/frontend=2", "no Job frontend"),
+        *((f"--scale={entry}", "takes WORKLOAD=REPLICAS") for entry in ("frontend", "frontend=-1", "=2")),
+        ("--scale=frontend=2147483648", "from 0 to 2147483647"),
+    ],
+)
+def test_a_bad_question_exits_2(flag, cause):
+    result = smartprop("plan", "-f", SHOP, flag)
+    assert result.exit_code == 2
+    assert cause in result.stderr
