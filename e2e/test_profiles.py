@@ -1,18 +1,25 @@
 """Usage profiles, learned from a real Prometheus with days of history."""
 
+import gzip
+import re
 import signal
 import time
 from itertools import accumulate
 
 import numpy as np
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from e2e.testbed import ApiError, Node, deployment, wait_for
 from e2e.testbed.backfill import BackfilledPrometheus
 from e2e.user import only
+from smartprop.fleet.usage import USES
 from smartprop.fleet.workloads import Ref
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.history import History
+from smartprop.sources.prometheus.history_query import hourly_use
+from smartprop.sources.prometheus.queries import PART
+from tests.shared import shared
 
 HOUR, SCRAPE = 3600, 120
 
@@ -74,6 +81,28 @@ def test_history_gives_one_replicas_use_across_rollouts_clusters_and_scrapers(tm
     assert np.mean(rest, axis=1) == pytest.approx([2**28, 20e6, 3e6], rel=0.03)
     expected = [500, 2**28, 20e6, np.nan]
     assert learned.profiles[db].hourly.max(axis=1) == pytest.approx(expected, rel=0.03, nan_ok=True)
+
+
+def test_the_query_reads_the_labels_of_real_scrapes(tmp_path):
+    folder, times = shared("data/captures/k8s-1.35"), hours_ago(1)
+    text = (folder / "kube-state-metrics.prom").read_text()
+    text += gzip.decompress((folder / "cadvisor.prom.gz").read_bytes()).decode()
+    query, history = hourly_use(None), []
+    for sample in (item for family in text_string_to_metric_families(text) for item in family.samples):
+        if sample.name in query:
+            # Each counter gains its captured value every second.
+            growing = sample.name.endswith("_total")
+            values = [(at, sample.value * (at - times[0] if growing else 1)) for at in times]
+            history.append(
+                ({"__name__": sample.name} | {k: v for k, v in sample.labels.items() if v}, values)
+            )
+    with BackfilledPrometheus(tmp_path, [], history) as prometheus:
+        answer = prometheus.query(query)
+
+    found = {labels[PART]: value for labels, value in answer if labels["workload"] == "coredns"}
+    assert set(found) == set(USES) and found["cpu"] > 0 and found["network"] > 0
+    captured = re.findall(r'(?m)^container_memory_working_set_bytes\{container="coredns".*\} (\S+)', text)
+    assert found["memory"] == pytest.approx(np.mean([float(value) for value in captured]))
 
 
 def test_a_learned_profile_is_shown_and_keeps_a_neighbour_away(bed, start, user, tmp_path):
