@@ -1,4 +1,4 @@
-"""The CPU time that profiles add, at a usual size and at ten times that: python benchmarks/profiles_speed.py"""
+"""The CPU time that profiles add, by size of fleet: python benchmarks/profiles_speed.py"""
 
 import time
 from dataclasses import replace
@@ -35,7 +35,9 @@ def milliseconds(action, repeats=1):
 
 def draw_members(rng, clusters, nodes, refs):
     size, used = {"cpu": 16000, "memory": 2**36, "pods": 110}, {name: 12 * part for name, part in POD.items()}
-    members = {f"c{n}": Member(nodes=[Node(str(m), size, used) for m in range(nodes)]) for n in range(clusters)}
+    members = {
+        f"c{n}": Member(nodes=[Node(str(m), size, used) for m in range(nodes)]) for n in range(clusters)
+    }
     for ref in refs:
         for cluster in rng.choice(list(members), 3, replace=False):
             members[cluster].pods[ref] = [group := PodGroup(POD)]

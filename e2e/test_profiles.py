@@ -65,14 +65,16 @@ def test_history_gives_one_replicas_use_across_rollouts_clusters_and_scrapers(tm
         *pod_history("shop", "my-web-aaa-1", "my-web-aaa", first, busy_by_day),
         *pod_history("shop", "my-web-bbb-1", "my-web-bbb", second, busy_by_day),
         *pod_history("shop", "my-web-bbb-1", "my-web-bbb", second, busy_by_day, replica="second"),
-        *pod_history("shop", "my-web-bbb-1", "my-web-bbb", second, busy_by_day, cluster="member2"),
+        *pod_history("shop", "my-web-bbb-1", "my-web-bbb", second, busy_by_day, cluster="member-2.eu"),
         *pod_history("shop", "db-0", "db", days, 0.25, "StatefulSet"),
         *pod_history("shop", "db-1", "db", days, 0.75, "StatefulSet"),
         *(gauge("kube_pod_info", on_host | {"pod": pod}, days, 1) for pod in ("db-0", "db-1")),
+        *pod_history("shop", "db-0", "db", days, 9, "StatefulSet", cluster="no-member"),
         *pod_history("shop", "young-ccc-1", "young-ccc", hours_ago(10), 1),
     ]
     with BackfilledPrometheus(tmp_path, [], history) as prometheus:
-        learned = History([Endpoint(url=prometheus.url)], days=3).refresh(time.time())
+        cache = History([Endpoint(url=prometheus.url)], days=3)
+        learned = cache.refresh(time.time(), clusters=["member1", "member-2.eu"])
 
     web, db = Ref("shop", "Deployment", "my-web"), Ref("shop", "StatefulSet", "db")
     assert learned.complete and set(learned.profiles) == {web, db}
@@ -99,9 +101,11 @@ def test_the_query_reads_the_labels_of_real_scrapes(tmp_path):
     with BackfilledPrometheus(tmp_path, [], history) as prometheus:
         answer = prometheus.query(query)
 
-    found = {labels[PART]: value for labels, value in answer if labels["workload"] == "coredns"}
+    found = {labels[PART]: value for labels, value in answer if labels["workload"] == "metrics-server"}
     assert set(found) == set(USES) and found["cpu"] > 0 and found["network"] > 0
-    captured = re.findall(r'(?m)^container_memory_working_set_bytes\{container="coredns".*\} (\S+)', text)
+    captured = re.findall(
+        r'(?m)^container_memory_working_set_bytes\{container="metrics-server".*\} (\S+)', text
+    )
     assert found["memory"] == pytest.approx(np.mean([float(value) for value in captured]))
 
 

@@ -124,6 +124,9 @@ def test_declared_figures_replace_learned_ones_and_even_a_small_edit_shows():
     world.deploy("web", 1, profile={"disk": "50M"})
     world.learn("web", 300)
     assert world.run(3).shown("web") == {"origin": "Declared", "cpu": "300m", "disk": "50M"}
+    known, world.learned = world.learned, Learned()
+    assert world.run(1).shown("web") == {"origin": "Declared", "cpu": "300m", "disk": "50M"}
+    world.learned = known
     world.policy("web", profile={"disk": "51M", "cpu": "0.31"})
     assert world.run(1).shown("web") == {"origin": "Declared", "cpu": "310m", "disk": "51M"}
 

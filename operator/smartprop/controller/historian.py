@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable, Collection
 
 from smartprop.fleet.usage import Learned
 from smartprop.sources.prometheus.endpoints import Endpoint
@@ -14,8 +15,10 @@ _LOOK_EVERY, _LONGEST_RETRY = 30, 900
 
 
 class Historian:
-    def __init__(self, endpoints: list[Endpoint], days: int) -> None:
-        self._history = History(endpoints, days)
+    def __init__(
+        self, endpoints: list[Endpoint], days: int, clusters: Callable[[], Collection[str]] = tuple
+    ) -> None:
+        self._history, self._clusters = History(endpoints, days), clusters
 
     @property
     def learned(self) -> Learned:
@@ -33,7 +36,7 @@ class Historian:
 
     async def _refresh(self) -> None:
         known, reported = len(self.learned.profiles), self._history.problems
-        await asyncio.to_thread(self._history.refresh, time.time())
+        await asyncio.to_thread(self._history.refresh, time.time(), clusters=self._clusters())
         for problem in sorted(set(self._history.problems) - set(reported)):
             log.warning("Profiles are not updated: %s", problem)
         if len(self.learned.profiles) != known:

@@ -15,11 +15,14 @@ _SHAPED = np.array([name != "memory" for name in USES])
 # A status stands until a figure is out by this share plus a little, or an hour by this many points.
 _TOLERANCE, _HOUR_TOLERANCE = 0.2, 20
 _LITTLE = np.array([10, 16 * 2**20, 1e5, 1e5])
+# Each cycle asks the same of every workload, until a policy changes or an hour ends.
+_REMEMBERED = 10_000
 
 parse_amounts = TypeAdapter[Amounts](Quantities).validate_python
 
 
-def from_declared(declared: DeclaredProfile, learned: Profile | None, request: Amounts) -> Profile:
+@lru_cache(maxsize=_REMEMBERED)
+def from_declared(declared: DeclaredProfile, learned: Profile | None, cpu_request: float) -> Profile:
     """Each declared figure replaces the learned one. A shape alone applies to the learned or the request."""
     hourly = learned.hourly.copy() if learned else np.full((len(USES), HOURS), np.nan, np.float32)
     peaks = _peaks(declared)
@@ -27,11 +30,12 @@ def from_declared(declared: DeclaredProfile, learned: Profile | None, request: A
     hourly[given] = peaks[given, None] * _shapes(hourly[given])
     if declared.hourly_percent:
         if np.isnan(hourly[0, 0]):
-            hourly[0] = request.get("cpu", 0)
+            hourly[0] = cpu_request
         hourly[_SHAPED] = hourly[_SHAPED].max(axis=1, keepdims=True) * np.array(declared.hourly_percent) / 100
     return Profile(hourly)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def as_status(profile: Profile, origin: Origin) -> ProfileStatus:
     """The shape shown is that of the first resource in use, which is CPU unless that is unknown or idle."""
     peaks = profile.hourly.max(axis=1)
@@ -43,7 +47,7 @@ def as_status(profile: Profile, origin: Origin) -> ProfileStatus:
     return ProfileStatus.model_validate({"origin": origin, "hourly_percent": percent, **figures})
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=_REMEMBERED)
 def still_describes(shown: ProfileStatus, current: ProfileStatus) -> bool:
     was, now = _peaks(shown), _peaks(current)
     shapes = [status.hourly_percent or (100,) * HOURS for status in (shown, current)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from pydantic import ValidationError
@@ -32,10 +32,10 @@ class Profiles:
         self._bandwidth = np.array(
             [[self._bandwidth_of(name, key) for name in layout.members] for key in BANDWIDTHS]
         )
-        for ref, policy in policies.items():
-            if ref in snapshot.workloads and (declared := policy.spec.profile or self._remembered(ref)):
-                request = snapshot.workloads[ref].pod.size
-                self._profiles[ref] = from_declared(declared, self._profiles.get(ref), request)
+        for ref in policies.keys() & snapshot.workloads.keys():
+            cpu = snapshot.workloads[ref].pod.size.get("cpu", 0)
+            for figures in filter(None, (self._remembered(ref), policies[ref].spec.profile)):
+                self._profiles[ref] = from_declared(figures, self.of(ref), cpu)
 
     def of(self, ref: Ref) -> Profile | None:
         return self._profiles.get(ref)
@@ -58,16 +58,16 @@ class Profiles:
         policy, profile, shown = self._policies[ref], self.of(ref), self._shown(ref)
         if profile is None:
             return _REQUESTS
-        current = _as_status(profile, "Declared" if policy.spec.profile else "Learned")
-        edited = policy.status.get("observedGeneration") != policy.generation
-        return shown if shown and not edited and still_describes(shown, current) else current
+        current = as_status(profile, "Declared" if policy.spec.profile else "Learned")
+        return shown if shown and not _edited(policy) and still_describes(shown, current) else current
 
     def _remembered(self, ref: Ref) -> ProfileStatus | None:
         """After a restart, the status stands in until Prometheus has answered."""
         if self._snapshot.learned.complete or ref in self._profiles:
             return None
         shown = self._shown(ref)
-        return shown if shown and shown.origin == "Learned" else None
+        origins = ("Learned",) if _edited(self._policies[ref]) else ("Learned", "Declared")
+        return shown if shown and shown.origin in origins else None
 
     def _shown(self, ref: Ref) -> ProfileStatus | None:
         listed = self._policies[ref].status.get("workloads", ())
@@ -92,8 +92,8 @@ class Profiles:
         return BANDWIDTHS[key]
 
 
-# Learned profiles are the same objects from one cycle to the next.
-_as_status = lru_cache(maxsize=8192)(as_status)
+def _edited(policy: Policy) -> bool:
+    return bool(policy.status.get("observedGeneration") != policy.generation)
 
 
 @dataclass(frozen=True, eq=False)

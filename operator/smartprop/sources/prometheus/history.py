@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 
@@ -24,6 +25,7 @@ _HOUR = 3600
 _SETTLING = 120
 # A query covers twice the hours of the last if that took less than this, and otherwise half.
 _QUICK_SECONDS = 2
+_MOST_POINTS = 100_000
 _LEAST_TIMEOUT = 30
 _ENDPOINTS_AT_ONCE, _FORECASTS_AT_ONCE = 4, 500
 # Beyond any machine, and far within single precision.
@@ -47,12 +49,12 @@ class History:
     def problems(self) -> list[str]:
         return [reader.problem for reader in self._readers if reader.problem]
 
-    def refresh(self, now: float, seconds: float = math.inf) -> Learned:
+    def refresh(self, now: float, seconds: float = math.inf, clusters: Collection[str] = ()) -> Learned:
         """Blocks, and begins no query after `seconds`. A failure leaves what is known, and a problem."""
         self._slide_to(int(now - _SETTLING) // _HOUR)
         deadline = time.monotonic() + seconds
         with ThreadPoolExecutor(_ENDPOINTS_AT_ONCE, "history") as threads:
-            list(threads.map(lambda reader: self._catch_up(reader, deadline), self._readers))
+            list(threads.map(lambda reader: self._catch_up(reader, clusters, deadline), self._readers))
         profiles = self._profiles() if self._changed else self.learned.profiles
         complete = not any(reader.next_hours(self._window) for reader in self._readers)
         self.learned, self._changed = Learned(profiles, complete), False
@@ -72,9 +74,9 @@ class History:
             seen[...] = np.pad(seen[..., passed:], ((0, 0), (0, 0), (0, passed)))
         self._seen = {ref: seen for ref, seen in self._seen.items() if seen[1].any()}
 
-    def _catch_up(self, reader: "_Reader", deadline: float) -> None:
+    def _catch_up(self, reader: "_Reader", clusters: Collection[str], deadline: float) -> None:
         while (hours := reader.next_hours(self._window)) and time.monotonic() < deadline:
-            if (found := reader.read(hours)) is None:
+            if (found := reader.read(hours, clusters)) is None:
                 return
             with self._lock:
                 self._add(hours, found)
@@ -104,7 +106,7 @@ class _Reader:
     def __init__(self, endpoint: Endpoint) -> None:
         timeout = max(endpoint.timeout_seconds, _LEAST_TIMEOUT)
         self._client = Client(endpoint.model_copy(update={"timeout_seconds": timeout}))
-        self._query = hourly_use(None if endpoint.cluster else endpoint.cluster_label)
+        self._cluster_label = None if endpoint.cluster else endpoint.cluster_label
         self._whose = f"{endpoint.cluster}'s usage history" if endpoint.cluster else "usage history"
         self._read: set[int] = set()
         self._span = 1
@@ -120,24 +122,25 @@ class _Reader:
         earlier = range(newest, max(newest - self._span, window.start - 1), -1)
         return range(min(takewhile(lambda hour: hour not in self._read, earlier)), newest + 1)
 
-    def read(self, hours: range) -> list[tuple[Ref, int, Hourly]] | None:
+    def read(self, hours: range, clusters: Collection[str]) -> list[tuple[Ref, int, Hourly]] | None:
         if self.stopped:
             return None
         started = time.monotonic()
         try:
-            found = self._ask(hours)
+            found = self._ask(hourly_use(self._cluster_label, clusters), hours)
         except QueryError as error:
             self._span, self.problem = 1, f"{self._whose} is incomplete, since {error}"
             return None
         quick = time.monotonic() - started < _QUICK_SECONDS
-        self._span = min(2 * self._span, HOURS) if quick else max(self._span // 2, 1)
+        span = 2 * self._span if quick else self._span // 2
+        self._span = max(min(span, HOURS, _MOST_POINTS // max(len(found), 1)), 1)
         self._read.update(hours)
         self.problem = ""
         return found
 
-    def _ask(self, hours: range) -> list[tuple[Ref, int, Hourly]]:
+    def _ask(self, query: str, hours: range) -> list[tuple[Ref, int, Hourly]]:
         # A point describes the hour that ends at its time.
-        answer = self._client.query_range(self._query, (hours.start + 1) * _HOUR, hours.stop * _HOUR, _HOUR)
+        answer = self._client.query_range(query, (hours.start + 1) * _HOUR, hours.stop * _HOUR, _HOUR)
         if answer.partial:
             raise QueryError("Prometheus warned that its answer is partial")
         try:

@@ -1,5 +1,9 @@
 """The PromQL for what one replica of each workload used in an hour."""
 
+import json
+import re
+from collections.abc import Collection
+
 from smartprop.sources.prometheus.queries import labelled, union
 
 # Without a container's name, a series is a parent cgroup that counts its children again.
@@ -10,10 +14,13 @@ _RATE_WINDOW = "5m"
 MOST_WORKLOADS = 10_000
 
 
-def hourly_use(cluster_label: str | None) -> str:
+def hourly_use(cluster_label: str | None, clusters: Collection[str] = ()) -> str:
     """For a range query with a step of one hour. Pods are averaged every few minutes, as they come and go."""
     pod = f"{cluster_label}, namespace, pod" if cluster_label else "namespace, pod"
-    owned = f"on ({pod}) group_left (kind, workload) {_owners(pod)}"
+    # A central store may also hold other clusters, with workloads of the same names.
+    names = json.dumps("|".join(map(re.escape, sorted(clusters))))
+    members = f"{cluster_label}=~{names}, " if cluster_label and clusters else ""
+    owned = f"on ({pod}) group_left (kind, workload) {_owners(pod, members)}"
     replicas = {
         name: f"avg by (namespace, kind, workload) (({use}) * {owned})" for name, use in _by_pod(pod).items()
     }
@@ -46,11 +53,11 @@ def _rates(selector: str, *counters: str) -> str:
     return " + ".join(f"rate(container_{name}_total{selector}[{_RATE_WINDOW}])" for name in counters)
 
 
-def _owners(pod: str) -> str:
+def _owners(pod: str, members: str) -> str:
     """A ReplicaSet's name is its Deployment's plus a hash, so history reaches across rollouts."""
 
     def owned_by(owner: str, kind: str, pattern: str) -> str:
-        series = f'kube_pod_owner{{owner_kind="{owner}", owner_name=~"{pattern}"}}'
+        series = f'kube_pod_owner{{{members}owner_kind="{owner}", owner_name=~"{pattern}"}}'
         return labelled(f'label_replace({series}, "workload", "$1", "owner_name", "{pattern}")', "kind", kind)
 
     deployments = owned_by("ReplicaSet", "Deployment", "(.+)-[^-]+")
