@@ -2,6 +2,7 @@ import pytest
 
 from smartprop.agent import evidence
 from smartprop.agent.constraints import constraints_of
+from tests.world.jobs import JobWorld
 from tests.world.labelled import LabelledWorld
 
 SSD = {"disk": "ssd"}
@@ -117,3 +118,20 @@ def test_no_status_shows_another_workloads_constraints():
     status = str(world.run(20).policies["next"].status)
     assert "DoesNotFit" in status
     assert not any(word in status for word in ("tenant", "private", "first"))
+
+
+def test_jobs_teach_it_and_follow_it():
+    class Both(LabelledWorld, JobWorld):
+        pass
+
+    world = Both({}, a=[64], b=[8])
+    world.members["a"].rejects = {"first", "second"}
+    spec = {
+        "template": {"spec": {"containers": [{"resources": {"requests": {"cpu": 1}}}], "nodeSelector": SSD}}
+    }
+    first = world.submit("first", pods=2, spec=spec)
+    second = world.run(15).submit("second", pods=2, spec=spec)
+    world.run(3)
+    assert (first.runs, second.runs) == ([{"a": 2}], [{"b": 2}])
+    records = world.timers["suitability",].subject.records
+    assert [outcome.started for outcome in records["b"].outcomes.values()] == [True]

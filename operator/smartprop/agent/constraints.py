@@ -14,7 +14,7 @@ from smartprop.fleet.pods import NodeTerm, PodSpec
 # These bound the work of a fit. Rarer values share their key's column for any other value.
 _MOST_KEYS, _MOST_VALUES = 24, 160
 # No label can be spelt like these.
-_TOLERATIONS, _OTHER = " tolerations", " other"
+_TOLERATIONS, _RUNTIME, _OTHER = " tolerations", " runtime", " other"
 _Item = TypeVar("_Item", str, tuple[str, str])
 
 
@@ -30,10 +30,12 @@ Constraints = frozenset[Term]
 
 
 def constraints_of(pod: PodSpec) -> Constraints:
-    """Tolerations count as one more label, since the only nodes that match may be tainted."""
+    """Tolerations and the runtime class count as labels, since they too narrow the nodes that may match."""
     tolerated = {f"{rule.key} {rule.operator} {rule.value} {rule.effect}" for rule in pod.tolerations}
-    tolerations = Check(_TOLERATIONS, "In", ("", *sorted(tolerated)))
-    return frozenset(frozenset([*_checks(term), tolerations]) for term in pod.node_choices)
+    common = [Check(_TOLERATIONS, "In", ("", *sorted(tolerated)))]
+    if pod.runtime_class_name:
+        common.append(Check(_RUNTIME, "In", (pod.runtime_class_name,)))
+    return frozenset(frozenset([*_checks(term), *common]) for term in pod.node_choices)
 
 
 def _checks(term: NodeTerm) -> Iterator[Check]:

@@ -84,12 +84,13 @@ def _outcomes(presence: Presence, cycle: Cycle) -> dict[str, bool]:
 
 
 def _runs_the_template(presence: Presence, cluster: str) -> bool:
-    return presence.reported_current(cluster) and not presence.report(cluster).rolling
+    """A Job's template cannot change."""
+    return bool(presence.job) or (presence.reported_current(cluster) and not presence.report(cluster).rolling)
 
 
 def _started(presence: Presence, cluster: str) -> bool:
     """Karmada's ready count, since a lagging source may still show the last template's pods as bound."""
-    return presence.report(cluster).ready > 0
+    return (presence.floor(cluster) if presence.job else presence.report(cluster).ready) > 0
 
 
 def _failed(presence: Presence, cluster: str, cycle: Cycle) -> bool:
