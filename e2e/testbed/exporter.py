@@ -13,6 +13,7 @@ SERIES = {
     "Pod": metrics.pod_series,
     "ReplicaSet": metrics.replica_set_series,
     "ResourceQuota": metrics.quota_series,
+    "LimitRange": metrics.limit_range_series,
 }
 
 

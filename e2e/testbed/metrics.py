@@ -66,6 +66,15 @@ def quota_series(quota):
             yield "kube_resourcequota", {**who, "resource": resource, "type": kind}, quantity(amount)
 
 
+def limit_range_series(limits):
+    who = {"namespace": limits["metadata"]["namespace"], "limitrange": limits["metadata"]["name"]}
+    for item in limits["spec"]["limits"]:
+        for constraint in item.keys() - {"type"}:
+            for resource, amount in item[constraint].items():
+                labels = {"resource": resource, "type": item["type"], "constraint": constraint}
+                yield "kube_limitrange", who | labels, quantity(amount)
+
+
 def line(name, labels, value):
     pairs = ",".join(f'{key}="{text}"' for key, text in labels.items())
     return f"{name}{{{pairs}}} {float(value)!r}\n"

@@ -8,7 +8,7 @@ import numpy as np
 
 from smartprop.fleet.accounts import Charge
 from smartprop.fleet.arrays import Bools, Ints, sum_by
-from smartprop.fleet.ceilings import Ceiling, cells
+from smartprop.fleet.ceilings import Ceiling, cells_of
 from smartprop.fleet.ledger import Change, Ledger
 from smartprop.fleet.occupants import Occupants
 from smartprop.fleet.pod_terms import SpreadConstraint
@@ -113,7 +113,7 @@ class Rules:
         )
         if unsettled.any():
             verdict.unsettled = unsettled
-            verdict.gathering = cells([domains.of_node[self.usable] for domains in keys])
+            verdict.gathering = cells_of([domains.of_node[self.usable] for domains in keys])
 
     def _judge_anti_affinity(self, term: Term, verdict: Verdict, ledger: Ledger) -> None:
         rule, domains = f"pod anti-affinity on {term.topology_key}", self._domains(term.topology_key)

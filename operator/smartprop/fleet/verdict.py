@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from smartprop.fleet.arrays import ENDLESS, Bools, Ints, min_by, sum_by
-from smartprop.fleet.ceilings import Ceiling, certain_room
+from smartprop.fleet.ceilings import Ceiling
+from smartprop.fleet.certainty import certain_room
 
 # Each is tried in turn when ceilings apply too. With more, only the first pod is promised.
 _MOST_GATHERINGS = 16
@@ -53,7 +54,7 @@ class Verdict:
         return np.asarray(slots * (gathering == (worst % max(len(held), 1))[self.cluster_of]))
 
     def _first_only(self, slots: Ints) -> Ints:
-        allowed = [ceiling.allowance_now[ceiling.domain] > 0 for ceiling in self.ceilings]
+        allowed = [ceiling.open_now for ceiling in self.ceilings]
         node = np.flatnonzero(np.all([slots > 0, *allowed], axis=0))
         first = min_by(self.cluster_of[node], node, self.clusters)
         return np.bincount(first[first < ENDLESS], minlength=len(slots))

@@ -45,4 +45,4 @@ def _filters(nodes: Nodes, demand: Demand, layout: Layout) -> Iterator[tuple[str
     for resource, enough in zip(nodes.resources, nodes.free >= demand.request, strict=True):
         yield f"no node has enough {resource} free", enough
     for ceiling in verdict.ceilings if verdict else ():
-        yield f"no node with room passes {ceiling.rule}", ceiling.allowance_now[ceiling.domain] > 0
+        yield f"no node with room passes {ceiling.rule}", ceiling.open_now

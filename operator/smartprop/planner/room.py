@@ -21,7 +21,7 @@ from smartprop.planner.presence import Pods, Presence
 def layout_of(members: Mapping[str, Member], presences: list[Presence]) -> Layout:
     resources = {name for presence in presences for name in presence.workload.pod.size}
     layout = Layout(members, resources, [Known(presence.workload, presence.pods) for presence in presences])
-    count_pod_level_requests(presences, layout)
+    _count_pod_level_requests(presences, layout)
     return layout
 
 
@@ -61,7 +61,7 @@ def least_demand_of(presence: Presence, layout: Layout) -> Demand:
     return Demand(layout.request(template, sizes))
 
 
-def count_pod_level_requests(presences: list[Presence], layout: Layout) -> None:
+def _count_pod_level_requests(presences: list[Presence], layout: Layout) -> None:
     """kube-state-metrics exports only containers' requests. For Karmada's workloads we know the rest."""
     for presence in presences:
         pod = presence.workload.pod

@@ -47,9 +47,6 @@ def obstacles(case: Case, cycle: Cycle) -> str:
     return "; ".join(f"{name}: {obstacle(case, name, cycle) or 'has room'}" for name in names)
 
 
-_obstacles = obstacles
-
-
 def obstacle(case: Case, cluster: str, cycle: Cycle) -> str:
     """The rule or resource that stops one more replica in the cluster. Empty if nothing does."""
     return (

@@ -32,7 +32,7 @@ class Queries:
         ages = (*NODE_METRICS, *POD_METRICS, REQUESTS_METRIC, REPLICA_SET_METRIC)
         # timestamp() goes inside the aggregation: outside it, it reads the query's own time.
         age = {f"age:{name}": f"time() - max by ({self._cluster}) (timestamp({name}))" for name in ages}
-        return union(age | self._nodes() | self._workloads())
+        return union(age | self._nodes() | self._workloads() | self._namespaces())
 
     def node_exporter(self) -> str:
         host = f"{self._cluster}instance, node"
@@ -90,6 +90,13 @@ class Queries:
             "size": f"max by ({owner}, resource) ({self._owned(self._sizes())})",
             "created": f"max by ({owner}) ({self._owned(f'max by ({pod}) (kube_pod_created)')})",
             "deployment": f"max by ({replica_set}, owner_name) ({parents}) and on ({replica_set}) {owners}",
+        }
+
+    def _namespaces(self) -> dict[str, str]:
+        limit = f"{self._cluster}namespace, resource, type"
+        return {
+            "quota": f"max by ({limit}, resourcequota) (kube_resourcequota)",
+            "limit_range": f"max by ({limit}, limitrange, constraint) (kube_limitrange)",
         }
 
     def _sizes(self) -> str:

@@ -10,6 +10,7 @@ from smartprop.fleet.members import Member, Node, PodGroup
 from smartprop.fleet.quantity import Amounts
 from smartprop.fleet.workloads import Ref
 from smartprop.sources.prometheus import queries
+from smartprop.sources.prometheus.namespaces import limit_ranges_from, quotas_from
 
 Labels = dict[str, str]
 Parts = defaultdict[str, list[tuple[Labels, float]]]
@@ -27,7 +28,9 @@ def member_from(parts: Parts, cluster: Cluster, assigned: int, asked_at: float) 
     age = max(value for name in required for _, value in parts[f"age:{name}"])
     nodes = _nodes(parts)
     exported = frozenset(key for node in nodes for key in node.labels)
-    return Member(asked_at - max(age, 0), nodes, _pods(parts), exported)
+    pods = _pods(parts)
+    quotas, limit_ranges = quotas_from(parts["quota"], pods), limit_ranges_from(parts["limit_range"])
+    return Member(asked_at - max(age, 0), nodes, pods, exported, quotas=quotas, limit_ranges=limit_ranges)
 
 
 def _all_usable(values: Iterable[float]) -> bool:

@@ -1,0 +1,47 @@
+"""Compares promised counts with the real kube-scheduler's: python -m benchmarks.fit [FIRST_SEED [COUNT]]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from e2e.referee import judge
+from e2e.testbed.kube import Host
+from e2e.testbed.member import Member
+
+
+def outcomes(seeds):
+    with tempfile.TemporaryDirectory() as folder:
+        host = Host(Path(folder))
+        member = Member(host, "member")
+        try:
+            host.start()
+            member.start()
+            for seed in seeds:
+                outcome = judge(member.api, seed)
+                if set(outcome.runs) != {outcome.promised}:
+                    print(outcome, flush=True)
+                yield outcome
+        finally:
+            member.stop()
+            host.stop()
+
+
+def main(first=10_000, count=400):
+    results = list(outcomes(range(first, first + count)))
+    steady = [each for each in results if len(set(each.runs)) == 1]
+    figures = {
+        "combinations": len(results),
+        "with room for a replica": sum(each.runs[0] > 0 for each in results),
+        "replicas promised": sum(each.promised for each in results),
+        "with a promised replica refused in any run": sum(not each.safe for each in results),
+        "promise equals the lowest run": sum(each.exact for each in results),
+        "promise equals the run without preferences": sum(each.promised == each.runs[0] for each in results),
+        "with the same count in every run": len(steady),
+        "of those, promise equals it": sum(each.exact for each in steady),
+    }
+    print("\n".join(f"{figure:6} {name}" for name, figure in figures.items()))
+    return not all(each.safe for each in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

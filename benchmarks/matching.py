@@ -1,0 +1,117 @@
+"""Times new constraint sets on 12,500 nodes with 150,000 pods: python -m benchmarks.matching"""
+
+import json
+import random
+import time
+
+import numpy as np
+
+from smartprop.agent.mask import room
+from smartprop.api.selectors import label_passes
+from smartprop.planner.presence import Presence
+from smartprop.planner.room import demand_of, layout_of
+from smartprop.sources.member_objects import member_of
+from tests.combinations import HOST, REQUIRED, Draw, combination, named
+from tests.fitting import PARSE, workload
+
+CLUSTERS, NODES, PODS, APPS, SETS = 100, 125, 1500, 300, 300
+
+
+def member_objects(cluster):
+    draw = Draw(cluster)
+    nodes = [draw.node(f"c{cluster}-n{number}") for number in range(NODES)]
+    for node in nodes:
+        node["status"]["allocatable"] |= {"cpu": "32", "memory": "128Gi", "pods": "110"}
+    apps = random.Random(cluster).sample(range(5000), APPS)
+    return nodes + [
+        running(apps[number % APPS], draw.choice(nodes)["metadata"]["name"]) for number in range(PODS)
+    ]
+
+
+def running(number, node):
+    """One workload in ten keeps its replicas apart, and one in a hundred is picked by the new rules."""
+    labels = {"app": {0: "db", 1: "cache"}.get(number % 200, f"app{number}"), "pod-template-hash": "a"}
+    spec = {"nodeName": node, "containers": [{"resources": {"requests": {"cpu": f"{number % 9 + 1}00m"}}}]}
+    if number % 10 == 5:
+        spec["affinity"] = {
+            "podAntiAffinity": {REQUIRED: [{"topologyKey": HOST, "labelSelector": {"matchLabels": labels}}]}
+        }
+    pod = named("Pod", "pod", f"team{number % 47}", labels, spec=spec)
+    pod["metadata"]["ownerReferences"] = [{"kind": "ReplicaSet", "name": f"app{number}-a"}]
+    return pod
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), (time.process_time() - start) * 1000
+
+
+def admits(node, pod):
+    """The node rules, one node at a time."""
+    tolerated = all(map(pod.tolerates, node.taints))
+    return tolerated and any(
+        all(
+            label_passes(node.labels.get(rule.key), rule.operator, rule.values)
+            for rule in term.match_expressions
+        )
+        and all(label_passes(node.name, rule.operator, rule.values) for rule in term.match_fields)
+        for term in pod.node_choices
+    )
+
+
+def new_workloads():
+    for seed in range(SETS):
+        pod = combination(seed).pod
+        pod["spec"].pop("runtimeClassName", None)
+        pod["metadata"]["namespace"] = f"team{seed % 47}"
+        yield Presence(workload(pod), None, None, {}, [])
+
+
+def room_of(presence, layout):
+    return room(layout.nodes, demand_of(presence, layout))
+
+
+def show(name, times):
+    median, high, most = np.percentile(times, [50, 99, 100])
+    print(f"{name:52} median {median:6.2f}  p99 {high:6.2f}  max {most:6.2f} ms  ({len(times)} runs)")
+
+
+def read_fleet():
+    members, parsing, building = {}, 0, []
+    for cluster in range(CLUSTERS):
+        objects = json.loads(json.dumps(member_objects(cluster)))
+        records, spent = timed(list, (PARSE[item["kind"]](item) for item in objects))
+        members[f"c{cluster}"], built = timed(member_of, records, 0, "memberApi")
+        parsing += spent
+        building.append(built)
+    print(f"Parsing all objects: {parsing:.0f} ms")
+    show("One Member from its records", building)
+    return members
+
+
+def main():
+    members = read_fleet()
+    show("Layout of members that are all new", [timed(layout_of, members, [])[1]])
+    show("Layout of a later cycle", [timed(layout_of, members, [])[1] for _ in range(50)])
+    nodes = [
+        node for _, each in sorted(members.items()) for node in sorted(each.nodes, key=lambda node: node.name)
+    ]
+    nodes = [node for node in nodes if node.ready and not node.cordoned]
+    # Each set meets a new Layout, so no answer is reused. Members keep their indexes, as between cycles.
+    times = {"node rules": [], "all rules": [], "all rules, one ceiling at most": []}
+    for presence in new_workloads():
+        layout, pod = layout_of(members, []), presence.workload.pod
+        admitted, spent = timed(layout.admitted, pod)
+        assert admitted.tolist() == [admits(node, pod) for node in nodes]
+        times["node rules"].append(spent)
+        layout = layout_of(members, [])
+        times["all rules"].append(timed(room_of, presence, layout)[1])
+        verdict = demand_of(presence, layout).rules.verdict(layout.nodes.ledger)
+        if not verdict or len(verdict.ceilings) < 2:
+            times["all rules, one ceiling at most"].append(times["all rules"][-1])
+    for name, spent in times.items():
+        show(f"Matching {name}", spent)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""ResourceQuotas and LimitRanges from kube-state-metrics' series."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from smartprop.fleet.admission import Bounds, LimitRange
+from smartprop.fleet.members import PodGroup
+from smartprop.fleet.quantity import Amounts, metric_name
+from smartprop.fleet.quotas import Quota, by_quota_key, quota_key
+from smartprop.fleet.workloads import Ref
+from smartprop.sources.member_objects import by_namespace
+
+Series = list[tuple[dict[str, str], float]]
+_CONSTRAINTS = "min", "max", "default", "defaultRequest", "maxLimitRequestRatio"
+
+
+def quotas_from(series: Series, pods: Mapping[Ref, list[PodGroup]]) -> dict[str, list[Quota]]:
+    sides: dict[tuple[str, str], dict[str, list[tuple[str, float]]]] = defaultdict(lambda: defaultdict(list))
+    for labels, value in series:
+        name = labels["resource"]
+        amount = _whole(value, quota_key(name) in ("requests.cpu", "limits.cpu"))
+        sides[labels["namespace"], labels["resourcequota"]][labels["type"]].append((name, amount))
+    running = _running(pods) if sides else {}
+    quotas = (
+        Quota(*key, by_quota_key(side["hard"]), by_quota_key(side["used"]), scopes_known=False)
+        for key, side in sides.items()
+    )
+    return by_namespace(_unless_scoped(quota, running.get(quota.namespace, {})) for quota in quotas)
+
+
+def _running(pods: Mapping[Ref, list[PodGroup]]) -> Mapping[str, Mapping[str, int]]:
+    """By namespace, the least that a quota without scopes must have counted."""
+    running: dict[str, Counter[str]] = defaultdict(Counter)
+    for ref, groups in pods.items():
+        for group in filter(lambda group: group.bound, groups):
+            running[ref.namespace].update(dict.fromkeys(("pods", "count/pods"), group.bound.total()))
+            running[ref.namespace].update(f"requests.{name}" for name, amount in group.size.items() if amount)
+    return running
+
+
+def _unless_scoped(quota: Quota, running: Mapping[str, int]) -> Quota:
+    """Scopes are not exported. A quota that overlooks running pods has some, and may overlook ours too."""
+    overlooks = any(used < running.get(key, 0) for key, used in quota.used.items())
+    return quota._replace(hard={}) if overlooks else quota
+
+
+def limit_ranges_from(series: Series) -> dict[str, list[LimitRange]]:
+    found: dict[tuple[str, str], dict[str, dict[str, Amounts]]] = defaultdict(dict)
+    for labels, value in series:
+        name, constraint = labels["resource"], labels["constraint"]
+        by_type = found[labels["namespace"], labels["limitrange"]]
+        amounts = by_type.setdefault(labels["type"], defaultdict(dict))[constraint]
+        amounts[metric_name(name)] = value if constraint == _CONSTRAINTS[-1] else _whole(value, name == "cpu")
+    return by_namespace(
+        LimitRange(
+            *key,
+            tuple(
+                Bounds(kind, *(parts[name] for name in _CONSTRAINTS))
+                for kind, parts in sorted(by_type.items())
+            ),
+        )
+        for key, by_type in found.items()
+    )
+
+
+def _whole(value: float, cores: bool) -> float:
+    return float(round(value * 1000 if cores else value))
