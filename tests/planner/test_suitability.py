@@ -135,3 +135,13 @@ def test_jobs_teach_it_and_follow_it():
     assert (first.runs, second.runs) == ([{"a": 2}], [{"b": 2}])
     records = world.timers["suitability",].subject.records
     assert [outcome.started for outcome in records["b"].outcomes.values()] == [True]
+
+
+def test_pods_of_the_last_template_do_not_vouch_for_new_constraints():
+    world = taught()
+    world.apps["first"].pod_fields["nodeSelector"] = {"disk": "tape"}
+    world.members["b"].rejects.add("first")
+    world.change("first", start_seconds=2)
+    records = world.run(20).timers["suitability",].subject.records
+    assert world.ready("first")["b"]
+    assert len(records["b"].outcomes) == 1

@@ -4,6 +4,7 @@ Each is fitted to rows of one-hot constraints, `ruled_out`, and to whether pods 
 """
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +17,7 @@ Voter = Callable[[Floats], Floats]
 _POOLS, _STEPS, _STEP_SIZE = 12, 60, 0.4
 _DECAY = 0.002
 _RIDGE = 1.0
+_KEPT_ANSWERS = 256
 # Imagined starts. One failure must not write a cluster off, or it would never be tried again.
 _GOODWILL = 3
 _VOTES = (0.6, 0.25, 0.15)
@@ -29,8 +31,10 @@ class Ensemble:
         self._starts, self._failures = ruled_out[started], ruled_out[~started]
         key_of = self._encoder.key_of
         self._voters = [fit(ruled_out, started, key_of) for fit in (_pools, _neighbours, _ridge)]
+        # A workload that waits asks again in every cycle.
+        self.chance = lru_cache(_KEPT_ANSWERS)(self._chance)
 
-    def chance(self, constraints: Constraints) -> float:
+    def _chance(self, constraints: Constraints) -> float:
         """A term that is looser than a start, or stricter than a failure, needs no vote."""
         rows = self._encode(constraints)
         votes = np.average([voter(rows) for voter in self._voters], axis=0, weights=_VOTES)

@@ -1,5 +1,6 @@
 """Which constraints were seen to start or fail in each cluster, and the ensembles fitted to that."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,8 @@ LIFETIME = 24 * 3600
 # A failure where such pods have started is more likely full nodes than lost ones, and passes sooner.
 SETBACK = 15 * 60
 MOST_OUTCOMES = 512
+# An outcome that lasts has its time renewed this often, which leaves most cycles nothing to do.
+_RENEWAL = 60
 # Clusters refitted in one cycle. The others answer from their last fit until their turn.
 _MOST_FITS = 2
 # Only trying shows that a guess is wrong, so a cluster is passed over only below this chance.
@@ -27,8 +30,9 @@ class Outcome(NamedTuple):
     seen_at: float
     ever_started: bool
 
-    def holds(self, now: float) -> bool:
-        return now - self.seen_at < (SETBACK if self.ever_started and not self.started else LIFETIME)
+    @property
+    def expires_at(self) -> float:
+        return self.seen_at + (SETBACK if self.ever_started and not self.started else LIFETIME)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +50,12 @@ class Record:
         return self.ensemble.chance(constraints) if self.ensemble else 1.0
 
     def including(self, sightings: Mapping[Constraints, bool], now: float) -> Self:
+        if now < self._first_expiry and all(self._has(*sighting, now) for sighting in sightings.items()):
+            return self
         earlier = [
             (constraints, outcome)
             for constraints, outcome in self.outcomes.items()
-            if constraints not in sightings and outcome.holds(now)
+            if constraints not in sightings and now < outcome.expires_at
         ]
         # A failure beside a stricter pod that runs is lack of room, so starts count as newer.
         seen = sorted(sightings.items(), key=lambda item: item[1])
@@ -63,9 +69,17 @@ class Record:
         ensemble = None if all(self._started.values()) else Ensemble(self._started)
         return replace(self, ensemble=ensemble, changed_at=None)
 
+    def _has(self, constraints: Constraints, started: bool, now: float) -> bool:
+        last = self.outcomes.get(constraints)
+        return last is not None and last.started == started and now - last.seen_at < _RENEWAL
+
     def _outcome(self, constraints: Constraints, started: bool, now: float) -> Outcome:
         last = self.outcomes.get(constraints)
         return Outcome(started, now, started or (last is not None and last.ever_started))
+
+    @cached_property
+    def _first_expiry(self) -> float:
+        return min((outcome.expires_at for outcome in self.outcomes.values()), default=math.inf)
 
     @cached_property
     def _started(self) -> dict[Constraints, bool]:

@@ -1,6 +1,7 @@
 """Learns where pods start when a source hides node labels, and orders those clusters by it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -37,14 +38,18 @@ def suitability_costs(presence: Presence, cycle: Cycle) -> Costs:
 
 def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
     """A charge for each replica sent where it is not expected to start. None where labels are visible."""
-    hiding = {name for name in evidence.records if _hides_labels(layout, name, pod)}
-    if not hiding:
+    if not (pod.node_selector or pod.node_terms) or not evidence.records:
         return {}
 
     @cache
     def doubts() -> Floats:
         constraints = constraints_of(pod)
-        return np.array([name in hiding and evidence.doubt(constraints, name) for name in layout.members])
+        return np.array(
+            [
+                evidence.doubt(constraints, name) if _hides_labels(layout, name, pod) else 0
+                for name in layout.members
+            ]
+        )
 
     def unsuitability(options: Options, table: Table) -> Floats:
         replicas = np.arange(options.allowed.shape[1], dtype=np.float64)
@@ -54,33 +59,32 @@ def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
 
 
 def _hides_labels(layout: Layout, cluster: str, pod: PodSpec) -> bool:
-    return cluster in layout.members and bool(layout.hidden_labels(pod, [cluster]))
+    return bool(layout.hidden_labels(pod, [cluster]))
 
 
 def _sightings(cycle: Cycle) -> Sightings:
     sightings: dict[str, dict[Constraints, bool]] = defaultdict(dict)
-    for presence in cycle.presences:
-        if outcomes := _outcomes(presence, cycle):
-            constraints = constraints_of(presence.workload.pod)
-            for cluster, started in outcomes.items():
+    for alike in _by_constraints(cycle.presences):
+        pod = alike[0].workload.pod
+        constraints = constraints_of(pod)
+        for cluster in sorted({name for presence in alike for name in presence.counts}):
+            if cycle.sees(cluster) and _hides_labels(cycle.layout, cluster, pod):
+                there = [presence for presence in alike if cluster in presence.counts]
                 # Beside a like pod that runs, a failure only shows that the matching nodes are full.
-                sightings[cluster][constraints] = started or sightings[cluster].get(constraints, False)
+                started = any(_started(presence, cluster) for presence in there)
+                if started or any(_failed(presence, cluster, cycle) for presence in there):
+                    sightings[cluster][constraints] = started or sightings[cluster].get(constraints, False)
     return sightings
 
 
-def _outcomes(presence: Presence, cycle: Cycle) -> dict[str, bool]:
-    """An override may have given the members other constraints than the template's."""
-    pod = presence.workload.pod
-    if presence.pod_overridden or not any(term.match_expressions for term in pod.node_choices):
-        return {}
-    return {
-        cluster: _started(presence, cluster)
-        for cluster in presence.counts
-        if cycle.sees(cluster)
-        and (_started(presence, cluster) or _failed(presence, cluster, cycle))
-        and _runs_the_template(presence, cluster)
-        and _hides_labels(cycle.layout, cluster, pod)
-    }
+def _by_constraints(presences: list[Presence]) -> Iterable[list[Presence]]:
+    """Leaves out overridden pods, whose constraints in the members may not be the template's."""
+    groups = defaultdict(list)
+    for presence in presences:
+        pod = presence.workload.pod
+        if (pod.node_selector or pod.node_terms) and not presence.pod_overridden:
+            groups[pod.selection_key, pod.toleration_key, pod.runtime_class_name].append(presence)
+    return groups.values()
 
 
 def _runs_the_template(presence: Presence, cluster: str) -> bool:
@@ -90,7 +94,8 @@ def _runs_the_template(presence: Presence, cluster: str) -> bool:
 
 def _started(presence: Presence, cluster: str) -> bool:
     """Karmada's ready count, since a lagging source may still show the last template's pods as bound."""
-    return (presence.floor(cluster) if presence.job else presence.report(cluster).ready) > 0
+    running = presence.floor(cluster) if presence.job else presence.report(cluster).ready
+    return running > 0 and _runs_the_template(presence, cluster)
 
 
 def _failed(presence: Presence, cluster: str, cycle: Cycle) -> bool:
@@ -98,7 +103,11 @@ def _failed(presence: Presence, cluster: str, cycle: Cycle) -> bool:
     if cluster not in presence.refused or not presence.unschedulable(cluster) or presence.floor(cluster):
         return False
     roomy = room_by_name(cycle.layout.nodes, cycle.layout, cycle.demand(presence))
-    return cluster in roomy and not _has_other_rules(presence.workload.pod)
+    return (
+        cluster in roomy
+        and _runs_the_template(presence, cluster)
+        and not _has_other_rules(presence.workload.pod)
+    )
 
 
 def _has_other_rules(pod: PodSpec) -> bool:
