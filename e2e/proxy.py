@@ -1,4 +1,4 @@
-"""Stands between the operator and the bed's API server, to make it fail on demand."""
+"""Stands between the operator and one of the bed's API servers, to make it fail on demand."""
 
 import asyncio
 import contextlib
@@ -14,8 +14,8 @@ from e2e.testbed import free_port
 class FaultyProxy:
     """`fault(request)` may return a status to answer with. While `deaf`, watch events are lost."""
 
-    def __init__(self, bed):
-        self._bed, self._port = bed, free_port()
+    def __init__(self, bed, upstream=None):
+        self._bed, self._upstream, self._port = bed, upstream or bed.api.url, free_port()
         self.url = f"https://127.0.0.1:{self._port}"
         self.fault, self.deaf, self.injected = lambda request: None, False, 0
         self._watches = set()
@@ -68,7 +68,7 @@ class FaultyProxy:
             for name in ("Authorization", "Content-Type")
             if name in request.headers
         }
-        url = self._bed.api.url + request.path_qs
+        url = self._upstream + request.path_qs
         async with self._session.request(
             request.method, url, headers=headers, data=await request.read() or None
         ) as upstream:

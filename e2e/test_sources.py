@@ -4,6 +4,7 @@ import copy
 
 import pytest
 
+from e2e.proxy import FaultyProxy
 from e2e.testbed import Node, deployment, holds_for, wait_for
 from e2e.user import (
     MIXED_FLEET,
@@ -12,6 +13,7 @@ from e2e.user import (
     grant_member_access,
     grant_permissions,
     member_flags,
+    member_kubeconfig,
     selector,
 )
 from smartprop.cli.options import Connection
@@ -59,6 +61,27 @@ def test_each_cluster_uses_its_api_once_permitted_and_usage_still_comes_from_pro
     wait_for(lambda: sources(user), equals={"memberApi": ALL})
     assert user.generated()["metadata"]["generation"] == generated
     assert operator.process.output().count("apply manifests/member to the member") == 1
+
+
+def test_a_watch_gap_is_mended_and_a_lost_api_gives_way_to_prometheus(bed, user, start):
+    member = bed.members["member1"]
+    with FaultyProxy(bed, member.url) as proxy:
+        contexts = member_kubeconfig(bed, {"member1": proxy.url})
+        start(cores(4, 0, 0), "--prometheus-url", bed.prometheus.url, "--member-kubeconfig", contexts)
+        user.deploy({"member1": 4})
+        wait_for(lambda: sources(user), equals={"memberApi": ALL})
+        proxy.deaf = True
+        member.set_nodes([Node(4, 64), Node(2, 64)])
+        proxy.expire_watches()
+        user.deploy({"member1": 2}, "next")
+        user.wait_reason("Placed", "next")
+
+        proxy.fault = lambda request: 503
+        proxy.expire_watches()
+        wait_for(lambda: sources(user), equals={"memberApi": ALL[1:], "prometheus": ALL[:1]})
+        proxy.fault = lambda request: None
+        wait_for(lambda: sources(user), equals={"memberApi": ALL})
+    assert "NoMetrics" not in dict(user.events())
 
 
 def test_both_sources_give_the_same_plan(bed, user):

@@ -34,6 +34,7 @@ class Collection:
         # Everything that happened in the member before this time is in the records.
         self.current_at = 0.0
         self.progress_at = time.monotonic()
+        self._bookmarked = False
         self._revision, self._plural = "", kind.path.rpartition("/")[2]
 
     async def list(self) -> None:
@@ -58,24 +59,27 @@ class Collection:
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": self._revision}
         path, asked_at = self._path(query | {"timeoutSeconds": str(seconds)}), time.time()
         timeout = aiohttp.ClientTimeout(sock_connect=_PATIENCE, sock_read=seconds + _PATIENCE)
-
-        def confirm(moment: float) -> None:
-            self.current_at = max(self.current_at, moment)
-            on_current()
-
+        confirmed = False
         try:
             async with self._route.server.open("GET", path, timeout) as response:
                 on_open()
                 async for line in _lines(response):
                     if self._apply(decoded(line)) == "BOOKMARK":
-                        due = asked_at + seconds - SHORTEST_WATCH
-                        confirm(due if due <= time.time() else asked_at)
-            if self.current_at < asked_at and time.time() < asked_at + seconds - 1:
-                raise ApiError(0, "the watch was cut short")
+                        due, self._bookmarked = asked_at + seconds - SHORTEST_WATCH, True
+                        self.current_at = max(self.current_at, due if due <= time.time() else asked_at)
+                        confirmed = True
+                        on_current()
+            if not confirmed:
+                self._confirm_without_bookmark(asked_at, seconds)
+                on_current()
         except ApiError as error:
             raise self._route.explained(error, f"watch {self._plural}") from None
-        # A server with no watch cache sends no bookmarks. It has had the whole watch to catch up.
-        confirm(asked_at)
+
+    def _confirm_without_bookmark(self, asked_at: float, seconds: int) -> None:
+        """A server with no watch cache sends none. Ending on time, it had the whole watch to catch up."""
+        if self._bookmarked or abs(time.time() - asked_at - seconds) > SHORTEST_WATCH / 3:
+            raise ApiError(0, "the watch stalled or was cut short")
+        self.current_at = asked_at
 
     async def _page(self, token: str) -> tuple[dict[tuple[str, str], Record], str, str]:
         request = self._route.server.open("GET", self._path(page_query(token)), _LIST_TIMEOUT)

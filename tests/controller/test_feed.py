@@ -1,0 +1,259 @@
+"""The feed against a fake member, with its waits shortened."""
+
+import asyncio
+import base64
+import functools
+import json
+import logging
+import time
+from dataclasses import replace
+
+import pytest
+
+from smartprop.api.errors import InputError
+from smartprop.controller import member_watch, member_watches
+from smartprop.controller.feed import Feed
+from smartprop.controller.store import Store
+from smartprop.fleet.clusters import ready_cluster
+from smartprop.fleet.members import Member, Node
+from smartprop.sources import member_api
+from smartprop.sources.kinds import CLUSTER
+from smartprop.sources.live import Sources
+from smartprop.sources.member_routes import READER, MemberAccess, member_access
+from smartprop.sources.prometheus.endpoints import Endpoint
+from smartprop.sources.prometheus.source import PrometheusSource
+from tests.controller.fake_member import FakeMember, node, pod
+
+QUIET, RESTLESS = 120, 0.1
+
+
+class Rig:
+    """A feed of one cluster, `edge`, whose member has one node."""
+
+    def __init__(self, folder):
+        self.member, self.store, self.folder = FakeMember(), Store(), folder
+        self.member.put("nodes", node("one"))
+        self.task, self._revision = None, 0
+        self.join("edge")
+
+    def join(self, name, uid="first"):
+        self._revision += 1
+        identity = {"uid": uid, "resource_version": str(self._revision)}
+        self.store.put(CLUSTER, ready_cluster(name).model_copy(update=identity))
+
+    def kubeconfig(self, file, *contexts, token="plain"):
+        config = {
+            "clusters": [{"name": "it", "cluster": {"server": str(self.member.server.make_url(""))}}],
+            "users": [{"name": "it", "user": {"token": token}}],
+            "contexts": [{"name": name, "context": {"cluster": "it", "user": "it"}} for name in contexts],
+        }
+        (self.folder / file).write_text(json.dumps(config | {"current-context": contexts[0]}))
+        return self.folder / file
+
+    async def start(self, max_data_age=QUIET, access=None, endpoints=(), token="plain"):
+        karmada = self.kubeconfig("karmada", "karmada", token=token)
+        sources = Sources(karmada, access or MemberAccess(), list(endpoints))
+        self.feed = Feed(sources, self.store, 0.01, max_data_age)
+        self.task = asyncio.create_task(self.feed.run())
+        await until(lambda: self.feed.primed)
+        return await self.shows(lambda member: True)
+
+    async def shows(self, condition, name="edge"):
+        async with asyncio.timeout(20):
+            while not condition(member := (await self.feed.members())[name]):
+                await asyncio.sleep(0.005)
+        return member
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.005)
+
+
+def cpu(member):
+    return sum(item.requested.get("cpu", 0) for item in member.nodes) / 1000
+
+
+@pytest.fixture
+def rig(tmp_path, monkeypatch):
+    for module in (member_api, member_watch, member_watches):
+        monkeypatch.setattr(module, "SHORTEST_WATCH", 0.06)
+    monkeypatch.setattr(member_watch, "FIRST_RETRY", 0.01)
+    return Rig(tmp_path)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(member_watch, "BLIP", 0.05)
+
+
+def served(test):
+    @functools.wraps(test)
+    def run(rig, **fixtures):
+        async def serve():
+            async with rig.member.server:
+                try:
+                    await test(rig, **fixtures)
+                finally:
+                    rig.task.cancel()
+                    await asyncio.wait([rig.task])
+
+        asyncio.run(serve())
+
+    return run
+
+
+@served
+async def test_only_a_change_that_matters_wakes_the_loop_or_rebuilds_a_member(rig):
+    for number in range(501):
+        rig.member.put("pods", pod(f"web-{number}", "1m"))
+    first = await rig.start()
+    assert (first.source, cpu(first)) == ("memberApi", 0.501)
+
+    rig.feed.changed.clear()
+    # Longer than the client's buffer.
+    rig.member.put("pods", pod("web-0", "1m", podIP="10.1.1.1", message="x" * 300_000))
+    await asyncio.sleep(0.1)
+    assert not rig.feed.changed.is_set()
+    assert (await rig.feed.members())["edge"] is first
+
+    rig.member.put("pods", pod("unreadable", "a lot"))
+    rig.member.put("pods", pod("web-0", "1m", phase="Succeeded"))
+    await until(rig.feed.changed.is_set)
+    assert cpu((await rig.feed.members())["edge"]) == 0.5
+
+
+@pytest.mark.parametrize("bookmarks", [True, False])
+@served
+async def test_data_is_newer_than_a_write_only_once_the_server_has_shown_it(rig, bookmarks):
+    rig.member.bookmarks = bookmarks
+    await rig.start()
+    written_at = time.time()
+    rig.member.put("pods", pod("web"))
+    assert (await rig.shows(cpu)).observed_at < written_at
+
+    rig.member.silent = True
+    rig.member.put("pods", pod("unseen"))
+    rig.feed.confirm_after(["edge"], written_at)
+    await asyncio.sleep(0.1)
+    assert (await rig.feed.members())["edge"].observed_at < written_at
+    rig.member.silent = False
+    assert cpu(await rig.shows(lambda member: member.observed_at > written_at)) == 2
+
+
+@served
+async def test_a_deletion_during_a_gap_is_found_with_no_empty_picture_between(rig):
+    rig.member.put("pods", pod("stays"))
+    rig.member.put("pods", pod("goes", 2))
+    await rig.start()
+    rig.member.delete("pods", "goes")
+    rig.member.compact()
+    assert cpu(await rig.shows(lambda member: cpu(member) != 3)) == 1
+
+
+@served
+async def test_a_silent_connection_is_given_up_and_later_taken_up_again(rig, impatient, monkeypatch):
+    monkeypatch.setattr(member_api, "_PATIENCE", 0.15)
+    await rig.start(RESTLESS)
+    await rig.shows(lambda member: member.nodes)
+    rig.member.refuse = lambda request: rig.member.silent and "watch" not in request.query and 503
+    rig.member.silent = True
+    assert not (await rig.shows(lambda member: member.problem)).nodes
+    rig.member.put("pods", pod("meanwhile"))
+    rig.member.silent = False
+    assert cpu(await rig.shows(lambda member: not member.problem)) == 1
+
+
+@pytest.mark.parametrize("forbidden", ["nodes", "pods?watch"])
+@served
+async def test_a_missing_permission_is_named_once_and_retried(rig, caplog, forbidden):
+    caplog.set_level(logging.INFO, "smartprop")
+    rig.member.refuse = lambda request: forbidden in request.path_qs and 403
+    problem = (await rig.start()).problem
+    assert problem.endswith("through Karmada's proxy: HTTP 403; apply manifests/member to the member")
+    await until(lambda: sum(forbidden in request.path_qs for request in rig.member.requests) >= 3)
+    assert caplog.messages == [f"edge: {problem}"]
+    rig.member.refuse = lambda request: None
+    await rig.shows(lambda member: member.nodes)
+
+
+@served
+async def test_prometheus_takes_over_only_when_it_has_caught_up(rig, impatient, monkeypatch):
+    asked, scraped = [], Member(time.time(), [Node("one")])
+
+    def read_state(_source, clusters, _bindings):
+        asked.append(clusters)
+        return {"edge": scraped}
+
+    monkeypatch.setattr(PrometheusSource, "_read_state", read_state)
+    monkeypatch.setattr(PrometheusSource, "_refresh_usage", lambda *_: None)
+    await rig.start(endpoints=[Endpoint(url=str(rig.member.server.make_url("/unused")))])
+    rig.member.put("pods", pod("web"))
+    await rig.shows(cpu)
+    await asyncio.sleep(0.05)
+    asked.clear()
+    await asyncio.sleep(0.05)
+    assert not asked
+
+    rig.member.refuse = lambda request: 503
+    await until(lambda: len(asked) > 15)
+    assert cpu((await rig.feed.members())["edge"]) == 1
+    scraped = replace(scraped, observed_at=time.time())
+    await rig.shows(lambda member: member.source == "prometheus" and not member.problem)
+    rig.member.refuse = lambda request: None
+    await rig.shows(lambda member: member.source == "memberApi")
+
+
+@served
+async def test_members_join_and_leave_and_a_context_wins_over_the_proxy(rig):
+    contexts = rig.kubeconfig("members", "kind-edge")
+    await rig.start(access=member_access(True, contexts, ["edge=kind-edge"]))
+    rig.kubeconfig("members", "kind-edge", "late")
+    for name in ("late", "far"):
+        rig.join(name)
+        await rig.shows(lambda member: member.nodes, name)
+    proxied = {request.path.split("/")[5] for request in rig.member.requests if "/proxy/" in request.path}
+    assert proxied == {"far"}
+
+    rig.store.remove(CLUSTER, ("", "far"), 99)
+    assert set(await rig.feed.members()) == {"edge", "late"}
+    await until(
+        lambda: (
+            not any(
+                item.transport
+                for item in rig.member.requests
+                if "/far/" in item.path and "watch" in item.query
+            )
+        )
+    )
+    rig.member.refuse = lambda request: "watch" not in request.query and 403
+    rig.join("edge", uid="another")
+    assert not (await rig.shows(lambda member: "403" in member.problem)).nodes
+
+
+@pytest.mark.parametrize(
+    ("subject", "acts_as"), [("system:serviceaccount:kube-system:smartprop", READER), ("a-person", None)]
+)
+@served
+async def test_only_a_service_account_acts_as_the_reader(rig, subject, acts_as):
+    claims = base64.urlsafe_b64encode(json.dumps({"sub": subject}).encode()).decode().rstrip("=")
+    await rig.start(token=f"header.{claims}.signature")
+    assert {request.headers.get("Impersonate-User") for request in rig.member.requests} == {acts_as}
+
+
+@pytest.mark.parametrize(
+    ("content", "renamed", "message"),
+    [
+        (None, [], "no such file"),
+        ("token: [secret", [], "check its syntax"),
+        ("contexts: [{name: a}]", ["edge"], "takes NAME=CONTEXT"),
+        ("contexts: [{name: a}]", ["edge=b"], "has no context b"),
+    ],
+)
+def test_a_bad_member_kubeconfig_is_named(tmp_path, content, renamed, message):
+    if content:
+        (tmp_path / "members").write_text(content)
+    with pytest.raises(InputError, match=message) as refusal:
+        member_access(True, tmp_path / "members", renamed)
+    assert "secret" not in str(refusal.value)
