@@ -100,35 +100,3 @@ def connected(command: Callable[..., None]) -> Callable[..., None]:
     gathering.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     gathering.__annotations__ = {item.name: item.annotation for item in flat}
     return gathering
-
-
-Urls = Annotated[
-    list[str] | None,
-    _prometheus("prometheus-url", "One URL for all members, or NAME=URL for each member. Repeatable."),
-]
-Config = Annotated[
-    Path | None, _prometheus("prometheus-config", "A file of endpoints, each with its own settings.")
-]
-ClusterLabel = Annotated[str, _prometheus("cluster-label", "The label that holds a member's name.")]
-TokenFile = Annotated[
-    Path | None, _prometheus("prometheus-token-file", "A bearer token, read at each query.")
-]
-Username = Annotated[str | None, _prometheus("prometheus-username", "For basic auth.")]
-PasswordFile = Annotated[Path | None, _prometheus("prometheus-password-file", "For basic auth.")]
-CaFile = Annotated[Path | None, _prometheus("prometheus-ca-file", "The CA that signed the server.")]
-CertFile = Annotated[Path | None, _prometheus("prometheus-cert-file", "A client certificate.")]
-KeyFile = Annotated[Path | None, _prometheus("prometheus-key-file", "The client certificate's key.")]
-Tenant = Annotated[str | None, _prometheus("prometheus-tenant", "Sent as X-Scope-OrgID.")]
-MaxDataAge = Annotated[
-    float, option("max-data-age", "Seconds after which a cluster's metrics count as unknown.", min=1)
-]
-
-
-def endpoints_of(context: typer.Context) -> "list[Endpoint]":
-    """The command's parameters are named after the fields of Endpoint."""
-    from smartprop.sources.prometheus.endpoints import Endpoint, endpoints_from
-
-    given = context.params
-    shared = {name: given[name] for name in Endpoint.model_fields.keys() & given.keys()}
-    config = given["prometheus_config"]
-    return endpoints_from(list(given["prometheus_urls"] or ()), config and Path(config), shared)

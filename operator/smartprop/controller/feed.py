@@ -27,7 +27,7 @@ class Feed:
         self.changed = asyncio.Event()
         self._watches = MemberWatches(routes, store, max_data_age, self.changed.set)
         self._polls = Polls(sources.endpoints, store, self._watches.by_cluster, poll_interval)
-        self.historian = Historian(sources.endpoints, sources.history_days)
+        self.historian = Historian(sources.endpoints, sources.history_days, store.clusters)
         self._seen: dict[tuple[str, str], _Seen] = {}
         self._primed = False
 

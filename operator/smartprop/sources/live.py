@@ -41,7 +41,7 @@ class Live:
 def read_live(sources: Sources, every_source: bool = False) -> Live:
     snapshot = read_control_plane(sources.kubeconfig)
     history = History(sources.endpoints, sources.history_days)
-    snapshot.learned = history.refresh(time.time(), seconds=_HISTORY_SECONDS)
+    snapshot.learned = history.refresh(time.time(), seconds=_HISTORY_SECONDS, clusters=snapshot.clusters)
     readings = read_members(sources, snapshot, every_source)
     snapshot.members = {name: reading.member for name, reading in readings.items()}
     snapshot.now = time.time()
