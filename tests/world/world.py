@@ -4,13 +4,16 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
+from smartprop.agent.optimiser import last
 from smartprop.agent.table import Table
 from smartprop.api.propagation import generated_name, static_weights
 from smartprop.fleet.members import Member
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
+from smartprop.planner.agenda import Look, look_asked
 from smartprop.planner.cycle import Settings
 from smartprop.planner.plan import plan
+from smartprop.planner.survey import proposing
 from smartprop.simulator.division import divide
 from smartprop.sources.kinds import BINDING, CLUSTER, POLICY, PROPAGATION, WORKLOADS
 from tests.world.member import FakeMember, Template
@@ -64,6 +67,9 @@ def _metadata(name, **more):
 
 
 class World:
+    # The optimiser's, from an earlier cycle.
+    proposals = ()
+
     def __init__(self, **clusters):
         """Each cluster is a list of its nodes' cores."""
         self.members = {name: FakeMember(name, cores) for name, cores in clusters.items()}
@@ -116,8 +122,13 @@ class World:
     def decide(self):
         """Plans, and lets Karmada and the members act on the writes at once. Returns the writes."""
         self.snapshot = self._snapshot()
+        self.snapshot.proposals = self.proposals
         self.plan = plan(self.snapshot, Table.empty(), self.settings, self.timers)
         self.timers = self.plan.timers
+        if look := look_asked(self.plan.cycle):
+            self.proposals = (
+                last(proposing(self.plan.cases, self.plan.cycle, only_room=look is Look.ROOM)) or ()
+            )
         for (_, name), status in self.plan.statuses.items():
             self.policies[name] = self.policies[name].model_copy(update={"status": status.to_json()})
         needed = [write for write in self.plan.writes if write.needed]

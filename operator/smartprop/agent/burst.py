@@ -10,6 +10,8 @@ import numpy as np
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.choice import choose, placeable
+from smartprop.agent.crowding import crowding_points
+from smartprop.agent.followers import Leaders, behind_leaders, leaders_of
 from smartprop.agent.mask import limits
 from smartprop.agent.objectives import Objective, objective_of
 from smartprop.agent.table import Table
@@ -68,6 +70,10 @@ class _Burst:
         return Counter(objective_of(ask.costs) for ask in self.asks)
 
     @cached_property
+    def leaders(self) -> Leaders:
+        return leaders_of(self.asks)
+
+    @cached_property
     def priorities(self) -> Ints:
         return np.array([ask.priority for ask in self.asks], dtype=np.int64)
 
@@ -94,7 +100,9 @@ class _Draft:
         """The mean over the asks of their own objectives' measures."""
         objectives, usable = self.burst.objectives, self.burst.usable
         total = sum(asks * objective.points(self.after, usable) for objective, asks in objectives.items())
-        return total / objectives.total()
+        return total / objectives.total() + crowding_points(
+            self.after, (ask.costs for ask in self.burst.asks)
+        )
 
     @cached_property
     def flaws(self) -> float:
@@ -144,12 +152,12 @@ def _draft(
     """Chooses in turn. For balance, the asks still to come count as load where `guess` put them."""
     nodes, plan = burst.nodes, []
     to_come = {placement.index: _load(nodes, burst.asks[placement.index], placement) for placement in guess}
-    excess = sum(to_come.values(), nodes.excess)
-    for index in np.lexsort((-hardness, -burst.priorities)).tolist():
-        ask, excess = burst.asks[index], excess - to_come.get(index, 0)
+    expected = sum(to_come.values(), nodes.excess * 0)
+    for index in behind_leaders(np.lexsort((-hardness, -burst.priorities)).tolist(), burst.leaders):
+        ask, expected = burst.asks[index], expected - to_come.get(index, 0)
         objective = objective_of(ask.costs)
         costs = objective.steered(ask.costs, emphasis, variants[objective] if variants else objective)
-        counts = choose(replace(nodes, excess=excess), ask, burst.table, costs)
+        counts = choose(replace(nodes, excess=nodes.excess + expected), ask, burst.table, costs)
         plan.append(Placement(index, counts, bind(nodes, ask.demand, counts)))
         nodes = nodes.with_pods(ask.demand, plan[-1].per_node)
     return _Draft(burst, hardness, plan, nodes)
@@ -172,6 +180,8 @@ def _lost_out_of_turn(draft: _Draft, disorder: int) -> int:
 
 def _fingerprint(ask: Ask) -> bytes:
     digest = sha256(f"{ask.count} {ask.whole} {ask.priority}".encode())
-    for array in (ask.demand.request, ask.demand.node_limit, ask.demand.resident, ask.cap):
+    demand = ask.demand
+    use = () if demand.profile is None else (demand.profile.hourly,)
+    for array in (demand.request, demand.node_limit, demand.resident, ask.cap, *use):
         digest.update(b"none" if array is None else array.tobytes())
     return digest.digest()

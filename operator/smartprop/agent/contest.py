@@ -12,12 +12,13 @@ from smartprop.agent.burst import plan_burst
 from smartprop.agent.choice import choose
 from smartprop.agent.classes import pod_classes
 from smartprop.agent.costs import COSTS, Costs, balance, fragmentation
+from smartprop.agent.keeper import Keeper
 from smartprop.agent.table import Table
 from smartprop.agent.training import tables_by_round
 from smartprop.fleet.nodes import CPU, Demand, Ints, Nodes
 from smartprop.simulator import karmada
 from smartprop.simulator.karmada import Strategy
-from smartprop.simulator.replay import Scenario, Workload
+from smartprop.simulator.replay import AfterAdd, Scenario, Workload
 
 _NO_PENALTY: Costs = {term: weight for term, weight in COSTS.items() if term is not fragmentation}
 
@@ -29,6 +30,10 @@ class Contest:
 
     def strategy(self, name: str) -> Strategy:
         return karmada.STRATEGIES.get(name) or _OURS[name](self)
+
+    def after_add(self, name: str) -> AfterAdd | None:
+        """What moves running pods under this strategy."""
+        return Keeper(self.tables[-1], COSTS) if name == "agent-rebalance" else None
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -85,5 +90,6 @@ _OURS: dict[str, Callable[[Contest], Strategy]] = {
     "agent-no-penalty": lambda contest: choosing(contest.trained(_NO_PENALTY)[-1], _NO_PENALTY),
     "agent-no-learning": lambda contest: choosing(Table.empty()),
     "agent": lambda contest: choosing(contest.tables[-1]),
+    "agent-rebalance": lambda contest: choosing(contest.tables[-1]),
 }
 NAMES = (*karmada.STRATEGIES, *_OURS)

@@ -12,8 +12,6 @@ from smartprop.simulator.karmada import totals
 Term = Callable[[Options, Table], Floats]
 Costs = Mapping[Term, float]
 
-# What kube-scheduler assumes, when scoring, of a pod that requests nothing.
-_ASSUMED_REQUEST = np.array([[100], [200 * 2**20]])
 # Keeps the slope of a standard deviation finite when the fleet is even.
 _LEAST_DEVIATION = 0.04
 # An uneven workload upsets the balance again when it leaves.
@@ -38,7 +36,7 @@ def scarcity(options: Options, table: Table) -> Floats:
 def fragmentation(options: Options, table: Table) -> Floats:
     """The growth of the share of CPU that is stranded for want of memory, and the other way round."""
     size = np.maximum(options.nodes.allocatable[:PODS].take(options.landings.node, axis=1), 1)
-    growth = _stranded(options.free_after, size) - _stranded(options.free_before, size)
+    growth = stranded(options.free_after, size) - stranded(options.free_before, size)
     return options.curves((1 / options.usable_capacity) @ growth) * pods_per_share(options, table)
 
 
@@ -67,7 +65,7 @@ def slots_destroyed(options: Options, table: Table) -> Floats:
 def scored_request(options: Options) -> Floats:
     """[CPU and memory, 1 or landings], and never nothing."""
     request = options.request[:PODS]
-    return np.where(request > 0, request, _ASSUMED_REQUEST)
+    return np.where(request > 0, request, options.demand.assumed)
 
 
 def pods_per_share(options: Options, table: Table) -> float:
@@ -75,7 +73,7 @@ def pods_per_share(options: Options, table: Table) -> float:
     return table.replicas * float(options.usable_capacity[CPU]) / table.cpu
 
 
-def _stranded(free: Floats, size: Floats) -> Floats:
+def stranded(free: Floats, size: Floats) -> Floats:
     return np.asarray(free[:PODS] - (free[:PODS] / size).min(axis=0) * size)
 
 

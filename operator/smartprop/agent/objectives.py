@@ -26,6 +26,12 @@ class Objective(ABC):
     name: ClassVar[str]
     # What `points` measures, for messages.
     measure: ClassVar[str]
+    # The points that moving one percent of a full fleet's pods must gain.
+    move_price: ClassVar[float] = 0.05
+    # About what its term charges for 100 points, in shares of the fleet.
+    weight: ClassVar[float] = 1
+    # The share of a search's rounds that try to empty whole clusters.
+    drains: ClassVar[float] = 0
 
     @abstractmethod
     def term(self, options: Options, table: Table) -> Floats: ...
@@ -33,6 +39,10 @@ class Objective(ABC):
     @abstractmethod
     def points(self, nodes: Nodes, counted: Bools) -> float:
         """Over the counted clusters, in percentage points. Less is better."""
+
+    @abstractmethod
+    def pressure(self, nodes: Nodes, counted: Bools) -> Floats:
+        """[resources, clusters]: roughly what one more unit adds to the points. It only guides searches."""
 
     @property
     @abstractmethod
@@ -53,11 +63,17 @@ class Objective(ABC):
 
 class Balance(Objective):
     name, measure = "Balance", "imbalance"
+    move_price, weight = 0.2, 8
     term = staticmethod(balance)
 
     def points(self, nodes: Nodes, counted: Bools) -> float:
         load = totals(nodes, nodes.requested) + nodes.excess
         return deviation(load, totals(nodes, nodes.allocatable) * counted)
+
+    def pressure(self, nodes: Nodes, counted: Bools) -> Floats:
+        capacity = np.maximum(totals(nodes, nodes.allocatable), 1)
+        load = (totals(nodes, nodes.requested) + nodes.excess) / capacity
+        return _for_all_resources(nodes, (load - load[:, counted].mean(axis=1, keepdims=True)) / capacity)
 
     @property
     def costs(self) -> Costs:
@@ -70,6 +86,7 @@ class Consolidate(Objective):
 
     name: ClassVar[str] = "Consolidate"
     measure: ClassVar[str] = "nodes in use"
+    drains: ClassVar[float] = 0.4
     # [nodes]: pods that keep no node in use, such as a DaemonSet's.
     resting: Floats
     # [clusters]: scales what waking a cluster's nodes is thought to cost.
@@ -98,6 +115,10 @@ class Consolidate(Objective):
         size = nodes.allocatable[CPU] * included
         weight = (1 - _BY_SIZE) * included / max(included.sum(), 1) + _BY_SIZE * size / max(size.sum(), 1)
         return 100 * float(weight @ self.in_use(nodes))
+
+    def pressure(self, nodes: Nodes, counted: Bools) -> Floats:
+        awake = nodes.per_cluster(self.in_use(nodes))
+        return _for_all_resources(nodes, awake / np.maximum(totals(nodes, nodes.requested), 1))
 
     @property
     def costs(self) -> Costs:
@@ -135,6 +156,9 @@ class Cost(Objective):
         requested = nodes.requested * included
         return 100 * float((prices * requested).sum() / (mean_prices @ requested.sum(axis=1) or 1))
 
+    def pressure(self, nodes: Nodes, counted: Bools) -> Floats:
+        return self.prices
+
     @property
     def costs(self) -> Costs:
         """Between clusters of one price, load stays even."""
@@ -147,3 +171,7 @@ BALANCE = Balance()
 def objective_of(costs: Costs) -> Objective:
     owners = (getattr(term, "__self__", None) for term in costs)
     return next((owner for owner in owners if isinstance(owner, Objective)), BALANCE)
+
+
+def _for_all_resources(nodes: Nodes, cpu_and_memory: Floats) -> Floats:
+    return np.pad(cpu_and_memory, ((0, len(nodes.resources) - PODS), (0, 0)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smartprop.agent.costs import _stranded as stranded
+from smartprop.agent.costs import stranded
 from smartprop.api.schema import Model
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.members import Member

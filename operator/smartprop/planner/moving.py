@@ -1,13 +1,16 @@
 """Step: which workloads take a step this cycle, under the fleet-wide cap."""
 
 from collections import Counter
+from dataclasses import replace
 
 from smartprop.api.status import ConditionType
+from smartprop.planner.agenda import Agenda
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
-from smartprop.planner.findings import Reason
+from smartprop.planner.findings import Reason, show_split
 from smartprop.planner.moves import Move, required_move, toward
-from smartprop.planner.rebalance import find_target
+from smartprop.planner.rebalance import way_home
+from smartprop.planner.room_making import keep_room, report_room
 from smartprop.planner.steps import take_step
 
 # Members report a change within this, so a report is not mistaken for the result of a newer write.
@@ -24,7 +27,8 @@ def _is_rebalancing(case: Case, cycle: Cycle) -> bool:
 
 class Mover:
     def __init__(self, cases: list[Case], cycle: Cycle) -> None:
-        self._cycle = cycle
+        self._cases, self._cycle, self._agenda = cases, cycle, Agenda(cases, cycle)
+        keep_room(cases, cycle)
         self._stepping = sum(case.memory.step is not None for case in cases)
         # Two rebalances at once would both spend the same gain.
         self._rebalancing = any(_is_rebalancing(case, cycle) for case in cases)
@@ -48,6 +52,19 @@ class Mover:
             case.report(
                 reason, f"{'would take' if case.recommending else 'takes'} steps to {move.cause}.", conditions
             )
+
+    def optimise(self) -> None:
+        """Acts on the optimiser's proposals. It comes last, once it is known what does not fit."""
+        for case, target in self._agenda.targets(busy=self._rebalancing).items():
+            if target is None:
+                self._end_rebalance(case)
+            elif not case.memory.target and not required_move(case, self._cycle):
+                case.remember(target=target)
+                self.advance(case)
+                if not case.memory.target and not case.recommending:
+                    self._agenda.give_up()
+        for case in self._cases:
+            report_room(case, self._cycle)
 
     def _step(self, case: Case, move: Move) -> str:
         cycle = self._cycle
@@ -80,12 +97,16 @@ class Mover:
         if (
             not target
             and self._is_calm(case)
-            and (found := find_target(case, self._cycle))
+            and (found := way_home(case, self._cycle))
             and not self._rebalancing
         ):
             target, self._rebalancing = found, not case.recommending
             case.remember(target=target)
-        return toward(target, case, self._cycle) if target else None
+        if not target:
+            return None
+        move = toward(target, case, self._cycle)
+        cause = f"make room for another workload, toward {show_split(target)}"
+        return replace(move, cause=cause) if self._agenda.makes_room(case) else move
 
     def _end_rebalance(self, case: Case) -> None:
         if case.presence.memory.target:

@@ -107,6 +107,7 @@ def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
         for case in group:
             report_shortage(case, promises.unmet.get(case.presence.ref, {}), cycle)
             report_growth(case)
+    mover.optimise()
 
 
 def _services(cases: list[Case]) -> list[Case]:

@@ -1,99 +1,114 @@
-"""When a policy that opted in should move replicas, and where to."""
+"""Which workloads the optimiser may move, and the way home after an outage."""
 
 from collections import Counter
-from dataclasses import replace
+
+import numpy as np
 
 from smartprop.agent.ask import Ask
-from smartprop.agent.choice import choose
+from smartprop.agent.tenants import Relocation, Tenant
 from smartprop.api.memory import Split
-from smartprop.fleet.nodes import PODS, Ints, Nodes
+from smartprop.fleet.proposal import Shift
+from smartprop.planner.availability import least_ready
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
-from smartprop.planner.room import room_by_name, without
+from smartprop.planner.room import room_by_name
 from smartprop.simulator.division import divide
-from smartprop.simulator.karmada import imbalance
-from smartprop.simulator.scheduler import bind
-
-# Looking costs a decision, so each workload is looked at only this often.
-_LOOK_EVERY = 30
 
 
-def find_target(case: Case, cycle: Cycle) -> Split | None:
-    presence = case.presence
-    calm = all(
-        cycle.has_evidence(presence, name) and not presence.report(name).rolling for name in case.split
-    )
-    if not calm or presence.blocked:
-        return None
-    return _way_home(case, cycle) or _better_split(case, cycle)
+def opted_in(case: Case) -> bool:
+    return case.policy.spec.rebalance.enabled and case.movable and not case.frozen
 
 
-def _way_home(case: Case, cycle: Cycle) -> Split | None:
+def way_home(case: Case, cycle: Cycle) -> Split | None:
     """The split from before an outage, once its clusters are steady and have the room."""
-    if not case.memory.home:
+    if not case.memory.home or case.presence.blocked or not _is_seen_at_rest(case, cycle):
         return None
     home = divide(case.workload.replicas, case.memory.home, case.workload.uid)
     returning = Counter(home) - case.split
     if not returning or not set(returning) <= set(case.eligibility.allowed):
         case.remember(home=None)
         return None
-    caps, room = (
-        _steady_caps(case, cycle),
-        room_by_name(cycle.nodes, cycle.layout, cycle.demand(case.presence)),
-    )
+    caps = _steady_caps(case, cycle, case.policy.spec.rebalance.stable_seconds)
+    room = room_by_name(cycle.nodes, cycle.layout, cycle.demand(case.presence))
     return home if all(caps.get(name) and room.get(name) for name in returning) else None
 
 
-def _better_split(case: Case, cycle: Cycle) -> Split | None:
-    """One and the same split must gain in every cycle for stableSeconds. Noise always offers some split."""
-    timers, ref, rules = cycle.timers, case.presence.ref, case.policy.spec.rebalance
-    if cycle.now < case.memory.rebalance_after:
-        return None
-    candidate: Split | None = timers.subject("gain", ref)
-    if not (candidate and _is_worthwhile(candidate, case, cycle)):
-        if timers.age("looked", ref) < min(_LOOK_EVERY, rules.stable_seconds):
-            return None
-        timers.restart("looked", ref)
-        candidate = _fresh_split(case, cycle)
-        if not _is_worthwhile(candidate, case, cycle):
-            return None
-        timers.restart("gain", ref, subject=candidate)
-    return candidate if timers.age("gain", ref) >= rules.stable_seconds else None
+def has_settled(case: Case, cycle: Cycle) -> bool:
+    """Its pods are where its split says, all ready, and the source shows no others."""
+    presence = case.presence
+    shown = {name: presence.bound(name) + presence.terminating(name) for name in presence.pods}
+    if Counter(shown) != case.split or any(map(presence.terminating, presence.pods)):
+        return False
+    if cycle.settings.printed and not presence.binding:
+        return True
+    ready = all(presence.report(name).ready >= count for name, count in case.split.items())
+    return ready and not case.memory.step and _is_seen_at_rest(case, cycle)
 
 
-def _afresh(case: Case, cycle: Cycle) -> tuple[Nodes, Ask]:
-    """The fleet without the workload, and the workload as if it were new."""
-    caps = case.split + Counter(_steady_caps(case, cycle))
+def may_move(case: Case, cycle: Cycle) -> bool:
+    """A printed plan shows what the operator would do once its waits are over."""
+    memory, replicas = case.memory, case.workload.replicas
+    waits = memory.target or max(memory.rebalance_after, memory.retry_after) > cycle.now
+    if not cycle.settings.printed and (waits or not case.in_force):
+        return False
+    if not (opted_in(case) and replicas and case.split.total() == replicas and has_settled(case, cycle)):
+        return False
+    return replicas - least_ready(case, cycle)[0] >= (replicas if case.whole else 1)
+
+
+def tenant_of(case: Case, cycle: Cycle, *, for_room: bool) -> Tenant | None:
+    """Making room does not wait for a cluster to have been Ready for stableSeconds."""
+    rules, split = case.policy.spec.rebalance, cycle.layout.per_cluster(case.split)
+    caps = _steady_caps(case, cycle, 0 if for_room else rules.stable_seconds)
     ask = case.ask(case.workload.replicas, caps, cycle, staying={})
-    emptied = without(cycle.nodes, cycle.layout, [case.presence.pods])
-    return emptied, replace(ask, demand=replace(ask.demand, resident=None))
+    pods = ask.demand.resident
+    # Pods on nodes that are cordoned or not Ready are not in the arrays.
+    if pods is None or not np.array_equal(cycle.nodes.per_cluster(pods), split):
+        return None
+    ranked = case.workload.kind == "Deployment"
+    return Tenant(case.presence.ref, ask, pods, split, rules.min_gain_points, ranked)
 
 
-def _fresh_split(case: Case, cycle: Cycle) -> Split:
-    return cycle.layout.by_name(choose(*_afresh(case, cycle), cycle.table))
+def relocation_of(shift: Shift, case: Case | None, cycle: Cycle, *, for_room: bool) -> Relocation | None:
+    """A proposed shift in this snapshot's terms, if the workload is still as it was and may still move."""
+    if case is None or case.split != Counter(shift.before) or not may_move(case, cycle):
+        return None
+    tenant = tenant_of(case, cycle, for_room=for_room)
+    return Relocation(tenant, cycle.layout.per_cluster(shift.after)) if tenant else None
 
 
-def _is_worthwhile(split: Split, case: Case, cycle: Cycle) -> bool:
-    emptied, ask = _afresh(case, cycle)
-    per_node = bind(emptied, ask.demand, cycle.layout.per_cluster(split).clip(0, ask.cap))
-    usable = cycle.layout.per_cluster({name: cycle.sees(name) for name in case.eligibility.open})
-    gain = _unevenness(cycle.nodes, usable) - _unevenness(emptied.with_pods(ask.demand, per_node), usable)
-    return per_node.sum() == ask.count and gain >= case.policy.spec.rebalance.min_gain_points
+def wants_room(case: Case, cycle: Cycle) -> bool:
+    """Replicas that a member refuses, or that wait for new nodes, do not lack room that a move could make."""
+    presence = case.presence
+    if not (case.unplaced and case.split) or case.frozen or case.recommending or presence.job:
+        return False
+    lacks_room = presence.blocked.keys() - presence.refused.keys() - case.growing.keys()
+    return cycle.settings.printed or (bool(lacks_room) and case.memory.room_after <= cycle.now)
 
 
-def _unevenness(nodes: Nodes, counted: Ints) -> float:
-    """Imbalance of load, measured use included, over the counted clusters."""
-    load = nodes.requested.copy()
-    load[:PODS] += (nodes.excess / nodes.per_cluster(nodes.cluster_of >= 0).clip(1))[:, nodes.cluster_of]
-    return imbalance(
-        replace(nodes, allocatable=nodes.allocatable * counted[nodes.cluster_of], requested=load)
+def need_of(case: Case, cycle: Cycle) -> Ask:
+    """The replicas that have no room. They may start where they wait, which a redirect would not try."""
+    waiting = Counter(case.presence.blocked)
+    staying = case.split - waiting
+    caps = {
+        name: case.limit - staying[name]
+        for name in (case.split if case.workload.stateful else case.eligibility.allowed)
+        if cycle.sees(name) and name not in case.presence.refused
+        if name in waiting or not case.obstacle(name, cycle)
+    }
+    return case.ask(case.unplaced, caps, cycle, staying)
+
+
+def _is_seen_at_rest(case: Case, cycle: Cycle) -> bool:
+    presence = case.presence
+    return all(
+        cycle.has_evidence(presence, name) and not presence.report(name).rolling for name in +case.split
     )
 
 
-def _steady_caps(case: Case, cycle: Cycle) -> Split:
-    steady_since = cycle.now - case.policy.spec.rebalance.stable_seconds
+def _steady_caps(case: Case, cycle: Cycle, seconds: float) -> Split:
     return {
         name: cap
         for name, cap in case.caps(cycle).items()
-        if cycle.snapshot.clusters[name].since <= steady_since
+        if cycle.settings.printed or cycle.snapshot.clusters[name].since <= cycle.now - seconds
     }

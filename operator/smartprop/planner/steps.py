@@ -24,7 +24,7 @@ def take_step(case: Case, move: Move, cycle: Cycle) -> str:
     for source in sorted(move.surplus, key=lambda name: (-move.surplus[name], name)):
         size = _step_size(case, source, move.surplus[source], most, cycle)
         if size and (counts := _arrivals(case, move, size, cycle)).sum() == size:
-            cycle.nodes = cycle.nodes.with_pods(demand, bind(cycle.nodes, demand, counts))
+            cycle.take(case.presence.ref, demand, bind(cycle.nodes, demand, counts))
             _begin(case, source, Counter(cycle.layout.by_name(counts)))
             if not case.recommending:
                 cycle.lowered[case.presence.ref] = case.split

@@ -1,6 +1,7 @@
 """Karmada's own ways to split a new workload, and the measure of how even a fleet is."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -58,15 +59,20 @@ def summary(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
 
 
 def estimator(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
-    return _all_or_nothing(nodes, nodes.per_cluster(node_slots(nodes, demand)), replicas, uid)
+    return _all_or_nothing(nodes, _room_by_nodes(nodes, demand), replicas, uid)
 
 
 def aggregated(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
     """The fewest clusters that hold the workload, roomiest first."""
-    room = nodes.per_cluster(node_slots(nodes, demand))
+    room = _room_by_nodes(nodes, demand)
     order = np.argsort(-room, kind="stable")
     room[order[room[order].cumsum() - room[order] >= replicas]] = 0
     return _all_or_nothing(nodes, room, replicas, uid)
+
+
+def _room_by_nodes(nodes: Nodes, demand: Demand) -> Floats:
+    """Karmada's estimator knows no rules between pods."""
+    return nodes.per_cluster(node_slots(nodes, replace(demand, rules=None)))
 
 
 def room_by_totals(nodes: Nodes, demand: Demand) -> Floats:
