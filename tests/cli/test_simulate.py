@@ -52,6 +52,11 @@ def test_every_strategy_runs_and_is_in_the_help(simulate):
     assert all(name in _STRATEGY_HELP for name in NAMES)
 
 
+def test_only_a_strategy_that_moves_pods_reports_how_many(simulate):
+    rows = json.loads(simulate("--strategy", "agent", "--strategy", "agent-rebalance", "-o", "json").stdout)
+    assert ["podsMovedPct" in row for row in rows] == [False, True]
+
+
 def test_a_burst_is_planned_together_even_without_history(simulate):
     options = "--burst", "--strategy", "agent", "--strategy", "karmada-estimator", "-o", "json"
     assert unplaced(simulate(*options, history=[])) == {"agent": 0, "karmada-estimator": 33.3333}

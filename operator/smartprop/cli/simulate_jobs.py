@@ -1,5 +1,6 @@
 """Runs and prints `smartprop simulate` for scenarios of Jobs."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import product
@@ -8,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from smartprop.agent.queue_contest import NAMES, BatchContest
-from smartprop.cli.simulate_report import Row, family_table, means_by_family, print_rows
+from smartprop.cli.simulate_report import Row, as_object, family_table, means_by_family
 from smartprop.cli.simulate_runs import strategy_names, with_progress
 
 _JSON_KEYS = (
@@ -30,7 +31,7 @@ def run_all(contests: Sequence[BatchContest], asked: Sequence[str]) -> list[Row]
 
 
 def print_json(rows: Sequence[Row]) -> None:
-    print_rows(rows, _JSON_KEYS)
+    print(json.dumps([as_object(row, _JSON_KEYS) for row in rows], indent=2))
 
 
 def print_table(rows: Sequence[Row]) -> None:

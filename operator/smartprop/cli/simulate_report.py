@@ -18,8 +18,15 @@ from smartprop.fleet.nodes import Floats
 # A scenario, a strategy and its figures.
 Row = tuple[str, str, tuple[float, ...]]
 
-_JSON_KEYS = ("podsUnplacedPct", "workloadsShortPct", "imbalancePp", "decisionMsP50", "decisionMsP99")
-_HEADINGS = ("Pods\nunplaced %", "Workloads\nshort %", "Imbalance\npoints", "Median\nms")
+_JSON_KEYS = (
+    "podsUnplacedPct",
+    "workloadsShortPct",
+    "imbalancePp",
+    "decisionMsP50",
+    "decisionMsP99",
+    "podsMovedPct",
+)
+_HEADINGS = ("Pods\nunplaced %", "Workloads\nshort %", "Imbalance\npoints", "Median\nms", "Pods\nmoved %")
 
 
 def family_of(scenario: str) -> str:
@@ -43,23 +50,27 @@ def means_by_family(rows: Iterable[Row]) -> dict[str, dict[str, Floats]]:
 
 
 def print_json(runs: Sequence[Run]) -> None:
-    print_rows(((run.scenario, run.strategy, _figures(run)) for run in runs), _JSON_KEYS)
-
-
-def print_rows(rows: Iterable[Row], keys: Sequence[str]) -> None:
+    """Only a strategy that moves pods has the last key."""
     objects = [
-        {"scenario": scenario, "strategy": strategy}
-        | {key: round(figure, 4) for key, figure in zip(keys, figures, strict=True)}
-        for scenario, strategy, figures in rows
+        as_object(
+            (run.scenario, run.strategy, _figures(run)), _JSON_KEYS[: -1 if run.moved_pct is None else None]
+        )
+        for run in runs
     ]
     print(json.dumps(objects, indent=2))
+
+
+def as_object(row: Row, keys: Sequence[str]) -> dict[str, str | float]:
+    scenario, strategy, figures = row
+    rounded = {key: round(figure, 4) for key, figure in zip(keys, figures, strict=False)}
+    return {"scenario": scenario, "strategy": strategy, **rounded}
 
 
 def print_table(runs: Sequence[Run]) -> None:
     table = family_table(_HEADINGS)
     for family, by_strategy in family_means(runs).items():
-        for strategy, (unplaced, short, imbalance, median, _) in by_strategy.items():
-            cells = f"{unplaced:.2f}", f"{short:.2f}", f"{imbalance:.1f}", f"{median:.2f}"
+        for strategy, (unplaced, short, imbalance, median, _, moved) in by_strategy.items():
+            cells = f"{unplaced:.2f}", f"{short:.2f}", f"{imbalance:.1f}", f"{median:.2f}", f"{moved:.1f}"
             table.add_row(Text(family), strategy, *cells)
         table.add_section()
     Console().print(table)
@@ -73,4 +84,4 @@ def family_table(headings: Sequence[str]) -> Table:
 
 
 def _figures(run: Run) -> tuple[float, ...]:
-    return (*astuple(run.score), run.decision_ms_p50, run.decision_ms_p99)
+    return (*astuple(run.score), run.decision_ms_p50, run.decision_ms_p99, run.moved_pct or 0)

@@ -16,7 +16,7 @@ from smartprop.agent.queue_contest import BatchContest
 from smartprop.api.errors import InputError
 from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.simulator.karmada import Strategy
-from smartprop.simulator.replay import Scenario, Score, replay, score
+from smartprop.simulator.replay import Scenario, Score, moved_pct, replay, score
 from smartprop.sources.scenarios import read_any_scenario
 
 _Item = TypeVar("_Item")
@@ -29,6 +29,7 @@ class Run:
     score: Score
     decision_ms_p50: float
     decision_ms_p99: float
+    moved_pct: float | None  # None for a strategy that never moves a running pod
 
 
 def strategy_names(asked: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -72,10 +73,13 @@ def _run(contest: Contest, name: str, burst: bool) -> Run:
         started = perf_counter()
         events, strategy = contest.planned_burst()
         seconds.append((perf_counter() - started) / len(events))
-    outcomes = replay(scenario.nodes, events, strategy)
+    mover = contest.after_add(name)
+    outcomes = replay(scenario.nodes, events, strategy, mover)
     median, slowest = np.percentile(seconds, [50, 99]) * 1000
     result = score(outcomes, settled_adds=1) if burst else score(outcomes)
-    return Run(scenario.name, name, result, float(median), float(slowest))
+    return Run(
+        scenario.name, name, result, float(median), float(slowest), moved_pct(outcomes) if mover else None
+    )
 
 
 def _timed(strategy: Strategy, seconds: list[float]) -> Strategy:
