@@ -4,6 +4,7 @@ A generated fleet is served over TLS by another process. Each cluster has 125 no
 """
 
 import asyncio
+import contextlib
 import json
 import multiprocessing
 import resource
@@ -83,14 +84,15 @@ def serve(port, credentials):
         response = web.StreamResponse()
         await response.prepare(request)
         await asyncio.sleep(int(request.query["timeoutSeconds"]) - 2)
-        await response.write(b'{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "1"}}}\n')
+        with contextlib.suppress(ConnectionError):
+            await response.write(b'{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "1"}}}\n')
         await asyncio.sleep(2)
         return response
 
     application, tls = web.Application(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     application.router.add_get("/{path:.*}", answer)
     tls.load_cert_chain(credentials.cert, credentials.key)
-    web.run_app(application, host=LOOPBACK, port=port, ssl_context=tls, print=None, handler_cancellation=True)
+    web.run_app(application, host=LOOPBACK, port=port, ssl_context=tls, print=None)
 
 
 def peak_megabytes():

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from asyncio.sslproto import SSLProtocol
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ CREDENTIALS_LIFETIME = 300
 _PAGE = 500
 # Longer than any request, so that those under way on a replaced client can finish.
 _RETIREMENT = 90
+# asyncio gives each TLS connection a buffer of 256 kB, and a large fleet has hundreds of watches.
+SSLProtocol.max_size = 2**15
 
 
 class ApiError(Exception):

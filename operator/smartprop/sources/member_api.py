@@ -1,9 +1,11 @@
 """A copy of one kind of a member's objects, kept by list and watch."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import aiohttp
@@ -11,6 +13,7 @@ import aiohttp
 from smartprop.api.errors import InputError
 from smartprop.api.schema import Json
 from smartprop.fleet.members import Member
+from smartprop.fleet.snapshot import Key
 from smartprop.sources.api_server import ApiError, decoded, page_query
 from smartprop.sources.member_objects import MEMBER_KINDS, MemberKind, Record, member_of
 from smartprop.sources.member_routes import Route
@@ -25,12 +28,18 @@ _UNFINISHED = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
 _LIST_TIMEOUT = aiohttp.ClientTimeout(80, sock_connect=_PATIENCE, sock_read=20)
 
 
+class _Page(NamedTuple):
+    records: dict[Key, Record]
+    revision: str
+    next_token: str
+
+
 class Collection:
     def __init__(
         self, kind: MemberKind, route: Route, pages: asyncio.Semaphore, on_change: Callable[[], None]
     ) -> None:
         self.kind, self._route, self._pages, self._on_change = kind, route, pages, on_change
-        self.records: dict[tuple[str, str], Record] = {}
+        self.records: dict[Key, Record] = {}
         # Everything that happened in the member before this time is in the records.
         self.current_at = 0.0
         self.progress_at = time.monotonic()
@@ -81,14 +90,23 @@ class Collection:
             raise ApiError(0, "the watch stalled or was cut short")
         self.current_at = asked_at
 
-    async def _page(self, token: str) -> tuple[dict[tuple[str, str], Record], str, str]:
+    async def _page(self, token: str) -> _Page:
         request = self._route.server.open("GET", self._path(page_query(token)), _LIST_TIMEOUT)
         async with request as response, self._pages:
-            match decoded(await response.read()):
-                case {"items": items, "metadata": {"resourceVersion": revision} as metadata}:
-                    slim = {_key(raw): record for raw in items or () if (record := self._record(raw))}
-                    self.progress_at = time.monotonic()
-                    return slim, revision, metadata.get("continue", "")
+            content = await response.read()
+        self.progress_at = time.monotonic()
+        # The collector would walk the whole heap again and again for dicts that are gone in a moment.
+        gc.disable()
+        try:
+            return self._slimmed(content)
+        finally:
+            gc.enable()
+
+    def _slimmed(self, content: bytes) -> _Page:
+        match decoded(content):
+            case {"items": items, "metadata": {"resourceVersion": revision} as metadata}:
+                records = {_key(raw): record for raw in items or () if (record := self._record(raw))}
+                return _Page(records, revision, metadata.get("continue", ""))
         raise ApiError(0, "the answer is not a list")
 
     def _apply(self, event: Json) -> str:
@@ -110,7 +128,7 @@ class Collection:
             log.warning("Ignoring a member's %s %s/%s, which cannot be read", self.kind.name, *_key(raw))
             return None
 
-    def _put(self, key: tuple[str, str], record: Record | None) -> None:
+    def _put(self, key: Key, record: Record | None) -> None:
         if record == self.records.get(key):
             return
         if record is None:
@@ -124,7 +142,7 @@ class Collection:
         return f"{self._route.prefix}{self.kind.path}?{urlencode(query | selector)}"
 
 
-def _key(raw: Json) -> tuple[str, str]:
+def _key(raw: Json) -> Key:
     return raw["metadata"].get("namespace", ""), raw["metadata"]["name"]
 
 
