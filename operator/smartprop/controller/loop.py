@@ -9,6 +9,7 @@ from smartprop.controller.counters import ERRORS, PLAN_SECONDS
 from smartprop.controller.feed import Feed
 from smartprop.controller.lease import Leadership
 from smartprop.controller.lister import Lister
+from smartprop.controller.optimiser import Optimiser
 from smartprop.controller.pace import Pace
 from smartprop.controller.store import Store
 from smartprop.controller.trainer import Trainer
@@ -38,6 +39,7 @@ class Loop:
         self._timers: Starts = {}
         self._term: int | None = None
         self._pace = Pace(store, feed)
+        self.optimiser = Optimiser(on_proposal=feed.changed.set)
         self.last_plan: Plan | None = None
         self.heartbeat = time.monotonic()
         self.problem = ""
@@ -72,14 +74,20 @@ class Loop:
             await self._lister.list_all()
             self._term, self._timers = term, {}
         await self._writer.settle()
-        members, refusals = await self._feed.members(), dict(self._writer.refusals)
-        snapshot = Snapshot(time.time(), members, refusals, learned=self._feed.historian.learned)
-        snapshot.including(self._store)
+        snapshot = await self._snapshot()
         self._trainer.offer(snapshot)
-        decided = self.last_plan = await asyncio.to_thread(self._plan, snapshot)
+        with self.optimiser.paused():
+            decided = self.last_plan = await asyncio.to_thread(self._plan, snapshot)
         self._timers = decided.timers
         self._ask_for_evidence(decided)
+        self.optimiser.offer(decided)
         await self._writer.carry_out(decided, snapshot, lambda: self._beat() == term)
+
+    async def _snapshot(self) -> Snapshot:
+        members, refusals = await self._feed.members(), dict(self._writer.refusals)
+        learned, proposals = self._feed.historian.learned, self.optimiser.proposals
+        snapshot = Snapshot(time.time(), members, refusals, learned=learned, proposals=proposals)
+        return snapshot.including(self._store)
 
     def _plan(self, snapshot: Snapshot) -> Plan:
         started = time.thread_time()

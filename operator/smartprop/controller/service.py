@@ -62,7 +62,7 @@ class Operator:
         try:
             async with asyncio.TaskGroup() as group:
                 parts = self._lister.run(), self._after_first_list(), self._loop.run(), self._trainer.run()
-                tasks = [group.create_task(part) for part in parts]
+                tasks = [group.create_task(part) for part in (*parts, self._loop.optimiser.run())]
                 await stop.wait()
                 for task in tasks:
                     task.cancel()
