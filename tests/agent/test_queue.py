@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 
@@ -112,3 +113,12 @@ def test_durations_are_learned_at_speed_one_and_stay_small():
     for number in range(2 * MAX_FAMILIES):
         durations = learn(durations, f"once-{number}", 1)
     assert (len(durations), expected(durations, "report")) == (MAX_FAMILIES, 300)
+
+
+def test_an_overdue_job_closes_its_cluster_only_when_nothing_older_is_in_its_way():
+    now = 8 * 24 * HOUR
+    waiting = [job("head", 4), job("short", 1, submitted=now, expected=60, priority=1)]
+    old = on(0, 1, 30 * 24 * HOUR)
+    assert outcomes({"a": [NODE]}, waiting, [old], now) == [("head", Wait.NO_ROOM), ("short", "a")]
+    recent = replace(old, started=now - HOUR)
+    assert outcomes({"a": [NODE]}, waiting, [recent], now)[1] == ("short", Wait.RESERVED)

@@ -1,5 +1,6 @@
 """Every strategy for Jobs by name, made ready for one scenario."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from smartprop.agent import queue_network, training
 from smartprop.agent.ask import Ask
 from smartprop.agent.queue_choice import Picker, by_prices
 from smartprop.agent.queue_durations import Durations, learn
+from smartprop.agent.queue_order import Discipline
 from smartprop.agent.queue_player import QueuePlayer
 from smartprop.simulator.batch import BatchScenario, BatchScore, Dispatcher, play, score
 from smartprop.simulator.batch_baselines import BASELINES
@@ -51,6 +53,9 @@ class BatchContest:
 _OURS: dict[str, Callable[[BatchContest], Dispatcher]] = {
     "agent-no-durations": lambda contest: QueuePlayer(contest.scenario.speeds, None, contest.prices),
     "agent-true-durations": lambda contest: contest.queue(contest.prices),
+    "agent-no-deadline": lambda contest: QueuePlayer(
+        contest.scenario.speeds, contest.durations, contest.prices, Discipline(patience=math.inf)
+    ),
     "network": lambda contest: contest.queue(contest.network),
     "agent": lambda contest: contest.queue(contest.prices),
 }

@@ -16,7 +16,7 @@ class Discipline:
     # A Job the size of one node is ranked as if submitted this many of its expected durations later.
     deferral: float = 10.0
     # After waiting this long, a Job goes ahead of all that have not, whatever their priority,
-    # and its reservation trusts no estimate of a duration.
+    # and its reservation stops relying on estimates.
     patience: float = 7 * 86400.0
 
 

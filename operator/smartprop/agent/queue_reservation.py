@@ -36,12 +36,9 @@ class Leases:
         node = rows[0].astype(np.int64)
         return cls(node, rows[3:], rows[1], rows[2] / speeds[nodes.cluster_of[node]])
 
-    def ends(self, as_of: float) -> Floats:
-        """As expected at that time. Jobs that started after it end after all the rest, oldest first."""
+    def ends(self, now: float) -> Floats:
         promised = self.started + self.seconds
-        ends = np.maximum(promised, as_of + _OVERRUN * (as_of - promised))
-        later = self.started - as_of
-        return np.where(later > 0, ends.max(where=later <= 0, initial=as_of) + later, ends)
+        return np.maximum(promised, now + _OVERRUN * (now - promised))
 
     def released(self, nodes: Nodes, ended: Bools) -> Nodes:
         freed = [np.bincount(self.node, row * ended, len(nodes.cluster_of)) for row in self.request]
@@ -65,10 +62,12 @@ class Reservation:
     def soonest(cls, nodes: Nodes, job: Waiting, leases: Leases, now: float, due: float) -> Self:
         """In the cluster where the Job will fit first.
 
-        Estimates stop being revised once it is `due`. From then on the time can only come closer, and the
-        pods in its way can only get fewer, so it starts however wrong the estimates are.
+        The Jobs that started before it was `due` end one day. Once none of them is in its way, it trusts
+        no estimate: it waits for the rest, oldest first, and no newcomer joins them. So it cannot starve.
         """
-        ends = leases.ends(min(now, due))
+        recent = leases.started > due
+        closing = now >= due and any(holding_all(leases.released(nodes, recent), job.ask))
+        ends = np.where(recent, leases.started, np.inf) if closing else leases.ends(now)
         times = np.unique(ends)
         first = bisect_left(
             times, True, key=lambda time: any(holding_all(leases.released(nodes, ends <= time), job.ask))
@@ -76,7 +75,7 @@ class Reservation:
         then = leases.released(nodes, ends <= times[first])
         cluster = int(limits(then, job.ask).argmax())
         at = float(times[first])
-        firm = now >= due or at - now < _NEAR * (now - job.submitted)
+        firm = closing or at - now < _NEAR * (now - job.submitted)
         return cls(job, cluster, at, firm, nodes, then, then)
 
     def admitting(self, nodes: Nodes, ask: Ask, ends: float | None) -> Self | None:

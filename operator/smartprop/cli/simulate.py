@@ -16,8 +16,8 @@ _STRATEGY_HELP = (
     "Repeat to compare: agent (the default), agent-rebalance, agent-no-mask, agent-no-penalty, "
     "agent-no-learning, masked-proportional, masked-balance, masked-fgd, karmada-equal, karmada-static, "
     "karmada-dynamic, karmada-summary, karmada-estimator, karmada-aggregated, or all. For scenarios of "
-    "Jobs: agent, network, agent-no-durations, agent-true-durations, first-fit, first-fit-skip, "
-    "karmada-estimator, karmada-eager, karmada-pending, or all."
+    "Jobs: agent, network, agent-no-durations, agent-true-durations, agent-no-deadline, first-fit, "
+    "first-fit-skip, karmada-estimator, karmada-eager, karmada-pending, or all."
 )
 _BURST_HELP = "Replay only the adds before the first removal. The agent plans them together."
 _PLOT_HELP = "Draw the comparison and the learning curve to this PNG, SVG or PDF file."
