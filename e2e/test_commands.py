@@ -132,7 +132,7 @@ def test_an_uninstall_restarts_no_pod_and_leaves_workloads_scalable(bed, user, s
         lambda: [item["metadata"]["name"] for item in bed.api.list(*GENERATED, user.namespace)], equals=left
     )
     bed.kubectl("delete", "-f", str(ROOT / "crds"))
-    bed.kubectl("delete", "-k", str(ROOT / "manifests" / "karmada"))
+    bed.kubectl("delete", "--ignore-not-found", "-k", str(ROOT / "manifests" / "karmada"))
 
     def holder(*kind):
         metadata = bed.api.get(*kind, user.namespace, "web")["metadata"]
