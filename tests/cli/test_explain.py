@@ -120,3 +120,8 @@ def test_a_misspelt_name_gets_a_suggestion():
     assert result.exit_code == 2
     assert "no policy or workload shop in namespace prod" in result.stderr
     assert "did you mean default/shop?" in smartprop("explain", "default/shp", "-f", SHOP).stderr
+
+
+def test_an_objective_is_priced_under_its_own_name():
+    workload, _ = explained(web(2, "1"), policy_with({"objective": "Consolidate"}))
+    assert workload["chosen"]["terms"].keys() == {"scarcity", "fragmentation", "nodes in use"}

@@ -91,3 +91,17 @@ def test_a_bad_question_exits_2(flag, cause):
     result = smartprop("plan", "-f", SHOP, flag)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_rebalance_shows_moves_from_files_alone(tmp_path):
+    metadata = {"namespace": "default", "labels": {"pod-template-hash": "h"}}
+    metadata["ownerReferences"] = [{"kind": "ReplicaSet", "name": "web-h"}]
+    pods = [
+        {"metadata": metadata | {"name": f"web-{number}"}}
+        | {"spec": web(cpu="1", nodeName=f"edge-{number + 1}")["spec"]["template"]["spec"]}
+        for number in range(8)
+    ]
+    (tmp_path / "pods.json").write_text(json.dumps({"kind": "PodList", "items": pods}))
+    flags = f"--cluster=edge={tmp_path / 'pods.json'}", "--rebalance", "-o", "json"
+    (move,) = json.loads(smartprop("plan", *flags, text=json.dumps(web(8, "1"))).stdout)["moves"]
+    assert move["from"] == {"edge": 8} and move["to"].get("edge", 0) < 8

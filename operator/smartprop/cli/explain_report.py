@@ -85,7 +85,7 @@ def _clusters(workload: Explanation) -> Table:
 
 def _costs(chosen: Priced, runner_up: Priced | None) -> Table:
     names = list(chosen.terms)
-    table = printing.plain_table("Cost", *(name.strip("_").replace("_", " ") for name in names), "total")
+    table = printing.plain_table("Costs", *(name.strip("_").replace("_", " ") for name in names), "total")
     table.add_column("Split", overflow="fold")
     for title, priced in (("Chosen", chosen), ("Runner-up", runner_up)):
         if priced:

@@ -34,20 +34,28 @@ def plan(
     scaled: Annotated[
         list[str] | None, _what_if("--scale", "WORKLOAD=N", "Suppose that [NAMESPACE/]NAME is scaled.")
     ] = None,
+    rebalance: Annotated[
+        bool,
+        typer.Option("--rebalance", help="Show the moves that the optimiser would make, and their gain."),
+    ] = False,
 ) -> None:
     """Show where replicas would go, and write nothing. Exits 0 if all fit, 1 if not, 2 on bad input."""
     from smartprop.api.errors import InputError
     from smartprop.cli import printing
     from smartprop.cli.naming import what_if_of
     from smartprop.cli.plan_input import gather
+    from smartprop.cli.plan_rebalance import print_outlook
     from smartprop.planner.preview import preview
+    from smartprop.planner.rebalance_preview import outlook
 
-    snapshot, asked = gather(files or [], cluster_files or [], namespace, connection)
+    snapshot, asked = gather(files or [], cluster_files or [], namespace, connection, rebalance=rebalance)
     what_if = what_if_of(lost or [], scaled or [], namespace, snapshot)
     result = preview(snapshot, asked, connection.max_data_age, what_if)
     if result.in_vain:
         raise InputError(" ".join(["nothing to plan.", *result.notes]))
-    if output == Output.table:
+    if rebalance:
+        print_outlook(outlook(result.plan.cases, result.plan.cycle), output)
+    elif output == Output.table:
         printing.print_splits(result)
     else:
         typer.echo(printing.as_list(result.policies, output), nl=False)

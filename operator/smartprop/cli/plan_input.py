@@ -26,7 +26,12 @@ _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 
 
 def gather(
-    files: list[Path], cluster_files: list[str], namespace: str, connection: Connection
+    files: list[Path],
+    cluster_files: list[str],
+    namespace: str,
+    connection: Connection,
+    *,
+    rebalance: bool = False,
 ) -> tuple[Snapshot, set[Key]]:
     """The snapshot, and the policies that the user asked about."""
     if not connection.kubeconfig and not (files and cluster_files):
@@ -41,7 +46,7 @@ def gather(
     snapshot = read_fleet(cluster_files, connection)
     for item in manifests:
         _apply(item, snapshot)
-    return snapshot, _asked_about(manifests, snapshot)
+    return snapshot, _asked_about(manifests, snapshot, rebalance)
 
 
 def read_fleet(cluster_files: list[str], connection: Connection) -> Snapshot:
@@ -116,7 +121,7 @@ def _as_applied(item: Object, snapshot: Snapshot) -> Object:
     return item
 
 
-def _asked_about(manifests: list[Object], snapshot: Snapshot) -> set[Key]:
+def _asked_about(manifests: list[Object], snapshot: Snapshot, rebalance: bool) -> set[Key]:
     if written := {item.key for item in manifests if isinstance(item, Policy)}:
         return written
     workloads = [item for item in manifests if isinstance(item, Workload)]
@@ -124,7 +129,7 @@ def _asked_about(manifests: list[Object], snapshot: Snapshot) -> set[Key]:
         return set(snapshot.policies)
     live = [policy for policy in snapshot.policies.values() if isinstance(policy, Policy)]
     covering = {item.ref: [policy.key for policy in live if _picks(policy, item)] for item in workloads}
-    defaults = default_policies([item for item in workloads if not covering[item.ref]])
+    defaults = default_policies([item for item in workloads if not covering[item.ref]], rebalance=rebalance)
     snapshot.including(defaults)
     return {policy.key for policy in defaults}.union(*covering.values())
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from smartprop.agent.training import train
 from smartprop.api.memory import Split
-from smartprop.api.policy import Policy, Spec
+from smartprop.api.policy import Policy, Rebalance, Spec
 from smartprop.api.propagation import static_weights
 from smartprop.api.schema import Json
 from smartprop.api.selectors import API_VERSIONS, ResourceSelector
@@ -21,7 +21,7 @@ from smartprop.planner.writes import Write
 
 @dataclass(frozen=True)
 class Preview:
-    clusters: list[str]
+    plan: Plan
     # Both in the order to apply them.
     cases: list[Case]
     policies: list[Json]
@@ -32,11 +32,15 @@ class Preview:
     before: dict[Ref, Split] = field(default_factory=dict)
 
     @property
+    def clusters(self) -> list[str]:
+        return sorted(self.plan.cycle.snapshot.clusters)
+
+    @property
     def fits(self) -> bool:
         return not any(case.unplaced for case in self.cases)
 
 
-def default_policies(workloads: list[Workload]) -> list[Policy]:
+def default_policies(workloads: list[Workload], *, rebalance: bool = False) -> list[Policy]:
     """One for each workload, under a name that no real policy can have."""
     return [
         Policy(
@@ -45,7 +49,8 @@ def default_policies(workloads: list[Workload]) -> list[Policy]:
             spec=Spec(
                 resource_selectors=[
                     ResourceSelector(api_version=API_VERSIONS[item.kind], kind=item.kind, name=item.name)
-                ]
+                ],
+                rebalance=Rebalance(enabled=rebalance),
             ),
         )
         for item in workloads
@@ -87,7 +92,7 @@ def _shown(result: Plan, asked: set[Key]) -> Preview:
     findings = [finding for key in sorted(asked) for finding in result.findings.get(key, ())]
     cases = [case for case in result.cases if case.policy.key in asked]
     return Preview(
-        clusters=sorted(result.cycle.snapshot.clusters),
+        plan=result,
         cases=cases,
         in_vain=not cases and any(item.reason == Reason.WorkloadNotFound for item in findings),
         policies=[body for write in result.writes if write.owner in asked and (body := _standalone(write))],

@@ -7,12 +7,18 @@ import numpy as np
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.choice import choose
-from smartprop.agent.costs import total_cost
+from smartprop.agent.costs import Term, total_cost
 from smartprop.agent.mask import limits
+from smartprop.agent.objectives import objective_of
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import Ints, Nodes
 from smartprop.simulator.scheduler import node_slots
+
+
+def _name(term: Term, ask: Ask) -> str:
+    """An objective's term is a method, and goes by what the objective measures."""
+    return objective_of(ask.costs).measure if hasattr(term, "__self__") else term.__name__
 
 
 class Pricing:
@@ -24,7 +30,7 @@ class Pricing:
         self._limit = limits(nodes, ask, slots)
         options = Options(nodes, ask.demand, slots, np.minimum(self._limit, ask.count), ask.count)
         self._curves = [
-            (term.__name__, total_cost(options, table.for_resources(nodes.resources), {term: weight}))
+            (_name(term, ask), total_cost(options, table.for_resources(nodes.resources), {term: weight}))
             for term, weight in ask.costs.items()
             if weight
         ]
