@@ -20,10 +20,12 @@ class ApiError(Exception):
 class Api:
     """Objects are named by apiVersion, kind, namespace and name. Cluster-scoped ones have namespace None."""
 
-    def __init__(self, url, ca_file, token):
+    def __init__(self, url, ca_file, token=None, **client_certificate):
         self.url = url
-        self._token = token
-        self._pool = urllib3.PoolManager(maxsize=32, ca_certs=str(ca_file), retries=False)
+        self._login = {"Authorization": f"Bearer {token}"} if token else {}
+        self._pool = urllib3.PoolManager(
+            maxsize=32, ca_certs=str(ca_file), retries=False, **client_certificate
+        )
         self._resources = {}
 
     def apply(self, obj, namespace=None, *, manager="testbed"):
@@ -61,6 +63,8 @@ class Api:
         """A missing object is no error. `options` are fields of DeleteOptions."""
         path = self.path(api_version, kind, namespace, name)
         self._unless_missing("DELETE", path, {"propagationPolicy": "Background", **options})
+        if kind == "CustomResourceDefinition":
+            self._resources = {}
 
     def path(self, api_version, kind, namespace=None, name=None, subresource=None):
         resource = self.resource(api_version, kind)
@@ -105,7 +109,7 @@ class Api:
 
     def _send(self, method, path, query, content_type, **options):
         url = self.url + path + (f"?{urlencode(query)}" if query else "")
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
+        headers = {**self._login, "Content-Type": content_type}
         try:
             response = self._pool.request(method, url, headers=headers, **options)
             if response.status >= 400:
