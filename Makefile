@@ -1,16 +1,26 @@
 PYTHON ?= python3
+# Each worker has a test bed of its own. The tests mostly wait, so there can be more workers than cores.
+WORKERS ?= 3
 BIN := .venv/bin
+TOOL := $(BIN)/python e2e/testbed/programs.py
 
-.PHONY: demo test unit lint generate
+.PHONY: demo test unit lint generate lock e2e-kind kind-down
 
 demo: .venv/.run
 	$(BIN)/smartprop demo
 
 test: .venv/.dev
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
 unit: .venv/.dev
 	$(BIN)/pytest tests
+
+e2e-kind: .venv/.dev
+	$(TOOL) e2e/kind/up.sh .kind
+	TESTBED_ATTACH=.kind $(BIN)/pytest e2e
+
+kind-down: .venv/.dev
+	$(TOOL) e2e/kind/down.sh .kind
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -18,9 +28,17 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m smartprop.api.crd | diff -u crds/smartpropagationpolicies.yaml -
+	$(TOOL) shellcheck .ci/run manifests/*.sh e2e/kind/*.sh
+	$(TOOL) actionlint .github/workflows/*.yaml
 
 generate: .venv/.dev
 	$(BIN)/python -m smartprop.api.crd > crds/smartpropagationpolicies.yaml
+	$(BIN)/python -m smartprop.api.reference > docs/reference.md
+
+# Keeps the versions that still satisfy pyproject.toml. `make lock UPGRADE=1` takes the newest.
+lock: .venv/.dev
+	$(TOOL) uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes \
+		--custom-compile-command 'make lock' $(if $(UPGRADE),--upgrade) --output-file requirements.lock
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,14 +1,31 @@
+import os
+
 import pytest
 
-from e2e.testbed import Bed
+from e2e.testbed import AttachedBed, Bed
+from e2e.testbed.attached import DeployedOperator
 from e2e.user import Operator, User
 from tests.shared import ROOT
+
+ATTACH = os.environ.get("TESTBED_ATTACH")
+LEASE = "coordination.k8s.io/v1", "Lease", "kube-system", "smartprop"
+# They test the bed's own processes, or expect a Karmada on which nothing is installed yet.
+LOCAL_ONLY = {"test_testbed.py", "test_attach.py", "test_install.py"}
+
+
+def pytest_runtest_setup(item):
+    if ATTACH and item.path.name in LOCAL_ONLY:
+        pytest.skip("needs a bed of local processes, not an attached one")
 
 
 @pytest.fixture(scope="session")
 def session_bed(tmp_path_factory):
-    with Bed(folder=tmp_path_factory.mktemp("bed")) as running:
-        running.install_crds(ROOT / "crds")
+    folder = tmp_path_factory.mktemp("bed")
+    with AttachedBed(ATTACH, folder=folder) if ATTACH else Bed(folder=folder) as running:
+        if ATTACH:
+            DeployedOperator(running).stop()
+        else:
+            running.install_crds(ROOT / "crds")
         yield running
 
 
@@ -35,17 +52,23 @@ def start(bed):
     operators = []
 
     def start(fleet, *flags, **options):
+        if bed.attached and (flags or options or operators):
+            pytest.skip("needs an operator with its own settings, and an attached bed runs the deployed one")
         if fleet:
             bed.set_fleet(fleet)
             bed.prometheus.wait_for_scrape()  # The rate of CPU use needs a second sample.
-        operators.append(Operator(bed, *flags, **options))
+        operators.append(DeployedOperator(bed).start() if bed.attached else Operator(bed, *flags, **options))
         return operators[-1]
 
     yield start
-    for operator in operators:
-        operator.process.stop()
-        print(operator.process.output())
-        assert "Traceback" not in operator.process.output()
-    # Or the next test's operator would wait for it to expire.
-    bed.start_api_server()
-    bed.api.delete("coordination.k8s.io/v1", "Lease", "kube-system", "smartprop")
+    log = "".join(operator.stop() if bed.attached else _stop(operator.process) for operator in operators)
+    print(log)
+    if not bed.attached:
+        bed.start_api_server()
+    bed.api.delete(*LEASE)  # Or the next test's operator would wait for it to expire.
+    assert "Traceback" not in log
+
+
+def _stop(process):
+    process.stop()
+    return process.output()

@@ -1,5 +1,6 @@
 """A Karmada fleet as processes on loopback. docs/testbed.md is the manual."""
 
+from .attached import AttachedBed
 from .bed import Bed
 from .client import Api, ApiError
 from .credentials import Credentials
@@ -15,7 +16,8 @@ from .server import Server
 from .waiting import holds_for, wait_for
 
 __all__ = [
-    "BASIC_AUTH", "CRASH", "RUN_SECONDS", "START_SECONDS", "STOP_SECONDS", "Api", "ApiError", "Bed",
-    "Credentials", "KarmadaOptions", "Node", "Pod", "Process", "Prometheus", "Server", "Target", "deployment",
-    "free_port", "holds_for", "isolate", "secured", "static_policy", "wait_for",
+    "BASIC_AUTH", "CRASH", "RUN_SECONDS", "START_SECONDS", "STOP_SECONDS", "Api", "ApiError",
+    "AttachedBed", "Bed", "Credentials", "KarmadaOptions", "Node", "Pod", "Process", "Prometheus", "Server",
+    "Target", "deployment", "free_port", "holds_for", "isolate", "secured", "static_policy",
+    "wait_for",
 ]  # fmt: skip

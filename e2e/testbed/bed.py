@@ -32,6 +32,8 @@ class Bed:
     Without `folder` it works in a temporary one, which is kept only after a failure.
     """
 
+    attached = False
+
     def __init__(self, members=3, options=None, *, folder=None):
         if not 1 <= members <= MAX_MEMBERS:
             raise ValueError(f"a bed has 1 to {MAX_MEMBERS} members, not {members}")
@@ -171,19 +173,22 @@ class Bed:
         self._stop_spawned()
         self.prometheus.start(wait=False)
         self.start_api_server()
-        _in_parallel(self._restore_member, self._names)
+        in_parallel(self._restore_member, self._names)
         if self._had_outage and self.real:
             # Karmada's watches on a member that was down back off for up to a minute.
             self._karmada.configure(self.options)
         self._had_outage = False
+        self._clear()
+
+    def _clear(self):
+        in_parallel(self._restore_cluster, self._names)
         # The control plane first, or Karmada would put back what we delete in the members.
         self._sweepers[0].sweep()
-        _in_parallel(Sweeper.sweep, self._sweepers[1:])
+        in_parallel(Sweeper.sweep, self._sweepers[1:])
         self.configure(self._first_options)
-        for member in self.members.values():
-            member.set_nodes([])
+        nodes = {name: member.set_nodes([]) for name, member in self.members.items()}
         emptied = time.time()
-        self._wait_until_shown({name: [] for name in self._names})
+        self._wait_until_shown(nodes)
         self.prometheus.forget(before=emptied)
 
     def _assemble(self, stack):
@@ -208,10 +213,10 @@ class Bed:
     def _start(self):
         self._host.start()
         self.prometheus.start(wait=False)
-        _in_parallel(lambda start: start(), [self._start_control, *(m.start for m in self.members.values())])
+        in_parallel(lambda start: start(), [self._start_control, *(m.start for m in self.members.values())])
         self._karmada.configure(self.options)
-        _in_parallel(self.join, self._names)
-        self._sweepers = _in_parallel(Sweeper, [self.api, *(m.api for m in self.members.values())])
+        in_parallel(self.join, self._names)
+        self._sweepers = in_parallel(Sweeper, [self.api, *(m.api for m in self.members.values())])
         self.prometheus.wait_for_scrape()
 
     def _start_control(self):
@@ -233,6 +238,9 @@ class Bed:
         if cluster is None or "deletionTimestamp" in cluster["metadata"]:
             self.unjoin(name)
             self.join(name)
+        wait_for(lambda: is_true(self.cluster(name), "Ready"), START_TIMEOUT)
+
+    def _restore_cluster(self, name):
         blank = dict.fromkeys(["taints", "provider", "region", "zone", "zones"])
         self.api.patch(
             *CLUSTER, None, name, {"metadata": {"labels": None, "annotations": None}, "spec": blank}
@@ -269,6 +277,6 @@ class Bed:
             shutil.rmtree(self.dir)
 
 
-def _in_parallel(function, items):
+def in_parallel(function, items):
     with ThreadPoolExecutor(len(items)) as pool:
         return list(pool.map(function, items))

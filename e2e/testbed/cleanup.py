@@ -35,10 +35,10 @@ FINALIZER_PATIENCE = 5
 
 
 class Sweeper:
-    """Remembers what an API server holds now, and later deletes everything else."""
+    """Remembers what an API server holds now, and later deletes the rest, but not in `spared`."""
 
-    def __init__(self, api):
-        self._api = api
+    def __init__(self, api, spared=()):
+        self._api, self._spared = api, spared
         self._kept = set()
         self._kept = {address(obj) for obj in self._extras([*self._kinds(), ("v1", "Namespace")])}
 
@@ -74,7 +74,10 @@ class Sweeper:
 
     def _extras(self, kinds):
         found = (obj for kind in kinds for obj in self._list(kind) if address(obj) not in self._kept)
-        return [obj for obj in found if not obj["metadata"]["name"].startswith(SYSTEM_PREFIXES)]
+        return [obj for obj in found if not self._is_the_systems(obj["metadata"])]
+
+    def _is_the_systems(self, metadata):
+        return metadata["name"].startswith(SYSTEM_PREFIXES) or metadata.get("namespace") in self._spared
 
     def _list(self, kind):
         try:
