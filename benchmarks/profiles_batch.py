@@ -108,7 +108,7 @@ def compare(seed, whole, term=None):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(1000, 1020), metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(1000, 1012), metavar=("FIRST", "END"))
     seeds = range(*parser.parse_args().seeds)
     print("| Workloads | Strategy | Batch, minutes | Sooner by | Worst seed | Mean job, minutes |")
     print("|---" * 6 + "|")

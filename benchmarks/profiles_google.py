@@ -19,7 +19,6 @@ import numpy as np
 from scenarios_generate import DATA, scenario
 
 from smartprop.agent.ask import Ask
-from smartprop.agent.baselines import proportional
 from smartprop.agent.choice import choose
 from smartprop.agent.contest import Contest
 from smartprop.agent.costs import COSTS
@@ -27,16 +26,14 @@ from smartprop.agent.crowding import Crowding
 from smartprop.fleet.forecast import forecast
 from smartprop.fleet.usage import Profile, Summed, Usage
 from smartprop.simulator.karmada import estimator, totals
-from smartprop.simulator.replay import Removal
+from smartprop.simulator.replay import Removal, replay
 from smartprop.simulator.scheduler import bind
 from smartprop.sources.scenarios import read_scenario
 
 DAYS, SAMPLES, KEPT_DAYS = 10, 288, 7
 FAMILIES = ("edge", "azure", "web")
-BY_ROOM = {"karmada-estimator": estimator, "masked-proportional": proportional}
-PROFILED = ("profiles", "neighbours' profiles only")
+PROFILED = ("profiles", "profiles, same workloads", "neighbours' profiles only")
 BASELINES = ("karmada-estimator", "no profiles", "ceiling on requests")
-STRATEGIES = (*BY_ROOM, "no profiles", "ceiling on requests", *PROFILED)
 
 
 @cache
@@ -77,13 +74,14 @@ def unrelated(rng):
 
 # How use relates to requests, and mean use as a share of them.
 CASES = {
-    "guessed, 60%": (guessed, 0.6),
     "guessed, 80%": (guessed, 0.8),
-    "guessed, 100%": (guessed, 1.0),
-    "right-sized, 100%": (right_sized, 1.0),
-    "erratic, 100%": (erratic, 1.0),
     "unrelated, 80%": (unrelated, 0.8),
+    "erratic, 100%": (erratic, 1.0),
+    "right-sized, 100%": (right_sized, 1.0),
+    "guessed, 60%": (guessed, 0.6),
+    "guessed, 100%": (guessed, 1.0),
 }
+DETAILED = ("guessed, 80%", "right-sized, 100%")
 
 
 @cache
@@ -92,6 +90,14 @@ def contest(family, seed):
         file = Path(folder) / "scenario.json"
         file.write_text(json.dumps(scenario(family, seed)))
         return Contest(read_scenario(file), seed)
+
+
+@cache
+def refused(contest):
+    """The workloads that karmada-estimator turns away whole, and so never has to carry."""
+    nodes, events = contest.scenario.nodes, contest.scenario.events
+    adds = [event.name for event in events if not isinstance(event, Removal)]
+    return {name for name, left in zip(adds, replay(nodes, events, estimator), strict=True) if left.unplaced}
 
 
 @dataclass
@@ -136,11 +142,13 @@ class Run:
         self.placed += per_node.sum()
 
     def split(self, workload, demand):
-        if self.strategy in BY_ROOM:
-            return BY_ROOM[self.strategy](self.nodes, demand, workload.replicas, workload.name)
+        if self.strategy == "karmada-estimator":
+            return estimator(self.nodes, demand, workload.replicas, workload.name)
+        if self.strategy == "profiles, same workloads" and workload.name in refused(self.contest):
+            return np.zeros(len(self.nodes.clusters), int)
         # Like the operator, every agent sees each cluster's latest measured use.
         measured = totals(self.nodes, self.use(self.now - 1, self.now)[..., 0] - self.nodes.requested[:2])
-        known = demand if self.strategy == "profiles" else workload.demand
+        known = workload.demand if self.strategy == "neighbours' profiles only" else demand
         ask = Ask(known, workload.replicas, costs={**COSTS, self.term: 1})
         return choose(replace(self.nodes, excess=np.maximum(measured, 0)), ask, self.contest.tables[-1])
 
@@ -200,20 +208,25 @@ def ratio(ours, theirs):
     return f"{ours[:, 0].sum() / theirs[:, 0].sum():.2f} ({low:.2f} to {high:.2f})"
 
 
+def print_rows(case, seeds, days):
+    names = (*BASELINES, *(PROFILED if case in DETAILED else PROFILED[:1]))
+    runs = {name: measure(case, name, seeds, days) for name in names}
+    for name, run in runs.items():
+        ratios = [ratio(run, runs[baseline]) if name in PROFILED else "" for baseline in BASELINES]
+        overloaded, placed = run.mean(axis=0)
+        print(f"| {case} | {name} | {overloaded:.2f} | {placed:.1f} |", " | ".join(ratios), "|", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--fleets", type=int, default=4, help="of each family")
     args = parser.parse_args()
-    first, days = (0, range(2, 5)) if args.tuning else (1000, range(5, DAYS))
-    print("Each cell: node-time overloaded % / pods placed %. Then the overload ratios of `profiles`.\n")
-    print("| Requests, mean use |", " | ".join(STRATEGIES), "| To", " | To ".join(BASELINES), "|")
-    print("|---" * (len(STRATEGIES) + len(BASELINES) + 1) + "|")
+    first, days = (0, range(2, 5)) if args.tuning else (2000, range(5, DAYS))
+    print("| Case | Strategy | Overloaded % | Placed % | To", " | To ".join(BASELINES), "|")
+    print("|---" * (4 + len(BASELINES)) + "|")
     for case in CASES:
-        runs = {name: measure(case, name, range(first, first + args.fleets), days) for name in STRATEGIES}
-        cells = ["{:.2f} / {:.1f}".format(*run.mean(axis=0)) for run in runs.values()]
-        cells += [ratio(runs["profiles"], runs[name]) for name in BASELINES]
-        print(f"| {case} |", " | ".join(cells), "|", flush=True)
+        print_rows(case, range(first, first + args.fleets), days)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from smartprop.fleet.nodes import CPU, Floats, Ints, Nodes
 from smartprop.fleet.usage import REQUESTED, USES, Hourly, Profile, Usage
 
 _AS_REQUESTED = Profile(np.full((len(USES), HOURS), np.nan, np.float32))
+# Forecasts err, so an hour counts in full only this far above the ceiling.
+_DOUBT = 0.2
 # Ten times the weight of the objectives that pack nodes, or they would buy their way past the ceiling.
 _OVERSHOOT_WHEN_PACKING = 3000
 # Points of an objective that are worth the average node's peak standing one point above the ceiling.
@@ -25,19 +27,21 @@ class Crowding:
     """A cost term over each predicted node's load, as a share of each resource in each hour."""
 
     ceiling: float = DEFAULT_CEILING_PERCENT / 100
-    # The weights of the peak above the ceiling, and of use that coincides with the neighbours'.
+    # The weights of load above the ceiling, and of use that coincides with the neighbours'.
     overshoot: float = 100
     overlap: float = 30
 
     def __call__(self, options: Options, table: Table) -> Floats:
         if options.nodes.usage is None:
             return np.zeros(options.allowed.shape)
-        before, own = _before_and_own(options, options.nodes.usage)
-        growth = self.overshoot * (_above(before + own, self.ceiling) - _above(before, self.ceiling))
-        if self.overlap:
-            growth += self.overlap * np.einsum("lrh,lrh->l", own, before + own / 2) / HOURS
-        size = options.nodes.allocatable[CPU, options.landings.node] / options.usable_capacity[CPU]
-        return options.curves(growth * size) * pods_per_share(options, table)
+        nodes, (before, own) = options.nodes, _before_and_own(options, options.nodes.usage)
+        size = nodes.allocatable[CPU, options.landings.node] / options.usable_capacity[CPU]
+        after, count = before + own, options.usable[nodes.cluster_of].sum()
+        higher = (_above(after, self.ceiling) - _above(before, self.ceiling)) * size
+        longer = (_time_above(after, self.ceiling) - _time_above(before, self.ceiling)) / count
+        coinciding = np.einsum("lrh,lrh->l", own, before + own / 2) / HOURS * size
+        growth = self.overshoot * (higher + longer) + self.overlap * coinciding
+        return options.curves(growth) * pods_per_share(options, table)
 
 
 def crowding_costs(ceiling: float, *, packing: bool) -> Costs:
@@ -63,6 +67,11 @@ def above_ceiling(nodes: Nodes, ceiling: float) -> float:
 
 def _above(load: Hourly, ceiling: float) -> Floats:
     return np.asarray(np.maximum(load.max(axis=2) - ceiling, 0).sum(axis=1))
+
+
+def _time_above(load: Hourly, ceiling: float) -> Floats:
+    """The share of the day. By height alone, it would be cheapest to overload many nodes a little."""
+    return np.asarray(np.clip((load.max(axis=1) - ceiling) / _DOUBT, 0, 1).mean(axis=1))
 
 
 def _before_and_own(options: Options, usage: Usage) -> tuple[Hourly, Hourly]:
