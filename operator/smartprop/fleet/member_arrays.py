@@ -16,15 +16,15 @@ HOSTNAME = "kubernetes.io/hostname"
 
 
 class Coded(NamedTuple):
-    """One value a node, as `values[code]`."""
+    """One value a node, as the number that `codes` gives it."""
 
     code: Ints
-    values: list[Any]
+    codes: dict[Any, int]
 
     @classmethod
     def of(cls, per_node: list[Hashable]) -> "Coded":
         codes = dict(zip(dict.fromkeys(per_node), count()))
-        return cls(np.fromiter(map(codes.__getitem__, per_node), np.int64, len(per_node)), list(codes))
+        return cls(np.fromiter(map(codes.__getitem__, per_node), np.int64, len(per_node)), codes)
 
 
 class MemberArrays:
@@ -35,7 +35,8 @@ class MemberArrays:
         self.index = {node.name: index for index, node in enumerate(self.nodes)}
         self.ready = np.array([node.ready for node in self.nodes], np.bool_)
         self.cordoned = np.array([node.cordoned for node in self.nodes], np.bool_)
-        self.pods = PodIndex(member.occupants or ())
+        self.pods = PodIndex(member.occupants or (), member.namespaces)
+        self._node_names = list((member.occupants or {}).values())
         # What admission may add to a pod that asks for none of it.
         ranges = (item for items in member.limit_ranges.values() for item in items)
         self.added_resources = {
@@ -64,8 +65,8 @@ class MemberArrays:
 
     @cached_property
     def hosts(self) -> Coded:
-        """The hostname label. Where it does not show, the node's name stands in."""
-        return Coded.of([node.labels.get(HOSTNAME, node.name) for node in self.nodes])
+        """The hostname label. Where no node shows it, their names stand in."""
+        return self.label(HOSTNAME) if any(self.label(HOSTNAME).codes) else self.names
 
     @cached_property
     def names(self) -> Coded:
@@ -73,7 +74,15 @@ class MemberArrays:
 
     @cached_property
     def taints(self) -> Coded:
-        return Coded.of([tuple(node.taints) for node in self.nodes])
+        """Each as its key, value and effect, which are quicker to compare than a Taint."""
+        return Coded.of(
+            [tuple((each.key, each.value, each.effect) for each in node.taints) for node in self.nodes]
+        )
+
+    @cached_property
+    def nodes_of(self) -> list[list[int]]:
+        """For each entry of `pods`, the node of every such pod."""
+        return [[self.index[name] for name in names if name in self.index] for names in self._node_names]
 
     @cached_property
     def excess(self) -> list[float]:

@@ -1,13 +1,13 @@
 """Counts, node by node, the pods that a rule is about."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from smartprop.fleet.arrays import Bools, Ints, joined, sum_by
+from smartprop.fleet.arrays import Bools, Ints, joined
 from smartprop.fleet.ledger import Change, Ledger
 from smartprop.fleet.members import PodGroup
 from smartprop.fleet.pod_index import PodIndex
@@ -45,50 +45,39 @@ class Occupants:
         # Rules, a ledger and their verdict. Only one is kept, since it has several values for each node.
         self.last_verdict: tuple[Any, ...] = ()
         # The snapshot's share of each count is found once. The ledger's is added on each call.
-        self._picked: dict[tuple[Term, ...], list[Change]] = {}
-        self._clashing: dict[Traits, list[Change]] = {}
-        self._repelling: dict[Traits, list[tuple[Term, Change]]] = {}
+        self._picked: dict[tuple[tuple[Term, ...], bool], Ints] = {}
+        self._clashing: dict[Traits, Ints] = {}
+        self._repelling: dict[Traits, dict[str, Ints]] = {}
 
     def picked_by(self, terms: tuple[Term, ...], ledger: Ledger, terminating: bool = True) -> Ints:
         """Pods that all the terms pick."""
-        if terms not in self._picked:
-            self._picked[terms] = self._seen(
-                lambda index: index.candidates(terms[0]), lambda pod: _picks(terms, pod)
-            )
-        anchors = terms[0].anchors
+        if (terms, terminating) not in self._picked:
+            self._picked[terms, terminating] = self._seen(lambda index: index.picked_by(terms), terminating)
         recent = [
-            change for change in ledger.changes if not (anchors and anchors.isdisjoint(change.traits.labels))
-        ]
-        found = self._picked[terms] + [change for change in recent if _picks(terms, change.traits)]
-        return self._count(
             self._within(terms, change.traits.namespace, change)
-            for change in found
+            for change in ledger.changes
+            if _may_pick(terms[0], change.traits) and picks(terms, change.traits)
             if terminating or not change.traits.terminating
-        )
+        ]
+        return self._count(self._picked[terms, terminating], recent)
 
     def clashing_with(self, newcomer: Traits, ledger: Ledger) -> Ints:
         """Pods that hold one of its host ports."""
         if newcomer not in self._clashing:
-            self._clashing[newcomer] = self._seen(lambda index: index.with_ports, newcomer.clashes)
-        recent = [
-            change for change in ledger.changes if change.traits.ports and newcomer.clashes(change.traits)
-        ]
-        return self._count(self._clashing[newcomer] + recent)
+            self._clashing[newcomer] = self._seen(lambda index: index.clashing_with(newcomer))
+        recent = [item for item in ledger.changes if item.traits.ports and newcomer.clashes(item.traits)]
+        return self._count(self._clashing[newcomer], recent)
 
     def repelling(self, newcomer: Traits, ledger: Ledger) -> dict[str, Ints]:
         """By topology key, pods whose anti-affinity picks it."""
         if newcomer not in self._repelling:
-            self._repelling[newcomer] = list(self._seen_repelling(newcomer))
-        recent = [
-            (term, change)
-            for change in ledger.repelling
-            for term in change.traits.repels
-            if not (term.anchors and term.anchors.isdisjoint(newcomer.labels)) and term.picks(newcomer.labels)
-        ]
-        by_key = defaultdict(list)
-        for term, change in self._repelling[newcomer] + recent:
-            by_key[term.topology_key].append(self._within((term,), newcomer.namespace, change))
-        return {key: self._count(changes) for key, changes in by_key.items()}
+            self._repelling[newcomer] = self._seen_repelling(newcomer)
+        seen, recent = self._repelling[newcomer], defaultdict(list)
+        for change in ledger.repelling:
+            for term in change.traits.repels:
+                if _may_pick(term, newcomer) and picks((term,), newcomer):
+                    recent[term.topology_key].append(self._within((term,), newcomer.namespace, change))
+        return {key: self._count(seen.get(key, joined([])), recent[key]) for key in sorted({*seen, *recent})}
 
     def covering(self, terms: tuple[Term, ...], namespace: str) -> Bools:
         """The clusters in which all the terms reach this namespace, whose labels may differ among them."""
@@ -106,49 +95,45 @@ class Occupants:
         reached = self.covering(terms, namespace)[self.topology.cluster_of[change.node]]
         return change._replace(pods=change.pods * reached)
 
-    def _count(self, changes: Iterable[Change]) -> Ints:
-        changes = list(changes)
-        node, pods = joined(item.node for item in changes), joined(item.pods for item in changes)
-        return np.maximum(sum_by(node, pods, len(self.topology.cluster_of)), 0)
+    def _count(self, seen: Ints, recent: list[Change]) -> Ints:
+        pods = np.bincount(seen, minlength=len(self.topology.cluster_of))
+        if recent:
+            np.add.at(pods, joined(item.node for item in recent), joined(item.pods for item in recent))
+        return np.maximum(pods, 0)
 
-    def _seen(
-        self, candidates: Callable[[PodIndex], Iterable[Traits]], wanted: Callable[[Traits], bool]
-    ) -> list[Change]:
-        # Only the namespace and whether it is terminating matter from here on.
-        found: dict[tuple[str, bool], list[int]] = defaultdict(list)
+    def _seen(self, search: Callable[[PodIndex], Iterable[int]], terminating: bool = True) -> Ints:
+        """The node of each pod that the search finds."""
+        nodes: list[int] = []
         for cluster in self._seeing:
-            for pod in filter(wanted, candidates(self.topology.arrays[cluster].pods)):
-                found[pod.namespace, pod.terminating] += self._nodes_of(pod, cluster)
-        for pod in filter(wanted, candidates(self._inferred_index)):
-            for terminating in (False, True):
-                found[pod.namespace, terminating] += self._inferred_nodes(pod, terminating)
-        return [
-            _one_on_each(Traits(namespace, frozenset(), terminating=terminating), nodes)
-            for (namespace, terminating), nodes in found.items()
-        ]
+            index = self.topology.arrays[cluster].pods
+            found = [pod for pod in search(index) if terminating or not index.pods[pod].terminating]
+            nodes += self._nodes_of(found, cluster)
+        for pod in search(self._inferred_index):
+            nodes += self._inferred_nodes(pod, terminating)
+        return np.array(nodes, np.int64)
 
-    def _seen_repelling(self, newcomer: Traits) -> Iterator[tuple[Term, Change]]:
-        found: dict[Term, list[int]] = defaultdict(list)
+    def _seen_repelling(self, newcomer: Traits) -> dict[str, Ints]:
+        found: dict[str, list[int]] = defaultdict(list)
         for cluster in self._with_terms:
             for term, pod in self.topology.arrays[cluster].pods.repelling(newcomer):
-                found[term] += self._nodes_of(pod, cluster)
+                found[term.topology_key] += self._nodes_of([pod], cluster)
         for term, pod in self._inferred_index.repelling(newcomer) if self._may_infer_terms else ():
-            found[term] += self._inferred_nodes(pod, False) + self._inferred_nodes(pod, True)
-        return ((term, _one_on_each(newcomer, nodes)) for term, nodes in found.items())
+            found[term.topology_key] += self._inferred_nodes(pod, terminating=True)
+        return {key: np.array(nodes, np.int64) for key, nodes in found.items()}
 
-    def _nodes_of(self, pod: Traits, cluster: int) -> list[int]:
-        return self.topology.find(cluster, (self.topology.members[cluster].occupants or {})[pod])
+    def _nodes_of(self, pods: list[int], cluster: int) -> list[int]:
+        start, part = self.topology.starts[cluster], self.topology.arrays[cluster]
+        return [start + node for pod in pods for node in part.nodes_of[pod]]
 
-    def _inferred_nodes(self, pod: Traits, terminating: bool) -> list[int]:
+    def _inferred_nodes(self, pod: int, terminating: bool) -> list[int]:
         return [
             node
-            for pods in self._inferred[pod]
+            for pods in self._inferred[self._inferred_index.pods[pod]]
             for name, groups in pods.items()
             if self.blind[cluster := self._cluster_index[name]]
             for group in groups
-            for node in self.topology.find(
-                cluster, (group.terminating if terminating else group.bound).elements()
-            )
+            for by_node in (group.bound, group.terminating)[: 1 + terminating]
+            for node in self.topology.find(cluster, by_node.elements())
         ]
 
     @cached_property
@@ -168,7 +153,7 @@ class Occupants:
 
     @cached_property
     def _inferred_index(self) -> PodIndex:
-        return PodIndex(self._inferred)
+        return PodIndex(self._inferred, {})
 
     @cached_property
     def _workloads(self) -> dict[int, Workload]:
@@ -180,9 +165,11 @@ class Occupants:
         }
 
 
-def _picks(terms: tuple[Term, ...], pod: Traits) -> bool:
+def picks(terms: tuple[Term, ...], pod: Traits) -> bool:
+    """In some cluster: a namespace's labels may differ among them."""
     return all(term.may_cover(pod.namespace) and term.picks(pod.labels) for term in terms)
 
 
-def _one_on_each(traits: Traits, nodes: list[int]) -> Change:
-    return Change(traits, np.array(nodes, np.int64), np.ones(len(nodes), np.int64))
+def _may_pick(term: Term, pod: Traits) -> bool:
+    """A quick first test."""
+    return not (term.anchors and term.anchors.isdisjoint(pod.labels))

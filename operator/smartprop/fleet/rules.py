@@ -10,7 +10,7 @@ from smartprop.fleet.accounts import Charge
 from smartprop.fleet.arrays import Bools, Ints, sum_by
 from smartprop.fleet.ceilings import Ceiling, cells_of
 from smartprop.fleet.ledger import Change, Ledger
-from smartprop.fleet.occupants import Occupants
+from smartprop.fleet.occupants import Occupants, picks
 from smartprop.fleet.pod_terms import SpreadConstraint
 from smartprop.fleet.pods import PodSpec
 from smartprop.fleet.topology import Domains
@@ -50,8 +50,7 @@ class Rules:
 
     def follows(self, other: "Rules") -> bool:
         """Its pod affinity picks the other's pods, so those had better be placed first."""
-        terms, pod = self._attractions, other.traits
-        return bool(terms) and all(term.may_cover(pod.namespace) and term.picks(pod.labels) for term in terms)
+        return bool(self._attractions) and picks(self._attractions, other.traits)
 
     @cached_property
     def _has_own(self) -> bool:
@@ -101,8 +100,8 @@ class Rules:
             self.occupants.picked_by(terms, ledger),
             [self._domains(term.topology_key) for term in terms],
         )
-        keyed = [(domains.labelled | domains.hidden)[domains.of_node] for domains in keys]
-        near = [(sum_by(each.of_node, pods, len(each.values)) > 0)[each.of_node] for each in keys]
+        keyed = [domains.keyed for domains in keys]
+        near = [(each.sums(pods) > 0)[each.of_node] for each in keys]
         none_yet = sum_by(cluster_of, pods * np.any(keyed, axis=0), self._clusters) == 0
         unsettled = none_yet & self._picks_itself(terms)
         # Pods that no source shows anywhere are assumed to be where the source cannot see.
@@ -131,16 +130,14 @@ class Rules:
             f"topology spread on {constraint.topology_key}",
             self._domains(constraint.topology_key),
         )
-        self._bar(verdict, rule, ~(domains.labelled | domains.hidden)[domains.of_node])
+        self._bar(verdict, rule, ~domains.keyed)
         term = constraint.of_pod(self.traits.namespace, dict(self.traits.labels))
         # kube-scheduler counts no pods for an empty selector.
         if not term.tests:
             return
-        eligible, size = self._eligible(constraint), len(domains.values)
-        pods = sum_by(
-            domains.of_node, self.occupants.picked_by((term,), ledger, terminating=False) * eligible, size
-        )
-        counted = domains.labelled & (sum_by(domains.of_node, eligible, size) > 0)
+        eligible = self._eligible(constraint)
+        pods = domains.sums(self.occupants.picked_by((term,), ledger, terminating=False) * eligible)
+        counted = domains.labelled & (domains.sums(eligible) > 0)
         too_few = sum_by(domains.cluster, counted, self._clusters) < constraint.min_domains
         domain, skew = domains.of_node[self.usable], constraint.max_skew
         ceiling = Ceiling(rule, domain, domains.cluster, counted, pods, skew, too_few, domains.single_nodes)
@@ -151,8 +148,7 @@ class Rules:
             self._bar(verdict, rule, crowded[domains.of_node])
 
     def _eligible(self, constraint: SpreadConstraint) -> Bools:
-        keys = (self._domains(each.topology_key) for each in self.pod.spreads)
-        needs = [(domains.labelled | domains.hidden)[domains.of_node] for domains in keys]
+        needs = [self._domains(each.topology_key).keyed for each in self.pod.spreads]
         needs += [self.selected] * (constraint.node_affinity_policy == "Honor")
         needs += [self.tolerated] * (constraint.node_taints_policy == "Honor")
         return np.asarray(np.all(needs, axis=0))
@@ -165,7 +161,7 @@ class Rules:
         return self.occupants.topology.domains(key)
 
     def _near(self, pods: Ints, domains: Domains) -> Bools:
-        occupied = domains.labelled & (sum_by(domains.of_node, pods, len(domains.values)) > 0)
+        occupied = domains.labelled & (domains.sums(pods) > 0)
         return np.asarray(occupied[domains.of_node])
 
     def _bar(self, verdict: Verdict, rule: str, nodes: Bools) -> None:

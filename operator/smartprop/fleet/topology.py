@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from smartprop.api.selectors import Taint, label_passes
-from smartprop.fleet.arrays import Bools, Ints, joined
+from smartprop.fleet.arrays import Bools, Ints, joined, sum_by
 from smartprop.fleet.member_arrays import HOSTNAME, Coded, arrays_of
 from smartprop.fleet.members import Member
 from smartprop.fleet.pods import NodeRequirement, NodeTerm, PodSpec
@@ -22,28 +21,45 @@ class Domains:
     """The nodes that share a value within a cluster. Those without the label are a domain too."""
 
     of_node: Ints  # [all nodes]
-    values: list[Any]  # [domains]
     cluster: Ints  # [domains]
     hidden: Bools  # [domains]: the source cannot see the label
+    # For each cluster, its first domain, and how far after it each value's comes.
+    codes: list[tuple[int, dict[Any, int]]]
 
     @cached_property
     def labelled(self) -> Bools:
         return ~self.among({None})
 
     @cached_property
+    def keyed(self) -> Bools:
+        """[all nodes]: those that have the label, or may."""
+        return np.asarray((self.labelled | self.hidden)[self.of_node])
+
+    @cached_property
     def single_nodes(self) -> bool:
-        return bool((np.bincount(self.of_node, minlength=len(self.values))[self.labelled] == 1).all())
+        return bool(self.labelled[self.of_node].sum() == self.labelled.sum())
+
+    @cached_property
+    def values(self) -> set[Any]:
+        return set().union(*(codes for _, codes in self.codes))
+
+    def sums(self, per_node: Ints | Bools) -> Ints:
+        return sum_by(self.of_node, per_node, len(self.cluster))
 
     def among(self, wanted: set[Any]) -> Bools:
-        return np.fromiter(map(wanted.__contains__, self.values), np.bool_, len(self.values))
+        found = np.zeros(len(self.cluster), np.bool_)
+        found[[first + codes[value] for first, codes in self.codes for value in codes.keys() & wanted]] = True
+        return found
 
     def passing(self, rule: NodeRequirement) -> Bools:
         """[all nodes]. A label that the source cannot see is assumed to match."""
         if rule.operator in ("In", "NotIn"):
             passes = self.among(set(rule.values)) == (rule.operator == "In")
+        elif rule.operator in ("Exists", "DoesNotExist"):
+            passes = self.labelled == (rule.operator == "Exists")
         else:
             passes = self.among(
-                {text for text in set(self.values) if label_passes(text, rule.operator, rule.values)}
+                {text for text in self.values if label_passes(text, rule.operator, rule.values)}
             )
         return np.asarray((passes | self.hidden)[self.of_node])
 
@@ -78,7 +94,12 @@ class Topology:
 
     def tolerated(self, pod: PodSpec) -> Bools:
         if pod.toleration_key not in self._tolerated:
-            sets = {taints for taints in set(self._taints.values) if all(map(pod.tolerates, taints))}
+            refused = {
+                taint
+                for taint in set().union(*self._taints.values)
+                if not pod.tolerates(Taint(key=taint[0], value=taint[1], effect=taint[2]))
+            }
+            sets = set(filter(refused.isdisjoint, self._taints.values))
             self._tolerated[pod.toleration_key] = self._taints.among(sets)[self._taints.of_node]
         return self._tolerated[pod.toleration_key]
 
@@ -110,11 +131,11 @@ class Topology:
         return self._joined([part.taints for part in self.arrays])
 
     def _joined(self, parts: list[Coded], hidden: list[bool] | None = None) -> Domains:
-        sizes = np.array([len(part.values) for part in parts], np.int64)
-        cluster = np.repeat(np.arange(len(parts)), sizes)
+        sizes = np.array([len(part.codes) for part in parts], np.int64)
+        cluster, first = np.repeat(np.arange(len(parts)), sizes), sizes.cumsum() - sizes
         return Domains(
-            joined([part.code for part in parts]) + (sizes.cumsum() - sizes)[self.cluster_of],
-            list(chain.from_iterable(part.values for part in parts)),
+            joined([part.code for part in parts]) + first[self.cluster_of],
             cluster,
             np.array(hidden or [False] * len(parts), np.bool_)[cluster],
+            list(zip(first.tolist(), (part.codes for part in parts), strict=True)),
         )

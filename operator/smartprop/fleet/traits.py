@@ -22,16 +22,21 @@ NAME_LABEL = "kubernetes.io/metadata.name"
 ANY_ADDRESS = "0.0.0.0"
 
 
-class Test(NamedTuple):
+@dataclass(frozen=True)
+class Test:
     """In and NotIn. With no values, Exists and DoesNotExist."""
 
     key: str
     values: frozenset[str]
     wanted: bool = True
 
+    @cached_property
+    def labels(self) -> Labels:
+        return frozenset((self.key, value) for value in self.values)
+
     def passes(self, labels: Labels) -> bool:
         if self.values:
-            return any((self.key, value) in labels for value in self.values) == self.wanted
+            return self.labels.isdisjoint(labels) != self.wanted
         return any(key == self.key for key, _ in labels) == self.wanted
 
 
@@ -60,11 +65,11 @@ class Term:
     def anchors(self) -> Labels:
         """Labels of which every picked pod has one, for looking pods up. Empty if there are none."""
         test = next((test for test in self.tests or () if test.values and test.wanted), None)
-        return frozenset((test.key, value) for value in test.values) if test else frozenset()
+        return test.labels if test else frozenset()
 
     def renamed(self, key: str, old: str, new: str) -> "Term":
         tests = self.tests and tuple(
-            test._replace(values=frozenset({new}))
+            replace(test, values=frozenset({new}))
             if (test.key, test.values) == (key, frozenset({old}))
             else test
             for test in self.tests
