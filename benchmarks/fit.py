@@ -26,7 +26,7 @@ def outcomes(seeds):
             host.stop()
 
 
-def main(first=10_000, count=400):
+def main(first=10_000, count=330):
     results = list(outcomes(range(first, first + count)))
     steady = [each for each in results if len(set(each.runs)) == 1]
     figures = {

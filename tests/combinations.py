@@ -1,4 +1,4 @@
-"""Generates one small cluster and one pod for it, with every rule drawn independently."""
+"""Generates one small cluster and one pod for it, drawing each rule at random."""
 
 import random
 from dataclasses import dataclass
@@ -35,6 +35,8 @@ class Draw(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.home, self.away = f"home-{seed}", f"away-{seed}"
+        # Every third pod has more rules about other pods, so that they meet each other often.
+        self.emphasis = 1 if seed % 3 else 2
 
     def chance(self, share):
         return self.random() < share
@@ -113,7 +115,7 @@ class Draw(random.Random):
                 "initContainers": (0.25, self.init_containers),
                 "nodeSelector": (0.12, self.choice([{"disk": "ssd"}, {POOL: "spot"}])),
                 "tolerations": (0.35, lambda: self.one_or_two(self.toleration)),
-                "topologySpreadConstraints": (0.4, self.spreads),
+                "topologySpreadConstraints": (0.4 * self.emphasis, self.spreads),
                 "activeDeadlineSeconds": (0.1, 3600),
                 "hostNetwork": (0.05, True),
             }
@@ -129,8 +131,8 @@ class Draw(random.Random):
                     0.25,
                     lambda: {REQUIRED: {"nodeSelectorTerms": self.one_or_two(self.node_term)}},
                 ),
-                "podAffinity": (0.15, lambda: {REQUIRED: self.one_or_two(self.term)}),
-                "podAntiAffinity": (0.25, lambda: {REQUIRED: self.one_or_two(self.term)}),
+                "podAffinity": (0.15 * self.emphasis, lambda: {REQUIRED: self.one_or_two(self.term)}),
+                "podAntiAffinity": (0.25 * self.emphasis, lambda: {REQUIRED: self.one_or_two(self.term)}),
             }
         )
         return spec
@@ -204,7 +206,7 @@ class Draw(random.Random):
         teams = self.choice([{}, {"matchLabels": {"team": self.choice(["red", "blue"])}}])
         return term | self.some(
             {
-                "labelSelector": (1, self.selector(self.choice(["web", *APPS]))),
+                "labelSelector": (1, self.selector(self.choice(["web"] * self.emphasis**2 + [*APPS]))),
                 "namespaces": (0.12, self.choice([[self.away], [self.home, self.away]])),
                 "namespaceSelector": (0.15, teams),
                 self.choice(["matchLabelKeys", "mismatchLabelKeys"]): (0.15, ["rev"]),
@@ -212,7 +214,7 @@ class Draw(random.Random):
         )
 
     def spreads(self):
-        keys = self.sample([HOST, ZONE, RACK, POOL], self.choice([1, 1, 1, 2]))
+        keys = self.sample([HOST, ZONE, RACK, POOL], self.choice([1, 1, self.emphasis, 2]))
         return [self.spread(key) for key in keys]
 
     def spread(self, key):
