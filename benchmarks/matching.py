@@ -1,20 +1,23 @@
 """Times new constraint sets on 12,500 nodes with 150,000 pods: python -m benchmarks.matching"""
 
+import gc
 import json
 import random
 import time
+from collections import defaultdict
 
 import numpy as np
 
 from smartprop.agent.mask import room
 from smartprop.api.selectors import label_passes
+from smartprop.fleet.pods import PodSpec
 from smartprop.planner.presence import Presence
 from smartprop.planner.room import demand_of, layout_of
 from smartprop.sources.member_objects import member_of
-from tests.combinations import HOST, REQUIRED, Draw, combination, named
+from tests.combinations import HOST, POOL, RACK, REQUIRED, ZONE, Draw, combination, named
 from tests.fitting import PARSE, workload
 
-CLUSTERS, NODES, PODS, APPS, SETS = 100, 125, 1500, 300, 300
+CLUSTERS, NODES, PODS, APPS, SETS = 100, 125, 1500, 300, 200
 
 
 def member_objects(cluster):
@@ -67,6 +70,15 @@ def new_workloads():
         yield Presence(workload(pod), None, None, {}, [])
 
 
+def indexed_layout(members):
+    """Has served another workload, as within a cycle, but holds no answer that a set could reuse."""
+    layout = layout_of(members, [])
+    selector = dict.fromkeys((ZONE, RACK, POOL, "disk", "generation"), "other")
+    spec = {"containers": [{}], "nodeSelector": selector, "tolerations": [{"key": "other"}]}
+    layout.admitted(PodSpec.model_validate(spec))
+    return layout
+
+
 def room_of(presence, layout):
     return room(layout.nodes, demand_of(presence, layout))
 
@@ -97,20 +109,19 @@ def main():
         node for _, each in sorted(members.items()) for node in sorted(each.nodes, key=lambda node: node.name)
     ]
     nodes = [node for node in nodes if node.ready and not node.cordoned]
-    # Each set meets a new Layout, so no answer is reused. Members keep their indexes, as between cycles.
-    times = {"node rules": [], "all rules": [], "all rules, one ceiling at most": []}
+    gc.freeze()  # Or the collector's passes over the fleet would be charged to one set or another.
+    show("Indexing the members' labels and taints", [timed(indexed_layout, members)[1]])
+    times = defaultdict(list)
     for presence in new_workloads():
-        layout, pod = layout_of(members, []), presence.workload.pod
-        admitted, spent = timed(layout.admitted, pod)
+        pod = presence.workload.pod
+        admitted, spent = timed(indexed_layout(members).admitted, pod)
         assert admitted.tolist() == [admits(node, pod) for node in nodes]
-        times["node rules"].append(spent)
-        layout = layout_of(members, [])
-        times["all rules"].append(timed(room_of, presence, layout)[1])
-        verdict = demand_of(presence, layout).rules.verdict(layout.nodes.ledger)
-        if not verdict or len(verdict.ceilings) < 2:
-            times["all rules, one ceiling at most"].append(times["all rules"][-1])
-    for name, spent in times.items():
-        show(f"Matching {name}", spent)
+        times["Matching selector, node affinity and taints"].append(spent)
+        terms = min(len(pod.pod_affinity + pod.anti_affinity + pod.spreads), 3)
+        name = f"Room in each cluster, with {terms}{'+' * (terms == 3)} terms about pods"
+        times[name].append(timed(room_of, presence, indexed_layout(members))[1])
+    for name, spent in sorted(times.items()):
+        show(name, spent)
 
 
 if __name__ == "__main__":
