@@ -1,0 +1,169 @@
+"""Consolidate at 50% load: against karmada-aggregated, and on small fleets against an exact solver.
+
+    python benchmarks/consolidate.py aggregated --seeds 1000 1005
+    python benchmarks/consolidate.py exact --seeds 1000 1030
+
+Its weights were tuned on seeds below 1000.
+"""
+
+import argparse
+import json
+import tempfile
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import scenarios_generate as generate
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+from smartprop.agent.ask import Ask
+from smartprop.agent.burst import plan_burst
+from smartprop.agent.contest import Contest, choosing
+from smartprop.agent.keeper import Keeper
+from smartprop.agent.objectives import Consolidate
+from smartprop.agent.optimiser import DECISIONS
+from smartprop.fleet.nodes import PODS
+from smartprop.simulator.karmada import aggregated
+from smartprop.simulator.replay import SETTLED_ADDS, Running, moved_pct, replay, score
+from smartprop.sources.scenarios import read_scenario
+
+LOAD = 0.5
+FAMILIES = "edge", "azure", "alibaba-cpu", "alibaba-gpu"
+generate.FAMILIES |= {f"{name}-half": replace(generate.FAMILIES[name], load=LOAD) for name in FAMILIES}
+generate.FAMILIES["small"] = replace(generate.FAMILIES["edge-half"], cluster_size=(2, 7))
+
+
+def contest_of(name, seed):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "scenario.json")
+        path.write_text(json.dumps(generate.scenario(name, seed)))
+        return Contest(read_scenario(path), seed=0)
+
+
+def in_use(nodes):
+    return nodes.requested[PODS] > 0
+
+
+def consolidating(contest):
+    return Consolidate(np.zeros(len(contest.scenario.nodes.cluster_of))).costs
+
+
+def over_time(scenario, strategy, keeper=None):
+    """Nodes in use and their load over the last adds, then pods unplaced and moved."""
+    seen = []
+
+    def after_add(running, added):
+        if keeper:
+            keeper(running, added)
+        nodes, used = running.nodes, in_use(running.nodes)
+        load = (nodes.requested[:PODS] @ used) / np.maximum(nodes.allocatable[:PODS] @ used, 1)
+        seen.append((used.sum(), 100 * load.mean()))
+
+    outcomes = replay(scenario.nodes, scenario.events, strategy, after_add)
+    return *np.mean(seen[-SETTLED_ADDS:], axis=0), score(outcomes).pods_unplaced_pct, moved_pct(outcomes)
+
+
+def against_aggregated(seeds):
+    rows = defaultdict(lambda: defaultdict(list))
+    for name in FAMILIES:
+        for contest in (contest_of(f"{name}-half", seed) for seed in seeds):
+            table, costs, scenario = contest.tables[-1], consolidating(contest), contest.scenario
+            rows["`karmada-aggregated`"][name].append(over_time(scenario, aggregated))
+            rows["Consolidate"][name].append(over_time(scenario, choosing(table, costs)))
+            keeper = Keeper(table, costs, every=25)
+            rows["Consolidate, opted in"][name].append(over_time(scenario, choosing(table, costs), keeper))
+    means = {label: np.array([np.mean(runs, axis=0) for runs in row.values()]) for label, row in rows.items()}
+    print("Each cell: nodes in use, their load %, pods unplaced %, pods moved %.\n")
+    print("| Strategy |", " | ".join(FAMILIES), "| Nodes, ratio |\n" + "|---" * (len(FAMILIES) + 2) + "|")
+    for label, mean in means.items():
+        ratio = np.exp(np.log(mean[:, 0] / means["`karmada-aggregated`"][:, 0]).mean())
+        print(
+            f"| {label} |",
+            " | ".join("{:.1f} / {:.0f} / {:.2f} / {:.0f}".format(*cell) for cell in mean),
+            f"| {ratio:.2f} |",
+        )
+
+
+def fewest_nodes(nodes, workloads, group_of):
+    """The proven optimum, when pods may go on any node and a group's nodes are in use together."""
+    requests = np.hstack([each.demand.request for each in workloads])[: PODS + 1]
+    size, groups = nodes.allocatable[: PODS + 1], np.eye(group_of.max() + 1)[group_of]
+    # The variables are each workload's pods on each node, then whether each group is in use.
+    fits = [
+        np.hstack([np.kron(asked, np.diag(1 / held)), -groups])
+        for asked, held in zip(requests, size, strict=True)
+    ]
+    placed = np.hstack(
+        [np.kron(np.eye(len(workloads)), np.ones(len(group_of))), np.zeros((len(workloads), groups.shape[1]))]
+    )
+    replicas = [each.replicas for each in workloads]
+    cost = np.concatenate([np.zeros(len(workloads) * len(group_of)), groups.sum(axis=0)])
+    result = milp(
+        cost,
+        integrality=np.ones_like(cost),
+        bounds=Bounds(0, np.where(cost > 0, 1, np.inf)),
+        constraints=[LinearConstraint(np.vstack(fits), ub=0), LinearConstraint(placed, replicas, replicas)],
+    )
+    return round(result.fun) if result.success else None
+
+
+def placements(contest):
+    """Each way to place the scenario's first workloads, and the state that it leaves."""
+    nodes, burst, table, costs = (
+        contest.scenario.nodes,
+        contest.scenario.burst,
+        contest.tables[-1],
+        consolidating(contest),
+    )
+    for label, strategy in ("`karmada-aggregated`", aggregated), ("One by one", choosing(table, costs)):
+        running = Running(nodes)
+        for each in burst:
+            running.add(each, strategy(running.nodes, each.demand, each.replicas, each.name))
+        yield label, running
+    running = Running(nodes)
+    for placement in plan_burst(
+        nodes, [Ask(each.demand, each.replicas, costs=costs) for each in burst], table
+    ):
+        running.add(burst[placement.index], placement.counts)
+    yield "As a burst", running
+    while Keeper(table, costs, decisions=DECISIONS).rebalance(running):
+        pass
+    yield "As a burst, then rebalanced", running
+
+
+def against_exact(seeds):
+    rows, optima = defaultdict(list), []
+    for contest in (contest_of("small", seed) for seed in seeds):
+        nodes, burst = contest.scenario.nodes, contest.scenario.burst
+        best = [
+            fewest_nodes(nodes, burst, groups)
+            for groups in (np.arange(len(nodes.cluster_of)), nodes.cluster_of)
+        ]
+        if None in best:
+            continue
+        optima.append(best)
+        for label, running in placements(contest):
+            used = in_use(running.nodes)
+            in_used_clusters = (nodes.per_cluster(used) > 0)[nodes.cluster_of].sum()
+            rows[label].append((used.sum(), in_used_clusters, sum(map(running.short, running.workloads))))
+    free, whole = np.sum(optima, axis=0)
+    print(f"{len(optima)} fleets. The solver needs {free} nodes, or {whole} in whole clusters.\n")
+    print(
+        "| Placement | Nodes in use | Above the optimum | Nodes of clusters in use | Above the optimum | Pods unplaced |"
+    )
+    print("|---" * 6 + "|")
+    for label, runs in rows.items():
+        used, clustered, short = np.sum(runs, axis=0)
+        print(
+            f"| {label} | {used} | {used / free - 1:.1%} | {clustered} | {clustered / whole - 1:.1%} | {short} |"
+        )
+
+
+if __name__ == "__main__":
+    comparisons = {"aggregated": against_aggregated, "exact": against_exact}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("against", choices=comparisons)
+    parser.add_argument("--seeds", type=int, nargs=2, default=(1000, 1005), metavar=("FIRST", "END"))
+    args = parser.parse_args()
+    comparisons[args.against](range(*args.seeds))
