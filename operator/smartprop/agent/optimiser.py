@@ -19,7 +19,7 @@ from smartprop.agent.table import Table
 from smartprop.agent.tenants import Relocation, Tenant, beyond, evict, played, pods_moved, relocate
 from smartprop.fleet.nodes import PODS, Bools, Floats, Ints, Nodes
 
-# The budget of work: decisions in all, and decisions in a row that gain nothing, for each workload.
+# The budget of work: decisions in all, and decisions in a row that gain nothing, for each pair of workloads.
 DECISIONS, _PATIENCE = 2000, 4
 # The share of rounds that start by pushing a few workloads out of a cluster, for others to take their room.
 _EXCHANGES = 0.15
@@ -115,7 +115,7 @@ class _Search:
     def run(self, decisions: int) -> Generator[Improvement | None, None, Improvement]:
         best, found, worth = _Draft([], self.nodes), Improvement([], 0), 0.0
         spent = gained_at = 0
-        patience = min(_PATIENCE * len(self.tenants), decisions // 3)
+        patience = min(_PATIENCE * len(self.tenants) ** 2, decisions // 3)
         while spent < decisions and spent - gained_at < patience:
             draft = best
             for draft in self._neighbour(best):  # noqa: B007

@@ -14,8 +14,8 @@ from smartprop.planner.survey import proposing
 log = logging.getLogger(__name__)
 # Seconds of work: for one search, and before it looks whether a decision is under way.
 _TIME_BOX, _SLICE = 10, 0.005
-# After a search for the objectives, the next waits this many times as long as it took.
-_REST = 40
+# The rest after a search, in multiples of its work: for the objectives, and for room that was not found.
+_REST, _REST_IN_VAIN = 40, 10
 
 Proposals = tuple[Proposal, ...]
 
@@ -61,6 +61,8 @@ class Optimiser:
             await asyncio.to_thread(search.work)
         if not only_room:
             self._rested_at = time.monotonic() + _REST * search.spent
+        elif not search.best:
+            await asyncio.sleep(_REST_IN_VAIN * search.spent)
         return search.best
 
 

@@ -15,8 +15,8 @@ from smartprop.planner.cycle import Cycle
 from smartprop.planner.rebalance import has_settled, opted_in, relocation_of, wants_room
 from smartprop.planner.room_making import RoomMaking
 
-# Searching, and checking a proposal that waits, are done this often.
-_LOOK_EVERY = 30
+# Searching, and checking a proposal that waits, are done this often. A short stableSeconds searches sooner.
+_LOOK_EVERY, _SOONEST_LOOK = 30, 5
 
 
 class Look(Enum):
@@ -102,7 +102,7 @@ class Agenda:
         return shifts if self._gains(shifts, recommended) else ()
 
     def _gains(self, shifts: tuple[Shift, ...], recommended: bool) -> bool:
-        return self._assess(shifts, recommended).is_worthwhile
+        return bool(shifts) and self._assess(shifts, recommended).is_worthwhile
 
     def _assess(self, shifts: tuple[Shift, ...], recommended: bool = False) -> Improvement:
         """Shifts that no longer apply are left out."""
@@ -169,7 +169,8 @@ class Agenda:
         waiting = {ref: case.unplaced for ref, case in self._cases.items() if wants_room(case, self._cycle)}
         if not opted or (course and course.room):
             return
-        every = min(_LOOK_EVERY, *(case.policy.spec.rebalance.stable_seconds for case in opted))
+        stable = min(case.policy.spec.rebalance.stable_seconds for case in opted)
+        every = min(max(stable, _SOONEST_LOOK), _LOOK_EVERY)
         changed = bool(waiting) and waiting != timers.subject("looked")
         if changed or not timers.running("looked") or timers.age("looked") >= every:
             timers.restart("looked", subject=waiting)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from smartprop.api.memory import Split
 from smartprop.api.status import ConditionType
 from smartprop.planner.agenda import Agenda
 from smartprop.planner.case import Case
@@ -58,13 +59,17 @@ class Mover:
         for case, target in self._agenda.targets(busy=self._rebalancing).items():
             if target is None:
                 self._end_rebalance(case)
-            elif not case.memory.target and not required_move(case, self._cycle):
-                case.remember(target=target)
-                self.advance(case)
-                if not case.memory.target and not case.recommending:
-                    self._agenda.give_up()
+            elif not self._begin(case, target) and not case.recommending:
+                self._agenda.give_up()
         for case in self._cases:
             report_room(case, self._cycle)
+
+    def _begin(self, case: Case, target: Split) -> bool:
+        if case.memory.target or required_move(case, self._cycle):
+            return False
+        case.remember(target=target)
+        self.advance(case)
+        return bool(case.memory.target)
 
     def _step(self, case: Case, move: Move) -> str:
         cycle = self._cycle

@@ -22,6 +22,8 @@ _MOST_NEEDS = 8
 
 def proposing(cases: list[Case], cycle: Cycle, *, only_room: bool = False) -> Iterator[tuple[Proposal, ...]]:
     """The best proposals so far, after each small piece of work. Room for a waiting workload comes first."""
+    if only_room and not any(wants_room(case, cycle) for case in cases):
+        return
     movable: list[Case] = []
     for case in cases:
         if may_move(case, cycle):
