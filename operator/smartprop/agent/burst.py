@@ -156,7 +156,7 @@ def _draft(
     for index in behind_leaders(np.lexsort((-hardness, -burst.priorities)).tolist(), burst.leaders):
         ask, expected = burst.asks[index], expected - to_come.get(index, 0)
         objective = objective_of(ask.costs)
-        costs = objective.steered(ask.costs, emphasis, variants[objective] if variants else objective)
+        costs = objective.steered(ask.costs, emphasis, (variants[objective] if variants else objective).term)
         counts = choose(replace(nodes, excess=nodes.excess + expected), ask, burst.table, costs)
         plan.append(Placement(index, counts, bind(nodes, ask.demand, counts)))
         nodes = nodes.with_pods(ask.demand, plan[-1].per_node)

@@ -13,6 +13,7 @@ from smartprop.agent.choice import choose
 from smartprop.agent.classes import pod_classes
 from smartprop.agent.costs import COSTS, Costs, balance, fragmentation
 from smartprop.agent.keeper import Keeper
+from smartprop.agent.objectives import for_movable
 from smartprop.agent.table import Table
 from smartprop.agent.training import tables_by_round
 from smartprop.fleet.nodes import CPU, Demand, Ints, Nodes
@@ -20,6 +21,7 @@ from smartprop.simulator import karmada
 from smartprop.simulator.karmada import Strategy
 from smartprop.simulator.replay import AfterAdd, Scenario, Workload
 
+_OPTED_IN = for_movable(COSTS)
 _NO_PENALTY: Costs = {term: weight for term, weight in COSTS.items() if term is not fragmentation}
 
 
@@ -33,7 +35,7 @@ class Contest:
 
     def after_add(self, name: str) -> AfterAdd | None:
         """What moves running pods under this strategy."""
-        return Keeper(self.tables[-1], COSTS) if name == "agent-rebalance" else None
+        return Keeper(self.tables[-1], _OPTED_IN) if name == "agent-rebalance" else None
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -90,6 +92,6 @@ _OURS: dict[str, Callable[[Contest], Strategy]] = {
     "agent-no-penalty": lambda contest: choosing(contest.trained(_NO_PENALTY)[-1], _NO_PENALTY),
     "agent-no-learning": lambda contest: choosing(Table.empty()),
     "agent": lambda contest: choosing(contest.tables[-1]),
-    "agent-rebalance": lambda contest: choosing(contest.tables[-1]),
+    "agent-rebalance": lambda contest: choosing(contest.tables[-1], _OPTED_IN),
 }
 NAMES = (*karmada.STRATEGIES, *_OURS)

@@ -40,7 +40,7 @@ def fragmentation(options: Options, table: Table) -> Floats:
     return options.curves((1 / options.usable_capacity) @ growth) * pods_per_share(options, table)
 
 
-def balance(options: Options, table: Table) -> Floats:
+def balance(options: Options, table: Table, departure: float = _DEPARTURE_WEIGHT) -> Floats:
     """The objective: the growth of the standard deviation of CPU and RAM load across usable clusters."""
     request = scored_request(options)
     added = np.array([options.curves(row) for row in request]) / options.capacity[..., None]
@@ -51,7 +51,7 @@ def balance(options: Options, table: Table) -> Floats:
     offset = load - mean[:, None]
     arriving = added * (2 * (offset[..., None] - even_share) + added)
     leaving = added * (added - 2 * even_share)
-    variance = (arriving + _DEPARTURE_WEIGHT * leaving) * weights[:, None]
+    variance = (arriving + departure * leaving) * weights[:, None]
     deviation = variance / (np.sqrt(offset**2 @ weights) + _LEAST_DEVIATION)[:, None, None]
     fullness = max(float((mean + even_share.ravel()).max()), _CALM_LOAD)
     return np.asarray(deviation.sum(axis=0) * fullness**2 * pods_per_share(options, table))

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from smartprop.agent.costs import COSTS, Costs, balance, pods_per_share, scored_request
+from smartprop.agent.costs import COSTS, Costs, Term, balance, fragmentation, scarcity, pods_per_share, scored_request
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import CPU, PODS, Bools, Floats, Nodes
@@ -20,6 +20,7 @@ _AT_ONCE = 0.03
 _TOWARD_FULL = 0.02
 _CONSOLIDATE_WEIGHT, _COST_WEIGHT = 300.0, 300.0
 _TIE_BREAK = 0.1
+_MOVABLE = 0.15
 
 
 class Objective(ABC):
@@ -53,18 +54,25 @@ class Objective(ABC):
         """The same objective, with other preferences where it has to guess."""
         return self
 
-    def steered(self, costs: Costs, emphasis: float, variant: "Objective") -> Costs:
-        """`costs` with this objective's term replaced by the variant's, and weighed more or less."""
+    def term_for_moves(self, options: Options, table: Table) -> Floats:
+        return self.term(options, table)
+
+    def steered(self, costs: Costs, emphasis: float, variant: Term) -> Costs:
+        """`costs` with this objective's term replaced by the variant, and weighed more or less."""
         return dict(
-            (variant.term, weight * emphasis) if term == self.term else (term, weight)
+            (variant, weight * emphasis) if term == self.term else (term, weight)
             for term, weight in costs.items()
         )
 
 
 class Balance(Objective):
     name, measure = "Balance", "imbalance"
-    move_price, weight = 0.2, 8
+    move_price, weight = 0.15, 8
     term = staticmethod(balance)
+
+    def term_for_moves(self, options: Options, table: Table) -> Floats:
+        """A pod is moved for what the fleet gains now, and never for how it will leave."""
+        return balance(options, table, departure=0)
 
     def points(self, nodes: Nodes, counted: Bools) -> float:
         load = totals(nodes, nodes.requested) + nodes.excess
@@ -73,7 +81,8 @@ class Balance(Objective):
     def pressure(self, nodes: Nodes, counted: Bools) -> Floats:
         capacity = np.maximum(totals(nodes, nodes.allocatable), 1)
         load = (totals(nodes, nodes.requested) + nodes.excess) / capacity
-        return _for_all_resources(nodes, (load - load[:, counted].mean(axis=1, keepdims=True)) / capacity)
+        offset = load - load[:, counted].mean(axis=1, keepdims=True)
+        return _for_all_resources(nodes, offset / capacity / (offset[:, counted].std(axis=1, keepdims=True) + 1e-3))
 
     @property
     def costs(self) -> Costs:
@@ -166,6 +175,12 @@ class Cost(Objective):
 
 
 BALANCE = Balance()
+
+
+def for_movable(costs: Costs) -> Costs:
+    """Room that a workload destroys matters less if it will move again for one that needs it."""
+    lasting = scarcity, fragmentation
+    return {term: weight * (_MOVABLE if term in lasting else 1) for term, weight in costs.items()}
 
 
 def objective_of(costs: Costs) -> Objective:

@@ -24,7 +24,7 @@ DECISIONS, _PATIENCE = 2000, 4
 # The share of rounds that start by pushing a few workloads out of a cluster, for others to take their room.
 _EXCHANGES = 0.15
 # A round weighs the objective up to this many times more than a placement does, against the other terms.
-_EMPHASIS = 30
+_EMPHASIS = 10
 
 _Found = TypeVar("_Found")
 
@@ -141,7 +141,7 @@ class _Search:
         pulled = [] if cleared.sum() > 1 else self._to_pull(best.after, held, pushed)
         draft, variant = self._without(best, [*pushed, *pulled]), self._objective.varied(self.rng)
         for tenant in pushed:
-            costs = self._objective.steered(tenant.ask.costs, 1, variant)
+            costs = self._objective.steered(tenant.ask.costs, 1, variant.term_for_moves)
             most = splits.get(tenant, tenant.split) * ~cleared
             relocation = evict(draft.after, tenant, self.table, most, costs)
             yield (draft := draft.then(relocation))
@@ -156,7 +156,7 @@ class _Search:
         objective, emphasis = self._objective, _EMPHASIS ** self.rng.random()
         price = objective.move_price * objective.weight / self._pods * self.rng.lognormal(0, 1)
         return {
-            **objective.steered(tenant.ask.costs, emphasis, objective),
+            **objective.steered(tenant.ask.costs, emphasis, objective.term_for_moves),
             beyond(tenant.split): price * emphasis,
         }
 

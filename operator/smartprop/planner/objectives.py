@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.agent.objectives import BALANCE, Consolidate, Cost, Objective
+from smartprop.agent.costs import Costs
+from smartprop.agent.objectives import BALANCE, Consolidate, Cost, Objective, for_movable
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import PODS
@@ -26,6 +27,10 @@ class Objectives:
         if name == Consolidate.name:
             return self._consolidate
         return self._cost if name == Cost.name else BALANCE
+
+    def costs(self, name: str, *, movable: bool) -> Costs:
+        costs = self.named(name).costs
+        return for_movable(costs) if movable else costs
 
     def findings(self, name: str, clusters: Iterable[str], sizes: Iterable[Amounts]) -> list[Finding]:
         """The prices that a policy with this objective needs, for pods of these sizes, and lacks."""
