@@ -72,7 +72,7 @@ def against_aggregated(seeds):
             rows["`karmada-aggregated`"][name].append(over_time(scenario, aggregated))
             rows["Consolidate"][name].append(over_time(scenario, choosing(table, costs)))
             keeper = Keeper(table, costs, every=25)
-            rows["Consolidate, opted in"][name].append(over_time(scenario, choosing(table, costs), keeper))
+            rows["Consolidate, opted in"][name].append(over_time(scenario, keeper.place, keeper))
     means = {label: np.array([np.mean(runs, axis=0) for runs in row.values()]) for label, row in rows.items()}
     print("Each cell: nodes in use, their load %, pods unplaced %, pods moved %.\n")
     print("| Strategy |", " | ".join(FAMILIES), "| Nodes, ratio |\n" + "|---" * (len(FAMILIES) + 2) + "|")

@@ -13,7 +13,6 @@ from smartprop.agent.choice import choose
 from smartprop.agent.classes import pod_classes
 from smartprop.agent.costs import COSTS, Costs, balance, fragmentation
 from smartprop.agent.keeper import Keeper
-from smartprop.agent.objectives import for_movable
 from smartprop.agent.table import Table
 from smartprop.agent.training import tables_by_round
 from smartprop.fleet.nodes import CPU, Demand, Ints, Nodes
@@ -21,7 +20,6 @@ from smartprop.simulator import karmada
 from smartprop.simulator.karmada import Strategy
 from smartprop.simulator.replay import AfterAdd, Scenario, Workload
 
-_OPTED_IN = for_movable(COSTS)
 _NO_PENALTY: Costs = {term: weight for term, weight in COSTS.items() if term is not fragmentation}
 
 
@@ -35,7 +33,7 @@ class Contest:
 
     def after_add(self, name: str) -> AfterAdd | None:
         """What moves running pods under this strategy."""
-        return Keeper(self.tables[-1], _OPTED_IN) if name == "agent-rebalance" else None
+        return Keeper(self.tables[-1]) if name == "agent-rebalance" else None
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -92,6 +90,6 @@ _OURS: dict[str, Callable[[Contest], Strategy]] = {
     "agent-no-penalty": lambda contest: choosing(contest.trained(_NO_PENALTY)[-1], _NO_PENALTY),
     "agent-no-learning": lambda contest: choosing(Table.empty()),
     "agent": lambda contest: choosing(contest.tables[-1]),
-    "agent-rebalance": lambda contest: choosing(contest.tables[-1], _OPTED_IN),
+    "agent-rebalance": lambda contest: Keeper(contest.tables[-1]).place,
 }
 NAMES = (*karmada.STRATEGIES, *_OURS)

@@ -1,26 +1,33 @@
 """The optimiser in a replay, with every workload opted in under the default policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from smartprop.agent.ask import Ask
+from smartprop.agent.choice import choose
 from smartprop.agent.clearing import make_room
-from smartprop.agent.costs import Costs
+from smartprop.agent.costs import COSTS, Costs
+from smartprop.agent.objectives import for_movable
 from smartprop.agent.optimiser import improve, last
 from smartprop.agent.table import Table
 from smartprop.agent.tenants import Relocation, Tenant
 from smartprop.api.policy import Rebalance
+from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.simulator.replay import Running, Workload
 
 
 @dataclass(frozen=True, eq=False)
 class Keeper:
     table: Table
-    costs: Costs
+    costs: Costs = field(default_factory=lambda: COSTS)
     # A replay has no clock, so stableSeconds is this many adds between two rebalances.
     every: int = 5
     decisions: int = 90
+
+    def place(self, nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
+        costs = for_movable(self.costs) if replicas > 1 else self.costs
+        return choose(nodes, Ask(demand, replicas, costs=costs), self.table)
 
     def __call__(self, running: Running, added: Workload) -> None:
         while running.short(added.name) and self._make_room(running, added):
@@ -44,11 +51,11 @@ class Keeper:
 
     def _tenants(self, running: Running) -> list[Tenant]:
         """The default budget never stops a workload's only replica, and one with waiting pods is not calm."""
-        gain = Rebalance().min_gain_points
+        gain, costs = Rebalance().min_gain_points, for_movable(self.costs)
         return [
             Tenant(
                 name,
-                Ask(running.demand(name), item.replicas, costs=self.costs),
+                Ask(running.demand(name), item.replicas, costs=costs),
                 running.pods[name],
                 running.split(name),
                 gain,

@@ -6,7 +6,16 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from smartprop.agent.costs import COSTS, Costs, Term, balance, fragmentation, scarcity, pods_per_share, scored_request
+from smartprop.agent.costs import (
+    COSTS,
+    Costs,
+    Term,
+    balance,
+    fragmentation,
+    pods_per_share,
+    scarcity,
+    scored_request,
+)
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
 from smartprop.fleet.nodes import CPU, PODS, Bools, Floats, Nodes
@@ -82,7 +91,9 @@ class Balance(Objective):
         capacity = np.maximum(totals(nodes, nodes.allocatable), 1)
         load = (totals(nodes, nodes.requested) + nodes.excess) / capacity
         offset = load - load[:, counted].mean(axis=1, keepdims=True)
-        return _for_all_resources(nodes, offset / capacity / (offset[:, counted].std(axis=1, keepdims=True) + 1e-3))
+        return _for_all_resources(
+            nodes, offset / capacity / (offset[:, counted].std(axis=1, keepdims=True) + 1e-3)
+        )
 
     @property
     def costs(self) -> Costs:
