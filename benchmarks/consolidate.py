@@ -149,15 +149,11 @@ def against_exact(seeds):
             rows[label].append((used.sum(), in_used_clusters, sum(map(running.short, running.workloads))))
     free, whole = np.sum(optima, axis=0)
     print(f"{len(optima)} fleets. The solver needs {free} nodes, or {whole} in whole clusters.\n")
-    print(
-        "| Placement | Nodes in use | Above the optimum | Nodes of clusters in use | Above the optimum | Pods unplaced |"
-    )
+    print("| Placement | Nodes in use | Gap | Nodes of clusters in use | Gap | Pods unplaced |")
     print("|---" * 6 + "|")
     for label, runs in rows.items():
-        used, clustered, short = np.sum(runs, axis=0)
-        print(
-            f"| {label} | {used} | {used / free - 1:.1%} | {clustered} | {clustered / whole - 1:.1%} | {short} |"
-        )
+        used, held, short = np.sum(runs, axis=0)
+        print(f"| {label} | {used} | {used / free - 1:.1%} | {held} | {held / whole - 1:.1%} | {short} |")
 
 
 if __name__ == "__main__":
