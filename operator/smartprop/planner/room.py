@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from smartprop.agent.mask import room
-from smartprop.fleet.arrays import ENDLESS, Floats, Ints, sum_by
+from smartprop.fleet.arrays import ENDLESS, Floats, Ints
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.ledger import Change
 from smartprop.fleet.members import Member, PodGroup, newest
@@ -93,7 +93,7 @@ def without(nodes: Nodes, layout: Layout, leaving: Iterable[Pods]) -> Nodes:
     ]
     node = layout.position[[place for part in places for place in part]]
     sizes = layout.columns([group.size for _, group in groups]).repeat([len(part) for part in places], axis=1)
-    freed = [sum_by(node[node >= 0], row[node >= 0], len(layout.usable)) for row in sizes]
+    freed = [np.bincount(node[node >= 0], row[node >= 0], len(layout.usable)) for row in sizes]
     ledger = nodes.ledger.with_changes(change for item in groups for change in _departures(*item, layout))
     ledger = ledger.with_spending(_refunds(groups, layout), {})
     return replace(nodes, requested=np.maximum(nodes.requested - np.array(freed), 0), ledger=ledger)
