@@ -52,12 +52,14 @@ def start(bed):
     operators = []
 
     def start(fleet, *flags, **options):
-        if bed.attached and (flags or options or operators):
+        if bed.attached and (flags or operators or options not in ({}, {"source": "both"})):
             pytest.skip("needs an operator with its own settings, and an attached bed runs the deployed one")
         if fleet:
             bed.set_fleet(fleet)
             bed.prometheus.wait_for_scrape()  # The rate of CPU use needs a second sample.
-        operators.append(DeployedOperator(bed).start() if bed.attached else Operator(bed, *flags, **options))
+        operators.append(
+            DeployedOperator(bed).start(**options) if bed.attached else Operator(bed, *flags, **options)
+        )
         return operators[-1]
 
     yield start

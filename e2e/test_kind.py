@@ -12,7 +12,7 @@ def test_pods_run_on_the_real_nodes_that_can_hold_them(bed, user, start):
     for member in bed.members.values():
         member.cordon(False)
     bed.prometheus.wait_for_scrape()
-    start(None)
+    start(None, source="both")
     web = deployment("web", 3, "1300m")
     web["spec"]["template"]["spec"]["containers"][0]["image"] = "registry.k8s.io/pause:3.10"
     user.deploy({"member2": 2, "member3": 1}, workload=web)

@@ -75,7 +75,10 @@ class DeployedOperator:
     def __init__(self, bed):
         self._cluster = bed.host_cluster
 
-    def start(self):
+    def start(self, source="prometheus"):
+        """`source` is "prometheus", or "both" for members' APIs too."""
+        setting = f"SMARTPROP_MEMBER_PROXY={source == 'both'}"
+        self._cluster.kubectl("set", "env", "--namespace", OPERATOR[2], f"deployment/{OPERATOR[3]}", setting)
         self._scale(2)
         return self
 

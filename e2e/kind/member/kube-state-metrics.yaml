@@ -6,7 +6,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: kube-state-metrics}
 rules:
-  - {apiGroups: [""], resources: [namespaces, nodes, pods, resourcequotas], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [limitranges, nodes, pods, resourcequotas], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [replicasets], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -31,7 +31,7 @@ spec:
       containers:
         - name: kube-state-metrics
           image: registry.k8s.io/kube-state-metrics/kube-state-metrics:v2.17.0
-          args: ["--resources=namespaces,nodes,pods,replicasets,resourcequotas"]
+          args: ["--resources=limitranges,nodes,pods,replicasets,resourcequotas"]
           readinessProbe:
             tcpSocket: {port: 8080}
 ---
