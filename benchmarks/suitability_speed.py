@@ -35,7 +35,7 @@ def report(what, action, items=range(9)):
 def time_evidence():
     fleet = generated(0)
     records = list(learn(fleet, fleet.workloads, np.random.default_rng(0))[0].records.values())
-    evidence = Evidence({name: records[number % CLUSTERS] for number, name in enumerate(NAMES)})
+    evidence = Evidence({name: records[number % CLUSTERS].fitted() for number, name in enumerate(NAMES)})
     fresh = list(dict.fromkeys(constraints_of(pod) for pod, _ in generated(1).workloads))[:20]
     held = median(len(record.outcomes) for record in records)
     report(f"Fitting one cluster, {held:.0f} outcomes", lambda record: record.fitted(), records)
