@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from smartprop.cli.demo import demo
 from smartprop.cli.doctor import doctor
@@ -17,7 +18,16 @@ from smartprop.cli.simulate import simulate
 
 BAD_INPUT = 2
 
+
+class _PlainGroup(TyperGroup):
+    """Importing Rich would double the time of --help. The commands' own help keeps its panels."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings | {"rich_markup_mode": None})
+
+
 app = typer.Typer(
+    cls=_PlainGroup,
     help="Splits replicas across Karmada clusters by what will really run.",
     no_args_is_help=True,
     add_completion=False,
@@ -41,4 +51,5 @@ def _reporting_bad_input(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _command in (run, plan, explain, fleet, doctor, export, simulate, demo):
-    app.command()(_reporting_bad_input(_command))
+    _first_sentence = str(_command.__doc__).partition(". ")[0].rstrip(".")
+    app.command(short_help=_first_sentence)(_reporting_bad_input(_command))
