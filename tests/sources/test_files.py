@@ -96,6 +96,7 @@ def test_our_annotations_are_kept_and_karmadas_claims_are_not(read):
         ),
         ("kind: List\nitems: {a: b}", "items must be a list"),
         ("[" * 9 + "]" * 9, "Lists are nested deeper than the limit of 8"),
+        (json.dumps(web(kind="deployment")), "kind must be written Deployment"),
         ("a: *b", "undefined alias"),
         ("a: !!int ''", "not YAML or JSON"),
     ],

@@ -12,7 +12,7 @@ from smartprop.sources.documents import Document, read_documents
 from smartprop.sources.kinds import BINDING, POLICY, PROPAGATION, WATCHED, Kind
 
 # What is in force can only be read from a live control plane.
-_KINDS = {kind.name: kind for kind in WATCHED if kind not in (PROPAGATION, BINDING)}
+_KINDS = {kind.name.lower(): kind for kind in WATCHED if kind not in (PROPAGATION, BINDING)}
 
 
 def read_manifests(paths: Iterable[Path], namespace: str) -> list[Object]:
@@ -25,7 +25,9 @@ def read_manifests(paths: Iterable[Path], namespace: str) -> list[Object]:
 
 
 def _kind_of(document: Document) -> Kind | None:
-    kind, api_version = _KINDS.get(document.kind), str(document.body.get("apiVersion") or "")
+    kind, api_version = _KINDS.get(document.kind.lower()), str(document.body.get("apiVersion") or "")
+    if kind and api_version == kind.api_version and document.kind != kind.name:
+        raise document.error(f"kind must be written {kind.name}")
     if kind is None or api_version == kind.api_version:
         return kind
     group = api_version.rpartition("/")[0]
