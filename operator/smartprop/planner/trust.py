@@ -22,7 +22,7 @@ def judge_sources(snapshot: Snapshot, max_age: float) -> Trust:
     for name, cluster in snapshot.clusters.items():
         member = snapshot.members.get(name, Member(problem="no source has data for it"))
         stale = snapshot.now - member.observed_at > max_age
-        doubt = member.problem or (f"its metrics are more than {max_age:g} s old" if stale else "")
+        doubt = member.problem or (f"its data is more than {max_age:g} s old" if stale else "")
         if not cluster.ready:
             trust.members[name] = Member()
         elif doubt:
