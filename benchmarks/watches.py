@@ -82,9 +82,9 @@ def serve(port, credentials):
             page = lists.get(request.url.name, pages([]))[request.query["continue"]]
             return web.Response(text=page.replace(HERE, request.path.split("/")[5]))
         response = web.StreamResponse()
-        await response.prepare(request)
-        await asyncio.sleep(int(request.query["timeoutSeconds"]) - 2)
         with contextlib.suppress(ConnectionError):
+            await response.prepare(request)
+            await asyncio.sleep(int(request.query["timeoutSeconds"]) - 2)
             await response.write(b'{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "1"}}}\n')
         await asyncio.sleep(2)
         return response

@@ -61,7 +61,8 @@ class Member(Kube):
         self.scheduler = self.client("kube-scheduler", {})
         self.node_mirror = Mirror(self.api, "v1", "Node")
         self.pod_mirror = Mirror(self.api, "v1", "Pod")
-        others = Mirror(self.api, "apps/v1", "ReplicaSet"), Mirror(self.api, "v1", "ResourceQuota")
+        kinds = ("apps/v1", "ReplicaSet"), ("v1", "ResourceQuota"), ("v1", "LimitRange")
+        others = [Mirror(self.api, *kind) for kind in kinds]
         self._mirrors = [self.node_mirror, self.pod_mirror, *others]
         self.kubelet = Kubelet(self.pod_mirror)
         self.exporter = Exporter(self._mirrors)

@@ -68,7 +68,7 @@ class FakeMember:
         await response.prepare(request)
         seen, end = int(request.query["resourceVersion"]), clock() + float(request.query["timeoutSeconds"])
         bookmark_at = end - member_api.SHORTEST_WATCH * 2 / 3 if self.bookmarks else float("inf")
-        while clock() < end or self.silent:
+        while clock() < end or self.silent or bookmark_at < end:
             if seen < self._compacted or self.refuse(request):
                 await _send(response, {"type": "ERROR", "object": {"code": self.refuse(request) or 410}})
                 break
@@ -78,7 +78,9 @@ class FakeMember:
                     await _send(response, event)
                 if clock() >= bookmark_at:
                     bookmark_at, mark = float("inf"), {"metadata": {"resourceVersion": str(seen)}}
-                    await _send(response, {"type": "BOOKMARK", "object": mark})
+                    # As a real server does, it leaves out a bookmark that would say nothing new.
+                    if str(seen) != request.query["resourceVersion"]:
+                        await _send(response, {"type": "BOOKMARK", "object": mark})
             await asyncio.sleep(0.01)
         return response
 

@@ -80,6 +80,7 @@ def rig(tmp_path, monkeypatch):
     for module in (member_api, member_watch, member_watches):
         monkeypatch.setattr(module, "SHORTEST_WATCH", 0.06)
     monkeypatch.setattr(member_watch, "FIRST_RETRY", 0.01)
+    monkeypatch.setattr(member_watches, "_STRAGGLERS", 60)
     return Rig(tmp_path)
 
 
@@ -143,6 +144,16 @@ async def test_data_is_newer_than_a_write_only_once_the_server_has_shown_it(rig,
 
 
 @served
+async def test_a_member_that_goes_quiet_stays_current_without_bookmarks(rig):
+    await rig.start(RESTLESS)
+    rig.member.put("pods", pod("web"))
+    await rig.shows(cpu)
+    lists, later = sum("watch" not in item.query for item in rig.member.requests), time.time() + 0.2
+    await rig.shows(lambda member: member.observed_at > later)
+    assert sum("watch" not in item.query for item in rig.member.requests) == lists
+
+
+@served
 async def test_a_deletion_during_a_gap_is_found_with_no_empty_picture_between(rig):
     rig.member.put("pods", pod("stays"))
     rig.member.put("pods", pod("goes", 2))
@@ -154,18 +165,21 @@ async def test_a_deletion_during_a_gap_is_found_with_no_empty_picture_between(ri
 
 @served
 async def test_a_silent_connection_is_given_up_and_later_taken_up_again(rig, impatient, monkeypatch):
-    monkeypatch.setattr(member_api, "_PATIENCE", 0.15)
     await rig.start(RESTLESS)
     await rig.shows(lambda member: member.nodes)
-    rig.member.refuse = lambda request: rig.member.silent and "watch" not in request.query and 503
-    rig.member.silent = True
-    assert not (await rig.shows(lambda member: member.problem)).nodes
+    with monkeypatch.context() as patch:
+        patch.setattr(member_api, "_PATIENCE", 0.05)
+        asked = len(rig.member.requests)
+        await until(lambda: len(rig.member.requests) > asked + 12)
+        rig.member.refuse = lambda request: rig.member.silent and "watch" not in request.query and 503
+        rig.member.silent = True
+        assert not (await rig.shows(lambda member: member.problem)).nodes
     rig.member.put("pods", pod("meanwhile"))
     rig.member.silent = False
     assert cpu(await rig.shows(lambda member: not member.problem)) == 1
 
 
-@pytest.mark.parametrize("forbidden", ["nodes", "pods?watch"])
+@pytest.mark.parametrize("forbidden", ["resourcequotas", "pods?watch"])
 @served
 async def test_a_missing_permission_is_named_once_and_retried(rig, caplog, forbidden):
     caplog.set_level(logging.INFO, "smartprop")

@@ -75,11 +75,11 @@ class MemberWatch:
         self,
         name: str,
         route: Callable[[], Route | None],
-        pages: asyncio.Semaphore,
+        turns: asyncio.Semaphore,
         period: int,
         wake: Callable[[], None],
     ) -> None:
-        self._name, self._route, self._pages, self._period, self._wake = name, route, pages, period, wake
+        self._name, self._route, self._turns, self._period, self._wake = name, route, turns, period, wake
         self._streams: list[_Stream] = []
         self._built: Member | None = None
         self._changed = True
@@ -137,7 +137,7 @@ class MemberWatch:
             await asyncio.sleep(pause)
 
     async def _follow(self, route: Route) -> None:
-        parts = collections(route, self._pages, self._note_change)
+        parts = collections(route, self._turns, self._note_change)
         self._streams = [_Stream(part, self._period, self._wake) for part in parts]
         async with asyncio.TaskGroup() as group:
             # One by one, so that a member that refuses us is asked one question at each attempt.

@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 from smartprop.controller.member_watch import MemberWatch
 from smartprop.controller.store import Store
-from smartprop.sources.member_api import PAGES_AT_ONCE, SHORTEST_WATCH
+from smartprop.sources.member_api import LISTS_AT_ONCE, SHORTEST_WATCH
 from smartprop.sources.member_routes import Routes
 
 _LONGEST_WATCH = 30
-# The first plan waits for lists that make progress, and this long for those that make none.
+# The first plan waits while any list makes progress, and this much longer for the rest.
 _STRAGGLERS = 4
 
 
@@ -20,15 +20,17 @@ class MemberWatches:
         self._routes, self._store, self._wake = routes, store, wake
         # A watch proves that it is current once a period, well before its data would count as old.
         self._period = max(SHORTEST_WATCH, min(_LONGEST_WATCH, int(max_data_age / 4)))
-        self._pages = asyncio.Semaphore(PAGES_AT_ONCE)
+        self._turns = asyncio.Semaphore(LISTS_AT_ONCE)
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._started = False
         self.by_cluster: dict[str, MemberWatch] = {}
 
     @property
     def primed(self) -> bool:
-        busy = (watch.progress_at for watch in self.by_cluster.values() if not watch.tried)
-        return self._started and all(time.monotonic() - at > _STRAGGLERS for at in busy)
+        watches = self.by_cluster.values()
+        progress = (watch.progress_at for watch in watches if watch.live or not watch.tried)
+        stalled = all(time.monotonic() - at > _STRAGGLERS for at in progress)
+        return self._started and (stalled or all(watch.tried for watch in watches))
 
     async def run(self) -> None:
         try:
@@ -49,5 +51,5 @@ class MemberWatches:
             del self.by_cluster[name]
         for name, uid in ready - self._tasks.keys():
             route = functools.partial(self._routes.to, name)
-            watch = self.by_cluster[name] = MemberWatch(name, route, self._pages, self._period, self._wake)
+            watch = self.by_cluster[name] = MemberWatch(name, route, self._turns, self._period, self._wake)
             self._tasks[name, uid] = group.create_task(watch.run())

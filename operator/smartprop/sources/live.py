@@ -12,7 +12,7 @@ from smartprop.fleet.snapshot import Snapshot
 from smartprop.sources.api_server import ApiError
 from smartprop.sources.control_plane import ControlPlane
 from smartprop.sources.kinds import WATCHED
-from smartprop.sources.member_api import PAGES_AT_ONCE, read_once
+from smartprop.sources.member_api import LISTS_AT_ONCE, read_once
 from smartprop.sources.member_routes import MemberAccess, Routes
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.history import History
@@ -82,10 +82,10 @@ def read_prometheus(
 
 
 async def _read_apis(sources: Sources, clusters: list[str]) -> dict[str, Member]:
-    routes, pages = Routes(sources.kubeconfig, sources.access), asyncio.Semaphore(PAGES_AT_ONCE)
+    routes, turns = Routes(sources.kubeconfig, sources.access), asyncio.Semaphore(LISTS_AT_ONCE)
     reachable = {name: route for name in clusters if (route := routes.to(name))}
     try:
-        members = await asyncio.gather(*(read_once(route, pages) for route in reachable.values()))
+        members = await asyncio.gather(*(read_once(route, turns) for route in reachable.values()))
     finally:
         await routes.close()
     return dict(zip(reachable, members, strict=True))

@@ -1,6 +1,7 @@
 """A copy of one kind of a member's objects, kept by list and watch."""
 
 import asyncio
+import contextlib
 import gc
 import logging
 import time
@@ -19,8 +20,8 @@ from smartprop.sources.member_objects import MEMBER_KINDS, MemberKind, Record, m
 from smartprop.sources.member_routes import Route
 
 log = logging.getLogger(__name__)
-# A page of pods is megabytes before it is slimmed, so only this many are read at once in the whole fleet.
-PAGES_AT_ONCE = 4
+# A page of these is megabytes before it is slimmed, so the whole fleet reads only a few such lists at once.
+_LARGE_KINDS, LISTS_AT_ONCE = ("Node", "Pod"), 6
 # The server sends a bookmark two seconds before a watch ends, give or take one.
 SHORTEST_WATCH = 3
 _PATIENCE = 5
@@ -36,63 +37,56 @@ class _Page(NamedTuple):
 
 class Collection:
     def __init__(
-        self, kind: MemberKind, route: Route, pages: asyncio.Semaphore, on_change: Callable[[], None]
+        self, kind: MemberKind, route: Route, turns: asyncio.Semaphore, on_change: Callable[[], None]
     ) -> None:
-        self.kind, self._route, self._pages, self._on_change = kind, route, pages, on_change
+        self.kind, self._route, self._turns, self._on_change = kind, route, turns, on_change
         self.records: dict[Key, Record] = {}
         # Everything that happened in the member before this time is in the records.
         self.current_at = 0.0
         self.progress_at = time.monotonic()
-        self._bookmarked = False
         self._revision, self._plural = "", kind.path.rpartition("/")[2]
 
     async def list(self) -> None:
-        asked_at, records, token = time.time(), {}, ""
         try:
-            while True:
-                slim, revision, token = await self._page(token)
-                records.update(slim)
-                if not token:
-                    break
+            async with self._turns if self.kind.name in _LARGE_KINDS else contextlib.nullcontext():
+                asked_at, page = time.time(), await self._page("")
+                records = page.records
+                while page.next_token:
+                    page = await self._page(page.next_token)
+                    records.update(page.records)
         except ApiError as error:
             raise self._route.explained(error, f"list {self._plural}") from None
-        self.records, self._revision, self.current_at = records, revision, asked_at
+        self.records, self._revision, self.current_at = records, page.revision, asked_at
         self._on_change()
 
     async def watch(self, seconds: int, on_open: Callable[[], None], on_current: Callable[[], None]) -> None:
         """One watch, which the server ends after `seconds`. A silent connection fails soon after that.
 
-        An event proves nothing about the present, since others may be queued behind it. A bookmark
-        comes after everything that preceded it, and the server's schedule says when it was made.
+        An event proves nothing about the present, since others may be queued behind it. A bookmark comes
+        after all that preceded it. With nothing new the server sends none, and just ends the watch on time.
         """
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": self._revision}
         path, asked_at = self._path(query | {"timeoutSeconds": str(seconds)}), time.time()
         timeout = aiohttp.ClientTimeout(sock_connect=_PATIENCE, sock_read=seconds + _PATIENCE)
-        confirmed = False
+        due = asked_at + (seconds - SHORTEST_WATCH)
         try:
             async with self._route.server.open("GET", path, timeout) as response:
                 on_open()
+                overdue = time.time() + seconds + SHORTEST_WATCH * 2 / 3
                 async for line in _lines(response):
                     if self._apply(decoded(line)) == "BOOKMARK":
-                        due, self._bookmarked = asked_at + seconds - SHORTEST_WATCH, True
-                        self.current_at = max(self.current_at, due if due <= time.time() else asked_at)
-                        confirmed = True
+                        self.current_at = due if due <= time.time() else asked_at
                         on_current()
-            if not confirmed:
-                self._confirm_without_bookmark(asked_at, seconds)
+            if self.current_at < asked_at:
+                if not asked_at + 0.9 * seconds <= time.time() <= overdue:
+                    raise ApiError(0, "the watch stalled or was cut short")
+                self.current_at = due
                 on_current()
         except ApiError as error:
             raise self._route.explained(error, f"watch {self._plural}") from None
 
-    def _confirm_without_bookmark(self, asked_at: float, seconds: int) -> None:
-        """A server with no watch cache sends none. Ending on time, it had the whole watch to catch up."""
-        if self._bookmarked or abs(time.time() - asked_at - seconds) > SHORTEST_WATCH / 3:
-            raise ApiError(0, "the watch stalled or was cut short")
-        self.current_at = asked_at
-
     async def _page(self, token: str) -> _Page:
-        request = self._route.server.open("GET", self._path(page_query(token)), _LIST_TIMEOUT)
-        async with request as response, self._pages:
+        async with self._route.server.open("GET", self._path(page_query(token)), _LIST_TIMEOUT) as response:
             content = await response.read()
         self.progress_at = time.monotonic()
         # The collector would walk the whole heap again and again for dicts that are gone in a moment.
@@ -155,18 +149,18 @@ async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
             yield line
 
 
-def collections(route: Route, pages: asyncio.Semaphore, on_change: Callable[[], None]) -> list[Collection]:
-    """Pods come last, so that a missing permission shows before the longest list is read."""
-    kinds = sorted(MEMBER_KINDS, key=lambda kind: kind.name == "Pod")
-    return [Collection(kind, route, pages, on_change) for kind in kinds]
+def collections(route: Route, turns: asyncio.Semaphore, on_change: Callable[[], None]) -> list[Collection]:
+    """The large kinds come last, so that a member that hangs or refuses us takes no turn."""
+    kinds = sorted(MEMBER_KINDS, key=lambda kind: kind.name in _LARGE_KINDS)
+    return [Collection(kind, route, turns, on_change) for kind in kinds]
 
 
 def records_in(parts: Iterable[Collection]) -> list[Record]:
     return [record for part in parts for record in part.records.values()]
 
 
-async def read_once(route: Route, pages: asyncio.Semaphore) -> Member:
-    parts = collections(route, pages, lambda: None)
+async def read_once(route: Route, turns: asyncio.Semaphore) -> Member:
+    parts = collections(route, turns, lambda: None)
     try:
         for part in parts:
             await part.list()
