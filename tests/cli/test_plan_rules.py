@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.cli.test_plan import plan, splits, untrained  # noqa: F401
+from tests.cli.test_plan import plan, splits
 from tests.combinations import HOST
 from tests.test_rules import NODES, apart, near, pod, quota
 
