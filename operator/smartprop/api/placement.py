@@ -1,5 +1,6 @@
 """A policy's rules about clusters."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -89,6 +90,11 @@ class Placement(Model):
     workload_affinity: Annotated[
         Json | None, refused("workloadAffinity is not supported; use clusterAffinity")
     ] = Field(None, description=REFUSED)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for equal rules."""
+        return self.model_dump_json()
 
     @property
     def groups(self) -> list[list[ClusterAffinity]]:

@@ -1,6 +1,7 @@
 """The SmartPropagationPolicy that users write."""
 
 import re
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import AliasPath, Field, WithJsonSchema, model_validator
@@ -191,7 +192,7 @@ class Object(Foreign):
     labels: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "labels"))
     deleted_at: str | None = Field(None, validation_alias=AliasPath("metadata", "deletionTimestamp"))
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, str]:
         return self.namespace, self.name
 

@@ -71,7 +71,7 @@ class Propagation(Object):
     def owner(self) -> Owner | None:
         return next((owner for owner in self.owners if owner.kind == KIND), None)
 
-    @property
+    @cached_property
     def ours(self) -> bool:
         return self.owner is not None or MANAGED_LABEL.items() <= self.labels.items()
 

@@ -82,7 +82,7 @@ class Binding(Object):
     def report(self, cluster: str) -> Report:
         return self.reports.get(cluster, NO_REPORT)
 
-    @property
+    @cached_property
     def weights(self) -> Split:
         return static_weights(self.placement)
 
@@ -90,13 +90,13 @@ class Binding(Object):
     def duplicated(self) -> bool:
         return is_duplicated(self.placement)
 
-    @property
+    @cached_property
     def dispatched(self) -> bool:
         """Its split runs in the members. That of a reservation never does, whatever an old copy reports."""
         reserved = self.placement.get("clusterTolerations") == TOLERATE_ALL and not self.weights
         return not self.suspended or (not reserved and any(report.generation for report in self.statuses))
 
-    @property
+    @cached_property
     def evicting(self) -> set[str]:
         return {task["fromCluster"] for task in self.evictions}
 

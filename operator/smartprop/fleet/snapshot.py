@@ -13,6 +13,7 @@ from smartprop.fleet.usage import Learned
 from smartprop.fleet.workloads import DisruptionBudget, Override, Ref, Workload
 
 Key = tuple[str, str]
+_NOTHING_LEARNED = Learned()
 
 
 @dataclass
@@ -21,7 +22,7 @@ class Snapshot:
     members: Mapping[str, Member]
     # Why the API server last refused to write a generated policy.
     refusals: Mapping[Key, str] = field(default_factory=dict)
-    learned: Learned = field(default_factory=Learned)
+    learned: Learned = _NOTHING_LEARNED
     proposals: tuple[Proposal, ...] = ()
     clusters: dict[str, Cluster] = field(default_factory=dict)
     policies: dict[Key, PolicyRecord] = field(default_factory=dict)

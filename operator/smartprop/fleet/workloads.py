@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 from pydantic import AliasPath, Field
 
 from smartprop.api.policy import Object
+from smartprop.api.propagation import generated_name
 from smartprop.api.schema import MAX_INT32, Foreign
 from smartprop.api.selectors import LabelSelector, ResourceSelector
 from smartprop.fleet.pods import PodSpec
@@ -54,6 +55,10 @@ class Workload(Object):
     @cached_property
     def ref(self) -> Ref:
         return Ref(self.namespace, self.kind, self.name)
+
+    @cached_property
+    def generated_key(self) -> tuple[str, str]:
+        return self.namespace, generated_name(self.kind, self.name)
 
     @property
     def stateful(self) -> bool:

@@ -39,6 +39,8 @@ class Case:
     growing: Counter[str] = field(default_factory=Counter)
     spilled: Counter[str] = field(default_factory=Counter)
     turn: int = 0
+    # Nothing has changed since a cycle in which it needed nothing, so the phases pass it by.
+    resting: bool = False
     queue: QueueStatus | None = None
 
     @property
@@ -110,6 +112,8 @@ class Case:
 
     def ask(self, count: int, caps: Split, cycle: Cycle, staying: Split | None = None) -> Ask:
         """`staying` is what these replicas join: by default, the split less its loose replicas."""
+        spec = self.policy.spec
+        rebalances = spec.rebalance.enabled and self.movable and self.workload.replicas > 1
         kept = cycle.layout.per_cluster(self.split - Counter(self.loose) if staying is None else staying)
         ask = Ask(
             cycle.demand(self.presence),
@@ -118,7 +122,7 @@ class Case:
             whole=self.whole,
             priority=self.policy.spec.priority,
             costs={
-                **cycle.objectives.named(self.policy.spec.objective).costs,
+                **cycle.objectives.costs(spec.objective, movable=rebalances),
                 **suitability_costs(self.presence, cycle),
                 **cycle.profiles.costs(self.policy.spec),
             },

@@ -18,6 +18,9 @@ from smartprop.planner.room import demand_of, layout_of, without
 from smartprop.planner.timers import Starts, Timers
 from smartprop.planner.trust import judge_sources
 
+# Pods that outlast their workload by this long are not about to go.
+_LONGEST_DELETION = 600
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -45,9 +48,15 @@ class Cycle:
         trust = judge_sources(snapshot, settings.max_data_age)
         self.doubts = trust.doubts
         pods = pods_by_workload(trust.members)
-        self.presences = list(observe(snapshot, pods, selected))
+        self.earlier: dict[Ref, Presence] = self.timers.subject("presences") or {}
+        clusters = {name for name, cluster in snapshot.clusters.items() if not cluster.deleted_at}
+        reusable = self.earlier if self.timers.subject("clusters") == clusters else {}
+        self.presences = list(observe(snapshot, pods, selected, reusable))
+        self.timers.restart("clusters", subject=clusters)
+        self.timers.restart("presences", subject={presence.ref: presence for presence in self.presences})
         self._deleted = self._pods_of_deleted_workloads(pods)
         self.layout = layout_of(trust.members, self.presences)
+        self.unsteady = [presence for presence in self.presences if not presence.steady]
         self.profiles = Profiles(snapshot, selected, self.layout)
         # Grows by each promise and each decision of this cycle.
         self.nodes = self.profiles.onto(self.layout.nodes)
@@ -91,15 +100,11 @@ class Cycle:
         """The nodes at their emptiest once the source catches up with deletions and scale-downs."""
         shrinking = (
             {name: groups for name, groups in presence.pods.items() if presence.shrinks(name)}
-            for presence in self.presences
+            for presence in self.unsteady
         )
         return without(self.layout.nodes, self.layout, [*self._deleted, *shrinking])
 
     def _pods_of_deleted_workloads(self, pods: dict[Ref, Pods]) -> list[Pods]:
-        deleted = []
-        for ref, seen in pods.items():
-            if ref in self.snapshot.workloads:
-                self.timers.restart("exists", ref)
-            elif self.timers.running("exists", ref) and self.timers.age("exists", ref) < 600:
-                deleted.append(seen)
-        return deleted
+        gone = sorted(pods.keys() - self.snapshot.workloads.keys())
+        ours = (ref for ref in gone if ref in self.earlier or self.timers.running("deleted", ref))
+        return [pods[ref] for ref in ours if self.timers.age("deleted", ref) < _LONGEST_DELETION]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from smartprop.planner.findings import Finding, Reason, degraded
 _TAINT_LINGERS = 300
 
 
-@dataclass
+@dataclass(eq=False)
 class Eligibility:
     # Clusters that the affinity allows, whatever their state.
     allowed: list[str] = field(default_factory=list)
@@ -30,9 +31,18 @@ class Eligibility:
     groups: list[Bools] = field(default_factory=list)
     groupings: list[Grouping] = field(default_factory=list)
 
-    @property
+    findings: list[Finding] = field(default_factory=list)
+
+    @cached_property
     def open(self) -> list[str]:
         return [name for name in self.allowed if name not in self.closed]
+
+    def same_as(self, other: "Eligibility") -> bool:
+        return self._essence() == other._essence()
+
+    def _essence(self) -> object:
+        arrays = [each.tobytes() for each in (*self.groups, *(each.members for each in self.groupings))]
+        return self.allowed, self.closed, self.banned, self.sources, self.findings, arrays
 
     @property
     def grouped(self) -> bool:
@@ -78,6 +88,7 @@ def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
             eligibility.closed[name] = f"tainted {taints[0].key}" if cluster.ready else "not Ready"
         if any(_evicts(taint, cluster, cycle.now) for taint in taints):
             eligibility.banned.add(name)
+    eligibility.findings = _findings(eligibility, cycle)
     return eligibility
 
 
@@ -115,7 +126,7 @@ def _untolerated(cluster: Cluster, placement: Placement, now: float) -> list[Clu
     return [taint for taint in cluster.taints if taint.effect != "PreferNoSchedule" and not tolerated(taint)]
 
 
-def cluster_findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
+def _findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
     findings = []
     if eligibility.unknown:
         message = (

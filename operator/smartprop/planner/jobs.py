@@ -26,7 +26,7 @@ from smartprop.planner.spill import spill
 
 class JobQueue:
     def __init__(self, cases: list[Case], cycle: Cycle) -> None:
-        self._cases = {case.presence.ref: case for case in cases}
+        self._cases = {case.presence.ref: case for case in cases if case.presence.job}
         self._cycle = cycle
         self._learned = cache(self._durations_of)
 

@@ -16,7 +16,7 @@ def lost_together(cycle: Cycle) -> set[str]:
     together = {cluster.name for cluster in down if _fell_with_most(cluster, down, len(clusters))}
     for name in together:
         cycle.timers.restart("outage", name)
-    vanished = {name for presence in cycle.presences for name in presence.dispatched} - set(clusters)
+    vanished = {name for presence in cycle.unsteady for name in presence.dispatched} - set(clusters)
     return together | (vanished if len(vanished) > len(clusters) else set())
 
 

@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import generated_name
 from smartprop.fleet.snapshot import Key, Snapshot
 from smartprop.fleet.workloads import Ref, Workload
 from smartprop.planner.findings import Finding, Reason
+
+# Workloads by namespace and label. With no label, all of the namespace.
+_Index = dict[tuple[str, tuple[str, str] | None], list[Workload]]
 
 
 @dataclass
@@ -19,35 +23,44 @@ class Ownership:
 
 def settle_ownership(snapshot: Snapshot) -> Ownership:
     ownership = Ownership()
-    by_namespace: dict[str, list[Workload]] = defaultdict(list)
-    for workload in snapshot.workloads.values():
-        by_namespace[workload.namespace].append(workload)
-
+    index = _by_label(snapshot)
     contenders: dict[Ref, list[Policy]] = defaultdict(list)
     for policy in snapshot.policies.values():
         if isinstance(policy, Policy) and not policy.deleted_at:
-            named = _selected(policy, by_namespace[policy.namespace])
+            named = _selected(policy, index)
             refs = {ref for ref in named if ref.kind != "Job" or ref in snapshot.workloads}
-            ownership.findings[policy.key] += _missing(policy, refs, snapshot)
+            if not refs or not refs <= snapshot.workloads.keys():
+                ownership.findings[policy.key] += _missing(policy, refs, snapshot)
             for ref in refs:
                 contenders[ref].append(policy)
 
     for ref, policies in sorted(contenders.items()):
-        incumbent = _incumbent(ref, snapshot)
-        winner, *losers = sorted(policies, key=lambda policy: _precedence(policy, incumbent))
+        if len(policies) > 1:
+            policies.sort(key=partial(_precedence, incumbent=_incumbent(ref, snapshot)))
+        winner, *losers = policies
         ownership.winners[ref] = winner
         for loser in losers:
             ownership.findings[loser.key].append(_conflict(ref, winner))
     return ownership
 
 
-def _selected(policy: Policy, neighbours: list[Workload]) -> set[Ref]:
+def _by_label(snapshot: Snapshot) -> _Index:
+    index: _Index = defaultdict(list)
+    for workload in snapshot.workloads.values():
+        for label in (None, *workload.labels.items()):
+            index[workload.namespace, label].append(workload)
+    return index
+
+
+def _selected(policy: Policy, index: _Index) -> set[Ref]:
     refs = set()
     for selector in policy.spec.resource_selectors:
         if selector.picks_workloads and selector.name:
             refs.add(Ref(policy.namespace, selector.kind, selector.name))
         elif selector.picks_workloads:
-            refs.update(workload.ref for workload in neighbours if workload.picked_by(selector))
+            labels = (selector.label_selector and selector.label_selector.match_labels) or {}
+            fewest = min((index[policy.namespace, label] for label in (None, *labels.items())), key=len)
+            refs.update(workload.ref for workload in fewest if workload.picked_by(selector))
     return refs
 
 

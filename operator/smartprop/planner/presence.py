@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from smartprop.api.memory import Memory, Split
-from smartprop.api.propagation import Propagation, generated_name
+from smartprop.api.propagation import Propagation
 from smartprop.fleet.bindings import NO_REPORT, Binding, Report
 from smartprop.fleet.jobs import Job
 from smartprop.fleet.members import Member, PodGroup
@@ -24,6 +24,7 @@ class Presence:
     generated: Propagation | None
     pods: Pods
     overrides: list[Override]
+    selected: bool = False
     # The weights in force, or those that adopting the workload would put in force.
     weights: Split = field(default_factory=dict)
     counts: Split = field(default_factory=dict)
@@ -31,11 +32,11 @@ class Presence:
     blocked: Split = field(default_factory=dict)
     refused: Split = field(default_factory=dict)
 
-    @property
+    @cached_property
     def ref(self) -> Ref:
         return self.workload.ref
 
-    @property
+    @cached_property
     def job(self) -> Job | None:
         return self.workload if isinstance(self.workload, Job) else None
 
@@ -47,7 +48,7 @@ class Presence:
     @cached_property
     def holder(self) -> str:
         """The policy that claimed the workload, unless it is ours."""
-        if self.workload.claimed_by not in ("", generated_name(self.ref.kind, self.ref.name)):
+        if self.workload.claimed_by not in ("", self.workload.generated_key[1]):
             return f"PropagationPolicy {self.workload.claimed_by}"
         name = self.workload.claimed_by_cluster_policy
         return f"ClusterPropagationPolicy {name}" if name else ""
@@ -92,6 +93,19 @@ class Presence:
         before = self.memory.step.before if self.memory.step else {}
         return dict(Counter(self.counts) | Counter(self.dispatched) | Counter(before))
 
+    @cached_property
+    def steady(self) -> bool:
+        """Exactly the assigned pods are on nodes, so it has no room promised and none about to be freed."""
+        shown = {name: self.bound(name) for name in self.pods}
+        groups = [group for each in self.pods.values() for group in each]
+        size = {} if self.pod_overridden else self.workload.pod.size
+        return (
+            shown == self.counts == self.assigned
+            and not any(group.terminating or group.unschedulable or group.unbound for group in groups)
+            and all(group.size.get(name, 0) >= amount for group in groups for name, amount in size.items())
+            and not any(self.report(name).rolling for name in self.counts)
+        )
+
     def report(self, cluster: str) -> Report:
         return self.binding.report(cluster) if self.binding else NO_REPORT
 
@@ -133,31 +147,49 @@ def pods_by_workload(members: Mapping[str, Member]) -> dict[Ref, Pods]:
     return pods
 
 
-def observe(snapshot: Snapshot, pods: Mapping[Ref, Pods], selected: Container[Ref]) -> Iterator[Presence]:
+def observe(
+    snapshot: Snapshot,
+    pods: Mapping[Ref, Pods],
+    selected: Container[Ref],
+    earlier: Mapping[Ref, Presence] = {},
+) -> Iterator[Presence]:
+    """An earlier presence that was steady is used again for as long as all that it came from is the same."""
     for ref, workload in sorted(snapshot.workloads.items()):
         binding = snapshot.bindings.get(ref)
-        generated = snapshot.propagations.get((ref.namespace, generated_name(ref.kind, ref.name)))
-        presence = Presence(
-            workload,
-            # A binding outlives a deleted workload of the same name for a moment.
-            binding if binding and binding.resource_uid == workload.uid else None,
-            generated if generated and generated.ours else None,
-            pods.get(ref, {}),
-            [override for override in snapshot.overrides if override.covers(workload)],
-        )
-        if job := presence.job:
-            presence.weights = _job_home(presence)
-            shares = (
-                divide(job.replicas, _surviving(presence.weights, snapshot), job.uid) | presence.dispatched
-            )
-            wanted = {name: job.pods_wanted(share, presence.report(name)) for name, share in shares.items()}
-            presence.counts = dict(+Counter(wanted))
-        elif ref in selected or presence.ours_stand:
-            presence.weights = _weights(presence)
-            presence.counts = divide(workload.replicas, _surviving(presence.weights, snapshot), workload.uid)
+        # A binding outlives a deleted workload of the same name for a moment.
+        binding = binding if binding and binding.resource_uid == workload.uid else None
+        generated = snapshot.propagations.get(workload.generated_key)
+        generated = generated if generated and generated.ours else None
+        overrides = [override for override in snapshot.overrides if override.covers(workload)]
+        was, seen = earlier.get(ref), pods.get(ref, {})
+        unchanged = was and was.workload is workload and was.binding is binding and was.generated is generated
+        if (
+            was
+            and unchanged
+            and was.steady
+            and (was.selected, was.overrides, was.pods) == (ref in selected, overrides, seen)
+        ):
+            was.pods = seen  # Equal, but the layout knows groups by their identity.
+            yield was
         else:
-            presence.counts = presence.dispatched
-        yield presence
+            yield _with_counts(
+                Presence(workload, binding, generated, seen, overrides, ref in selected), snapshot
+            )
+
+
+def _with_counts(presence: Presence, snapshot: Snapshot) -> Presence:
+    workload = presence.workload
+    if job := presence.job:
+        presence.weights = _job_home(presence)
+        shares = divide(job.replicas, _surviving(presence.weights, snapshot), job.uid) | presence.dispatched
+        wanted = {name: job.pods_wanted(share, presence.report(name)) for name, share in shares.items()}
+        presence.counts = dict(+Counter(wanted))
+    elif presence.selected or presence.ours_stand:
+        presence.weights = _weights(presence)
+        presence.counts = divide(workload.replicas, _surviving(presence.weights, snapshot), workload.uid)
+    else:
+        presence.counts = presence.dispatched
+    return presence
 
 
 def _job_home(presence: Presence) -> Split:

@@ -40,7 +40,7 @@ class Promises:
 
 def keep_promises(cycle: Cycle) -> Promises:
     promises = Promises()
-    for presence in sorted(cycle.presences, key=lambda item: (item.memory.written_at, item.memory.turn)):
+    for presence in sorted(cycle.unsteady, key=lambda item: (item.memory.written_at, item.memory.turn)):
         _reserve_growth(presence, cycle)
         to_come = _to_come(presence, cycle)
         if not to_come:
@@ -65,9 +65,8 @@ def before(arrivals: list[Arrival], nodes: Nodes) -> Nodes:
 def _reserve_growth(presence: Presence, cycle: Cycle) -> None:
     """Pods of a smaller template are being replaced, so nodes must hold either them or their successors."""
     size, timers = presence.workload.pod.size, cycle.timers
-    if timers.subject("size", presence.ref) not in (None, size):
+    if cycle.earlier.get(presence.ref, presence).workload.pod.size != size:
         timers.restart("resized", presence.ref)
-    timers.restart("size", presence.ref, subject=size)
     recently = (
         timers.running("resized", presence.ref)
         and timers.age("resized", presence.ref) < cycle.settings.max_data_age
@@ -102,7 +101,7 @@ def counted_twice(clusters: Iterable[str], cycle: Cycle) -> bool:
     """A recent promise is kept whole, though the cluster's summary may show it already."""
     doubted = cycle.doubts.keys() & clusters
     return bool(doubted) and any(
-        doubted & item.counts.keys() for item in cycle.presences if not _is_summarised(item, cycle)
+        doubted & item.counts.keys() for item in cycle.unsteady if not _is_summarised(item, cycle)
     )
 
 

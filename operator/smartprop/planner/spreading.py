@@ -45,11 +45,11 @@ class _Rules:
 
 
 def _rules_of(case: Case, cycle: Cycle) -> _Rules | None:
-    split = cycle.layout.per_cluster(case.split)
-    spread = case.spread(split * 0)
-    if not (spread or case.eligibility.grouped):
+    placement = case.policy.spec.placement
+    if not (case.eligibility.grouped or placement.spread_constraints or placement.min_replicas_per_cluster):
         return None
-    spread = spread or Spread((), 0, split * 0)
+    split = cycle.layout.per_cluster(case.split)
+    spread = case.spread(split * 0) or Spread((), 0, split * 0)
     tiers = (case.ask(0, case.caps(cycle), cycle, case.split).groups or case.eligibility.groups)[0]
     is_open = cycle.layout.per_cluster(dict.fromkeys(case.eligibility.open, 1)) > 0
     reached = np.logical_or.accumulate(tiers)
@@ -57,10 +57,15 @@ def _rules_of(case: Case, cycle: Cycle) -> _Rules | None:
     return _Rules(spread, reached[-1], is_open & next(enough, reached[-1]))
 
 
+def breaks_rules(case: Case, cycle: Cycle) -> bool:
+    rules = _rules_of(case, cycle)
+    return bool(rules and not case.whole and any(rules.flaws(cycle.layout.per_cluster(case.split))))
+
+
 def better_spread(case: Case, caps: Split, cycle: Cycle) -> Split | None:
-    """The split with the fewest moves that comes closer to the rules, if there is one."""
+    """For a split that `breaks_rules`: the one with the fewest moves that comes closer, if there is one."""
     rules, split = _rules_of(case, cycle), cycle.layout.per_cluster(case.split)
-    if rules is None or case.whole or not any(rules.flaws(split)):
+    if rules is None or case.whole:
         return None
     clusters = cycle.snapshot.clusters
     steady = {name: cap for name, cap in caps.items() if clusters[name].since <= cycle.now - _STEADY}

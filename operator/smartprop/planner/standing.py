@@ -3,7 +3,6 @@
 from collections import Counter
 
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import generated_name
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.eligibility import Eligibility
@@ -21,8 +20,8 @@ def open_case(policy: Policy, presence: Presence, eligibility: Eligibility, cycl
 
 
 def _is_untouchable(case: Case, cycle: Cycle) -> bool:
-    presence, ref = case.presence, case.presence.ref
-    existing = cycle.snapshot.propagations.get((ref.namespace, generated_name(ref.kind, ref.name)))
+    presence = case.presence
+    existing = cycle.snapshot.propagations.get(case.workload.generated_key)
     if existing and not existing.ours:
         message = (
             f"needs the name of PropagationPolicy {existing.name}, which is not smartprop's. Rename that."

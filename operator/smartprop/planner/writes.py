@@ -1,6 +1,8 @@
 """Turns decisions into the policies that should exist."""
 
+from collections.abc import Container
 from dataclasses import dataclass
+from functools import cached_property
 
 from smartprop.api.memory import Split
 from smartprop.api.policy import Policy
@@ -26,14 +28,14 @@ class Write:
     # The workload whose state this was planned from. A companion has none.
     ref: Ref | None = None
 
-    @property
+    @cached_property
     def needed(self) -> bool:
         return self.body is None or self.current is None or not render.is_current(self.current, self.body)
 
 
 def for_case(case: Case, cycle: Cycle) -> Write | None:
     presence, ref = case.presence, case.presence.ref
-    key = ref.namespace, generated_name(ref.kind, ref.name)
+    key = case.workload.generated_key
     if presence.job:
         return _for_job(case, key, cycle)
     if case.untouchable:
@@ -143,10 +145,12 @@ def for_companion(policy: Policy, eligibility: Eligibility, cases: list[Case], c
     return Write(key, policy.key, render.companion(policy, clusters), current) if clusters else None
 
 
-def for_dropped(selected: set[Ref], cycle: Cycle) -> list[Write]:
+def for_dropped(selected: Container[Ref], cycle: Cycle) -> list[Write]:
     """Deletes the policies of workloads that their owner no longer selects. Their pods keep running."""
     writes = []
-    for key, generated in cycle.snapshot.propagations.items():
+    in_use = {presence.workload.generated_key for presence in cycle.presences if presence.selected}
+    for key in sorted(cycle.snapshot.propagations.keys() - in_use):
+        generated = cycle.snapshot.propagations[key]
         owner = generated.owner and cycle.snapshot.policies.get((generated.namespace, generated.owner.name))
         if not isinstance(owner, Policy) or owner.deleted_at or _hands_off(owner) or generated.deleted_at:
             continue

@@ -1,0 +1,127 @@
+"""Conclude: the policies that should exist, and each status."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from smartprop.api.policy import Policy, PolicyRecord
+from smartprop.api.propagation import COMPANION, Propagation, generated_name
+from smartprop.api.status import Status
+from smartprop.fleet.snapshot import Key
+from smartprop.planner.case import Case
+from smartprop.planner.cycle import Cycle
+from smartprop.planner.findings import Finding, Reason
+from smartprop.planner.job_reports import report_job
+from smartprop.planner.ownership import Ownership
+from smartprop.planner.rest import Rest
+from smartprop.planner.status import status_of
+from smartprop.planner.timers import Starts
+from smartprop.planner.writes import Write, for_absent, for_case, for_companion, for_dropped
+
+
+@dataclass
+class Plan:
+    cycle: Cycle
+    cases: list[Case]
+    # The generated policies of all that is not resting, in the order to write them. Most need no write.
+    writes: list[Write] = field(default_factory=list)
+    statuses: dict[Key, Status] = field(default_factory=dict)
+    # The policies whose stored status differs.
+    outdated: list[Key] = field(default_factory=list)
+    findings: dict[Key, list[Finding]] = field(default_factory=dict)
+
+    @property
+    def timers(self) -> Starts:
+        return self.cycle.timers.starts
+
+
+def conclude(cases: list[Case], ownership: Ownership, rest: Rest, cycle: Cycle) -> Plan:
+    result = Plan(cycle, sorted(cases, key=lambda case: (not case.split, case.turn)))
+    by_policy: dict[Key, list[Case]] = defaultdict(list)
+    for case in result.cases:
+        by_policy[case.policy.key].append(case)
+    writes = [write for case in result.cases if (write := _conclude_case(case, rest, cycle))]
+    writes += _for_missing_workloads(ownership, rest, cycle)
+    for write in writes:
+        ownership.findings[write.owner] += _refusal(write, cycle)
+    for key, policy in sorted(cycle.snapshot.policies.items()):
+        if not policy.deleted_at:
+            _conclude_policy(policy, by_policy[key], ownership.findings[key], rest, result)
+    result.writes += writes
+    return result
+
+
+def _conclude_case(case: Case, rest: Rest, cycle: Cycle) -> Write | None:
+    write = None
+    if not case.resting:
+        _report_wait(case)
+        if case.presence.job:
+            report_job(case, cycle)
+        write = for_case(case, cycle)
+    rest.note_case(case, written=bool(write and write.needed))
+    return write
+
+
+def _report_wait(case: Case) -> None:
+    binding, generated = case.presence.binding, case.presence.generated
+    if case.frozen or case.recommending or not case.split:
+        return
+    applied = bool(binding and binding.split) if case.presence.job else generated and case.presence.settled
+    if binding is None or binding.suspended or not applied:
+        cause = f": {binding.scheduling_error}" if binding and binding.scheduling_error else "."
+        case.report(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}")
+
+
+def _for_missing_workloads(ownership: Ownership, rest: Rest, cycle: Cycle) -> list[Write]:
+    absent = sorted(ownership.winners.keys() - cycle.snapshot.workloads.keys())
+    policies = ((ref, ownership.winners[ref]) for ref in absent)
+    reserved = (for_absent(each, ref, rest.eligibility(each.spec.placement), cycle) for ref, each in policies)
+    return [*filter(None, reserved), *for_dropped(ownership.winners.keys(), cycle)]
+
+
+def _refusal(write: Write | None, cycle: Cycle) -> list[Finding]:
+    if not (write and write.key in cycle.snapshot.refusals and write.needed):
+        return []
+    cause = cycle.snapshot.refusals[write.key].rstrip(".")
+    return [Finding(Reason.WriteRefused, f"PropagationPolicy {write.key[1]} was refused: {cause}.")]
+
+
+def _conclude_policy(
+    policy: PolicyRecord, cases: list[Case], shared: list[Finding], rest: Rest, result: Plan
+) -> None:
+    cycle, key = result.cycle, policy.key
+    companion = cycle.snapshot.propagations.get((policy.namespace, generated_name(COMPANION, policy.name)))
+    eligibility = rest.eligibility(policy.spec.placement) if isinstance(policy, Policy) else None
+    findings = shared + _own_findings(policy, cases, companion, rest, cycle)
+    findings += [finding for case in cases for finding in case.findings]
+    result.findings[key], basis = findings, (companion, cycle.snapshot.learned, eligibility)
+    if status := rest.status(policy, cases, findings, basis):
+        result.statuses[key] = status
+        return
+    write = (
+        for_companion(policy, eligibility, cases, cycle)
+        if eligibility and isinstance(policy, Policy)
+        else None
+    )
+    result.writes += filter(None, [write])
+    findings += _refusal(write, cycle)
+    sources = eligibility.sources if eligibility else {}
+    status = result.statuses[key] = status_of(policy, findings, cases, sources, cycle)
+    if status.to_json() != policy.status:
+        result.outdated.append(key)
+    elif not (write and write.needed):
+        rest.note_status(policy, cases, findings, basis, status)
+
+
+def _own_findings(
+    policy: PolicyRecord, cases: list[Case], companion: Propagation | None, rest: Rest, cycle: Cycle
+) -> list[Finding]:
+    if not isinstance(policy, Policy):
+        return [Finding(Reason.InvalidSpec, f"{policy.fault}. Its generated policies stay as they are.")]
+    eligibility, sizes = rest.eligibility(policy.spec.placement), (case.workload.pod.size for case in cases)
+    findings = eligibility.findings + cycle.objectives.findings(
+        policy.spec.objective, eligibility.open, sizes
+    )
+    if companion and not companion.ours:
+        message = f"PropagationPolicy {companion.name} is not smartprop's, which needs its name. Rename it."
+        findings.append(Finding(Reason.NameTaken, message))
+    return findings
