@@ -111,6 +111,6 @@ class JobWorld(World):
                 pod.gone_at = self.now
 
     def _snapshot(self):
-        jobs = [WORKLOADS["Job"].parse(job.manifest()) for job in self.jobs.values()]
-        bindings = [BINDING.parse(job.binding()) for job in self.jobs.values() if job.split]
+        jobs = [self.stored(WORKLOADS["Job"], job.manifest()) for job in self.jobs.values()]
+        bindings = [self.stored(BINDING, job.binding()) for job in self.jobs.values() if job.split]
         return super()._snapshot().including([*jobs, *bindings])

@@ -78,6 +78,7 @@ class World:
         self.taints, self.left, self.blind, self.lag = {}, set(), set(), 0
         # Further fields of Cluster objects, by cluster.
         self.specs, self.annotations = {}, {}
+        self._store = {}
         self.writes, self.plan, self.snapshot, self._history = [], None, None, deque()
 
     def deploy(self, name, replicas, cpu=1, kind="Deployment", template=None, **spec):
@@ -129,8 +130,9 @@ class World:
             self.proposals = (
                 last(proposing(self.plan.cases, self.plan.cycle, only_room=look is Look.ROOM)) or ()
             )
-        for (_, name), status in self.plan.statuses.items():
-            self.policies[name] = self.policies[name].model_copy(update={"status": status.to_json()})
+        for key in self.plan.outdated:
+            status = self.plan.statuses[key].to_json()
+            self.policies[key[1]] = self.policies[key[1]].model_copy(update={"status": status})
         needed = [write for write in self.plan.writes if write.needed]
         for write in needed:
             self.generated.pop(write.key[1], None)
@@ -192,6 +194,13 @@ class World:
             return app.reports.get(cluster)
         return member.status(app.ref, self.now) if app.ref in member.copies else None
 
+    def stored(self, kind, raw):
+        """As in the operator's store, an object that has not changed is the same object."""
+        key, text = (kind.name, raw["metadata"]["name"]), repr(raw)
+        if self._store.get(key, ("",))[0] != text:
+            self._store[key] = text, kind.parse(raw)
+        return self._store[key][1]
+
     def _snapshot(self):
         down = Member(problem="Prometheus cannot be reached")
         seen = {name: down if name in self.blind else member for name, member in self._history[0].items()}
@@ -200,8 +209,8 @@ class World:
                 *(self._cluster(name) for name in self.members if name not in self.left),
                 *self.policies.values(),
                 *self.generated.values(),
-                *(WORKLOADS[app.ref.kind].parse(app.manifest()) for app in self.apps.values()),
-                *(BINDING.parse(app.binding()) for app in self.apps.values() if app.spec),
+                *(self.stored(WORKLOADS[app.ref.kind], app.manifest()) for app in self.apps.values()),
+                *(self.stored(BINDING, app.binding()) for app in self.apps.values() if app.spec),
                 *self.extras,
             ]
         )
@@ -221,4 +230,4 @@ class World:
         }
         metadata = {"name": name, "annotations": self.annotations.get(name, {})}
         spec = {"taints": self.taints.get(name, [])} | self.specs.get(name, {})
-        return CLUSTER.parse({"metadata": metadata, "spec": spec, "status": status})
+        return self.stored(CLUSTER, {"metadata": metadata, "spec": spec, "status": status})
