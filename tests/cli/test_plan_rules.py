@@ -9,6 +9,9 @@ from tests.combinations import HOST
 from tests.test_rules import NODES, apart, near, pod, quota
 
 
+pytestmark = pytest.mark.usefixtures("untrained")
+
+
 def deployment(template, replicas):
     spec = {"replicas": replicas, "template": template}
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": template["metadata"], "spec": spec}
@@ -40,7 +43,7 @@ def test_two_workloads_share_six_places(tmp_path, db, web, objects, cause):
 def test_a_workload_follows_one_that_waits_with_it(tmp_path):
     app, db = pod("app", affinity=near("db", HOST)), pod("db", affinity=apart("db", HOST))
     result = planned(tmp_path, [deployment(app, 2), deployment(db, 1)])
-    assert result.exit_code == 0
+    assert result.exit_code == 0, result.stderr
     first, second = splits(result).values()
     assert (list(first.values()), list(second.values())) == ([1], [2])
     assert first.keys() == second.keys()
