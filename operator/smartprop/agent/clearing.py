@@ -4,7 +4,7 @@ Only pods that the ReplicaSet is certain to delete count as gone. Choosing evict
 of the nearest nodes gets a greedy cover of its own, and the best of those is extended while replicas wait.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,8 +19,9 @@ from smartprop.fleet.nodes import Floats, Ints, Nodes
 from smartprop.simulator.replicaset import to_level
 from smartprop.simulator.scheduler import node_slots, request_on
 
-# The budget of work: clusters searched, nodes tried in each, and retries when evicted pods find no room.
-_CLUSTERS, _NODES, _RETRIES = 12, 12, 6
+# The budget of work: clusters searched, covers added in each, nodes tried for one cover, and retries when
+# evicted pods find no room.
+_CLUSTERS, _STAGES, _NODES, _RETRIES = 12, 40, 12, 6
 
 # The most pods that each of these workloads keeps on any node of the cluster.
 Levels = dict[Tenant, int]
@@ -45,11 +46,10 @@ def make_room(nodes: Nodes, tenants: Sequence[Tenant], need: Ask, table: Table) 
     nearest = reachable[np.argsort(lacking(nodes, need)[reachable], kind="stable")]
     for cluster in list(dict.fromkeys(nodes.cluster_of[nearest].tolist()))[:_CLUSTERS]:
         movable = {tenant: int(room.sum() - room[cluster]) for tenant, room in elsewhere.items()}
-        found = _Site(nodes, need, cluster, nearest[nodes.cluster_of[nearest] == cluster], movable).clear(
-            table
-        )
-        best = found if found and (best is None or found.price < best.price) else best
-        yield best
+        site = _Site(nodes, need, cluster, nearest[nodes.cluster_of[nearest] == cluster], movable)
+        for found in site.clear(table):
+            best = found if found and (best is None or found.price < best.price) else best
+            yield best
 
 
 def fitting(nodes: Nodes, need: Ask, cluster: int, table: Table) -> int:
@@ -82,29 +82,39 @@ class _Site:
     # The most pods of each workload that other clusters could take.
     movable: dict[Tenant, int]
 
-    def clear(self, table: Table) -> Clearing | None:
+    def clear(self, table: Table) -> Iterator[Clearing | None]:
         for _ in range(_RETRIES):
-            levels, after, relocations = self._cheapest(), self.nodes, []
-            for tenant in sorted(levels, key=lambda tenant: self.movable[tenant]):
-                leaving = self._pods({tenant: levels[tenant]})
-                most = tenant.split - leaving * (np.arange(len(tenant.split)) == self.cluster)
-                if not (relocation := evict(after, tenant, table, most, tenant.ask.costs)):
-                    self.movable[tenant] = leaving - 1
-                    break
-                relocations.append(relocation)
-                after = relocation.applied(after, surely=True)
-            else:
+            levels = yield from self._cheapest()
+            if evicted := self._evicted(levels, table):
+                after, relocations = evicted
                 replicas = fitting(after, self.need, self.cluster, table)
-                gains = replicas > fitting(self.nodes, self.need, self.cluster, table)
-                return Clearing(relocations, self.cluster, replicas) if gains else None
-        return None
+                if replicas > fitting(self.nodes, self.need, self.cluster, table):
+                    yield Clearing(relocations, self.cluster, replicas)
+                return
 
-    def _cheapest(self) -> Levels:
+    def _evicted(self, levels: Levels, table: Table) -> tuple[Nodes, list[Relocation]] | None:
+        """None if a workload cannot go, in which case the next try asks less of it."""
+        after, relocations = self.nodes, []
+        for tenant in sorted(levels, key=lambda tenant: self.movable[tenant]):
+            leaving = self._costs[tenant][levels[tenant]]
+            most = tenant.split - leaving * (np.arange(len(tenant.split)) == self.cluster)
+            if not (relocation := evict(after, tenant, table, most, tenant.ask.costs)):
+                self.movable[tenant] = leaving - 1
+                return None
+            relocations.append(relocation)
+            after = relocation.applied(after, surely=True)
+        return after, relocations
+
+    def _cheapest(self) -> Generator[None, None, Levels]:
         """Adds a node's cover at a time, and keeps the stage with the fewest pods for each replica."""
-        stages: list[Levels] = [{}]
-        while self._gained(stages[-1]) < self.need.count and (wider := self._widened(stages[-1])):
-            stages.append(wider)
-        return min(map(self._pruned, reversed(stages[1:])), key=self._price, default={})
+        levels: Levels = {}
+        stages: list[Levels] = []
+        while len(stages) < _STAGES and self._gained(levels) < self.need.count:
+            if not (levels := self._widened(levels) or {}):
+                break
+            stages.append(self._pruned(levels))
+            yield
+        return min(reversed(stages), key=self._price, default={})
 
     def _widened(self, levels: Levels) -> Levels | None:
         freed, gained = self._freed(levels), self._gained(levels)
