@@ -22,6 +22,8 @@ from smartprop.simulator.scheduler import node_slots, request_on
 # The budget of work: clusters searched, covers added in each, nodes tried for one cover, and retries when
 # evicted pods find no room.
 _CLUSTERS, _STAGES, _NODES, _RETRIES = 12, 40, 12, 6
+# A cover takes longer in a larger fleet, so there one search makes less room and the next goes on.
+_NODE_STAGES = 100_000
 
 # The most pods that each of these workloads keeps on any node of the cluster.
 Levels = dict[Tenant, int]
@@ -109,7 +111,8 @@ class _Site:
         """Adds a node's cover at a time, and keeps the stage with the fewest pods for each replica."""
         levels: Levels = {}
         stages: list[Levels] = []
-        while len(stages) < _STAGES and self._gained(levels) < self.need.count:
+        most = np.clip(_NODE_STAGES // len(self.nodes.cluster_of), 2, _STAGES)
+        while len(stages) < most and self._gained(levels) < self.need.count:
             if not (levels := self._widened(levels) or {}):
                 break
             stages.append(self._pruned(levels))
@@ -144,7 +147,7 @@ class _Site:
         for tenant, costs in self._costs.items():
             level = levels.get(tenant, len(costs) - 1)
             if there := min(int(tenant.pods[node]), level):
-                request = request_on(tenant.ask.demand, np.array([node]))[:, 0]
+                request = self._requests[tenant][:, 0]
                 for lower in range(there if tenant.ranked and not tenant.ask.whole else 1):
                     if costs[lower] <= self.movable[tenant]:
                         yield tenant, lower, request * (there - lower), costs[lower] - costs[level]
@@ -168,10 +171,19 @@ class _Site:
         return min(room - self._room, self.need.count)
 
     def _freed(self, levels: Levels) -> Nodes:
-        gone = (
-            tenant.ask.demand.request * np.maximum(tenant.pods - level, 0) for tenant, level in levels.items()
-        )
-        return replace(self.nodes, requested=self.nodes.requested - sum(gone, 0))
+        requested, here = self.nodes.requested.copy(), self._here
+        for tenant, level in levels.items():
+            requested[:, here] -= self._requests[tenant] * np.maximum(tenant.pods[here] - level, 0)
+        return replace(self.nodes, requested=requested)
+
+    @cached_property
+    def _here(self) -> slice:
+        return slice(*np.searchsorted(self.nodes.cluster_of, [self.cluster, self.cluster + 1]))
+
+    @cached_property
+    def _requests(self) -> dict[Tenant, Floats]:
+        """[resources, 1]: a pod has one size within a cluster."""
+        return {tenant: request_on(tenant.ask.demand, self.candidates[:1]) for tenant in self._costs}
 
     @cached_property
     def _room(self) -> int:
@@ -180,8 +192,7 @@ class _Site:
     @cached_property
     def _costs(self) -> dict[Tenant, list[int]]:
         """The pods to move for each level, up to the level that moves none."""
-        here = self.nodes.cluster_of == self.cluster
-        held = {tenant: tenant.pods[here] for tenant in self.movable if tenant.split[self.cluster]}
+        held = {tenant: tenant.pods[self._here] for tenant in self.movable if tenant.split[self.cluster]}
         return {
             tenant: [to_level(pods, level) for level in range(pods.max() + 1)]
             for tenant, pods in held.items()

@@ -22,8 +22,8 @@ def _is_rebalancing(case: Case, cycle: Cycle) -> bool:
     """Until the source stops showing the pods that it left behind."""
     if case.frozen or case.recommending:
         return False
-    lingering = any(case.presence.shrinks(name) for name in case.presence.pods)
-    return bool(case.memory.target) or (lingering and case.memory.rebalance_after > cycle.now)
+    cooling = case.memory.rebalance_after > cycle.now
+    return bool(case.memory.target) or (cooling and any(map(case.presence.shrinks, case.presence.pods)))
 
 
 class Mover:
