@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.burst import plan_burst
+from smartprop.agent.followers import leaders_of
 from smartprop.agent.mask import limits
 from smartprop.api.memory import Split
 from smartprop.fleet.workloads import Ref
@@ -68,7 +69,12 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
 def _plan_together(needs: list[_Need], cycle: Cycle) -> dict[_Need, Arrival]:
     """In the order of release. Those that fit nowhere are left out: they would be searched every cycle."""
     asks = {need: need.ask(cycle) for need in needs}
-    hopeful = [need for need, ask in asks.items() if ask.count and limits(cycle.nodes, ask).any()]
+    leaders = leaders_of(list(asks.values()))
+    hopeful = [
+        need
+        for index, (need, ask) in enumerate(asks.items())
+        if ask.count and (leaders.get(index) or limits(cycle.nodes, ask).any())
+    ]
     placements = plan_burst(cycle.nodes, [asks[need] for need in hopeful], cycle.table) if hopeful else []
     return {
         hopeful[item.index]: Arrival(asks[hopeful[item.index]].demand, item.counts, item.per_node)
