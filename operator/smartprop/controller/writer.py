@@ -61,7 +61,7 @@ class Writer:
         rest = (write for write in needed if write.ref and (write.owner not in lacking or _runs(write)))
         await _each(rest, lambda write: self._write(write, snapshot, leading))
         await _each(
-            plan.statuses, lambda key: self._report(snapshot.policies[key], plan.statuses[key], leading)
+            plan.outdated, lambda key: self._report(snapshot.policies[key], plan.statuses[key], leading)
         )
 
     async def _write(self, write: Write, snapshot: Snapshot, leading: Callable[[], bool]) -> None:
@@ -119,9 +119,9 @@ class Writer:
         self.refusals[key], self._retry_at[key] = message, time.monotonic() + _RETRY_REFUSED
 
     async def _report(self, policy: PolicyRecord, status: Status, leading: Callable[[], bool]) -> None:
-        content = status.to_json()
-        if content == policy.status or not leading():
+        if not leading():
             return
+        content = status.to_json()
         body = {"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": policy.name}, "status": content}
         try:
             self._keep(POLICY, await self._api.apply(f"{POLICY.path(*policy.key)}/status", body, policy))
