@@ -67,6 +67,8 @@ def test_live_answers_under_the_operators_own_permissions(bed, user, start, monk
     assert "large enough" in clusters["member1"]["limit"]
     assert clusters["member2"]["data"]["source"] == "memberApi" and not policy["notes"]
 
+    assert "Ready=True (Placed)" in smartprop("explain", "web", "-n", user.namespace, *live).stdout
+
     room = by_name(json.loads(smartprop("fleet", "-o", "json", *live).stdout)["clusters"])
     assert room["member2"]["resources"]["cpu"] == {
         "allocatable": 16000,
@@ -101,8 +103,8 @@ def test_doctor_gives_the_fix_for_each_fault(bed, user, restoring_crd):
     assert "nobody may not list smartpropagationpolicies" in checks["RBAC"]["detail"]
     assert "manifests/karmada" in checks["RBAC"]["fix"]
 
-    host = doctor("--kubeconfig", bed.members["member1"].kubeconfig, code=1)
-    assert "not that of the host cluster" in host["Karmada"]["fix"]
+    host = smartprop("doctor", "--kubeconfig", bed.members["member1"].kubeconfig, code=1)
+    assert "Fix: give the kubeconfig of Karmada's API server" in host.stdout
 
 
 def test_an_uninstall_restarts_no_pod_and_leaves_workloads_scalable(bed, user, start, restoring_crd):

@@ -105,3 +105,15 @@ def test_rebalance_shows_moves_from_files_alone(tmp_path):
     flags = f"--cluster=edge={tmp_path / 'pods.json'}", "--rebalance", "-o", "json"
     (move,) = json.loads(smartprop("plan", *flags, text=json.dumps(web(8, "1"))).stdout)["moves"]
     assert move["from"] == {"edge": 8} and move["to"].get("edge", 0) < 8
+
+
+def test_a_file_that_scales_a_live_workload_is_planned_as_that_scale(monkeypatch):
+    world = World(a=[4], b=[16])
+    world.deploy("web", 3, placement={"clusterAffinity": {"clusterNames": ["a"]}})
+    world.run(5).policy("web")
+    snapshot = world.run(5).snapshot
+    monkeypatch.setattr("smartprop.cli.plan_input.read_fleet", lambda *_: snapshot)
+    world.change("web", 10)
+    manifest = web() | world.apps["web"].manifest()
+    result = smartprop("plan", text=json.dumps(manifest))
+    assert (result.exit_code, result.stdout.split()[-4:]) == (0, ["10", "4", "6", "0"])

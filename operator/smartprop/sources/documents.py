@@ -1,5 +1,6 @@
 """Kubernetes objects from YAML or JSON files, folders and standard input."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from smartprop.sources.files import read_yaml as read_yaml
 
 T = TypeVar("T")
 MAX_LIST_DEPTH = 8
+_KIND = re.compile("[A-Z][A-Za-z0-9-]*")
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -66,6 +68,9 @@ def _objects_in(content: Any, file: str, place: str) -> Iterator[Document]:
     kind = content.get("kind") if isinstance(content, dict) else None
     if not isinstance(kind, str):
         raise InputError(f"{file}: {place} is not a Kubernetes object: it has no kind")
+    # One that no API server would accept must not be skipped as a kind that we do not read.
+    if not _KIND.fullmatch(kind):
+        raise InputError(f"{file}: {place}: kind: {kind[:60]!r} is not a name such as Deployment or Node")
     if kind.endswith("List") and isinstance(items := content.get("items", []), list):
         if place.count(",") >= MAX_LIST_DEPTH:
             raise InputError(f"{file}: Lists are nested deeper than the limit of {MAX_LIST_DEPTH}")
