@@ -23,7 +23,8 @@ class _PlainGroup(TyperGroup):
     """Importing Rich would double the time of --help. The commands' own help keeps its panels."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"rich_markup_mode": None})
+        settings["rich_markup_mode"] = None
+        super().__init__(**settings)
 
 
 app = typer.Typer(
