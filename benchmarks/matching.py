@@ -17,7 +17,7 @@ from smartprop.sources.member_objects import member_of
 from tests.combinations import HOST, POOL, RACK, REQUIRED, ZONE, Draw, combination, named
 from tests.fitting import PARSE, workload
 
-CLUSTERS, NODES, PODS, APPS, SETS = 100, 125, 1500, 300, 200
+CLUSTERS, NODES, PODS, APPS, SETS = 100, 125, 1500, 300, 150
 
 
 def member_objects(cluster):
