@@ -242,6 +242,13 @@ def test_what_a_source_cannot_see_is_named_and_assumed_to_pass():
     ]
 
 
+def test_a_dead_node_that_the_pod_tolerates_is_named():
+    dead = named("Node", "dead", status={"conditions": [{"type": "Ready", "status": "False"}]})
+    fleet = fleet_of(pod("web", tolerations=[{"operator": "Exists"}]), pod("db"), objects=[dead])
+    named_rules = [unverified_rules(item.workload, fleet.layout, ["one"]) for item in fleet.presences]
+    assert named_rules == [["tolerated nodes that are not Ready"], []]
+
+
 def test_measured_use_weighs_on_load_and_not_on_room():
     fleet = fleet_of(pod("web", {"requests": {"memory": "1Mi"}}))
     fleet.demands[0] = replace(fleet.demands[0], profile=Profile(np.full((4, 24), 900, np.float32)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from smartprop.api.selectors import Taint
 from smartprop.fleet.accounts import Account, Charge
 from smartprop.fleet.admission import Admitted, admit
 from smartprop.fleet.layout import Layout
@@ -15,6 +16,8 @@ from smartprop.fleet.rules import Rules
 from smartprop.fleet.traits import NAME_LABEL, PER_POD_LABELS
 from smartprop.fleet.workloads import Workload
 from smartprop.planner.presence import Presence
+
+_NOT_READY = Taint(key="node.kubernetes.io/not-ready", effect="NoSchedule")
 
 
 def rules_of(presence: Presence, layout: Layout, created: Mapping[str, Admitted]) -> Rules:
@@ -90,7 +93,18 @@ def unverified_rules(workload: Workload, layout: Layout, clusters: Iterable[str]
     clusters = [name for name in clusters if name in layout.members]
     found = {text for name in clusters for text in _unseen(workload, layout.members[name])}
     labels = {f"node label {key}" for key in layout.hidden_labels(workload.pod, clusters)}
+    if _may_land_on_dead_nodes(workload, layout, clusters):
+        found.add("tolerated nodes that are not Ready")
     return sorted(found | labels) + workload.pod.unmodelled_rules
+
+
+def _may_land_on_dead_nodes(workload: Workload, layout: Layout, clusters: list[str]) -> bool:
+    """kube-scheduler would bind a replica there, and it would never start."""
+    pod, topology = workload.pod, layout.topology
+    if not pod.tolerates(_NOT_READY):
+        return False
+    dead = topology.cluster_of[~topology.ready & layout.selected(pod) & layout.tolerated(pod)]
+    return any(layout.cluster_index[name] in dead for name in clusters)
 
 
 def _unseen(workload: Workload, member: Member) -> Iterator[str]:
