@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -86,7 +87,7 @@ def test_priority_goes_first():
 def test_a_suspended_job_joins_the_queue_when_it_is_resumed():
     world = JobWorld(a=[2])
     job = world.submit("train", spec={"suspend": True})
-    assert not world.run(5).writes
+    assert not world.run(5).writes and world.listed("train").reason == "Suspended"
     job.spec = {}
     assert world.run(2).writes
 
@@ -166,3 +167,58 @@ def _disturb(world, rng):
             world.timers = {}
         case 10:
             world.generated.clear()
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_ended_pods_that_a_lagging_source_still_shows_do_not_void_a_reservation(deleted):
+    world = JobWorld(a=[8])
+    world.lag = 10
+    world.job_policy("urgent", {"name": "head"}, priority=9)
+    for number in range(6):
+        world.submit(f"small-{number}", cpu=2, seconds=10 + number * 7)
+    head = world.run(4).submit("head", cpu=8)
+    while not head.runs and world.now < head.submitted + 200:
+        assert world.run(2, every=2).listed("head", "urgent").reason != "DoesNotFit"
+        world.jobs = {name: job for name, job in world.jobs.items() if not (deleted and job.ended)}
+    assert head.runs
+
+
+def growable(cores, most):
+    world = JobWorld(cloud=cores)
+    pool = {"allocatable": {"cpu": 4, "memory": "4Gi"}, "maxNodes": most}
+    world.annotations["cloud"] = {"smartprop.io/node-pools": json.dumps([pool])}
+    return world
+
+
+def test_a_job_may_need_both_present_and_new_nodes():
+    world = growable([4, 4], 4)
+    job = world.submit("train", pods=3, cpu=4)
+    assert world.run(5).condition("batch").reason == "WaitingForNodes"
+    assert job.runs == [{"cloud": 3}]
+
+
+def test_a_job_is_not_sent_for_new_nodes_where_it_would_take_reserved_ones():
+    world = growable([8], 4)
+    world.job_policy("urgent", {"name": "head"}, priority=9)
+    world.submit("running", cpu=4, seconds=20)
+    head = world.run(3).submit("head", cpu=8)
+    world.run(2).submit("long", cpu=4, seconds=999, metadata={"annotations": {EXPECTED_SECONDS: "99999"}})
+    world.run(25)
+    assert head.running_since
+
+
+def test_the_policy_of_a_job_that_was_deleted_without_cascading_is_deleted():
+    world = JobWorld(a=[4])
+    world.submit("train")
+    generated = world.run(3).generated
+    generated["smartprop-job-train"] = generated["smartprop-job-train"].model_copy(update={"owners": []})
+    assert world.run(3).generated
+    world.jobs.clear()
+    assert not world.run(3).generated
+
+
+def test_a_job_whose_only_cluster_is_down_is_queued():
+    world = JobWorld(a=[4])
+    world.set_up("a", False)
+    world.submit("train")
+    assert world.run(3).condition("batch").reason == "Queued"

@@ -195,3 +195,31 @@ def test_a_malformed_pool_is_reported_and_gives_no_room():
     world.deploy("web", 3)
     assert world.run(10).weights("web") == {"a": 3}
     assert "allocatable.cpu" in world.condition("web", "Degraded").message
+
+
+def test_a_misspelt_name_empties_no_cluster_under_spread_rules():
+    world = World(a=[8], b=[8])
+    world.deploy("web", 8, placement={"minReplicasPerCluster": 1})
+    world.run(10).policy(
+        "web", placement={"minReplicasPerCluster": 1, "clusterAffinity": {"clusterNames": ["aa", "b"]}}
+    )
+    assert world.run(30).ready("web") == {"a": 4, "b": 4}
+
+
+def test_a_pool_does_not_let_replicas_into_the_headroom():
+    world = growable()
+    world.add_node("cloud", 8)
+    world.deploy("web", 8, placement={"headroomPercent": 50})
+    assert not world.run(10).running("web") and "headroomPercent" in world.condition("web").message
+
+
+def test_headroom_holds_back_no_workload_that_only_another_rule_limits():
+    world = World(a=[16], b=[16])
+    world.deploy("web", 8, placement={"headroomPercent": 5, "maxReplicasPerCluster": 3})
+    assert len(world.run(10).running("web")) == 8
+
+
+def test_a_stateful_set_goes_whole_to_a_cluster_that_can_grow():
+    world = growable(a=[4])
+    world.deploy("web", 6, kind="StatefulSet")
+    assert world.run(20).weights("web") == {"cloud": 6}

@@ -1,6 +1,5 @@
 """Building blocks that keep the API server's validation and ours the same."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -63,4 +62,4 @@ def positive(annotation: str) -> float | None:
         number = float(annotation)
     except ValueError:
         return None
-    return number if 0 < number < math.inf else None
+    return number if 1 / MAX_INT32 < number <= MAX_INT32 else None

@@ -53,7 +53,7 @@ class WorkloadStatus(Model):
     replicas: int = Field(description="The replicas that the workload asks for.")
     split: dict[str, int] = Field(description="Replicas by cluster.")
     unplaced: int = Field(description="Replicas that have no room to start.")
-    reason: str = Field(description="Placed, Finished, or why not.")
+    reason: str = Field(description="Placed, or why not. A Job may also be Suspended or Finished.")
     target: dict[str, int] | None = Field(None, description="The split that a rebalance is heading for.")
     profile: ProfileStatus | None = Field(None, description="What one replica is expected to use.")
     queue: QueueStatus | None = Field(None, description="For a Job that waits.")

@@ -42,7 +42,8 @@ def conclude(cases: list[Case], ownership: Ownership, rest: Rest, cycle: Cycle) 
     writes = [write for case in result.cases if (write := _conclude_case(case, rest, cycle))]
     writes += _for_missing_workloads(ownership, rest, cycle)
     for write in writes:
-        ownership.findings[write.owner] += _refusal(write, cycle)
+        if write.owner:
+            ownership.findings[write.owner] += _refusal(write, cycle)
     for key, policy in sorted(cycle.snapshot.policies.items()):
         if not policy.deleted_at:
             _conclude_policy(policy, by_policy[key], ownership.findings[key], rest, result)

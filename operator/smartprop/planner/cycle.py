@@ -54,7 +54,7 @@ class Cycle:
         self.presences = list(observe(snapshot, pods, selected, reusable))
         self.timers.restart("clusters", subject=clusters)
         self.timers.restart("presences", subject={presence.ref: presence for presence in self.presences})
-        self._deleted = self._pods_of_deleted_workloads(pods)
+        self.deleted = self._pods_of_deleted_workloads(pods)
         self.layout = layout_of(trust.members, self.presences)
         self.unsteady = [presence for presence in self.presences if not presence.steady]
         self.profiles = Profiles(snapshot, selected, self.layout)
@@ -102,7 +102,7 @@ class Cycle:
             {name: groups for name, groups in presence.pods.items() if presence.shrinks(name)}
             for presence in self.unsteady
         )
-        return without(self.layout.nodes, self.layout, [*self._deleted, *shrinking])
+        return without(self.layout.nodes, self.layout, [*self.deleted, *shrinking])
 
     def _pods_of_deleted_workloads(self, pods: dict[Ref, Pods]) -> list[Pods]:
         gone = sorted(pods.keys() - self.snapshot.workloads.keys())

@@ -13,6 +13,12 @@ from smartprop.planner.shortage import obstacles
 def report_hold(case: Case, hold: Hold, place: int, behind: Case | None, cycle: Cycle) -> None:
     case.queue, case.unplaced = QueueStatus(place=place, waits_for=hold.reason.value), case.workload.replicas
     pods = f"{case.unplaced} pod{'s' * (case.unplaced != 1)}"
+    unusable = [name for name in case.eligibility.allowed if not cycle.sees(name)]
+    if hold.reason == Wait.NEVER_FITS and unusable:
+        case.queue = QueueStatus(place=place, waits_for=Wait.NO_ROOM.value)
+        message = f"waits until {', '.join(unusable[:5])} can be seen, since no other cluster holds {pods}."
+        case.report(Reason.Queued, message)
+        return
     if hold.reason == Wait.NEVER_FITS:
         message = f"needs room for {pods} in one cluster, and would have none even if all Jobs ended. "
         message += (
@@ -52,6 +58,13 @@ def report_job(case: Case, cycle: Cycle) -> None:
             Reason.ClusterLost,
             f"was sent to {lost[0]}, which is not Ready and may still be running it. Restore the cluster, "
             "or delete the Job and create it again.",
+        )
+    elif presence.refused:
+        case.findings[:] = [item for item in case.findings if item.reason != Reason.DoesNotFit]
+        case.report(
+            Reason.DoesNotFit,
+            f"was sent to {', '.join(presence.refused)}, where its pods do not start. It is never moved: "
+            "see the pods' events, or delete the Job and create it again.",
         )
     elif presence.generated and not presence.weights and not case.frozen:
         case.report(Reason.WaitingForKarmada, "waits for the policy of an earlier Job of its name to go.")

@@ -10,6 +10,8 @@ from smartprop.agent.queue import dispatch
 from smartprop.agent.queue_durations import Durations
 from smartprop.agent.queue_jobs import Hold, Running, Start, Waiting, nodes_of
 from smartprop.api.status import JobHistory
+from smartprop.fleet.members import PodGroup
+from smartprop.fleet.nodes import Demand
 from smartprop.fleet.snapshot import Key
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.case import Case
@@ -21,7 +23,7 @@ from smartprop.planner.placing import last_recommendation
 from smartprop.planner.presence import Presence
 from smartprop.planner.promises import Arrival
 from smartprop.planner.release import safe_to_release
-from smartprop.planner.spill import spill
+from smartprop.planner.spill import spill_whole
 
 
 class JobQueue:
@@ -36,16 +38,23 @@ class JobQueue:
         waiting = {self._waiting(case): case for case in cases if _is_due(case)}
         if not waiting:
             return
-        running = [self._running(each) for each in cycle.presences if each.job and each.counts]
+        # Pods that the source still shows will end too. As lasting load they would void a reservation.
+        running = [self._running(each) for each in cycle.presences if each.job and (each.counts or each.pods)]
+        running += [
+            _leaving(name, group, cycle) for pods in cycle.deleted for name in pods for group in pods[name]
+        ]
         verdicts = dispatch(
             cycle.nodes, list(waiting), running, cycle.now, cycle.table, speeds(cycle.snapshot)
         )
         starts = [verdict for verdict in verdicts if isinstance(verdict, Start)]
         self._start(starts, waiting, 0 if paused else self._releasable(starts, under_way))
         holds = [verdict for verdict in verdicts if isinstance(verdict, Hold)]
+        reserved: list[int] = []
         for hold in holds:
             case = waiting[hold.job]
-            case.split = spill(case, case.workload.replicas, Counter(), cycle)
+            case.split = spill_whole(case, case.workload.replicas, cycle, reserved)
+            if hold.reserves is not None and not case.split:
+                reserved.append(hold.reserves)
         for place, hold in enumerate((hold for hold in holds if not waiting[hold.job].split), start=1):
             report_hold(waiting[hold.job], hold, place, waiting[hold.behind] if hold.behind else None, cycle)
 
@@ -84,7 +93,9 @@ class JobQueue:
     def _running(self, presence: Presence) -> Running:
         layout = self._cycle.layout
         bound = layout.per_node(
-            (name, group.bound) for name, groups in presence.pods.items() for group in groups
+            (name, group.bound + group.terminating)
+            for name, groups in presence.pods.items()
+            for group in groups
         )
         pods = np.concatenate([nodes_of(bound), *self._cycle.taken.get(presence.ref, ())])
         began = [
@@ -94,7 +105,7 @@ class JobQueue:
         ]
         demand = replace(self._cycle.demand(presence), resident=None)
         started = min(began, default=presence.memory.written_at or self._cycle.now)
-        return Running(demand, pods, started, self._expected(presence))
+        return Running(demand, pods, started, self._expected(presence) if presence.counts else 0)
 
     def _expected(self, presence: Presence) -> float | None:
         case = self._cases.get(presence.ref)
@@ -105,6 +116,11 @@ class JobQueue:
     def _durations_of(self, policy: Key) -> Durations:
         stored = self._cycle.snapshot.policies[policy].status.get("jobHistory")
         return durations_in(JobHistory.model_validate(stored) if stored else None)
+
+
+def _leaving(cluster: str, group: PodGroup, cycle: Cycle) -> Running:
+    per_node = cycle.layout.per_node([(cluster, group.bound + group.terminating)])
+    return Running(Demand(cycle.layout.columns([group.size])), nodes_of(per_node), cycle.now, 0)
 
 
 def _is_due(case: Case) -> bool:

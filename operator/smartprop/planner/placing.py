@@ -16,7 +16,7 @@ from smartprop.planner.promises import Arrival, counted_twice
 from smartprop.planner.redirects import redirect
 from smartprop.planner.release import safe_to_release
 from smartprop.planner.room import room_by_name, without
-from smartprop.planner.spill import spill
+from smartprop.planner.spill import spill, spill_whole
 from smartprop.planner.spreading import may_join
 
 
@@ -44,17 +44,12 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
         len(arrivals) if under_way is None else safe_to_release([*under_way.values()], arrivals, cycle.nodes)
     )
     for turn, need in enumerate([*planned, *(need for need in needs if need not in planned)]):
-        case, found = need.case, Counter(need.reclaimed)
+        case, arrival = need.case, planned.get(need)
         case.turn = turn
-        if arrival := planned.get(need):
-            found += Counter(cycle.layout.by_name(arrival.counts))
-        found = spill(case, need.count, found, cycle)
-        if not case.presence.counts and found.total() < need.count and _keeps_headroom(case):
-            _hold_back(case, found.total())
-            continue
-        if arrival:
-            cycle.take(case.presence.ref, arrival.demand, arrival.per_node)
-        if case.presence.counts:
+        found = _take_room(need, arrival, cycle)
+        if found is None:
+            _hold_back(case)
+        elif case.presence.counts:
             redirect(case, found, cycle)
         elif found.total() < need.count and counted_twice(need.caps, cycle):
             case.report(Reason.WaitingForTurn, "waits for Karmada's summaries to show recent placements.")
@@ -82,16 +77,37 @@ def _plan_together(needs: list[_Need], cycle: Cycle) -> dict[_Need, Arrival]:
     }
 
 
-def _keeps_headroom(case: Case) -> bool:
-    return bool(case.policy.spec.placement.headroom_percent)
+def _take_room(need: _Need, arrival: Arrival | None, cycle: Cycle) -> Counter[str] | None:
+    """What the plan found, and what clusters could add. None if headroom forbids a start."""
+    case = need.case
+    found = need.reclaimed + Counter(cycle.layout.by_name(arrival.counts) if arrival else {})
+    short = need.count - found.total()
+    if short and case.whole and (elsewhere := spill_whole(case, need.count, cycle)):
+        return elsewhere
+    if short and not case.whole:
+        found += spill(case, short, found, cycle)
+    if found.total() < need.count and not case.presence.counts and _would_use_headroom(need, cycle):
+        return None
+    if arrival:
+        cycle.take(case.presence.ref, arrival.demand, arrival.per_node)
+    return found
 
 
-def _hold_back(case: Case, fitting: int) -> None:
-    """Karmada divides the whole count, so the remainder would start in the headroom."""
+def _would_use_headroom(need: _Need, cycle: Cycle) -> bool:
+    """Karmada divides the whole count, so the remainder of a new workload starts wherever it can."""
+    ask = need.ask(cycle)
+    if not ask.headroom:
+        return False
+    uncapped = replace(ask, cap=None if ask.cap is None else (ask.cap > 0) * ask.count)
+    outside, within = (limits(cycle.nodes, replace(uncapped, headroom=share)) for share in (ask.headroom, 0))
+    return bool((outside < within).any())
+
+
+def _hold_back(case: Case) -> None:
     case.unplaced, case.spilled = case.workload.replicas, Counter()
     case.report(
         Reason.DoesNotFit,
-        f"waits whole: {fitting} of its {case.unplaced} replicas fit outside headroomPercent, "
+        f"waits whole: its {case.unplaced} replicas do not all fit outside headroomPercent, "
         f"{case.policy.spec.placement.headroom_percent}. Add nodes, or lower that or the replicas.",
     )
 

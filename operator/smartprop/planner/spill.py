@@ -1,42 +1,59 @@
 """Choose: sends what finds no fixed room to clusters that can grow."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 
 from smartprop.agent.choice import choose
+from smartprop.agent.mask import limits, room
 from smartprop.agent.table import Table
 from smartprop.api.memory import Split
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason, show_split
 from smartprop.planner.room import quota_room
+from smartprop.simulator.scheduler import bind
 
 
-def spill(case: Case, count: int, found: Counter[str], cycle: Cycle) -> Counter[str]:
-    """`found` and, where it is less than `count`, places on nodes to come. Takes the latter's room."""
-    short = count - found.total() - case.growing.total()
+def spill(case: Case, short: int, found: Counter[str], cycle: Cycle) -> Counter[str]:
+    """Takes room on nodes to come for up to `short` replicas, beyond the fixed room `found`."""
+    short -= case.growing.total()
     if short <= 0 or not cycle.growth.pools:
-        return found
-    quota = cycle.layout.by_name(quota_room(cycle.nodes, cycle.demand(case.presence)))
-    allowed = Counter(case.caps(cycle)) & Counter(quota)
-    caps = allowed - found
-    if not case.whole:
-        return found + _grow(case, short, caps, found, cycle)
-    if found and (rest := _grow(case, short, {name: caps[name] for name in found}, found, cycle)):
-        return found + rest
-    return _grow(case, count, allowed, Counter(), cycle) or found
-
-
-def _grow(case: Case, count: int, caps: Split, found: Counter[str], cycle: Cycle) -> Counter[str]:
+        return Counter()
     growth, presence = cycle.growth, case.presence
-    ask = case.ask(count, caps, cycle, case.split - Counter(case.loose) + case.growing + found)
+    staying = case.split - Counter(case.loose) + case.growing + found
+    ask = case.ask(short, Counter(_caps(case, cycle)) - found, cycle, staying)
     # Nodes to come are not scarce, so they have no prices.
     counts = choose(growth.nodes, replace(ask, demand=growth.demand(presence), headroom=0), Table.empty())
-    if case.whole and counts.sum() < count:
+    case.spilled = Counter(growth.take(presence, cycle.layout.by_name(counts)))
+    return case.spilled
+
+
+def spill_whole(case: Case, count: int, cycle: Cycle, reserved: Collection[int] = ()) -> Counter[str]:
+    """Takes the room of the cluster that must grow least. Pods would take even `reserved` nodes first."""
+    if not cycle.growth.pools or case.growing:
         return Counter()
-    grown = Counter(growth.take(presence, cycle.layout.by_name(counts)))
-    case.spilled = grown
-    return grown
+    layout, presence = cycle.layout, case.presence
+    ask = case.ask(count, _caps(case, cycle), cycle)
+    fixed, to_come = limits(cycle.nodes, ask), room(cycle.growth.nodes, cycle.growth.demand(presence))
+    holding = (to_come > 0) & ((fixed + to_come).clip(0, ask.cap) >= count)
+    holding[list(reserved)] &= fixed[list(reserved)] == 0
+    tiers = [tier for group in ask.groups for tier in group] or [holding]
+    candidates = next((tier & holding for tier in tiers if (tier & holding).any()), None)
+    if candidates is None:
+        return Counter()
+    name = cycle.nodes.clusters[int(((fixed + 1) * candidates).argmax())]
+    per_node = bind(cycle.nodes, ask.demand, layout.per_cluster({name: count}))
+    cycle.take(presence.ref, ask.demand, per_node)
+    case.spilled = Counter(cycle.growth.take(presence, {name: count - int(per_node.sum())}))
+    return Counter({name: count})
+
+
+def _caps(case: Case, cycle: Cycle) -> Split:
+    """Where headroom holds replicas back they would start in it, and no node would be added."""
+    ask = case.ask(0, case.caps(cycle), cycle)
+    unhindered = limits(cycle.nodes, ask) == limits(cycle.nodes, replace(ask, headroom=0))
+    return cycle.layout.by_name(quota_room(cycle.nodes, ask.demand).clip(0, ask.cap) * unhindered)
 
 
 def report_growth(case: Case) -> None:

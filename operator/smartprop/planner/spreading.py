@@ -1,5 +1,6 @@
 """Whether a split meets its group, its minimum and its spread constraints, and the nearest that does."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,7 @@ from smartprop.planner.findings import Reason
 
 # A cluster that has just come back may go again.
 _STEADY = 60
+_WHOLE = "its volumes, which keep it in one cluster without stateful.divide"
 
 
 def may_join(case: Case, cluster: str, cycle: Cycle) -> bool:
@@ -54,12 +56,16 @@ def _rules_of(case: Case, cycle: Cycle) -> _Rules | None:
     is_open = cycle.layout.per_cluster(dict.fromkeys(case.eligibility.open, 1)) > 0
     reached = np.logical_or.accumulate(tiers)
     enough = (row for row in reached if not split @ ~row and not spread.lack(row & is_open))
-    return _Rules(spread, reached[-1], is_open & next(enough, reached[-1]))
+    # A misspelt name must not empty the cluster that was meant.
+    group = reached[-1] | bool(case.eligibility.unknown)
+    return _Rules(spread, group, is_open & next(enough, reached[-1]))
 
 
-def breaks_rules(case: Case, cycle: Cycle) -> bool:
-    rules = _rules_of(case, cycle)
-    return bool(rules and not case.whole and any(rules.flaws(cycle.layout.per_cluster(case.split))))
+def breaks_rules(case: Case, cycle: Cycle, split: Split | None = None) -> bool:
+    """Judges the case's own split, or another that it might move to."""
+    judged = replace(case, split=Counter(split)) if split else case
+    rules = _rules_of(judged, cycle)
+    return bool(rules and not case.whole and any(rules.flaws(cycle.layout.per_cluster(judged.split))))
 
 
 def better_spread(case: Case, caps: Split, cycle: Cycle) -> Split | None:
@@ -117,7 +123,7 @@ def _spread_conflicts(case: Case, cycle: Cycle) -> Iterator[str]:
     most = _most_clusters(case)
     caps = {f"its {replicas} replicas": replicas, f"maxGroups {most} by cluster": most or replicas}
     if case.whole:
-        caps["its volumes, which keep it in one cluster without stateful.divide"] = 1
+        caps[_WHOLE] = 1
     for constraint, grouping in zip(constraints, case.eligibility.groupings, strict=True):
         wanted = f"minGroups {grouping.least} by {constraint.subject}"
         allowed = cycle.layout.per_cluster(dict.fromkeys(case.eligibility.allowed, 1)) > 0
@@ -129,7 +135,9 @@ def _spread_conflicts(case: Case, cycle: Cycle) -> Iterator[str]:
 
 def _count_conflicts(case: Case, rules: _Rules | None, cycle: Cycle) -> Iterator[str]:
     replicas, most = case.workload.replicas, _most_clusters(case)
-    if most and case.limit * most < replicas:
+    if case.whole and case.limit < replicas:
+        yield f"maxReplicasPerCluster {case.limit} against {_WHOLE}"
+    elif most and case.limit * most < replicas:
         yield f"maxReplicasPerCluster {case.limit} and maxGroups {most} against its {replicas} replicas"
     if rules and (least := rules.spread.least_each):
         split = cycle.layout.per_cluster(case.split)

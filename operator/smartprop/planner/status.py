@@ -26,9 +26,8 @@ def status_of(
     findings = _by_importance(findings)
     listed = sorted(cases, key=_urgency)[:MAX_LISTED_WORKLOADS]
     wanted = sum(
-        case.split.total() if case.presence.job and case.presence.weights else case.workload.replicas
+        case.split.total() if case.presence.job and not case.queue else case.workload.replicas
         for case in cases
-        if not has_finished(case)
     )
     placed = sum(
         min(case.split.total(), case.workload.replicas) - case.unplaced for case in cases if case.split
@@ -69,12 +68,18 @@ def _workload_status(case: Case, cycle: Cycle) -> WorkloadStatus:
         replicas=case.workload.replicas,
         split=split,
         unplaced=case.unplaced,
-        reason=faults[0].reason.name if faults else "Finished" if has_finished(case) else "Placed",
+        reason=faults[0].reason.name if faults else _untroubled(case),
         queue=case.queue,
         profile=cycle.profiles.status(case.presence.ref),
         target=case.memory.target,
         unverified=unverified or None,
     )
+
+
+def _untroubled(case: Case) -> str:
+    if has_finished(case):
+        return "Finished"
+    return "Suspended" if case.presence.job and case.presence.job.suspended else "Placed"
 
 
 def _condition(kind: ConditionType, policy: PolicyRecord, findings: list[Finding], now: float) -> Condition:

@@ -22,7 +22,7 @@ class Write:
     """A generated policy as it should be. With no body it should not exist."""
 
     key: Key
-    owner: Key
+    owner: Key | None  # None when no smart policy answers for it
     body: Json | None
     current: Propagation | None
     # The workload whose state this was planned from. A companion has none.
@@ -145,17 +145,35 @@ def for_companion(policy: Policy, eligibility: Eligibility, cases: list[Case], c
     return Write(key, policy.key, render.companion(policy, clusters), current) if clusters else None
 
 
+def _orphaned_by(generated: Propagation, cycle: Cycle) -> Ref | None:
+    """The API's default for deleting a Job leaves its policy behind, to capture the next of that name."""
+    if (
+        generated.owners
+        or generated.deleted_at
+        or not (generated.ours and generated.memory and generated.memory.uid)
+    ):
+        return None
+    ref = _selected_by(generated)
+    return ref if ref.kind == "Job" and ref not in cycle.snapshot.workloads else None
+
+
+def _selected_by(generated: Propagation) -> Ref:
+    selector = generated.spec["resourceSelectors"][0]
+    return Ref(generated.namespace, selector["kind"], selector.get("name", ""))
+
+
 def for_dropped(selected: Container[Ref], cycle: Cycle) -> list[Write]:
     """Deletes the policies of workloads that their owner no longer selects. Their pods keep running."""
     writes = []
     in_use = {presence.workload.generated_key for presence in cycle.presences if presence.selected}
     for key in sorted(cycle.snapshot.propagations.keys() - in_use):
         generated = cycle.snapshot.propagations[key]
+        if job := _orphaned_by(generated, cycle):
+            writes.append(Write(key, None, None, generated, job))
         owner = generated.owner and cycle.snapshot.policies.get((generated.namespace, generated.owner.name))
         if not isinstance(owner, Policy) or owner.deleted_at or _hands_off(owner) or generated.deleted_at:
             continue
-        selector = generated.spec["resourceSelectors"][0]
-        ref = Ref(generated.namespace, selector["kind"], selector.get("name", ""))
+        ref = _selected_by(generated)
         if ref in selected or generated.name != generated_name(ref.kind, ref.name):
             continue
         may_return = any(item.kind == ref.kind and not item.name for item in owner.spec.resource_selectors)
