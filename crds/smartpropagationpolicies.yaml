@@ -916,7 +916,7 @@ spec:
                       description: Replicas that have no room to start.
                       type: integer
                     reason:
-                      description: Placed, Finished, or why not.
+                      description: Placed, or why not. A Job may also be Suspended or Finished.
                       type: string
                     target:
                       type: object
