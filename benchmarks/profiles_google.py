@@ -221,11 +221,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--fleets", type=int, default=4, help="of each family")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
     args = parser.parse_args()
     first, days = (0, range(2, 5)) if args.tuning else (2000, range(5, DAYS))
     print("| Case | Strategy | Overloaded % | Placed % | To", " | To ".join(BASELINES), "|")
     print("|---" * (4 + len(BASELINES)) + "|")
-    for case in CASES:
+    for case in args.cases:
         print_rows(case, range(first, first + args.fleets), days)
 
 
