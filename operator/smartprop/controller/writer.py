@@ -82,7 +82,8 @@ class Writer:
         self.refusals.pop(write.key, None)
         WRITES.labels("policy").inc()
         MOVED.inc(_moved(write, snapshot))
-        await self._events.written(snapshot.policies[write.owner], write)
+        if write.owner:
+            await self._events.written(snapshot.policies[write.owner], write)
 
     async def _recheck(self, write: Write, snapshot: Snapshot) -> bool:
         """A watch can be behind, and a scale or a rollout may have begun since the plan."""
