@@ -13,7 +13,8 @@ RUN pip install --no-deps /src && pip check && pip uninstall --yes pip
 
 FROM ${BASE}
 COPY --from=build /opt/smartprop /opt/smartprop
-ENV PATH=/opt/smartprop/bin:$PATH OPENBLAS_NUM_THREADS=1
+# Kopf asks for the user's name, and /etc/passwd has none for this id.
+ENV PATH=/opt/smartprop/bin:$PATH OPENBLAS_NUM_THREADS=1 USER=smartprop
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["smartprop"]

@@ -1,5 +1,8 @@
-"""requirements.lock, from which the image is built. `make lock` brings it up to date."""
+"""The image, and requirements.lock from which it is built. `make lock` brings that up to date."""
 
+import getpass
+import os
+import pwd
 import re
 import tomllib
 
@@ -23,3 +26,10 @@ def test_the_lock_pins_exactly_what_the_project_asks_for():
 def test_the_lock_holds_only_hashed_pins_and_names_no_place():
     assert [line for line in PIN.sub("", LOCK).splitlines() if not line.startswith("#")] == []
     assert "/" not in LOCK
+
+
+def test_the_images_user_has_a_name_without_which_kopf_starts_no_watch(monkeypatch):
+    settings = re.findall(r"(?m)^ENV (.*)", (ROOT / "Dockerfile").read_text())[-1]
+    monkeypatch.setattr(os, "environ", dict(word.split("=") for word in settings.split()))
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    assert getpass.getuser()
