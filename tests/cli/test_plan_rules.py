@@ -8,7 +8,6 @@ from tests.cli.test_plan import plan, splits
 from tests.combinations import HOST
 from tests.test_rules import NODES, apart, near, pod, quota
 
-
 pytestmark = pytest.mark.usefixtures("untrained")
 
 
