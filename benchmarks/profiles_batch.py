@@ -19,6 +19,8 @@ from smartprop.agent.training import train
 from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
 from smartprop.fleet.usage import Profile
 from smartprop.planner.profiles import BANDWIDTHS
+from smartprop.planner.promises import Arrival
+from smartprop.planner.release import safe_to_release
 from smartprop.simulator.contention import finish_times
 from smartprop.simulator.karmada import estimator
 from smartprop.simulator.scheduler import bind
@@ -68,6 +70,19 @@ def by_agent(nodes, asks, table):
     return [(placement.index, placement.counts) for placement in plan_burst(nodes, asks, table)]
 
 
+def as_released(nodes, asks, table, rng):
+    """The operator's turns. Within a turn, members bind the workloads in a random order."""
+    left = list(range(len(asks)))
+    while left:
+        plan = plan_burst(nodes, [asks[index] for index in left], table)
+        arrivals = [Arrival(asks[left[each.index]].demand, each.counts, each.per_node) for each in plan]
+        turn = [(left[each.index], each.counts) for each in plan[: safe_to_release([], arrivals, nodes)]]
+        for index, counts in out_of_turn(turn, 1e6, rng):
+            nodes = nodes.with_pods(asks[index].demand, bind(nodes, asks[index].demand, counts))
+            left.remove(index)
+            yield index, counts
+
+
 def out_of_turn(plan, disorder, rng):
     """The same splits, when members do not bind the workloads in the planned order."""
     return [plan[turn] for turn in np.argsort(np.arange(len(plan)) + rng.normal(0, disorder, len(plan)))]
@@ -97,11 +112,13 @@ def compare(seed, whole, term=None):
     profiled = by_agent(with_usage(nodes, CAPACITY[2:]), priced, table)
     plans = {
         "no profiles": by_agent(nodes, unprofiled, table),
-        "profiles": profiled,
-        "profiles, about 2 places out of turn": out_of_turn(profiled, 2, rng),
-        "profiles, in random order": out_of_turn(profiled, 1e6, rng),
+        "profiles, bound in the planned order": profiled,
+        "profiles, all at once in random order": out_of_turn(profiled, 1e6, rng),
     }
     if not whole:
+        plans["profiles, released in turns"] = list(
+            as_released(with_usage(nodes, CAPACITY[2:]), priced, table, rng)
+        )
         plans["karmada-estimator"] = list(by_estimator(nodes, asks))
     return {name: minutes(nodes, asks, uses, work, plan) for name, plan in plans.items()}
 

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.fleet.usage import Profile, Usage
+from smartprop.planner.promises import Arrival
+from smartprop.planner.release import safe_to_release
+from smartprop.simulator.scheduler import bind
+
+
+class NoResidents:
+    beyond_requests = np.zeros((2, 4, 24), np.float32)
+
+
+@pytest.mark.parametrize(("disk", "all_at_once"), [(10, True), (60, False)])
+def test_a_burst_goes_in_turns_only_if_another_order_would_crowd_a_node(disk, all_at_once):
+    allocatable = np.array([[8000.0] * 2, [2.0**35] * 2, [110] * 2])
+    usage = Usage.of(np.full((2, 1), 100.0), NoResidents(), 2)
+    start = nodes = Nodes(
+        ("a",), BASE_RESOURCES, np.zeros(2, int), allocatable, 0 * allocatable, np.zeros((2, 1)), usage=usage
+    )
+    planned = []
+    for uses in ([0, 0, disk, 0], [0, 0, disk, 0], [0, 0, 0, disk], [0, 0, 0, disk]):
+        demand = Demand(
+            np.array([[1000.0], [2**30], [1]]), profile=Profile(np.outer(uses, np.ones(24, np.float32)))
+        )
+        planned.append(Arrival(demand, np.array([1]), bind(nodes, demand, np.array([1]))))
+        nodes = nodes.with_pods(demand, planned[-1].per_node)
+    assert (safe_to_release([], planned, start) == 4) == all_at_once
