@@ -9,7 +9,7 @@ from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import show_split
 from smartprop.planner.room import room_by_name, without
-from smartprop.planner.spreading import better_spread
+from smartprop.planner.spreading import better_spread, breaks_rules
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ def _obey_placement(case: Case, cycle: Cycle) -> Move | None:
 
 
 def _obey_spread(case: Case, cycle: Cycle) -> Move | None:
+    if not breaks_rules(case, cycle):
+        return None
     target = better_spread(case, _calm_caps(case, cycle), cycle)
     if not target:
         return None
