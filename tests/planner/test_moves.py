@@ -195,3 +195,16 @@ def test_a_hand_written_policy_with_our_name_is_never_written():
     world.deploy("web", 1)
     assert world.run(3).writes == []
     assert world.condition("web").reason == "NameTaken"
+
+
+def test_the_way_home_is_forgotten_if_it_would_break_a_minimum():
+    world = World(a=[16], b=[16], c=[16])
+    world.taints["c"] = [{"key": "new", "effect": "NoSchedule"}]
+    rules = {"placement": {"minReplicasPerCluster": 1}, "failoverAfterSeconds": 5}
+    world.deploy("web", 6, rebalance={"enabled": True, "stableSeconds": 100}, **rules)
+    world.run(8, every=4).set_up("a", False)
+    world.run(20, every=4).taints = {}
+    world.run(28, every=4).set_up("a", True)
+    world.run(400, every=10).writes.clear()
+    assert world.run(200, every=10).writes == []
+    assert world.ready("web").keys() == {"a", "b", "c"}

@@ -35,8 +35,9 @@ def toward(target: Split, case: Case, cycle: Cycle) -> Move:
 
 
 def _obey_placement(case: Case, cycle: Cycle) -> Move | None:
+    # A workload that goes whole cannot shed what is over its limit.
     surplus = {
-        name: count if name in case.eligibility.banned else count - case.limit
+        name: count if name in case.eligibility.banned else (count - case.limit) * (not case.whole)
         for name, count in case.split.items()
         if cycle.is_ready(name)
     }

@@ -37,7 +37,9 @@ class Mover:
     def advance(self, case: Case) -> None:
         if case.frozen or not case.split:
             return
-        move = required_move(case, self._cycle) or self._rebalance(case)
+        if required := required_move(case, self._cycle):
+            self._end_rebalance(case)
+        move = required or self._rebalance(case)
         if move is None:
             if case.memory.step:
                 case.report(Reason.Moving, "waits for moved replicas to be ready.", ("Moving",))

@@ -12,6 +12,7 @@ from smartprop.planner.availability import least_ready
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.room import room_by_name
+from smartprop.planner.spreading import breaks_rules
 from smartprop.simulator.division import divide
 
 
@@ -25,7 +26,11 @@ def way_home(case: Case, cycle: Cycle) -> Split | None:
         return None
     home = divide(case.workload.replicas, case.memory.home, case.workload.uid)
     returning = Counter(home) - case.split
-    if not returning or not set(returning) <= set(case.eligibility.allowed):
+    if (
+        not returning
+        or not set(returning) <= set(case.eligibility.allowed)
+        or breaks_rules(case, cycle, home)
+    ):
         case.remember(home=None)
         return None
     caps = _steady_caps(case, cycle, case.policy.spec.rebalance.stable_seconds)
@@ -73,7 +78,7 @@ def relocation_of(shift: Shift, case: Case | None, cycle: Cycle, *, for_room: bo
     """A proposed shift in this snapshot's terms, if the workload is still as it was and may still move."""
     if case is None or case.split != Counter(shift.before) or not may_move(case, cycle):
         return None
-    tenant = tenant_of(case, cycle, for_room=for_room)
+    tenant = None if breaks_rules(case, cycle, shift.after) else tenant_of(case, cycle, for_room=for_room)
     return Relocation(tenant, cycle.layout.per_cluster(shift.after)) if tenant else None
 
 
