@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, Field, ValidationError
 
-from smartprop.api.errors import InputError
+from smartprop.api.errors import InputError, describe
 from smartprop.api.policy import Object
 from smartprop.api.propagation import Owner
 from smartprop.api.schema import Json
@@ -21,16 +21,19 @@ class _Node(Object):
     allocatable: Quantities = Field(validation_alias=AliasPath("status", "allocatable"))
 
 
-class _Pod(Object):
+class _Owned(Object):
+    owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))
+
+
+class _Pod(_Owned):
     spec: PodSpec
     status: Json = {}
-    owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))
     created: datetime | None = Field(None, validation_alias=AliasPath("metadata", "creationTimestamp"))
     conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))
 
 
 # No API server has checked a file, so a fault in one is found here, where its field can be named.
-_CHECKS: dict[str, type[Object]] = {"Node": _Node, "Pod": _Pod}
+_CHECKS: dict[str, type[Object]] = {"Node": _Node, "Pod": _Owned}
 _PARSERS = {kind.name: kind.parse for kind in MEMBER_KINDS}
 
 
@@ -45,9 +48,21 @@ def read_member(cluster: str, paths: Iterable[Path]) -> Member:
 
 
 def _keyed(document: Document) -> tuple[tuple[str, tuple[str, str]], Record | None]:
-    check = _CHECKS.get(document.kind, Object)
-    key = document.parsed(lambda body: check.model_validate(body, by_name=False)).key
+    key = _checked(document, _CHECKS.get(document.kind, Object)).key
     try:
-        return (document.kind, key), document.parsed(_PARSERS[document.kind])
+        return (document.kind, key), _PARSERS[document.kind](document.body)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise document.error(f"not as an API server writes it: {error}") from None
+        raise _fault(document, error) from None
+
+
+def _checked(document: Document, model: type[Object]) -> Object:
+    return document.parsed(lambda body: model.model_validate(body, by_name=False))
+
+
+def _fault(document: Document, error: Exception) -> InputError:
+    """Checking a whole pod takes longer than reading it, so that is done only to name the field at fault."""
+    if document.kind == "Pod":
+        _checked(document, _Pod)
+    if isinstance(error, ValidationError):
+        return document.error(describe(error))
+    return document.error(f"not as an API server writes it: {error}")
