@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from smartprop.agent.ask import Ask
-from smartprop.agent.cheapest import cheapest
+from smartprop.agent.cheapest import _exact, cheapest
 from smartprop.agent.choice import choose
 from smartprop.agent.costs import COSTS, total_cost
 from smartprop.agent.mask import room
@@ -142,3 +142,26 @@ def test_a_fleet_without_nodes_takes_nothing(clusters, whole):
     split = choose(nodes, Ask(pod(100, 100), 3, whole=whole), EMPTY)
     assert split.tolist() == [0] * len(clusters)
     assert bind(nodes, pod(100, 100), split).tolist() == []
+
+
+@pytest.mark.parametrize("bumps", [0, 0.1, 3])
+def test_ruling_out_counts_among_many_clusters_keeps_the_split_of_the_full_search(bumps):
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        # Rounded, so that splits tie.
+        steps = (rng.normal(0, 2, (30, 1)) + np.arange(8) * 0.3 + rng.normal(0, bumps, (30, 8))).round(1)
+        limit = rng.integers(9, size=30)
+        curves = np.where(
+            np.arange(9) <= limit[:, None], np.pad(steps, ((0, 0), (1, 0))).cumsum(axis=1), np.inf
+        )
+        count = int(rng.integers(1, limit.sum() + 1))
+        assert cheapest(curves, count).tolist() == _exact(curves, count).tolist()
+
+
+def test_the_room_of_a_large_fleet_does_not_depend_on_what_was_counted_before():
+    rng = np.random.default_rng(0)
+    nodes = fleet({name: rng.integers(2000, 12000, (700, 2)) for name in "ab"})
+    table = replace(table_for(nodes, pod(400, 300), pod(1500, 5000)), admitted=rng.random((2, 1400)) < 0.7)
+    for replicas in (5, 300, 0, 2000, 40):
+        nodes = nodes.with_pods(pod(250, 500), bind(nodes, pod(250, 500), np.array([replicas, 3])))
+        assert table.room(nodes).tolist() == (table.slots(nodes.free) * table.admitted).sum(axis=1).tolist()

@@ -1,15 +1,16 @@
 """The learned table, and the prices read from it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from smartprop.agent.rules import Rules
+from smartprop.agent.tally import Tally, class_slots
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import BASE_RESOURCES, CPU, Bools, Floats, Ints, Nodes
-from smartprop.simulator.scheduler import slots_in
 
 # The room at each column of the table. Room in between is shared by the two nearest columns.
 BUCKETS = np.array([0, 1, 2, 3, *np.round(4 * 1.46 ** np.arange(20))])
@@ -64,8 +65,7 @@ class Table:
 
     def slots(self, free: Floats) -> Floats:
         """[classes, nodes]: the pods of each class that each node could hold, rules aside."""
-        # Single precision is twice as quick, and only prices depend on it, never the mask.
-        return slots_in(free.astype(np.float32)[:, None], self.requests.astype(np.float32)[..., None])
+        return class_slots(free, self.requests)
 
     def destroyed(self, before: Floats, after: Floats, node: Ints) -> Floats:
         """[classes, len(node)]: the slots lost when what is free on these nodes shrinks."""
@@ -75,10 +75,11 @@ class Table:
     def room(self, nodes: Nodes) -> Floats:
         """The state: the pods of each class that the fleet could still hold."""
         scale = min(self.cpu / max(float(nodes.allocatable[CPU].sum()), 1), 1)
-        slots = self.slots(nodes.free)
-        if self.admitted is not None:
-            slots *= self.admitted
-        return np.asarray(slots.sum(axis=1), dtype=np.float64) * scale
+        return self._tally.at(nodes.free) * scale
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally(self.requests, self.admitted)
 
     def value(self, room: Floats) -> Floats:
         """The table at `room`, whose last axis is the class."""

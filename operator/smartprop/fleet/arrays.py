@@ -1,6 +1,7 @@
 """The array types of planning, and the few operations on groups that NumPy lacks."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+_Array = TypeVar("_Array", Floats, Ints)
 
 # More than any count of pods, and safe to add to.
 ENDLESS = 2**40
@@ -24,14 +26,46 @@ def min_by(group: Ints, values: Ints, groups: int) -> Ints:
     return least
 
 
+def sum_sorted(group: Ints, values: Ints | Bools, groups: int) -> Ints:
+    """`sum_by` for ascending groups, and ten times as quick."""
+    return reduce_sorted(np.add, group, values, np.zeros(groups, np.int64))
+
+
+def reduce_sorted(function: np.ufunc, group: Ints, values: Floats | Ints | Bools, empty: _Array) -> _Array:
+    """Reduces the last axis by ascending group into `empty`, which holds the answer for an empty group."""
+    edges = group.searchsorted(np.arange(empty.shape[-1] + 1))
+    filled = edges[:-1] < edges[1:]
+    empty[..., filled] = function.reduceat(values, edges[:-1][filled], axis=-1, dtype=empty.dtype)
+    return empty
+
+
+def starts_of(sizes: Ints) -> Ints:
+    starts: Ints = sizes.cumsum() - sizes
+    return starts
+
+
+def ranks_in(sizes: Ints) -> Ints:
+    """0, 1, 2 and so on, anew for each run of these sizes."""
+    starts = starts_of(sizes).repeat(sizes)
+    return np.arange(len(starts)) - starts
+
+
+def stable_order(key: Ints) -> Ints:
+    """For keys from 0 up. NumPy sorts those that fit 16 bits in linear time."""
+    return np.argsort(key.astype(np.min_scalar_type(key.max(initial=0))), kind="stable")
+
+
 def before_in_group(group: Ints, values: Ints) -> Ints:
     """For each entry, the sum of the earlier values of its group."""
-    order = np.argsort(group, kind="stable")
-    totals = sum_by(group, values, 0)
+    order = stable_order(group)
     before = np.empty_like(values)
-    before[order] = values[order].cumsum() - values[order] - (totals.cumsum() - totals)[group[order]]
+    before[order] = starts_of(values[order]) - starts_of(sum_by(group, values, 0))[group[order]]
     return before
 
 
-def joined(parts: Iterable[Ints | Bools]) -> Ints:
+def joined(parts: Iterable[Ints]) -> Ints:
     return np.concatenate([np.zeros(0, np.int64), *parts])
+
+
+def flags_of(parts: Iterable[Bools]) -> Bools:
+    return np.concatenate([np.zeros(0, np.bool_), *parts])

@@ -5,7 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.fleet.arrays import ENDLESS, Bools, Ints, before_in_group, min_by, sum_by
+from smartprop.fleet.arrays import (
+    ENDLESS,
+    Bools,
+    Ints,
+    before_in_group,
+    reduce_sorted,
+    stable_order,
+    sum_by,
+    sum_sorted,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +26,7 @@ class Ceiling:
 
     rule: str
     domain: Ints  # [nodes]
-    cluster: Ints  # [domains]
+    cluster: Ints  # [domains], ascending
     counted: Bools  # [domains]: the others have no limit, and no say in which is emptiest
     pods: Ints  # [domains]
     skew: int
@@ -25,8 +34,9 @@ class Ceiling:
     single_nodes: bool
 
     def least(self, pods: Ints) -> Ints:
-        """[clusters]: the emptiest domain's count."""
-        least = min_by(self.cluster[self.counted], pods[self.counted], len(self.flat))
+        """The emptiest domain's count. The last axis is of domains, and then of clusters."""
+        none = np.full((*pods.shape[:-1], len(self.flat)), ENDLESS)
+        least = reduce_sorted(np.minimum, self.cluster, np.where(self.counted, pods, ENDLESS), none)
         return np.where(self.flat, 0, least)
 
     def allowance(self, least: Ints) -> Ints:
@@ -50,7 +60,7 @@ class Ceiling:
         return sum_by(self.domain, slots, len(self.cluster))
 
     def per_cluster(self, per_domain: Ints | Bools) -> Ints:
-        return sum_by(self.cluster, per_domain, len(self.flat))
+        return sum_sorted(self.cluster, per_domain, len(self.flat))
 
     def room(self, slots: Ints) -> Ints:
         """[domains]. The emptiest domain rises until one is full, and holds the rest back from then on."""
@@ -59,13 +69,19 @@ class Ceiling:
 
     def trimmed(self, slots: Ints) -> Ints:
         """Slots that could all be used even if the emptiest domain stayed as it is."""
-        left = self.allowance_now[self.domain] - before_in_group(self.domain, slots)
-        return np.asarray(np.clip(left, 0, slots))
+        live = np.flatnonzero(slots > 0)
+        domain, held, trimmed = self.domain[live], slots[live], np.zeros_like(slots)
+        trimmed[live] = np.clip(self.allowance_now[domain] - before_in_group(domain, held), 0, held)
+        return trimmed
 
 
 def cells_of(domains: list[Ints]) -> Ints:
     """Numbers the groups of nodes that share all these domains, in order of the first."""
     cell = domains[0]
     for domain in domains[1:]:
-        cell = np.unique(cell * (domain.max(initial=0) + 1) + domain, return_inverse=True)[1]
+        order = stable_order(domain)
+        order = order[stable_order(cell[order])]
+        differs = (np.diff(cell[order], prepend=-1) != 0) | (np.diff(domain[order], prepend=-1) != 0)
+        cell = np.empty_like(cell)
+        cell[order] = differs.cumsum() - 1
     return cell

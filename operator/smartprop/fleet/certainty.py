@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smartprop.fleet import worst_order
-from smartprop.fleet.arrays import ENDLESS, Bools, Ints, min_by, sum_by
+from smartprop.fleet.arrays import ENDLESS, Bools, Ints, min_by, sum_by, sum_sorted
 from smartprop.fleet.ceilings import Ceiling, cells_of
 
 # Bounds the table that two nested spreads need. Stopping early only lowers the count.
@@ -25,7 +25,7 @@ class _Cells(NamedTuple):
 
     @classmethod
     def of(cls, ceilings: list[Ceiling], slots: Ints) -> "_Cells":
-        live = np.flatnonzero(slots)
+        live = np.flatnonzero(slots > 0)
         cell = cells_of([ceiling.domain[live] for ceiling in ceilings])
         held = sum_by(cell, slots[live], 0)
         node = min_by(cell, live, len(held))
@@ -54,10 +54,10 @@ def _inside(inner: Ceiling, outer: Ceiling, slots: Ints) -> Bools:
     """[clusters]: no domain of the inner one reaches into two of the outer."""
     if inner is outer or inner.single_nodes:
         return np.ones(len(inner.flat), np.bool_)
-    live = (slots > 0) & inner.counted[inner.domain]
+    live = np.flatnonzero((slots > 0) & inner.counted[inner.domain])
     mine, theirs = inner.domain[live], outer.domain[live]
     strays = min_by(mine, theirs, len(inner.cluster))[mine] != theirs
-    return np.asarray(sum_by(inner.cluster[mine], strays, len(inner.flat)) == 0)
+    return np.asarray(sum_sorted(inner.cluster[mine], strays, len(inner.flat)) == 0)
 
 
 def _room_of_shape(around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of: Ints, alike: Bools) -> Ints:
@@ -69,7 +69,7 @@ def _room_of_shape(around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of:
             slots = ceiling.trimmed(slots)
             left.remove(ceiling)
     if not left:
-        return sum_by(cluster_of, slots, len(alike))
+        return sum_sorted(cluster_of, slots, len(alike))
     if len(left) == 1:
         return left[0].per_cluster(left[0].room(slots))
     if len(left) == 2 and left[1] in around[left[0]] and left[1].counted[left[1].domain[slots > 0]].all():
@@ -89,8 +89,9 @@ def _nested_room(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
     levels = int(min(last.max(initial=0), _LARGEST_TABLE // len(outer.cluster))) + 1
     level, size = np.arange(levels), len(outer.cluster) * (levels + 1)
 
-    live = np.flatnonzero(held)
-    home = min_by(inner.domain[slots > 0], outer.domain[slots > 0], len(held))[live]
+    live = np.flatnonzero(held > 0)
+    node = np.flatnonzero(slots > 0)
+    home = min_by(inner.domain[node], outer.domain[node], len(held))[live]
     above, held, row = (inner.pods - start[inner.cluster])[live], held[live], home * (levels + 1)
     opens, closes = (row + np.clip(above - inner.skew + edge, 0, levels) for edge in (0, held))
     rate = (np.bincount(opens, minlength=size) - np.bincount(closes, minlength=size)).reshape(-1, levels + 1)
@@ -111,10 +112,8 @@ def _nested_room(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
 
 def _taken(ceiling: Ceiling, offered: Ints) -> Ints:
     """`Ceiling.room` for each column of slots by domain."""
-    least = np.full((len(ceiling.flat), offered.shape[1]), ENDLESS)
     pods = ceiling.pods[:, None]
-    np.minimum.at(least, ceiling.cluster[ceiling.counted], (pods + offered)[ceiling.counted])
-    least[ceiling.flat] = 0
+    least = ceiling.least((pods + offered).T).T
     return np.asarray(np.clip(least[ceiling.cluster] + ceiling.skew - pods, 0, offered))
 
 
@@ -129,7 +128,7 @@ def _room_now(
         if nest := next((other for other in outermost if ceiling in around[other]), None):
             outermost.remove(nest)
         outermost.append(ceiling)
-    return -(-sum_by(cluster_of, slots, len(ceilings[0].flat)) // len(outermost))
+    return -(-sum_sorted(cluster_of, slots, len(ceilings[0].flat)) // len(outermost))
 
 
 def _room_until_a_cell_fills(ceilings: list[Ceiling], cells: _Cells) -> Ints:

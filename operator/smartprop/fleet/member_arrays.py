@@ -2,15 +2,16 @@
 
 from collections.abc import Hashable
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smartprop.fleet.arrays import Floats, Ints
 from smartprop.fleet.members import Member
-from smartprop.fleet.pod_index import PodIndex
+from smartprop.fleet.pod_index import PodTable
 
 HOSTNAME = "kubernetes.io/hostname"
 
@@ -27,6 +28,13 @@ class Coded(NamedTuple):
         return cls(np.fromiter(map(codes.__getitem__, per_node), np.int64, len(per_node)), codes)
 
 
+class Residents(NamedTuple):
+    pods: Ints  # for each entry of a `PodTable`, the bound pods that it stands for
+    node: NDArray[
+        np.unsignedinteger[Any]
+    ]  # of them all, entry after entry; narrow, since each cycle copies it
+
+
 class MemberArrays:
     """Every node, usable or not, in order of name."""
 
@@ -35,7 +43,7 @@ class MemberArrays:
         self.index = {node.name: index for index, node in enumerate(self.nodes)}
         self.ready = np.array([node.ready for node in self.nodes], np.bool_)
         self.cordoned = np.array([node.cordoned for node in self.nodes], np.bool_)
-        self.pods = PodIndex(member.occupants or (), member.namespaces)
+        self.pods = PodTable(member.occupants or (), member.namespaces)
         self._node_names = list((member.occupants or {}).values())
         # What admission may add to a pod that asks for none of it.
         ranges = (item for items in member.limit_ranges.values() for item in items)
@@ -80,9 +88,10 @@ class MemberArrays:
         )
 
     @cached_property
-    def nodes_of(self) -> list[list[int]]:
-        """For each entry of `pods`, the node of every such pod."""
-        return [[self.index[name] for name in names if name in self.index] for names in self._node_names]
+    def residents(self) -> Residents:
+        nodes = [[self.index[name] for name in names if name in self.index] for names in self._node_names]
+        node = np.fromiter(chain.from_iterable(nodes), np.min_scalar_type(len(self.nodes)))
+        return Residents(np.fromiter(map(len, nodes), np.int64), node)
 
     @cached_property
     def excess(self) -> list[float]:

@@ -9,6 +9,7 @@ import numpy as np
 from smartprop.fleet.arrays import Bools as Bools
 from smartprop.fleet.arrays import Floats as Floats
 from smartprop.fleet.arrays import Ints as Ints
+from smartprop.fleet.arrays import reduce_sorted
 from smartprop.fleet.ledger import Ledger
 from smartprop.fleet.rules import Rules
 from smartprop.fleet.usage import Profile, Usage
@@ -78,8 +79,9 @@ class Nodes:
         return np.maximum(self.allocatable - self.requested, 0)
 
     def per_cluster(self, values: Floats | Ints | Bools) -> Floats:
-        """Sums one value per node into one per cluster."""
-        return np.bincount(self.cluster_of, values, len(self.clusters)).astype(np.float64, copy=False)
+        """Sums one value per node into one per cluster, along the last axis."""
+        sums = np.zeros((*values.shape[:-1], len(self.clusters)))
+        return reduce_sorted(np.add, self.cluster_of, values, sums)
 
     def with_pods(self, demand: Demand, per_node: Ints) -> Self:
         """The fleet after these replicas bind. Negative counts remove them."""
@@ -87,5 +89,5 @@ class Nodes:
         ledger = demand.rules.after(self.ledger, per_node) if demand.rules else self.ledger
         requested, excess = self.requested + demand.request * per_node, self.excess
         if demand.unrequested is not None:
-            excess = excess + np.array([self.per_cluster(row) for row in demand.unrequested * per_node])
+            excess = excess + self.per_cluster(demand.unrequested * per_node)
         return replace(self, requested=requested, excess=excess, usage=usage, ledger=ledger)

@@ -1,16 +1,17 @@
 """Counts, node by node, the pods that a rule is about."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from smartprop.fleet.arrays import Bools, Ints, joined
+from smartprop.fleet.arrays import Bools, Ints, joined, ranks_in, starts_of
 from smartprop.fleet.ledger import Change, Ledger
+from smartprop.fleet.member_arrays import Residents
 from smartprop.fleet.members import PodGroup
-from smartprop.fleet.pod_index import PodIndex
+from smartprop.fleet.pod_index import PodIndex, PodTable
 from smartprop.fleet.topology import Topology
 from smartprop.fleet.traits import Term, Traits, newest_revision
 from smartprop.fleet.workloads import Workload
@@ -41,7 +42,6 @@ class Occupants:
     def __init__(self, topology: Topology, cluster_index: Mapping[str, int], known: Sequence[Known]) -> None:
         self.topology, self._cluster_index, self._known = topology, cluster_index, known
         self.blind: Bools = np.array([member.occupants is None for member in topology.members], np.bool_)
-        self._seeing: list[int] = np.flatnonzero(~self.blind).tolist()
         # Rules, a ledger and their verdict. Only one is kept, since it has several values for each node.
         self.last_verdict: tuple[Any, ...] = ()
         # The snapshot's share of each count is found once. The ledger's is added on each call.
@@ -83,8 +83,11 @@ class Occupants:
         """The clusters in which all the terms reach this namespace, whose labels may differ among them."""
         if all(term.namespace_tests is None for term in terms):
             return np.full(len(self.blind), all(namespace in term.namespaces for term in terms))
-        members = self.topology.members
-        return np.array([all(term.covers(namespace, each.namespaces) for term in terms) for each in members])
+        labels = [member.namespaces.get(namespace, frozenset()) for member in self.topology.members]
+        covered = {
+            own: all(term.covers(namespace, {namespace: own}) for term in terms) for own in set(labels)
+        }
+        return np.array([covered[own] for own in labels], np.bool_)
 
     def workload_of(self, group: PodGroup) -> Workload | None:
         return self._workloads.get(id(group))
@@ -97,48 +100,65 @@ class Occupants:
 
     def _count(self, seen: Ints, recent: list[Change]) -> Ints:
         pods = np.bincount(seen, minlength=len(self.topology.cluster_of))
-        if recent:
-            np.add.at(pods, joined(item.node for item in recent), joined(item.pods for item in recent))
+        if not recent:
+            return pods
+        np.add.at(pods, joined(item.node for item in recent), joined(item.pods for item in recent))
         return np.maximum(pods, 0)
 
-    def _seen(self, search: Callable[[PodIndex], Iterable[int]], terminating: bool = True) -> Ints:
+    def _seen(self, search: Callable[[PodIndex], Ints], terminating: bool = True) -> Ints:
         """The node of each pod that the search finds."""
-        nodes: list[int] = []
-        for cluster in self._seeing:
-            index = self.topology.arrays[cluster].pods
-            found = [pod for pod in search(index) if terminating or not index.pods[pod].terminating]
-            nodes += self._nodes_of(found, cluster)
-        for pod in search(self._inferred_index):
-            nodes += self._inferred_nodes(pod, terminating)
-        return np.array(nodes, np.int64)
+        found = search(self._index)
+        shown = self._nodes_of(found if terminating else found[~self._index.terminating[found]])
+        inferred = search(self._inferred_index).tolist() if self._inferred else ()
+        return joined([shown, *(self._inferred_nodes(pod, terminating) for pod in inferred)])
 
     def _seen_repelling(self, newcomer: Traits) -> dict[str, Ints]:
-        found: dict[str, list[int]] = defaultdict(list)
-        for cluster in self._with_terms:
-            for term, pod in self.topology.arrays[cluster].pods.repelling(newcomer):
-                found[term.topology_key] += self._nodes_of([pod], cluster)
+        shown, found = defaultdict(list), defaultdict(list)
+        for term, pod in self._index.repelling(newcomer):
+            shown[term.topology_key].append(pod)
+        for key, pods in shown.items():
+            found[key].append(self._nodes_of(np.array(pods)))
         for term, pod in self._inferred_index.repelling(newcomer) if self._may_infer_terms else ():
-            found[term.topology_key] += self._inferred_nodes(pod, terminating=True)
-        return {key: np.array(nodes, np.int64) for key, nodes in found.items()}
+            found[term.topology_key].append(self._inferred_nodes(pod, terminating=True))
+        return {key: joined(nodes) for key, nodes in found.items()}
 
-    def _nodes_of(self, pods: list[int], cluster: int) -> list[int]:
-        start, part = self.topology.starts[cluster], self.topology.arrays[cluster]
-        return [start + node for pod in pods for node in part.nodes_of[pod]]
+    def _nodes_of(self, pods: Ints) -> Ints:
+        if not len(pods):
+            return pods
+        residents, counts = self._residents, self._residents.pods[pods]
+        local = residents.node[self._first_resident[pods].repeat(counts) + ranks_in(counts)]
+        return np.asarray(self._first_node[pods].repeat(counts) + local)
 
-    def _inferred_nodes(self, pod: int, terminating: bool) -> list[int]:
-        return [
+    def _inferred_nodes(self, pod: int, terminating: bool) -> Ints:
+        nodes = [
             node
-            for pods in self._inferred[self._inferred_index.pods[pod]]
+            for pods in self._inferred_pods[pod]
             for name, groups in pods.items()
             if self.blind[cluster := self._cluster_index[name]]
             for group in groups
             for by_node in (group.bound, group.terminating)[: 1 + terminating]
             for node in self.topology.find(cluster, by_node.elements())
         ]
+        return np.array(nodes, np.int64)
 
     @cached_property
-    def _with_terms(self) -> list[int]:
-        return [cluster for cluster in self._seeing if self.topology.arrays[cluster].pods.terms]
+    def _index(self) -> PodIndex:
+        return PodIndex([part.pods for part in self.topology.arrays])
+
+    @cached_property
+    def _residents(self) -> Residents:
+        parts = [part.residents for part in self.topology.arrays]
+        node = np.concatenate([np.zeros(0, np.uint8), *(part.node for part in parts)])
+        return Residents(joined(part.pods for part in parts), node)
+
+    @cached_property
+    def _first_node(self) -> Ints:
+        """For each entry of the index, that of its cluster."""
+        return np.repeat(self.topology.starts, [len(part.pods.pods) for part in self.topology.arrays])
+
+    @cached_property
+    def _first_resident(self) -> Ints:
+        return starts_of(self._residents.pods)
 
     @cached_property
     def _may_infer_terms(self) -> bool:
@@ -153,7 +173,11 @@ class Occupants:
 
     @cached_property
     def _inferred_index(self) -> PodIndex:
-        return PodIndex(self._inferred, {})
+        return PodIndex([PodTable(self._inferred, {})])
+
+    @cached_property
+    def _inferred_pods(self) -> list[list[Mapping[str, list[PodGroup]]]]:
+        return list(self._inferred.values())
 
     @cached_property
     def _workloads(self) -> dict[int, Workload]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from smartprop.fleet.accounts import Charge
-from smartprop.fleet.arrays import Bools, Ints, sum_by
+from smartprop.fleet.arrays import Bools, Ints, sum_sorted
 from smartprop.fleet.ceilings import Ceiling, cells_of
 from smartprop.fleet.ledger import Change, Ledger
 from smartprop.fleet.occupants import Occupants, picks
@@ -45,7 +45,9 @@ class Rules:
     def after(self, ledger: Ledger, per_node: Ints) -> Ledger:
         node = np.flatnonzero(per_node != 0)
         if self.charge:
-            ledger = self.charge.paid(ledger, sum_by(self.cluster_of[node], per_node[node], self._clusters))
+            ledger = self.charge.paid(
+                ledger, sum_sorted(self.cluster_of[node], per_node[node], self._clusters)
+            )
         return ledger.with_changes([Change(self.traits, self.usable[node], per_node[node])])
 
     def follows(self, other: "Rules") -> bool:
@@ -101,8 +103,8 @@ class Rules:
             [self._domains(term.topology_key) for term in terms],
         )
         keyed = [domains.keyed for domains in keys]
-        near = [(each.sums(pods) > 0)[each.of_node] for each in keys]
-        none_yet = sum_by(cluster_of, pods * np.any(keyed, axis=0), self._clusters) == 0
+        near = [each.having(pods > 0)[each.of_node] for each in keys]
+        none_yet = sum_sorted(cluster_of, pods * np.any(keyed, axis=0), self._clusters) == 0
         unsettled = none_yet & self._picks_itself(terms)
         # Pods that no source shows anywhere are assumed to be where the source cannot see.
         excused = unsettled | (self.occupants.blind & ~pods.any())
@@ -137,8 +139,8 @@ class Rules:
             return
         eligible = self._eligible(constraint)
         pods = domains.sums(self.occupants.picked_by((term,), ledger, terminating=False) * eligible)
-        counted = domains.labelled & (domains.sums(eligible) > 0)
-        too_few = sum_by(domains.cluster, counted, self._clusters) < constraint.min_domains
+        counted = domains.labelled & domains.having(eligible)
+        too_few = sum_sorted(domains.cluster, counted, self._clusters) < constraint.min_domains
         domain, skew = domains.of_node[self.usable], constraint.max_skew
         ceiling = Ceiling(rule, domain, domains.cluster, counted, pods, skew, too_few, domains.single_nodes)
         if term.picks(self.traits.labels):
@@ -161,7 +163,7 @@ class Rules:
         return self.occupants.topology.domains(key)
 
     def _near(self, pods: Ints, domains: Domains) -> Bools:
-        occupied = domains.labelled & (domains.sums(pods) > 0)
+        occupied = domains.labelled & domains.having(pods > 0)
         return np.asarray(occupied[domains.of_node])
 
     def _bar(self, verdict: Verdict, rule: str, nodes: Bools) -> None:

@@ -1,6 +1,6 @@
 """The labels and taints of every node. Unusable ones are included: they and their pods count in domains."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from smartprop.api.selectors import Taint, label_passes
-from smartprop.fleet.arrays import Bools, Ints, joined, sum_by
+from smartprop.fleet.arrays import Bools, Ints, flags_of, joined, starts_of, sum_by
 from smartprop.fleet.member_arrays import HOSTNAME, Coded, arrays_of
 from smartprop.fleet.members import Member
 from smartprop.fleet.pods import NodeRequirement, NodeTerm, PodSpec
@@ -37,19 +37,31 @@ class Domains:
 
     @cached_property
     def single_nodes(self) -> bool:
-        return bool(self.labelled[self.of_node].sum() == self.labelled.sum())
+        return bool(np.count_nonzero(self.labelled[self.of_node]) == np.count_nonzero(self.labelled))
 
     @cached_property
-    def values(self) -> set[Any]:
-        return set().union(*(codes for _, codes in self.codes))
+    def values(self) -> Coded:
+        """Each domain's value, numbered across the fleet."""
+        return Coded.of([value for _, codes in self.codes for value in codes])
 
     def sums(self, per_node: Ints | Bools) -> Ints:
         return sum_by(self.of_node, per_node, len(self.cluster))
+
+    def having(self, nodes: Bools) -> Bools:
+        """[domains]: those with one of these nodes."""
+        found = np.zeros(len(self.cluster), np.bool_)
+        found[self.of_node.compress(nodes)] = True
+        return found
 
     def among(self, wanted: set[Any]) -> Bools:
         found = np.zeros(len(self.cluster), np.bool_)
         found[[first + codes[value] for first, codes in self.codes for value in codes.keys() & wanted]] = True
         return found
+
+    def where(self, passes: Callable[[Any], bool]) -> Bools:
+        """[domains]. Each distinct value is tested once."""
+        code, codes = self.values
+        return np.fromiter(map(passes, codes), np.bool_, len(codes))[code]
 
     def passing(self, rule: NodeRequirement) -> Bools:
         """[all nodes]. A label that the source cannot see is assumed to match."""
@@ -58,9 +70,7 @@ class Domains:
         elif rule.operator in ("Exists", "DoesNotExist"):
             passes = self.labelled == (rule.operator == "Exists")
         else:
-            passes = self.among(
-                {text for text in self.values if label_passes(text, rule.operator, rule.values)}
-            )
+            passes = self.where(lambda text: label_passes(text, rule.operator, rule.values))
         return np.asarray((passes | self.hidden)[self.of_node])
 
 
@@ -69,10 +79,10 @@ class Topology:
         self.members = members
         self.arrays = [arrays_of(member) for member in members]
         sizes = np.array([len(part.nodes) for part in self.arrays], np.int64)
-        self.starts: list[int] = (sizes.cumsum() - sizes).tolist()
+        self.starts: list[int] = starts_of(sizes).tolist()
         self.cluster_of = np.repeat(np.arange(len(sizes)), sizes)
-        self.ready = joined([part.ready for part in self.arrays]) > 0
-        self.cordoned = joined([part.cordoned for part in self.arrays]) > 0
+        self.ready = flags_of(part.ready for part in self.arrays)
+        self.cordoned = flags_of(part.cordoned for part in self.arrays)
         self._labels: dict[str, Domains] = {}
         self._selected: dict[str, Bools] = {}
         self._tolerated: dict[str, Bools] = {}
@@ -94,13 +104,8 @@ class Topology:
 
     def tolerated(self, pod: PodSpec) -> Bools:
         if pod.toleration_key not in self._tolerated:
-            refused = {
-                taint
-                for taint in set().union(*self._taints.values)
-                if not pod.tolerates(Taint(key=taint[0], value=taint[1], effect=taint[2]))
-            }
-            sets = set(filter(refused.isdisjoint, self._taints.values))
-            self._tolerated[pod.toleration_key] = self._taints.among(sets)[self._taints.of_node]
+            refused = {taint for taint, model in self._each_taint.items() if not pod.tolerates(model)}
+            self._tolerated[pod.toleration_key] = self._taints.where(refused.isdisjoint)[self._taints.of_node]
         return self._tolerated[pod.toleration_key]
 
     def _passing(self, term: NodeTerm) -> Bools:
@@ -130,9 +135,14 @@ class Topology:
     def _taints(self) -> Domains:
         return self._joined([part.taints for part in self.arrays])
 
+    @cached_property
+    def _each_taint(self) -> dict[tuple[str, str, str], Taint]:
+        distinct = set().union(*self._taints.values.codes)
+        return {each: Taint(key=each[0], value=each[1], effect=each[2]) for each in distinct}
+
     def _joined(self, parts: list[Coded], hidden: list[bool] | None = None) -> Domains:
         sizes = np.array([len(part.codes) for part in parts], np.int64)
-        cluster, first = np.repeat(np.arange(len(parts)), sizes), sizes.cumsum() - sizes
+        cluster, first = np.repeat(np.arange(len(parts)), sizes), starts_of(sizes)
         return Domains(
             joined([part.code for part in parts]) + first[self.cluster_of],
             cluster,

@@ -55,7 +55,7 @@ class Term:
     def covers(self, namespace: str, known: Namespaces) -> bool:
         if namespace in self.namespaces or self.namespace_tests is None:
             return namespace in self.namespaces
-        labels = known.get(namespace, frozenset()) | {(NAME_LABEL, namespace)}
+        labels = namespace_labels(namespace, known)
         return all(test.passes(labels) for test in self.namespace_tests)
 
     def may_cover(self, namespace: str) -> bool:
@@ -107,6 +107,10 @@ class Traits(NamedTuple):
         new = newest_revision(kind, name)
         repels = tuple(term.renamed(key, labels[key], new[key]) for term in self.repels)
         return self._replace(labels=frozenset((labels | new).items()), repels=repels)
+
+
+def namespace_labels(namespace: str, known: Namespaces) -> Labels:
+    return known.get(namespace, frozenset()) | {(NAME_LABEL, namespace)}
 
 
 def newest_revision(kind: str, name: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from smartprop.fleet.arrays import ENDLESS, Bools, Ints, min_by, sum_by
+from smartprop.fleet.arrays import ENDLESS, Bools, Ints, min_by, sum_by, sum_sorted
 from smartprop.fleet.ceilings import Ceiling
 from smartprop.fleet.certainty import certain_room
 
@@ -26,8 +26,8 @@ class Verdict:
     unsettled: Bools | None = None
 
     def slots(self, slots: Ints) -> Ints:
-        for barred in self.barred.values():
-            slots = slots * ~barred
+        if self.barred:
+            slots = slots * ~np.any(list(self.barred.values()), axis=0)
         for single in self.single:
             slots = np.where(single, np.minimum(slots, 1), slots)
         if self.gathering is None or self.unsettled is None:
@@ -37,7 +37,7 @@ class Verdict:
     def room(self, slots: Ints) -> Ints:
         if self.ceilings:
             return certain_room(self.ceilings, slots, self.cluster_of)
-        return sum_by(self.cluster_of, slots, self.clusters)
+        return sum_sorted(self.cluster_of, slots, self.clusters)
 
     def _worst_gathering(self, slots: Ints, gathering: Ints) -> Ints:
         held = sum_by(gathering, slots, 0)

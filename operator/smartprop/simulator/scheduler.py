@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from smartprop.fleet.arrays import before_in_group
+from smartprop.fleet.arrays import before_in_group, ranks_in, stable_order, starts_of
 from smartprop.fleet.ceilings import Ceiling
 from smartprop.fleet.nodes import CPU, MEMORY, PODS, Demand, Floats, Ints, Nodes
 from smartprop.fleet.verdict import Verdict
@@ -69,21 +69,20 @@ def landings(nodes: Nodes, demand: Demand, slots: Ints, counts: Ints) -> Landing
     a node, best score first. One sort therefore stands for the scheduler's loop over pods.
     """
     resident, ceilings = _pace(nodes, demand, slots)
-    depth = _candidates(nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings)
-    node = np.repeat(np.arange(len(slots)), depth)
-    earlier = _rank_in_run(node, depth)
-    cluster, rounds = nodes.cluster_of[node], resident[node] + earlier
-    key = (cluster * (rounds.max(initial=0) + 1) + rounds) * _SCORE_RANGE - _score(
-        nodes, demand, node, earlier
+    node, earlier = _candidates(
+        nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings
     )
-    order = np.argsort(key, kind="stable")
+    cluster, rounds = nodes.cluster_of[node], resident[node] + earlier
+    lack = _SCORE_RANGE - 1 - _score(nodes, demand, node, earlier)
+    order = stable_order((cluster * (rounds.max(initial=0) + 1) + rounds) * _SCORE_RANGE + lack)
     for ceiling in ceilings:
         order = _evenly(order, node[order], cluster[order], ceiling)
     cluster = cluster[order] if ceilings else cluster
-    turn = _rank_in_run(cluster, np.bincount(cluster))
-    wanted = turn < counts[cluster]
-    order = order[wanted]
-    return Landings(node[order], earlier[order], cluster[wanted], turn[wanted])
+    held = np.diff(cluster.searchsorted(np.arange(len(counts) + 1)))
+    wanted = np.minimum(held, counts)
+    cluster, turn = np.arange(len(counts)).repeat(wanted), ranks_in(wanted)
+    order = order[starts_of(held)[cluster] + turn]
+    return Landings(node[order], earlier[order], cluster, turn)
 
 
 def request_on(demand: Demand, node: Ints) -> Floats:
@@ -109,13 +108,22 @@ def _pace(nodes: Nodes, demand: Demand, slots: Ints) -> tuple[Ints, list[Ceiling
     return resident, sorted(wider, key=lambda each: (not each.flat.all(), -len(each.cluster)))
 
 
-def _candidates(nodes: Nodes, slots: Ints, resident: Ints, counts: Ints, ceilings: list[Ceiling]) -> Ints:
-    """Enough replicas on each node for any one domain to take its cluster's whole count."""
-    depth = _depths(nodes.cluster_of, slots, resident, counts)
+def _candidates(
+    nodes: Nodes, slots: Ints, resident: Ints, counts: Ints, ceilings: list[Ceiling]
+) -> tuple[Ints, Ints]:
+    """Enough replicas for any one domain to take its cluster's count: their nodes, and their ranks there."""
+    live = np.flatnonzero(slots > 0)
+    held, joins = slots[live], resident[live]
+    depth = _depths(nodes.cluster_of[live], held, joins, counts)
     for ceiling in ceilings:
         most = np.minimum(counts[ceiling.cluster], ceiling.room(slots))
-        depth = np.maximum(depth, _depths(ceiling.domain, slots, resident, most))
-    return np.maximum(depth, slots > 0) if len(ceilings) > 1 else depth
+        depth = np.maximum(depth, _depths(ceiling.domain[live], held, joins, most))
+    if len(ceilings) > 1:
+        depth = np.maximum(depth, 1)
+    if depth.max(initial=0) > 1:
+        return live.repeat(depth), ranks_in(depth)
+    node = live[depth > 0]
+    return node, np.zeros_like(node)
 
 
 def _evenly(order: Ints, node: Ints, cluster: Ints, ceiling: Ceiling) -> Ints:
@@ -124,7 +132,7 @@ def _evenly(order: Ints, node: Ints, cluster: Ints, ceiling: Ceiling) -> Ints:
     level = (ceiling.pods[domain] + before_in_group(domain, np.ones_like(domain))) * ceiling.counted[domain]
     allowed = ~ceiling.flat[cluster] | (level < ceiling.skew)
     key = cluster * (level.max(initial=0) + 1) + level * ceiling.binds[cluster]
-    return order[allowed][np.argsort(key[allowed], kind="stable")]
+    return order[allowed][stable_order(key[allowed])]
 
 
 def _depths(group: Ints, slots: Ints, resident: Ints, counts: Ints) -> Ints:
@@ -137,11 +145,6 @@ def _depths(group: Ints, slots: Ints, resident: Ints, counts: Ints) -> Ints:
     rounds_needed = (bound_by_round < counts[:, None]).sum(axis=1) + 1
     depth: Ints = np.minimum(np.maximum(rounds_needed[group] - resident, 0), slots)
     return depth
-
-
-def _rank_in_run(group: Ints, sizes: Ints) -> Ints:
-    starts: Ints = sizes.cumsum() - sizes
-    return np.arange(len(group)) - starts[group]
 
 
 def _score(nodes: Nodes, demand: Demand, node: Ints, earlier: Ints) -> Ints:
