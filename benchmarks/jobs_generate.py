@@ -32,6 +32,7 @@ AZURE_SHARE = 0.15
 AZURE_PRIORITIES = {1: 0.6, 2: 0.3, 4: 0.1}
 ALIBABA_PRIORITIES = {"BE": 1, "Burstable": 2, "LS": 4, "Guaranteed": 4}
 ALIBABA_BUSY_FROM = 10_000_000  # the four months before hold 1% of the pods
+ALIBABA_DENSITY = 10  # brings the judged half to about the length of Azure's
 
 
 def job(size, replicas, release, duration, family):
@@ -91,7 +92,16 @@ def alibaba_jobs(rng):
     return jobs
 
 
-TRACES = {"azure": (azure_jobs, vm_shapes), "alibaba": (alibaba_jobs, alibaba_shapes)}
+def dense_alibaba_jobs(rng):
+    """The same pods with the same durations, arriving faster, so that 90% load is more than a few nodes."""
+    return [each | {"release": each["release"] / ALIBABA_DENSITY} for each in alibaba_jobs(rng)]
+
+
+TRACES = {
+    "azure": (azure_jobs, vm_shapes),
+    "alibaba": (alibaba_jobs, alibaba_shapes),
+    "alibaba-dense": (dense_alibaba_jobs, alibaba_shapes),
+}
 
 
 def halves(jobs):
