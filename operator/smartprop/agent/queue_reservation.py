@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from smartprop.agent.mask import limits
 from smartprop.agent.queue_jobs import Running, Waiting
 from smartprop.agent.queue_room import bind_whole, holding_all
 from smartprop.fleet.nodes import Bools, Demand, Floats, Ints, Nodes
+from smartprop.fleet.rules import Rules
 from smartprop.simulator.scheduler import node_slots
 
 # Durations have a long tail: a Job past its estimate is expected to go on for this many times its overrun.
@@ -29,20 +31,38 @@ class Leases:
     request: Floats  # [resources, pods]
     started: Floats
     seconds: Floats  # expected, at its cluster's speed
+    # Each Job that pod rules and quotas can see, and where its pods are in the arrays above.
+    ruled: Sequence[tuple[Rules, slice]]
 
     @classmethod
     def of(cls, nodes: Nodes, running: Sequence[Running], speeds: Floats) -> Self:
         rows = np.concatenate([np.zeros((0, 3 + len(nodes.resources))), *[job.rows for job in running]]).T
         node = rows[0].astype(np.int64)
-        return cls(node, rows[3:], rows[1], rows[2] / speeds[nodes.cluster_of[node]])
+        spans = pairwise(accumulate((len(job.pods) for job in running), initial=0))
+        ruled = [
+            (rules, slice(*span))
+            for job, span in zip(running, spans, strict=True)
+            if (rules := job.demand.rules)
+        ]
+        return cls(node, rows[3:], rows[1], rows[2] / speeds[nodes.cluster_of[node]], ruled)
+
+    def as_seen_by(self, demand: Demand, nodes: Nodes) -> Self:
+        """Refunds are slow, and mean nothing to a Job that no quota or pod rule bears on."""
+        rules = demand.rules
+        return self if rules and (rules.charge or rules.verdict(nodes.ledger)) else replace(self, ruled=())
 
     def ends(self, now: float) -> Floats:
         promised = self.started + self.seconds
         return np.maximum(promised, now + _OVERRUN * (now - promised))
 
     def released(self, nodes: Nodes, ended: Bools) -> Nodes:
-        freed = [np.bincount(self.node, row * ended, len(nodes.cluster_of)) for row in self.request]
-        return replace(nodes, requested=np.maximum(nodes.requested - freed, 0))
+        """The fleet once these pods have given back their room, their quota and their hold on other pods."""
+        size, ledger = len(nodes.cluster_of), nodes.ledger
+        freed = [np.bincount(self.node, row * ended, size) for row in self.request]
+        for rules, pods in self.ruled:
+            if len(gone := self.node[pods][ended[pods]]):
+                ledger = rules.after(ledger, -np.bincount(gone, minlength=size))
+        return replace(nodes, requested=np.maximum(nodes.requested - freed, 0), ledger=ledger)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +85,7 @@ class Reservation:
         The Jobs that started before it was `due` end one day. Once none of them is in its way, it trusts
         no estimate: it waits for the rest, oldest first, and no newcomer joins them. So it cannot starve.
         """
+        leases = leases.as_seen_by(job.ask.demand, nodes)
         recent = leases.started > due
         closing = now >= due and any(holding_all(leases.released(nodes, recent), job.ask))
         ends = np.where(recent, leases.started, np.inf) if closing else leases.ends(now)
@@ -72,9 +93,9 @@ class Reservation:
         first = bisect_left(
             times, True, key=lambda time: any(holding_all(leases.released(nodes, ends <= time), job.ask))
         )
-        then = leases.released(nodes, ends <= times[first])
+        at = float(times[first]) if first < len(times) else np.inf
+        then = leases.released(nodes, ends <= at)
         cluster = int(limits(then, job.ask).argmax())
-        at = float(times[first])
         firm = closing or at - now < _NEAR * (now - job.submitted)
         return cls(job, cluster, at, firm, nodes, then, then)
 
