@@ -147,3 +147,9 @@ def test_the_ceiling_holds_against_an_objective_that_packs(objective):
         rules = {"objective": objective, "peakCeilingPercent": ceiling, "profile": {"cpu": 2}}
         world.deploy("web", sum(expected.values()), **rules)
         assert world.run(3).ready("web") == expected
+
+
+def test_a_declared_figure_counts_for_no_more_than_the_largest_node():
+    world = World(a=[8], b=[16])
+    world.deploy("web", 1, profile={"cpu": "500"})
+    assert world.run(3).plan.statuses["shop", "web"].workloads[0].profile.cpu in ("16", "16000m")

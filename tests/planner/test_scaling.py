@@ -4,7 +4,7 @@ import pytest
 
 from smartprop.sources.kinds import WATCHED
 from tests.world import World
-from tests.world.member import NEVER, Template
+from tests.world.member import NEVER, FakeMember, Template
 
 OVERRIDE = next(kind for kind in WATCHED if kind.name == "OverridePolicy")
 
@@ -213,3 +213,20 @@ def test_replicas_that_no_cluster_starts_are_retried_ever_less_often():
     world.deploy("web", 1)
     world.run(12 * 3600, every=120).writes.clear()
     assert len(world.run(5 * 3600, every=120).writes) <= 3
+
+
+class SlowToCount(FakeMember):
+    """minReadySeconds is 100: pods are Ready long before a rollout goes on."""
+
+    def status(self, ref, now):
+        return super().status(ref, now) | {"readyReplicas": len(self.ready(ref, now + 100))}
+
+
+@pytest.mark.parametrize("member", [FakeMember, SlowToCount])
+def test_a_slow_rollout_that_makes_progress_moves_nothing(member):
+    world = World(a=[4], b=[8])
+    world.members["a"] = member("a", [4])
+    world.deploy("web", 4, template=Template(1, 120), placement={"clusterAffinity": {"exclude": ["b"]}})
+    world.run(140, every=10).policy("web")
+    world.run(20, every=10).change("web", start_seconds=121)
+    assert world.run(600, every=10).ready("web") == {"a": 4}

@@ -131,8 +131,9 @@ class World:
                 last(proposing(self.plan.cases, self.plan.cycle, only_room=look is Look.ROOM)) or ()
             )
         for key in self.plan.outdated:
-            status = self.plan.statuses[key].to_json()
-            self.policies[key[1]] = self.policies[key[1]].model_copy(update={"status": status})
+            policy = self.policies[key[1]]
+            fields = {name: getattr(policy, name) for name in type(policy).model_fields}
+            self.policies[key[1]] = type(policy)(**fields | {"status": self.plan.statuses[key].to_json()})
         needed = [write for write in self.plan.writes if write.needed]
         for write in needed:
             self.generated.pop(write.key[1], None)

@@ -203,6 +203,11 @@ class PolicyRecord(Object):
     status: Json = Field({})
     fault: str = ""
 
+    @cached_property
+    def listed(self) -> dict[tuple[str, str], Json]:
+        """The status's workloads, by kind and name."""
+        return {(item["kind"], item["name"]): item for item in self.status.get("workloads", ())}
+
 
 class Policy(PolicyRecord):
     spec: Spec

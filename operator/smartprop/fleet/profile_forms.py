@@ -22,10 +22,15 @@ parse_amounts = TypeAdapter[Amounts](Quantities).validate_python
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def from_declared(declared: DeclaredProfile, learned: Profile | None, cpu_request: float) -> Profile:
-    """Each declared figure replaces the learned one. A shape alone applies to the learned or the request."""
+def from_declared(
+    declared: DeclaredProfile, learned: Profile | None, cpu_request: float, most: tuple[float, ...]
+) -> Profile:
+    """Each declared figure replaces the learned one. A shape alone applies to the learned or the request.
+
+    No figure counts for more than `most`, or one tenant's slip would steer every other's replicas.
+    """
     hourly = learned.hourly.copy() if learned else np.full((len(USES), HOURS), np.nan, np.float32)
-    peaks = _peaks(declared)
+    peaks = np.minimum(_peaks(declared), most)
     given = ~np.isnan(peaks)
     hourly[given] = peaks[given, None] * _shapes(hourly[given])
     if declared.hourly_percent:

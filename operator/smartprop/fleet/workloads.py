@@ -45,6 +45,8 @@ class Workload(Object):
     strategy: str = Field("RollingUpdate", validation_alias=AliasPath("spec", "strategy", "type"))
     max_surge: Portion = Field("25%", validation_alias=AliasPath(*_ROLLING, "maxSurge"))
     max_unavailable: Portion = Field("25%", validation_alias=AliasPath(*_ROLLING, "maxUnavailable"))
+    min_ready_seconds: int = Field(0, validation_alias=AliasPath("spec", "minReadySeconds"))
+    progress_deadline: int = Field(600, validation_alias=AliasPath("spec", "progressDeadlineSeconds"))
     claimed_by: str = Field(
         "", validation_alias=AliasPath(*_ANNOTATIONS, "propagationpolicy.karmada.io/name")
     )
@@ -59,6 +61,11 @@ class Workload(Object):
     @cached_property
     def generated_key(self) -> tuple[str, str]:
         return self.namespace, generated_name(self.kind, self.name)
+
+    @property
+    def progress_seconds(self) -> int:
+        """How long a healthy rollout may show no progress."""
+        return max(self.progress_deadline, 2 * self.min_ready_seconds)
 
     @property
     def stateful(self) -> bool:

@@ -67,8 +67,19 @@ def rollout_is_stuck(presence: Presence, cluster: str, cycle: Cycle) -> bool:
         return False
     if not (unschedulable or report.uncreated):
         return False
-    # Pods that are starting or stopping usually free the way, but they may never finish.
-    busy = report.replicas - report.ready > unschedulable or presence.terminating(cluster)
-    patience = max(LONG_PATIENCE if busy else PATIENCE, cycle.growth.patience(presence, cluster))
-    state = report.generation, report.replicas, report.updated, report.ready
+    # Pods that are starting or stopping usually free the way, so they get as long as Kubernetes gives them.
+    busy = report.replicas - report.available > unschedulable or presence.terminating(cluster)
+    patience = max(
+        presence.workload.progress_seconds if busy else PATIENCE, cycle.growth.patience(presence, cluster)
+    )
+    state = report.generation, report.replicas, report.updated, report.ready, report.available
     return cycle.timers.age("rollout", presence.ref, cluster, state) >= patience
+
+
+def _rollout_patience(presence: Presence, cluster: str) -> int:
+    """Pods that are starting or stopping usually free the way. Old ones that crash never will."""
+    report, unschedulable = presence.report(cluster), presence.unschedulable(cluster)
+    unavailable = report.replicas - report.available > unschedulable
+    if presence.terminating(cluster) or (unavailable and report.updated > unschedulable):
+        return presence.workload.progress_seconds
+    return LONG_PATIENCE if unavailable else PATIENCE

@@ -98,7 +98,8 @@ class Case:
         if cluster in presence.refused or self.memory.avoid.get(cluster, 0) > cycle.now:
             return "replicas do not start there; see the pods' events, and any quota"
         owner, priority = cycle.kept.get(cluster, (presence.ref, 0))
-        if owner != presence.ref and self.policy.spec.priority <= priority and not self.lost:
+        yields = owner != presence.ref and self.policy.spec.priority <= priority and not self.lost
+        if yields and not cycle.kept.keys() >= set(self.eligibility.open):
             return "keeping its free room for a workload that waits, for some minutes"
         return f"at maxReplicasPerCluster, {self.limit}" if self.split[cluster] >= self.limit else ""
 

@@ -76,7 +76,8 @@ def _for_missing_workloads(ownership: Ownership, rest: Rest, cycle: Cycle) -> li
     absent = sorted(ownership.winners.keys() - cycle.snapshot.workloads.keys())
     policies = ((ref, ownership.winners[ref]) for ref in absent)
     reserved = (for_absent(each, ref, rest.eligibility(each.spec.placement), cycle) for ref, each in policies)
-    return [*filter(None, reserved), *for_dropped(ownership.winners.keys(), cycle)]
+    dropped = for_dropped(ownership.winners.keys(), cycle)
+    return [*filter(None, reserved), *(write for write in dropped if write.owner not in ownership.refused)]
 
 
 def _refusal(write: Write | None, cycle: Cycle) -> list[Finding]:

@@ -1,6 +1,7 @@
 """Order and choose, for Jobs: each waits until all its pods fit one cluster, and then never moves."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache
 
@@ -30,6 +31,7 @@ class JobQueue:
     def __init__(self, cases: list[Case], cycle: Cycle) -> None:
         self._cases = {case.presence.ref: case for case in cases if case.presence.job}
         self._cycle = cycle
+        self._demands: dict[Hashable, Demand] = {}
         self._learned = cache(self._durations_of)
 
     def admit(self, cases: list[Case], under_way: dict[Ref, Arrival] | None, *, paused: bool) -> None:
@@ -87,6 +89,16 @@ class JobQueue:
         ask = case.ask(
             job.replicas, (case.recommending and last_recommendation(case, caps, cycle)) or caps, cycle
         )
+        # Alike Jobs share a demand, so that the queue counts their room once.
+        if ask.demand.rules is None and ask.demand.profile is None and not case.presence.pods:
+            alike = (
+                job.namespace,
+                ask.demand.request.tobytes(),
+                job.pod.selection_key,
+                job.pod.toleration_key,
+                job.pod.runtime_class_name,
+            )
+            ask = replace(ask, demand=self._demands.setdefault(alike, ask.demand))
         submitted = job.submitted_at.timestamp() if job.submitted_at else cycle.now
         return Waiting(f"{job.namespace}/{job.name}", ask, submitted, self._expected(case.presence))
 

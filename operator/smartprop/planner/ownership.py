@@ -6,10 +6,17 @@ from functools import partial
 
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import generated_name
+from smartprop.fleet.jobs import Job
 from smartprop.fleet.snapshot import Key, Snapshot
 from smartprop.fleet.workloads import Ref, Workload
 from smartprop.planner.findings import Finding, Reason
 
+MOST_SELECTED = 10_000
+_TOO_MANY = Finding(
+    Reason.InvalidSpec,
+    f"spec.resourceSelectors match more than {MOST_SELECTED} workloads. Divide them among several policies. "
+    "The generated policies stay as they are.",
+)
 # Workloads by namespace and label. With no label, all of the namespace.
 _Index = dict[tuple[str, tuple[str, str] | None], list[Workload]]
 
@@ -18,6 +25,8 @@ _Index = dict[tuple[str, tuple[str, str] | None], list[Workload]]
 class Ownership:
     # Includes workloads that a selector names and that do not exist yet.
     winners: dict[Ref, Policy] = field(default_factory=dict)
+    # Policies that select too much. Like invalid ones, they decide nothing and lose nothing.
+    refused: set[Key] = field(default_factory=set)
     findings: dict[Key, list[Finding]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -29,6 +38,10 @@ def settle_ownership(snapshot: Snapshot) -> Ownership:
         if isinstance(policy, Policy) and not policy.deleted_at:
             named = _selected(policy, index)
             refs = {ref for ref in named if ref.kind != "Job" or ref in snapshot.workloads}
+            if len(refs) > MOST_SELECTED and _unfinished(refs, snapshot) > MOST_SELECTED:
+                ownership.findings[policy.key].append(_TOO_MANY)
+                ownership.refused.add(policy.key)
+                continue
             if not refs or not refs <= snapshot.workloads.keys():
                 ownership.findings[policy.key] += _missing(policy, refs, snapshot)
             for ref in refs:
@@ -62,6 +75,10 @@ def _selected(policy: Policy, index: _Index) -> set[Ref]:
             fewest = min((index[policy.namespace, label] for label in (None, *labels.items())), key=len)
             refs.update(workload.ref for workload in fewest if workload.picked_by(selector))
     return refs
+
+
+def _unfinished(refs: set[Ref], snapshot: Snapshot) -> int:
+    return sum(not (isinstance(item := snapshot.workloads.get(ref), Job) and item.finished) for ref in refs)
 
 
 def _missing(policy: Policy, refs: set[Ref], snapshot: Snapshot) -> list[Finding]:

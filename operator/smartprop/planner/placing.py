@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.burst import plan_burst
+from smartprop.agent.choice import choose
 from smartprop.agent.followers import leaders_of
 from smartprop.agent.mask import limits
 from smartprop.api.memory import Split
@@ -94,13 +95,12 @@ def _take_room(need: _Need, arrival: Arrival | None, cycle: Cycle) -> Counter[st
 
 
 def _would_use_headroom(need: _Need, cycle: Cycle) -> bool:
-    """Karmada divides the whole count, so the remainder of a new workload starts wherever it can."""
+    """Karmada divides the whole count, so a new workload's remainder starts wherever room appears."""
     ask = need.ask(cycle)
     if not ask.headroom:
         return False
     uncapped = replace(ask, cap=None if ask.cap is None else (ask.cap > 0) * ask.count)
-    outside, within = (limits(cycle.nodes, replace(uncapped, headroom=share)) for share in (ask.headroom, 0))
-    return bool((outside < within).any())
+    return int(choose(cycle.nodes, uncapped, cycle.table).sum()) < ask.count
 
 
 def _hold_back(case: Case) -> None:
@@ -146,9 +146,8 @@ def _need_of(case: Case, cycle: Cycle) -> _Need | None:
 
 def last_recommendation(case: Case, caps: Split, cycle: Cycle) -> Split:
     """It stands while it fits, or noise in the load would rewrite the status for ever."""
-    listed = case.policy.status.get("workloads", ())
     ref, free = case.presence.ref, room_by_name(cycle.nodes, cycle.layout, cycle.demand(case.presence))
-    split: Split = next((item["split"] for item in listed if (item["kind"], item["name"]) == ref[1:]), {})
+    split: Split = case.policy.listed.get((ref.kind, ref.name), {}).get("split", {})
     fits = all(count <= min(caps.get(name, 0), free.get(name, 0)) for name, count in split.items())
     return split if fits and sum(split.values()) == case.workload.replicas else {}
 

@@ -18,6 +18,7 @@ from smartprop.planner.ownership import settle_ownership
 from smartprop.planner.placing import place
 from smartprop.planner.presence import Presence
 from smartprop.planner.promises import Promises, keep_promises
+from smartprop.planner.rationing import ration
 from smartprop.planner.redirects import loosen_blocked, loosen_unmet
 from smartprop.planner.rest import Rest, is_undisturbed
 from smartprop.planner.shortage import report_shortage
@@ -43,7 +44,9 @@ def plan(snapshot: Snapshot, table: Table, settings: Settings, timers: Starts | 
     cases = [
         _case(ownership.winners[each.ref], each, rest, cycle) for each in cycle.presences if each.selected
     ]
-    _bound([case for case in cases if not case.resting], promises, cycle)
+    awake = [case for case in cases if not case.resting]
+    ration(awake, cycle)
+    _bound(awake, promises, cycle)
     _decide(cases, promises, cycle)
     return conclude(cases, ownership, rest, cycle)
 
@@ -83,7 +86,8 @@ def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
         for case in _services(group):
             mover.advance(case)
             report_spread(case, cycle)
-        paused = any(finding.reason == Reason.WaitingForTurn for case in group for finding in case.findings)
+        findings = (finding for case in group if not case.frozen for finding in case.findings)
+        paused = any(finding.reason == Reason.WaitingForTurn for finding in findings)
         queue.admit([case for case in group if case.presence.job], under_way, paused=paused)
         for case in group:
             report_shortage(case, promises.unmet.get(case.presence.ref, {}), cycle)

@@ -11,11 +11,12 @@ from smartprop.agent.costs import Costs
 from smartprop.agent.crowding import crowding_costs
 from smartprop.api.policy import Policy, Spec
 from smartprop.api.profile import DEFAULT_CEILING_PERCENT, HOURS, ProfileStatus
+from smartprop.api.schema import Json
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import Nodes
 from smartprop.fleet.profile_forms import as_status, from_declared, parse_amounts, still_describes
 from smartprop.fleet.snapshot import Snapshot
-from smartprop.fleet.usage import USES, Hourly, Profile, Usage, less_requests, summed_by_node
+from smartprop.fleet.usage import REQUESTED, USES, Hourly, Profile, Usage, less_requests, summed_by_node
 from smartprop.fleet.workloads import Ref
 
 # Kubernetes knows no I/O capacity, so a Cluster may state its nodes', in bytes a second.
@@ -35,7 +36,12 @@ class Profiles:
         for ref in policies.keys() & snapshot.workloads.keys():
             cpu = snapshot.workloads[ref].pod.size.get("cpu", 0)
             for figures in filter(None, (self._remembered(ref), policies[ref].spec.profile)):
-                self._profiles[ref] = from_declared(figures, self.of(ref), cpu)
+                self._profiles[ref] = from_declared(figures, self.of(ref), cpu, self._largest_node)
+
+    @cached_property
+    def _largest_node(self) -> tuple[float, ...]:
+        sizes = self._layout.nodes.allocatable[:REQUESTED], self._bandwidth
+        return tuple(float(size or np.inf) for each in sizes for size in each.max(axis=1, initial=0))
 
     def of(self, ref: Ref) -> Profile | None:
         return self._profiles.get(ref)
@@ -65,15 +71,15 @@ class Profiles:
         """After a restart, the status stands in until Prometheus has answered."""
         if self._snapshot.learned.complete or ref in self._profiles:
             return None
-        shown = self._shown(ref)
         origins = ("Learned",) if _edited(self._policies[ref]) else ("Learned", "Declared")
-        return shown if shown and shown.origin in origins else None
+        return self._shown(ref) if self._listed(ref).get("origin") in origins else None
+
+    def _listed(self, ref: Ref) -> Json:
+        profile: Json = self._policies[ref].listed.get((ref.kind, ref.name), {}).get("profile", {})
+        return profile
 
     def _shown(self, ref: Ref) -> ProfileStatus | None:
-        listed = self._policies[ref].status.get("workloads", ())
-        shown = next(
-            (item.get("profile") for item in listed if (item["kind"], item["name"]) == ref[1:]), None
-        )
+        shown = self._listed(ref)
         try:
             return ProfileStatus.model_validate(shown) if shown else None
         except ValidationError:

@@ -22,6 +22,10 @@ class Timers:
     def age(self, *key: Hashable) -> float:
         return self._now - self.starts.setdefault(key, self._earlier.get(key, Start(self._now))).at
 
+    def peek(self, *key: Hashable) -> float:
+        """The age, without keeping the timer."""
+        return self._now - self._earlier.get(key, Start(self._now)).at
+
     def running(self, *key: Hashable) -> bool:
         return key in self._earlier or key in self.starts
 

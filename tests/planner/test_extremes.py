@@ -1,0 +1,56 @@
+import json
+
+from smartprop.planner import ownership, rationing
+from tests.world import World
+from tests.world.world import NAMESPACE, App, Ref, Template
+
+EVERYTHING = {"resourceSelectors": [{"apiVersion": "apps/v1", "kind": "Deployment"}]}
+
+
+def crowd(world, count, cpu=1):
+    for name in (f"app{cpu}-{number}" for number in range(count)):
+        world.apps[name] = App(Ref(NAMESPACE, "Deployment", name), 1, Template(cpu))
+    world.policy("all", **EVERYTHING)
+
+
+def decide_once(world):
+    world.advance()
+    world.propagate = lambda: None  # No member could hold the pods.
+    return {write.ref.name for write in world.decide()}
+
+
+def test_two_billion_replicas_do_not_keep_another_policy_from_its_write():
+    world = World(a=[8], b=[8])
+    world.deploy("huge", 2**31 - 1)
+    world.deploy("web", 2, priority=1)
+    assert decide_once(world) == {"huge", "web"}
+    assert world.plan.statuses[NAMESPACE, "huge"].placed == f"14/{2**31 - 1}"
+
+
+def test_a_selector_that_matches_everything_is_taken_on_in_parts_and_its_status_stays_small(monkeypatch):
+    monkeypatch.setattr(rationing, "MOST_AT_ONCE", 3)
+    world = World(a=[2000] * 4)
+    crowd(world, 450)
+    world.deploy("web", 2, priority=1)
+    written = decide_once(world)
+    assert len(written) == rationing.MOST_AT_ONCE + 1 and "web" in written
+    assert len(json.dumps(world.plan.statuses[NAMESPACE, "all"].to_json())) < 30_000
+
+
+def test_workloads_that_can_never_start_do_not_use_up_every_part(monkeypatch):
+    monkeypatch.setattr(rationing, "MOST_AT_ONCE", 2)
+    world = World(a=[10])
+    crowd(world, 3, cpu=10)
+    crowd(world, 3)
+    world.policy("all", **EVERYTHING, placement={"headroomPercent": 10})
+    assert all(world.run(15).ready(f"app1-{number}") for number in range(3))
+
+
+def test_a_policy_that_comes_to_select_too_much_is_refused_and_keeps_its_generated_policies(monkeypatch):
+    monkeypatch.setattr(ownership, "MOST_SELECTED", 3)
+    world = World(a=[10])
+    crowd(world, 3)
+    writes = len(world.run(5).writes)
+    crowd(world, 4)
+    assert len(world.run(5).writes) == writes and len(world.generated) == 3
+    assert world.condition("all").reason == "InvalidSpec"
