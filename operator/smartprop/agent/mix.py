@@ -25,10 +25,14 @@ class RuledAsk(Ask):
 def ruled_mix(layout: Layout, workloads: Iterable[tuple[Floats, int, Rules]]) -> list[Ask]:
     """From each workload's request, replicas and rules. Like rules share one array, which keeps it small."""
     shared: dict[bytes, tuple[Rules, Floats]] = {}
+    known: dict[object, tuple[Rules, Floats]] = {}
     mix: list[Ask] = []
     for request, replicas, own in workloads:
-        admitted = own.admitted(layout)
-        rules, limit = shared.setdefault(admitted.tobytes(), (own, np.where(admitted, np.inf, 0)))
+        key = own.barred, own.pod and own.pod.admission_key
+        if key not in known:
+            admitted = own.admitted(layout)
+            known[key] = shared.setdefault(admitted.tobytes(), (own, np.where(admitted, np.inf, 0)))
+        rules, limit = known[key]
         mix.append(
             RuledAsk(Demand(request.max(axis=1, keepdims=True, initial=0), limit), replicas, rules=rules)
         )

@@ -36,6 +36,7 @@ class Layout:
         wanted = set(resources).union(*(part.added_resources for part in topology.arrays))
         self._resources = (*BASE_RESOURCES, *sorted(wanted - set(BASE_RESOURCES)))
         self._admitted: dict[tuple[str, ...], Bools] = {}
+        self._limits: dict[tuple[str, ...], Floats | None] = {}
         self._accounts: dict[str, Account] = {}
         self.nodes = self._nodes()
 
@@ -67,7 +68,7 @@ class Layout:
     def places(self, cluster: str, by_node: Counter[str]) -> list[int]:
         """For each pod, its node's place among all nodes."""
         index = self.cluster_index.get(cluster)
-        return [] if index is None else self.topology.find(index, by_node.elements())
+        return self.topology.find(index, by_node.elements()) if by_node and index is not None else []
 
     def per_node(self, pods: Iterable[tuple[str, Counter[str]]]) -> Ints:
         """Counts by cluster and node name, as one array. Pods on unusable nodes are left out."""
@@ -83,12 +84,19 @@ class Layout:
 
     def admitted(self, pod: PodSpec) -> Bools:
         """The nodes whose labels, taints and cordon let this pod in."""
-        key = pod.selection_key, pod.toleration_key, pod.runtime_class_name
+        key = pod.admission_key
         if key not in self._admitted:
             self._admitted[key] = (self.selected(pod) & self.tolerated(pod) & self.uncordoned(pod))[
                 self.usable
             ]
         return self._admitted[key]
+
+    def node_limit(self, pod: PodSpec) -> Floats | None:
+        """`admitted` as a demand holds it. Like pods share one array."""
+        if pod.admission_key not in self._limits:
+            admitted = self.admitted(pod)
+            self._limits[pod.admission_key] = None if admitted.all() else np.where(admitted, np.inf, 0)
+        return self._limits[pod.admission_key]
 
     def selected(self, pod: PodSpec) -> Bools:
         """Of all nodes, like the next two."""

@@ -1,7 +1,7 @@
 """What the agent trains on: this fleet's nodes, and its running and waiting workloads."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.constraints import constraints_of
@@ -9,14 +9,16 @@ from smartprop.agent.mix import ruled_mix
 from smartprop.agent.rules import Rules
 from smartprop.agent.table import Table
 from smartprop.api.policy import Policy
-from smartprop.fleet.nodes import Nodes
+from smartprop.fleet.layout import Layout
+from smartprop.fleet.nodes import Floats, Nodes
 from smartprop.fleet.quantity import Amounts
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.cycle import Cycle, Settings
 from smartprop.planner.eligibility import judge_clusters
 from smartprop.planner.ownership import settle_ownership
-from smartprop.planner.room import without
+from smartprop.planner.presence import Presence
+from smartprop.planner.room import request_of, requested_without
 
 # The share of nodes, workloads or rules that must differ before the table is learned again.
 _DRIFT = 0.15
@@ -31,19 +33,16 @@ class Experience:
 def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
     cycle = Cycle(snapshot, {}, Table.empty(), settings, {})
     presences = [presence for presence in cycle.presences if presence.workload.replicas]
-    barred = _barred_clusters(cycle)
-    mix = ruled_mix(
-        cycle.layout,
-        [
-            (
-                cycle.demand(item).request,
-                item.workload.replicas,
-                Rules(item.workload.pod, barred.get(item.ref, frozenset())),
-            )
-            for item in presences
-        ],
-    )
-    return Experience(without(cycle.layout.nodes, cycle.layout, [item.pods for item in presences]), mix)
+    layout, barred = cycle.layout, _barred_clusters(cycle)
+    mix = ruled_mix(layout, (_entry(item, layout, barred.get(item.ref, frozenset())) for item in presences))
+    others = requested_without(layout.nodes, layout, [item.pods for item in presences])
+    return Experience(replace(layout.nodes, requested=others), mix)
+
+
+def _entry(presence: Presence, layout: Layout, barred: frozenset[str]) -> tuple[Floats, int, Rules]:
+    workload = presence.workload
+    request = request_of(presence, layout, layout.as_created(workload.namespace, workload.pod))
+    return request, workload.replicas, Rules(workload.pod, barred)
 
 
 def _barred_clusters(cycle: Cycle) -> dict[Ref, frozenset[str]]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from smartprop.agent.mask import room
+from smartprop.fleet.admission import Admitted
 from smartprop.fleet.arrays import ENDLESS, Floats, Ints
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.ledger import Change
@@ -27,15 +28,17 @@ def layout_of(members: Mapping[str, Member], presences: list[Presence]) -> Layou
 
 def demand_of(presence: Presence, layout: Layout) -> Demand:
     created = layout.as_created(presence.workload.namespace, presence.workload.pod)
-    usual, sizes = _sizes(presence, {cluster: item.pod.size for cluster, item in created.items()})
-    admitted = layout.admitted(presence.workload.pod)
     bound = ((cluster, group.bound) for cluster, groups in presence.pods.items() for group in groups)
     return Demand(
-        request=layout.request(usual, sizes),
-        node_limit=None if admitted.all() else np.where(admitted, np.inf, 0),
+        request=request_of(presence, layout, created),
+        node_limit=layout.node_limit(presence.workload.pod),
         resident=layout.per_node(bound) if presence.pods else None,
         rules=rules_of(presence, layout, created),
     )
+
+
+def request_of(presence: Presence, layout: Layout, created: Mapping[str, Admitted]) -> Floats:
+    return layout.request(*_sizes(presence, {cluster: item.pod.size for cluster, item in created.items()}))
 
 
 def _sizes(presence: Presence, created: dict[str, Amounts]) -> tuple[Amounts, dict[str, Amounts]]:
@@ -47,7 +50,7 @@ def _sizes(presence: Presence, created: dict[str, Amounts]) -> tuple[Amounts, di
     # What one member's webhook adds, the next one's is likely to add too.
     injected = [size for name, size in grown.items() if size != created.get(name, template)]
     expected = {name: largest(size, *injected) if injected else size for name, size in created.items()}
-    return largest(template, *injected), expected | grown
+    return largest(template, *injected) if injected else template, expected | grown
 
 
 def _at_least(size: Amounts, least: Amounts) -> Amounts:
@@ -86,7 +89,15 @@ def _observed_sizes(presence: Presence) -> dict[str, Amounts]:
 
 def without(nodes: Nodes, layout: Layout, leaving: Iterable[Pods]) -> Nodes:
     """The nodes once these pods are gone."""
-    groups = [(cluster, group) for pods in leaving for cluster, parts in pods.items() for group in parts]
+    leaving = list(leaving)
+    groups = _groups_of(leaving)
+    ledger = nodes.ledger.with_changes(change for item in groups for change in _departures(*item, layout))
+    ledger = ledger.with_spending(_refunds(groups, layout), {})
+    return replace(nodes, requested=requested_without(nodes, layout, leaving), ledger=ledger)
+
+
+def requested_without(nodes: Nodes, layout: Layout, leaving: Iterable[Pods]) -> Floats:
+    groups = _groups_of(leaving)
     places = [
         layout.places(cluster, group.bound) + layout.places(cluster, group.terminating)
         for cluster, group in groups
@@ -94,9 +105,11 @@ def without(nodes: Nodes, layout: Layout, leaving: Iterable[Pods]) -> Nodes:
     node = layout.position[[place for part in places for place in part]]
     sizes = layout.columns([group.size for _, group in groups]).repeat([len(part) for part in places], axis=1)
     freed = [np.bincount(node[node >= 0], row[node >= 0], len(layout.usable)) for row in sizes]
-    ledger = nodes.ledger.with_changes(change for item in groups for change in _departures(*item, layout))
-    ledger = ledger.with_spending(_refunds(groups, layout), {})
-    return replace(nodes, requested=np.maximum(nodes.requested - np.array(freed), 0), ledger=ledger)
+    return np.asarray(np.maximum(nodes.requested - np.array(freed), 0))
+
+
+def _groups_of(leaving: Iterable[Pods]) -> list[tuple[str, PodGroup]]:
+    return [(cluster, group) for pods in leaving for cluster, parts in pods.items() for group in parts]
 
 
 def _departures(cluster: str, group: PodGroup, layout: Layout) -> Iterable[Change]:

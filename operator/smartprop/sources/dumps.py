@@ -22,7 +22,9 @@ class _Node(Object):
 
 
 class _Owned(Object):
-    owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))
+    owners: list[Owner] = Field(
+        default_factory=list, validation_alias=AliasPath("metadata", "ownerReferences")
+    )
 
 
 class _Pod(_Owned):
