@@ -6,7 +6,9 @@ from smartprop.fleet.nodes import Bools, Floats, Ints
 from smartprop.simulator.scheduler import slots_in
 
 # Nodes counted at a time, so that their slots stay in the processor's cache.
-_BLOCK = 1024
+_BLOCK = 4096
+# Up to here, counting all is as quick as finding those that changed.
+_FEW_NODES = 1000
 
 
 def class_slots(free: Floats, requests: Floats) -> Floats:
@@ -50,7 +52,7 @@ class Tally:
 
 def _changed(was: Floats, free: Floats) -> Ints | None:
     """None when it is less work to count them all."""
-    if was.shape != free.shape or free.shape[1] <= _BLOCK:
+    if was.shape != free.shape or free.shape[1] <= _FEW_NODES:
         return None
     changed = np.flatnonzero((was != free).any(axis=0))
     return changed if 2 * len(changed) < free.shape[1] else None

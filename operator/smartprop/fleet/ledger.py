@@ -1,12 +1,16 @@
 """The pods that have come and gone since the snapshot, as pod rules and quotas see them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Generic, NamedTuple, TypeVar
 
 from smartprop.fleet.arrays import Floats, Ints
-from smartprop.fleet.traits import Traits
+from smartprop.fleet.traits import Term, Traits
 from smartprop.fleet.workloads import Ref
+
+_PARTS = 128
+_Item = TypeVar("_Item")
 
 
 class Change(NamedTuple):
@@ -16,20 +20,53 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class _Shelf(Generic[_Item]):
+    """Items by key, never changed. It is kept in parts, so that adding to it copies only a little."""
+
+    parts: tuple[Mapping[Hashable, tuple[_Item, ...]], ...] = ({},) * _PARTS
+
+    def under(self, keys: Iterable[Hashable]) -> list[_Item]:
+        return [item for key in keys for item in self.parts[hash(key) % _PARTS].get(key, ())]
+
+    def including(self, entries: Iterable[tuple[Hashable, _Item]]) -> "_Shelf[_Item]":
+        new = defaultdict(list)
+        for key, item in entries:
+            new[key].append(item)
+        parts = list(self.parts)
+        for key, items in new.items():
+            part = hash(key) % _PARTS
+            parts[part] = {**parts[part], key: (*parts[part].get(key, ()), *items)}
+        return _Shelf(tuple(parts))
+
+
+@dataclass(frozen=True, eq=False)
 class Ledger:
-    changes: tuple[Change, ...] = ()
-    # The changes with anti-affinity, which are all that a pod without rules has to look at.
-    repelling: tuple[Change, ...] = ()
+    # Each change is under its labels and under None. Each anti-affinity term is under its anchors, or None.
+    by_label: _Shelf[Change] = field(default_factory=_Shelf)
+    by_anchor: _Shelf[tuple[Term, Change]] = field(default_factory=_Shelf)
+    with_ports: tuple[Change, ...] = ()
     # By namespace, one amount for each row of its `Account`.
     spent: Mapping[str, Floats] = field(default_factory=dict)
     # For workloads under a quota, the replicas added to each cluster.
     added: Mapping[Ref, Ints] = field(default_factory=dict)
 
+    def maybe_picked(self, term: Term) -> list[Change]:
+        return self.by_label.under(term.anchors or [None])
+
+    def maybe_repelling(self, newcomer: Traits) -> list[tuple[Term, Change]]:
+        return self.by_anchor.under([None, *newcomer.labels])
+
     def with_changes(self, changes: Iterable[Change]) -> "Ledger":
         changes = tuple(changes)
-        repelling = tuple(change for change in changes if change.traits.repels)
-        return Ledger(self.changes + changes, self.repelling + repelling, self.spent, self.added)
+        terms = ((term, change) for change in changes for term in change.traits.repels)
+        return Ledger(
+            self.by_label.including((key, item) for item in changes for key in (None, *item.traits.labels)),
+            self.by_anchor.including((key, item) for item in terms for key in item[0].anchors or [None]),
+            self.with_ports + tuple(change for change in changes if change.traits.ports),
+            self.spent,
+            self.added,
+        )
 
     def with_spending(self, amounts: Mapping[str, Floats], added: Mapping[Ref, Ints]) -> "Ledger":
         spent = {namespace: self.spent.get(namespace, 0) + amount for namespace, amount in amounts.items()}
-        return Ledger(self.changes, self.repelling, {**self.spent, **spent}, {**self.added, **added})
+        return replace(self, spent={**self.spent, **spent}, added={**self.added, **added})

@@ -55,8 +55,8 @@ class Occupants:
             self._picked[terms, terminating] = self._seen(lambda index: index.picked_by(terms), terminating)
         recent = [
             self._within(terms, change.traits.namespace, change)
-            for change in ledger.changes
-            if _may_pick(terms[0], change.traits) and picks(terms, change.traits)
+            for change in ledger.maybe_picked(terms[0])
+            if picks(terms, change.traits)
             if terminating or not change.traits.terminating
         ]
         return self._count(self._picked[terms, terminating], recent)
@@ -65,7 +65,7 @@ class Occupants:
         """Pods that hold one of its host ports."""
         if newcomer not in self._clashing:
             self._clashing[newcomer] = self._seen(lambda index: index.clashing_with(newcomer))
-        recent = [item for item in ledger.changes if item.traits.ports and newcomer.clashes(item.traits)]
+        recent = [item for item in ledger.with_ports if newcomer.clashes(item.traits)]
         return self._count(self._clashing[newcomer], recent)
 
     def repelling(self, newcomer: Traits, ledger: Ledger) -> dict[str, Ints]:
@@ -73,10 +73,9 @@ class Occupants:
         if newcomer not in self._repelling:
             self._repelling[newcomer] = self._seen_repelling(newcomer)
         seen, recent = self._repelling[newcomer], defaultdict(list)
-        for change in ledger.repelling:
-            for term in change.traits.repels:
-                if _may_pick(term, newcomer) and picks((term,), newcomer):
-                    recent[term.topology_key].append(self._within((term,), newcomer.namespace, change))
+        for term, change in ledger.maybe_repelling(newcomer):
+            if picks((term,), newcomer):
+                recent[term.topology_key].append(self._within((term,), newcomer.namespace, change))
         return {key: self._count(seen.get(key, joined([])), recent[key]) for key in sorted({*seen, *recent})}
 
     def covering(self, terms: tuple[Term, ...], namespace: str) -> Bools:
@@ -192,8 +191,3 @@ class Occupants:
 def picks(terms: tuple[Term, ...], pod: Traits) -> bool:
     """In some cluster: a namespace's labels may differ among them."""
     return all(term.may_cover(pod.namespace) and term.picks(pod.labels) for term in terms)
-
-
-def _may_pick(term: Term, pod: Traits) -> bool:
-    """A quick first test."""
-    return not (term.anchors and term.anchors.isdisjoint(pod.labels))

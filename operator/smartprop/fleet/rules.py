@@ -34,7 +34,7 @@ class Rules:
 
     def verdict(self, ledger: Ledger) -> Verdict | None:
         """None when no rule applies. One decision asks several times, so the last answer is kept."""
-        if not (self._has_own or ledger.repelling or self._repelled_at_first):
+        if not (self._has_own or self._repelled_at_first or ledger.maybe_repelling(self.traits)):
             return None
         last = self.occupants.last_verdict
         if last[:2] != (self, ledger):

@@ -152,8 +152,7 @@ def _score(nodes: Nodes, demand: Demand, node: Ints, earlier: Ints) -> Ints:
     capacity = np.maximum(nodes.allocatable[:PODS].take(node, axis=1), 1)
     used = nodes.requested[:PODS].take(node, axis=1) + request_on(demand, node)[:PODS] * (earlier + 1)
     used = np.minimum(used, capacity)
-    spare = ((capacity - used) * 100 / capacity).astype(np.int64)
+    spare = np.floor((capacity - used) * 100 / capacity)
     share = used / capacity
-    balanced = ((1 - np.abs(share[CPU] - share[MEMORY]) / 2) * 100).astype(np.int64)
-    score: Ints = (spare[CPU] + spare[MEMORY]) // 2 + balanced
-    return score
+    balanced = np.floor((1 - np.abs(share[CPU] - share[MEMORY]) / 2) * 100)
+    return np.asarray(np.floor((spare[CPU] + spare[MEMORY]) / 2) + balanced, np.int64)
