@@ -43,6 +43,8 @@ def fragmentation(options: Options, table: Table) -> Floats:
 def balance(options: Options, table: Table, departure: float = _DEPARTURE_WEIGHT) -> Floats:
     """The objective: the growth of the standard deviation of CPU and RAM load across usable clusters."""
     request = scored_request(options)
+    if options.demand.excess is not None:
+        request = np.maximum(request, options.request[:PODS] + options.demand.excess)
     added = np.array([options.curves(row) for row in request]) / options.capacity[..., None]
     even_share = (options.count * request.mean(axis=1) / options.usable_capacity)[:, None, None]
     weights = options.usable / options.usable.sum()

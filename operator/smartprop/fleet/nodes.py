@@ -35,6 +35,8 @@ class Demand:
     profile: Profile | None = None
     # How it bears on other pods and on quotas, and they on it.
     rules: Rules | None = None
+    # [CPU and memory, 1]: the part of its cluster's excess that a running replica takes along.
+    excess: Floats | None = None
 
     @cached_property
     def unrequested(self) -> Floats | None:
@@ -88,6 +90,6 @@ class Nodes:
         usage = self.usage and self.usage.with_pods(demand.profile, demand.request, per_node)
         ledger = demand.rules.after(self.ledger, per_node) if demand.rules else self.ledger
         requested, excess = self.requested + demand.request * per_node, self.excess
-        if demand.unrequested is not None:
-            excess = excess + self.per_cluster(demand.unrequested * per_node)
+        if (carried := demand.unrequested if demand.excess is None else demand.excess) is not None:
+            excess = excess + self.per_cluster(carried * per_node)
         return replace(self, requested=requested, excess=excess, usage=usage, ledger=ledger)
