@@ -39,9 +39,12 @@ def _running(pods: Mapping[Ref, list[PodGroup]]) -> Mapping[str, Mapping[str, in
 
 
 def _unless_scoped(quota: Quota, running: Mapping[str, int]) -> Quota:
-    """Scopes are not exported. A quota that overlooks running pods has some, and may overlook ours too."""
+    """Scopes are not exported. A quota that overlooks running pods has some, and may overlook ours too.
+
+    A limit of zero usually bans one kind of pod. To obey it would be never to find out whether ours is meant.
+    """
     overlooks = any(used < running.get(key, 0) for key, used in quota.used.items())
-    return quota._replace(hard={}) if overlooks else quota
+    return quota._replace(hard={key: hard for key, hard in quota.hard.items() if hard and not overlooks})
 
 
 def limit_ranges_from(series: Series) -> dict[str, list[LimitRange]]:
