@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from smartprop.fleet.arrays import Floats, Ints
 from smartprop.fleet.traits import Term, Traits
 from smartprop.fleet.workloads import Ref
@@ -66,6 +68,11 @@ class Ledger:
             self.spent,
             self.added,
         )
+
+    def spending_at_least(self, other: "Ledger") -> "Ledger":
+        """These pods, and the higher charge to each quota. `other` is a later state of this ledger."""
+        spent = {name: np.maximum(amount, self.spent.get(name, 0)) for name, amount in other.spent.items()}
+        return replace(self, spent=spent, added=other.added)
 
     def with_spending(self, amounts: Mapping[str, Floats], added: Mapping[Ref, Ints]) -> "Ledger":
         spent = {namespace: self.spent.get(namespace, 0) + amount for namespace, amount in amounts.items()}

@@ -84,7 +84,11 @@ def _reserve_growth(presence: Presence, cycle: Cycle) -> None:
         replace(cycle.demand(presence), resident=None),
     )
     grown = emptied.with_pods(demand, bind(emptied, demand, cycle.layout.per_cluster(counts)))
-    cycle.nodes = replace(grown, requested=np.maximum(grown.requested, cycle.nodes.requested))
+    requested = np.maximum(grown.requested, cycle.nodes.requested)
+    # The old pods keep their quota, ports and domains for as long as the rollout takes.
+    cycle.nodes = replace(
+        grown, requested=requested, ledger=cycle.nodes.ledger.spending_at_least(grown.ledger)
+    )
 
 
 def _to_come(presence: Presence, cycle: Cycle) -> Split:
