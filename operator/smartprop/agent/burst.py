@@ -158,9 +158,14 @@ def _draft(
         objective = objective_of(ask.costs)
         costs = objective.steered(ask.costs, emphasis, (variants[objective] if variants else objective).term)
         counts = choose(replace(nodes, excess=nodes.excess + expected), ask, burst.table, costs)
-        plan.append(Placement(index, counts, bind(nodes, ask.demand, counts)))
+        plan.append(Placement(index, counts, _narrowed(bind(nodes, ask.demand, counts))))
         nodes = nodes.with_pods(ask.demand, plan[-1].per_node)
     return _Draft(burst, hardness, plan, nodes)
+
+
+def _narrowed(per_node: Ints) -> Ints:
+    """A plan holds one for every workload, and a byte a node is nearly always enough."""
+    return per_node.astype(np.min_scalar_type(-1 - per_node.max(initial=0)))
 
 
 def _load(nodes: Nodes, ask: Ask, placement: Placement) -> Floats:

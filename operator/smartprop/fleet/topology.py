@@ -28,7 +28,9 @@ class Domains:
 
     @cached_property
     def labelled(self) -> Bools:
-        return ~self.among({None})
+        labelled = np.ones(len(self.cluster), np.bool_)
+        labelled[[first + codes[None] for first, codes in self.codes if None in codes]] = False
+        return labelled
 
     @cached_property
     def keyed(self) -> Bools:
