@@ -10,6 +10,7 @@ import numpy as np
 
 from smartprop.agent.mask import room
 from smartprop.api.selectors import label_passes
+from smartprop.fleet.member_arrays import arrays_of
 from smartprop.fleet.pods import PodSpec
 from smartprop.planner.presence import Presence
 from smartprop.planner.room import demand_of, layout_of
@@ -79,6 +80,14 @@ def indexed_layout(members):
     return layout
 
 
+def index_pods(members):
+    """A member keeps these until it changes."""
+    for part in map(arrays_of, members.values()):
+        pods = part.pods
+        _ = part.residents, part.hosts, part.names
+        _ = pods.by_label, pods.by_namespace_label, pods.by_anchor, pods.with_ports, pods.terminating
+
+
 def room_of(presence, layout):
     return room(layout.nodes, demand_of(presence, layout))
 
@@ -111,6 +120,8 @@ def main():
     nodes = [node for node in nodes if node.ready and not node.cordoned]
     gc.freeze()  # Or the collector's passes over the fleet would be charged to one set or another.
     show("Indexing the members' labels and taints", [timed(indexed_layout, members)[1]])
+    show("Indexing the members' pods", [timed(index_pods, members)[1]])
+    gc.freeze()
     times = defaultdict(list)
     for presence in new_workloads():
         pod = presence.workload.pod

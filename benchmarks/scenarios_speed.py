@@ -43,8 +43,8 @@ def main(scenario):
     for clusters, count, waiting in FLEETS:
         nodes = enlarged(scenario.nodes, clusters, count)
         table, training = timed(train, nodes, mix)
-        # A fresh copy each time, so that nothing cached on the snapshot is reused.
-        decision = np.median([timed(choose, replace(nodes), ask, table)[1] for ask in mix[:25]])
+        # Fresh copies each time, so that nothing cached on the nodes or the table is reused.
+        decision = np.median([timed(choose, replace(nodes), ask, replace(table))[1] for ask in mix[:25]])
         burst = timed(plan_burst, nodes, list(islice(cycle(mix), waiting)), table)[1]
         print(
             f"| {clusters} | {count:,} | {training:.1f} s | {len(pickle.dumps(table)) / 1000:.1f} kB "

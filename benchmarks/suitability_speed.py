@@ -3,6 +3,7 @@
 python benchmarks/suitability_speed.py
 """
 
+from dataclasses import replace
 from statistics import median
 from time import process_time
 
@@ -58,7 +59,7 @@ def time_classes():
     for kind, asks in (("no rules", [Ask(ask.demand, ask.count) for ask in mix]), ("rules", mix)):
         table = train(layout.nodes, asks).matched(layout)
         what = f"A decision for 20 replicas, {len(table.values)} classes with {kind}"
-        report(what, lambda ask, table=table: choose(layout.nodes, ask, table), mix[:50])
+        report(what, lambda ask, table=table: choose(layout.nodes, ask, replace(table)), mix[:50])
 
 
 if __name__ == "__main__":
