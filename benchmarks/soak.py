@@ -1,9 +1,7 @@
 """Leaves the operator on a quiet fleet, and watches its memory and writes: python -m benchmarks.soak"""
 
 import argparse
-import os
 import time
-from pathlib import Path
 
 from e2e.testbed import Bed, Node, deployment, wait_for
 from e2e.user import Operator, User
@@ -12,13 +10,6 @@ from tests.shared import ROOT
 POLICIES = 100
 # Memory may grow by this much between the second minute and the last.
 FLAT_MIB = 3
-
-
-def usage(pid):
-    """Resident MiB and CPU seconds, from Linux's /proc."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    seconds = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    return int(fields[21]) * os.sysconf("SC_PAGESIZE") / 2**20, seconds
 
 
 def settle(bed):
@@ -42,14 +33,14 @@ def main():
     with Bed() as bed:
         print("On real Karmada" if bed.real else "On the stand-in", flush=True)
         operator, user = settle(bed)
-        revisions, samples = user.revisions(), [usage(operator.process.popen.pid)]
+        revisions, samples = user.revisions(), [operator.process.usage()]
         for minute in range(1, minutes + 1):
             time.sleep(60)
-            samples.append(usage(operator.process.popen.pid))
-            share = (samples[-1][1] - samples[-2][1]) / 60
-            print(f"minute {minute:2}: {samples[-1][0]:.1f} MiB, {share:.1%} of a core", flush=True)
+            samples.append(operator.process.usage())
+            share = (samples[-1].cpu_seconds - samples[-2].cpu_seconds) / 60
+            print(f"minute {minute:2}: {samples[-1].mib:.1f} MiB, {share:.1%} of a core", flush=True)
         assert user.revisions() == revisions, "the operator wrote while nothing changed"
-        assert samples[-1][0] - samples[2][0] < FLAT_MIB, "memory grew"
+        assert samples[-1].mib - samples[2].mib < FLAT_MIB, "memory grew"
         assert operator.probe("readyz") == "ok"
         print(f"No writes to {POLICIES} policies, and flat memory.")
 

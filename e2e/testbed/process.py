@@ -1,9 +1,13 @@
 """Child processes that log to a file and never outlive this one."""
 
+import os
 import random
+import re
 import socket
 import subprocess
 import threading
+from pathlib import Path
+from typing import NamedTuple
 
 from .waiting import wait_for
 
@@ -61,6 +65,12 @@ def flags(options):
     return [f"--{name}={str(v).lower() if isinstance(v, bool) else v}" for name, v in options.items()]
 
 
+class Usage(NamedTuple):
+    cpu_seconds: float
+    mib: float
+    peak_mib: float
+
+
 class Process:
     """A command that can be started and stopped any number of times."""
 
@@ -100,6 +110,13 @@ class Process:
 
     def signal(self, number):
         self.popen.send_signal(number)
+
+    def usage(self):
+        """From Linux's /proc, without its children."""
+        stat, status = (Path(f"/proc/{self.popen.pid}/{name}").read_text() for name in ("stat", "status"))
+        ticks = sum(map(int, stat.rpartition(")")[2].split()[11:13]))
+        sizes = (int(re.search(rf"{name}:\s*(\d+)", status)[1]) / 1024 for name in ("VmRSS", "VmHWM"))
+        return Usage(ticks / os.sysconf("SC_CLK_TCK"), *sizes)
 
     def output(self):
         return self.log.read_text(errors="replace")

@@ -7,10 +7,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from smartprop.api.errors import InputError
+from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster, ready_cluster
 from smartprop.sources.prometheus.endpoints import Endpoint, endpoints_from
 from smartprop.sources.prometheus.queries import NODE_METRICS, PART
-from smartprop.sources.prometheus.source import PrometheusSource
+from smartprop.sources.prometheus.source import PrometheusSource, slowdown
 
 
 def answer(cpu="4", **more):
@@ -24,7 +25,7 @@ def answer(cpu="4", **more):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.queries.append(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers))
         self.send_response(self.server.status)
         self.end_headers()
@@ -38,6 +39,7 @@ class Handler(BaseHTTPRequestHandler):
 def server():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.status, server.body, server.seen = 200, answer(), []
+        server.queries = []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -104,6 +106,36 @@ def test_a_warning_that_a_missing_cluster_explains_spares_the_others(server):
 def test_no_pod_series_is_a_gap_where_karmada_counts_pods(server):
     busy = Cluster(name="a", allocated={"pods": 3, "cpu": 1})
     assert "kube_pod_container_resource_requests" in source(server).read({"a": busy})["a"].problem
+
+
+def bindings(count):
+    targets = [{"name": "a", "replicas": 1}]
+    return [
+        Binding(name=f"app{n}", kind="Deployment", resource_name=f"app{n}", targets=targets)
+        for n in range(count)
+    ]
+
+
+def test_pods_that_are_only_assigned_need_no_series_yet(server):
+    busy = {"a": Cluster(name="a", allocated={"pods": 3})}
+    assert source(server).read(busy, bindings(2))["a"].problem
+    assert not source(server).read(busy, bindings(3))["a"].problem
+
+
+def test_the_queries_are_the_same_for_any_number_of_workloads_and_clusters(server):
+    def queries(workloads, *clusters):
+        server.queries = []
+        source(server).read({name: ready_cluster(name) for name in clusters}, bindings(workloads))
+        return server.queries
+
+    few = queries(1, "a")
+    assert len(few) == 3
+    assert queries(500, *"abcdefgh") == few
+
+
+def test_only_a_large_fleet_is_asked_less_often():
+    fleets = ([Cluster(name="a", node_summary={"totalNum": nodes})] * 10 for nodes in (5, 400, 50_000))
+    assert list(map(slowdown, fleets)) == [1, 2, 6]
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ class Leadership:
         self._seen_at = 0.0
         # Counts unbroken spells as leader. A plan belongs to the spell in which it was made.
         self._terms = 0
+        self.since = 0.0
         self.problem = ""
 
     @property
@@ -87,7 +88,7 @@ class Leadership:
                 return
             raise
         if self.term is None:
-            self._terms += 1
+            self._terms, self.since = self._terms + 1, time.monotonic()
             log.info("Leading as %s", self._identity)
         self._held_until = started + _DURATION - _MARGIN
 

@@ -1,54 +1,98 @@
-"""Lists everything: at the start, after a gap in the watches, and now and then to be sure."""
+"""Lists each kind: when its watch starts or has had a gap, and now and then to be sure."""
 
 import asyncio
-import contextlib
 import logging
+import math
 import time
+from collections.abc import Awaitable, Callable
 
 from smartprop.api.errors import InputError
 from smartprop.controller.counters import ERRORS
 from smartprop.controller.store import Store
 from smartprop.sources.api_server import ApiError
 from smartprop.sources.control_plane import ControlPlane
-from smartprop.sources.kinds import WATCHED
+from smartprop.sources.kinds import WATCHED, Kind
 
 log = logging.getLogger(__name__)
-_PERIOD = 60
+_PERIOD, _RETRY = 60, 2
 # On a large control plane the period grows, so that listing takes at most this share of the time.
 _DUTY = 0.01
+_NOT_YET = "the first list is not complete"
 
 
 class Lister:
     def __init__(self, api: ControlPlane, store: Store) -> None:
         self._api, self._store = api, store
-        self._due = asyncio.Event()
+        self._due: set[Kind] = set()
+        self._requested = asyncio.Event()
+        # When the last complete list of each kind was asked for.
+        self._listed_at = dict.fromkeys(WATCHED, -math.inf)
+        self._period = float(_PERIOD)
+        # Every kind is installed, and we may list it.
+        self.permitted = asyncio.Event()
         self.synced = asyncio.Event()
-        self.problem = "the first list is not complete"
+        self.problem = _NOT_YET
 
-    def request(self) -> None:
-        self._due.set()
+    def request(self, *kinds: Kind) -> None:
+        self._due.update(kinds or WATCHED)
+        self._requested.set()
 
-    async def list_all(self) -> None:
-        lists = [(kind, *await self._api.list(kind)) for kind in WATCHED]
-        for kind, items, revision in lists:
-            self._store.replace(kind, items, revision)
+    async def catch_up(self, moment: float) -> None:
+        """Returns once the store holds all that happened before this monotonic time."""
+        await self._list([kind for kind in WATCHED if self._listed_at[kind] <= moment])
 
     async def run(self) -> None:
+        await self._persist(self._try_kinds)
+        self.permitted.set()
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._request_now_and_then())
+            while True:
+                await self._requested.wait()
+                started, was_synced = time.monotonic(), self.synced.is_set()
+                await self._persist(self._list_due)
+                if was_synced:
+                    await asyncio.sleep(max(time.monotonic() - started, _RETRY))
+
+    async def _request_now_and_then(self) -> None:
         while True:
-            self._due.clear()
-            started = time.monotonic()
+            await asyncio.sleep(self._period)
+            self.request()
+
+    async def _persist(self, attempt: Callable[[], Awaitable[None]]) -> None:
+        while True:
             try:
-                await self.list_all()
+                await attempt()
             except (ApiError, InputError) as error:
                 ERRORS.labels("karmada").inc()
                 if str(error) != self.problem:
                     log.warning("%s", error)
                 self.problem = str(error)
-                self._due.set()
+                await asyncio.sleep(_RETRY)
             else:
-                self.problem = ""
-                self.synced.set()
-            took = time.monotonic() - started
-            await asyncio.sleep(max(took, 2))
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._due.wait(), max(_PERIOD, took / _DUTY))
+                self.problem = "" if self.synced.is_set() else _NOT_YET
+                return
+
+    async def _try_kinds(self) -> None:
+        for kind in WATCHED:
+            await self._api.check(kind)
+
+    async def _list_due(self) -> None:
+        due, started = [kind for kind in WATCHED if kind in self._due], time.monotonic()
+        self._due.clear()
+        self._requested.clear()
+        try:
+            await self._list(due)
+        except (ApiError, InputError):
+            self.request(*due)
+            raise
+        if len(due) == len(WATCHED) and self.synced.is_set():
+            self._period = max(_PERIOD, (time.monotonic() - started) / _DUTY)
+        if min(self._listed_at.values()) > -math.inf:
+            self.synced.set()
+
+    async def _list(self, kinds: list[Kind]) -> None:
+        asked_at = time.monotonic()
+        lists = [(kind, *await self._api.list(kind, self._store.of(kind))) for kind in kinds]
+        for kind, items, revision in lists:
+            self._store.replace(kind, items, revision)
+            self._listed_at[kind] = max(asked_at, self._listed_at[kind])

@@ -71,16 +71,18 @@ class Loop:
             return
         if term != self._term:
             # The last leader's promises must all be in view, and our waits may span a time we did not watch.
-            await self._lister.list_all()
+            await self._lister.catch_up(self._leadership.since)
             self._term, self._timers = term, {}
         await self._writer.settle()
         snapshot = await self._snapshot()
-        self._trainer.offer(snapshot)
         with self.optimiser.paused():
             decided = self.last_plan = await asyncio.to_thread(self._plan, snapshot)
+        if not self._timers:
+            log.info("First plan as leader, for %d policies", len(snapshot.policies))
         self._timers = decided.timers
         self._ask_for_evidence(decided)
         self.optimiser.offer(decided)
+        self._trainer.offer(snapshot)
         await self._writer.carry_out(decided, snapshot, lambda: self._beat() == term)
 
     async def _snapshot(self) -> Snapshot:

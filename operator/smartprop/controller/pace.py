@@ -10,7 +10,7 @@ _TICK = 0.25
 # Waits that have run out are noticed within the first, or within the second in a very large fleet.
 _PAUSE, _LONGEST_PAUSE = 2, 60
 # The share of a core that planning may take for members' news, and when there is nothing to do.
-_BUSY_DUTY, _IDLE_DUTY = 0.25, 0.03
+_BUSY_DUTY, _IDLE_DUTY = 0.25, 0.015
 # A lone workload waits the first of these for company; a burst is gathered while it keeps coming.
 _FIRST_GAP, _BURST_GAP, _LONGEST_GATHERING = 0.05, 0.3, 3
 
@@ -18,7 +18,7 @@ _FIRST_GAP, _BURST_GAP, _LONGEST_GATHERING = 0.05, 0.3, 3
 class Pace:
     def __init__(self, store: Store, feed: Feed) -> None:
         self._store, self._feed = store, feed
-        self._arrivals = self._answers = 0
+        self._arrivals = self._samples_seen = 0
         self._rest = self._idle_rest = 0.0
         self._pause = _TICK
 
@@ -31,7 +31,7 @@ class Pace:
         self._rest, self._idle_rest, self._pause = _TICK, 0, _TICK
 
     async def until_due(self) -> None:
-        """A change on the control plane never waits."""
+        """A change on the control plane never waits, unless it is only to a cluster's totals."""
         ended, store = time.monotonic(), self._store
         await _any_within(self._rest, store.changed)
         while not self._is_due(time.monotonic() - ended):
@@ -39,10 +39,15 @@ class Pace:
         await self._gather_burst()
         store.changed.clear()
         self._feed.changed.clear()
-        self._answers = self._feed.answers
+        self._samples_seen = self._samples
+
+    @property
+    def _samples(self) -> int:
+        """Counts the readings that come by the clock, whether or not anything has happened."""
+        return self._feed.answers + self._store.summaries
 
     def _is_due(self, waited: float) -> bool:
-        polled = self._feed.answers != self._answers and waited >= self._idle_rest
+        polled = self._samples != self._samples_seen and waited >= self._idle_rest
         return self._store.changed.is_set() or self._feed.changed.is_set() or polled or waited >= self._pause
 
     async def _gather_burst(self) -> None:

@@ -11,7 +11,7 @@ from smartprop.controller.counters import ERRORS
 from smartprop.controller.member_watch import MemberWatch
 from smartprop.controller.store import Store
 from smartprop.sources.prometheus.endpoints import Endpoint
-from smartprop.sources.prometheus.source import PrometheusSource, sources_for
+from smartprop.sources.prometheus.source import PrometheusSource, slowdown, sources_for
 from smartprop.sources.readings import Readings
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,8 @@ class Polls:
             await self._ask(source, threads)
             self._answered.add(source)
             # A query that is slow because it is large is asked less often.
-            await asyncio.sleep(max(self._interval, min(time.monotonic() - started, 10)))
+            interval = self._interval * slowdown(self._store.clusters().values())
+            await asyncio.sleep(max(interval, min(time.monotonic() - started, 10)))
 
     async def _ask(self, source: PrometheusSource, threads: ThreadPoolExecutor) -> None:
         """State is asked for from a watch's first failure, so that it is at hand if the watch is given up."""

@@ -1,6 +1,7 @@
 """Starts the operator's parts, serves their health and metrics, and stops them on a signal."""
 
 import asyncio
+import gc
 import signal
 import time
 from collections.abc import Awaitable, Callable
@@ -26,6 +27,8 @@ from smartprop.sources.live import Sources
 
 # Longer than any request or any plan.
 _HUNG_AFTER = 180
+# At the default of 700, the collector walks the whole fleet again and again during a list or a plan.
+_YOUNG_OBJECTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Operator:
         server = await self._serve_health()
         try:
             async with asyncio.TaskGroup() as group:
-                parts = self._lister.run(), self._after_first_list(), self._loop.run(), self._trainer.run()
+                parts = self._lister.run(), self._once_permitted(), self._loop.run(), self._trainer.run()
                 tasks = [group.create_task(part) for part in (*parts, self._loop.optimiser.run())]
                 await stop.wait()
                 for task in tasks:
@@ -71,12 +74,13 @@ class Operator:
             await server.cleanup()
             await self._api.close()
 
-    async def _after_first_list(self) -> None:
-        """Kopf would silently skip a kind that is not installed yet."""
-        await self._lister.synced.wait()
+    async def _once_permitted(self) -> None:
+        """Kopf would skip a kind that is not installed. A Lease won before the first list saves a second."""
+        await self._lister.permitted.wait()
         self._watches.start()
         async with asyncio.TaskGroup() as group:
             group.create_task(self._leadership.run())
+            await self._lister.synced.wait()
             group.create_task(self._feed.run())
 
     def _why_dead(self) -> str:
@@ -125,4 +129,5 @@ def _probe(problem: Callable[[], str]) -> Callable[[web.Request], Awaitable[web.
 
 
 async def operate(options: Options) -> None:
+    gc.set_threshold(_YOUNG_OBJECTS)
     await Operator(options).run()

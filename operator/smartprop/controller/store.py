@@ -1,7 +1,7 @@
 """Our copy of the control plane. Watches, lists and our own writes feed it, and the newest revision wins."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from smartprop.api.policy import Object
 from smartprop.fleet.bindings import Binding
@@ -9,6 +9,8 @@ from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.snapshot import Key
 from smartprop.fleet.workloads import Workload
 from smartprop.sources.kinds import BINDING, CLUSTER, WATCHED, Kind
+
+_SUMMARY = ("allocated",)
 
 
 class Store:
@@ -19,7 +21,8 @@ class Store:
         self._listed = dict.fromkeys(WATCHED, 0)
         self.changed = asyncio.Event()
         self.clusters_changed = asyncio.Event()
-        self.arrivals = 0
+        # Counts of new workloads, and of clusters' totals that changed, which start no cycle at once.
+        self.arrivals = self.summaries = 0
 
     def __iter__(self) -> Iterator[Object]:
         return (item for objects in self._objects.values() for item in objects.values())
@@ -34,8 +37,10 @@ class Store:
             return
         self._objects[kind][item.key] = item
         self.arrivals += known is None and isinstance(item, Workload)
-        if known is None or known.model_copy(update={"resource_version": item.resource_version}) != item:
+        if known is None or _differs(known, item, *_SUMMARY * (kind is CLUSTER)):
             self._announce(kind)
+        elif kind is CLUSTER:
+            self.summaries += _differs(known, item)
 
     def remove(self, kind: Kind, key: Key, revision: int) -> None:
         known = self._objects[kind].get(key)
@@ -53,6 +58,9 @@ class Store:
     def bindings(self) -> list[Binding]:
         return [item for item in self._objects[BINDING].values() if isinstance(item, Binding)]
 
+    def of(self, kind: Kind) -> Mapping[Key, Object]:
+        return self._objects[kind]
+
     def get(self, kind: Kind, key: Key) -> Object | None:
         return self._objects[kind].get(key)
 
@@ -64,6 +72,13 @@ class Store:
             self.put(kind, item)
         self._listed[kind] = revision
         self._deleted[kind] = {key: at for key, at in self._deleted[kind].items() if at > revision}
+
+
+def _differs(known: Object, item: Object, *ignored: str) -> bool:
+    return (
+        known.model_copy(update={name: getattr(item, name) for name in ("resource_version", *ignored)})
+        != item
+    )
 
 
 def _revision(item: Object) -> int:

@@ -15,6 +15,8 @@ from smartprop.planner.experience import Census, experience_of
 
 log = logging.getLogger(__name__)
 _PAUSE = 10
+# The share of a core that looking for drift may take.
+_DUTY = 0.003
 
 
 class Trainer:
@@ -34,11 +36,11 @@ class Trainer:
             snapshot = await self._latest.get()
             if not snapshot.workloads:
                 continue
-            census = await asyncio.to_thread(Census.of, snapshot)
+            census, cpu_seconds = await asyncio.to_thread(_timed_census, snapshot)
             if learned is None or census.drifted_from(learned):
                 learned = census if await self._train(snapshot) else learned
                 await asyncio.sleep(_PAUSE)
-            await asyncio.sleep(1)
+            await asyncio.sleep(max(1, cpu_seconds / _DUTY))
 
     async def _train(self, snapshot: Snapshot) -> bool:
         started = time.monotonic()
@@ -62,3 +64,8 @@ class Trainer:
         self.table = pickle.loads(output)
         log.info("Trained on %d workloads in %.1f s", len(experience.mix), time.monotonic() - started)
         return True
+
+
+def _timed_census(snapshot: Snapshot) -> tuple[Census, float]:
+    started = time.thread_time()
+    return Census.of(snapshot), time.thread_time() - started

@@ -21,10 +21,13 @@ from smartprop.sources.kinds import WATCHED, Kind
 log = logging.getLogger(__name__)
 # A watch reconnects within the first. Kopf is started afresh after the second.
 _RECONNECT, _GIVE_UP = 5, 20
+_BY_PLURAL = {kind.plural: kind for kind in WATCHED}
+# No object can have this name.
+_NOTHING = {"fieldSelector": "metadata.name=-"}
 
 
 class Watches:
-    def __init__(self, kubeconfig: Path, store: Store, on_gap: Callable[[], None]) -> None:
+    def __init__(self, kubeconfig: Path, store: Store, on_gap: Callable[[Kind], None]) -> None:
         self._kubeconfig, self._store, self._on_gap = kubeconfig, store, on_gap
         self._loop = asyncio.get_running_loop()
         self._streams: dict[str, aiohttp.ClientResponse] = {}
@@ -72,7 +75,6 @@ class Watches:
         settings.networking.error_backoffs = (1, 1)
         settings.networking.connect_timeout = 10
         settings.watching.reconnect_backoff = 1
-        settings.watching.chunk_size = 500
         # Never added, but Kopf would strip its default one from other operators' objects.
         settings.persistence.finalizer = "smartprop.io/unused"
         kopf.on.login(registry=registry)(self._login)
@@ -87,28 +89,28 @@ class Watches:
         await asyncio.sleep(self._logged_in_at + 1 - time.monotonic())
         self._logged_in_at = time.monotonic()
         configuration = await load_configuration(self._kubeconfig)
-        tracing = aiohttp.TraceConfig()
-        tracing.on_request_end.append(self._answered)
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=RESTClientObject(configuration).ssl_context),
             headers=authorization(configuration),
             proxy=configuration.proxy,
-            trace_configs=[tracing],
+            middlewares=[self._send],
         )
         expiration = datetime.now(UTC) + timedelta(seconds=CREDENTIALS_LIFETIME)
         return kopf.AiohttpSession(server=configuration.host, aiohttp_session=session, expiration=expiration)
 
-    async def _answered(
-        self, _session: object, _context: object, request: aiohttp.TraceRequestEndParams
-    ) -> None:
-        plural = request.url.name
-        if not request.response.ok or all(plural != kind.plural for kind in WATCHED):
-            return
-        if "watch" in request.url.query:
-            self._streams[plural] = request.response
-        else:
-            # Kopf is listing again, and will not tell us what was deleted meanwhile.
-            self._loop.call_soon_threadsafe(self._on_gap)
+    async def _send(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """Kopf's lists are slow and hide what a gap deleted. It gets just the revision, and ours follows."""
+        kind, watching = _BY_PLURAL.get(request.url.name), "watch" in request.url.query
+        if kind and not watching:
+            request.url = request.url.update_query(_NOTHING)
+        response = await send(request)
+        if kind and response.ok and watching:
+            self._streams[kind.plural] = response
+        elif kind and response.ok:
+            self._loop.call_soon_threadsafe(self._on_gap, kind)
+        return response
 
     async def _event(self, *, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
         kind: Kind = param

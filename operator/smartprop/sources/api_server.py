@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import aiohttp
+import msgspec
 from kubernetes.aio import client, config
-from pydantic_core import from_json
 
 from smartprop.api.errors import InputError
 from smartprop.api.propagation import MANAGER
@@ -18,7 +18,6 @@ from smartprop.api.schema import Json
 
 # Credentials from a token file or an exec plugin rotate, and the client reads them only once.
 CREDENTIALS_LIFETIME = 300
-_PAGE = 500
 # Longer than any request, so that those under way on a replaced client can finish.
 _RETIREMENT = 90
 # asyncio gives each TLS connection a buffer of 256 kB, and a large fleet has hundreds of watches.
@@ -138,12 +137,7 @@ class ApiServer:
         return ApiError(response.status, message or f"HTTP {response.status}", retry_after)
 
 
-def decoded(content: bytes) -> Json:
+def decoded(content: bytes | msgspec.Raw) -> Json:
     with contextlib.suppress(ValueError):
-        if isinstance(answer := from_json(content), dict):
-            return answer
+        return msgspec.json.decode(content, type=Json)
     raise ApiError(0, "the answer is not an API server's")
-
-
-def page_query(token: str) -> dict[str, str]:
-    return {"limit": str(_PAGE), "continue": token}

@@ -1,20 +1,25 @@
 """Karmada's API server."""
 
 import logging
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
-from urllib.parse import urlencode
 
+import aiohttp
+from msgspec import Raw
 from pydantic import ValidationError
 
 from smartprop.api.errors import describe
 from smartprop.api.policy import Object
 from smartprop.api.propagation import MANAGER
 from smartprop.api.schema import Json
+from smartprop.fleet.snapshot import Key
 from smartprop.sources.api_server import ApiError as ApiError
-from smartprop.sources.api_server import ApiServer, page_query
+from smartprop.sources.api_server import ApiServer, decoded
 from smartprop.sources.kinds import Kind
+from smartprop.sources.listing import Page, metadata_in, pages
 
 log = logging.getLogger(__name__)
+_LIST_TIMEOUT = aiohttp.ClientTimeout(60)
 
 
 class ControlPlane(ApiServer):
@@ -29,20 +34,24 @@ class ControlPlane(ApiServer):
                 return None
             raise
 
-    async def list(self, kind: Kind) -> tuple[list[Object], int]:
-        """Every object of a kind, and the revision at which that was so."""
+    async def list(self, kind: Kind, known: Mapping[Key, Object] = {}) -> tuple[list[Object], int]:
+        """Every object of a kind, and the revision at which that was so. Known ones are not parsed again."""
         objects: list[Object] = []
-        query = page_query("")
-        while True:
-            try:
-                page = await self.request("GET", f"{kind.path()}?{urlencode(query)}", timeout=60)
-            except ApiError as error:
-                hint = "; is its CRD installed, and is this Karmada's API server?" * (error.status == 404)
-                raise ApiError(error.status, f"cannot list {kind.plural}: {error}{hint}") from None
-            objects += filter(None, (readable(kind, raw) for raw in page["items"] or ()))
-            query["continue"] = page["metadata"].get("continue", "")
-            if not query["continue"]:
-                return objects, int(page["metadata"]["resourceVersion"])
+        async for page in self._pages(kind):
+            objects += filter(None, (_recalled(kind, item, known) for item in page.items or ()))
+        return objects, int(page.metadata.resource_version)
+
+    async def check(self, kind: Kind) -> None:
+        """Raises what `list` would, for the price of one object."""
+        await anext(self._pages(kind, limit="1"))
+
+    async def _pages(self, kind: Kind, **query: str) -> AsyncIterator[Page]:
+        try:
+            async for page in pages(self, kind.path(), _LIST_TIMEOUT, **query):
+                yield page
+        except ApiError as error:
+            hint = "; is its CRD installed, and is this Karmada's API server?" * (error.status == 404)
+            raise ApiError(error.status, f"cannot list {kind.plural}: {error}{hint}") from None
 
     async def apply(self, path: str, body: Json, current: Object | None, timeout: float = 15) -> Json:
         """Server-side apply that fails with 409 unless the object is still `current`, or still absent."""
@@ -55,6 +64,14 @@ class ControlPlane(ApiServer):
         fenced = body | {"metadata": body["metadata"] | fence}
         path = f"{path}?fieldManager={MANAGER}&force=true"
         return await self.request("PATCH", path, fenced, "application/apply-patch+yaml", timeout)
+
+
+def _recalled(kind: Kind, content: Raw, known: Mapping[Key, Object]) -> Object | None:
+    if known:
+        metadata = metadata_in(content)
+        if (item := known.get(metadata.key)) and item.resource_version == metadata.resource_version:
+            return item
+    return readable(kind, decoded(content))
 
 
 def readable(kind: Kind, raw: Json) -> Object | None:

@@ -2,20 +2,19 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from typing import NamedTuple
 from urllib.parse import urlencode
 
 import aiohttp
+import msgspec
 
 from smartprop.api.errors import InputError
-from smartprop.api.schema import Json
 from smartprop.fleet.members import Member
 from smartprop.fleet.snapshot import Key
-from smartprop.sources.api_server import ApiError, decoded, page_query
+from smartprop.sources.api_server import ApiError, decoded
+from smartprop.sources.listing import Event, decoded_as, metadata_in, metadata_of, pages
 from smartprop.sources.member_objects import MEMBER_KINDS, MemberKind, Record, member_of
 from smartprop.sources.member_routes import Route
 
@@ -29,12 +28,6 @@ _UNFINISHED = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
 _LIST_TIMEOUT = aiohttp.ClientTimeout(80, sock_connect=_PATIENCE, sock_read=20)
 
 
-class _Page(NamedTuple):
-    records: dict[Key, Record]
-    revision: str
-    next_token: str
-
-
 class Collection:
     def __init__(
         self, kind: MemberKind, route: Route, turns: asyncio.Semaphore, on_change: Callable[[], None]
@@ -45,18 +38,21 @@ class Collection:
         self.current_at = 0.0
         self.progress_at = time.monotonic()
         self._revision, self._plural = "", kind.path.rpartition("/")[2]
+        self._path, self._selector = route.prefix + kind.path, _UNFINISHED if kind.name == "Pod" else {}
+        self._decode = msgspec.json.Decoder(kind.shape).decode
 
     async def list(self) -> None:
         try:
             async with self._turns if self.kind.name in _LARGE_KINDS else contextlib.nullcontext():
-                asked_at, page = time.time(), await self._page("")
-                records = page.records
-                while page.next_token:
-                    page = await self._page(page.next_token)
-                    records.update(page.records)
+                asked_at, records = time.time(), {}
+                async for page in pages(self._route.server, self._path, _LIST_TIMEOUT, **self._selector):
+                    self.progress_at = time.monotonic()
+                    records.update(
+                        {key: record for key, record in map(self._read, page.items or ()) if record}
+                    )
         except ApiError as error:
             raise self._route.explained(error, f"list {self._plural}") from None
-        self.records, self._revision, self.current_at = records, page.revision, asked_at
+        self.records, self._revision, self.current_at = records, page.metadata.resource_version, asked_at
         self._on_change()
 
     async def watch(self, seconds: int, on_open: Callable[[], None], on_current: Callable[[], None]) -> None:
@@ -66,7 +62,8 @@ class Collection:
         after all that preceded it. With nothing new the server sends none, and just ends the watch on time.
         """
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": self._revision}
-        path, asked_at = self._path(query | {"timeoutSeconds": str(seconds)}), time.time()
+        query |= {"timeoutSeconds": str(seconds)} | self._selector
+        path, asked_at = f"{self._path}?{urlencode(query)}", time.time()
         timeout = aiohttp.ClientTimeout(sock_connect=_PATIENCE, sock_read=seconds + _PATIENCE)
         due = asked_at + (seconds - SHORTEST_WATCH)
         try:
@@ -74,7 +71,7 @@ class Collection:
                 on_open()
                 overdue = time.time() + seconds + SHORTEST_WATCH * 2 / 3
                 async for line in _lines(response):
-                    if self._apply(decoded(line)) == "BOOKMARK":
+                    if self._apply(decoded_as(Event, line, "a watch")) == "BOOKMARK":
                         self.current_at = due if due <= time.time() else asked_at
                         on_current()
             if self.current_at < asked_at:
@@ -85,42 +82,27 @@ class Collection:
         except ApiError as error:
             raise self._route.explained(error, f"watch {self._plural}") from None
 
-    async def _page(self, token: str) -> _Page:
-        async with self._route.server.open("GET", self._path(page_query(token)), _LIST_TIMEOUT) as response:
-            content = await response.read()
-        self.progress_at = time.monotonic()
-        # The collector would walk the whole heap again and again for dicts that are gone in a moment.
-        gc.disable()
-        try:
-            return self._slimmed(content)
-        finally:
-            gc.enable()
+    def _apply(self, event: Event) -> str:
+        if event.type == "ERROR":
+            code = decoded(event.object).get("code")
+            raise ApiError(code if isinstance(code, int) else 0, "the watch failed")
+        metadata = metadata_in(event.object)
+        if not metadata.resource_version:
+            raise ApiError(0, "the answer is not a watch")
+        if event.type != "BOOKMARK":
+            self._put(*((metadata.key, None) if event.type == "DELETED" else self._read(event.object)))
+        self._revision = metadata.resource_version
+        return event.type
 
-    def _slimmed(self, content: bytes) -> _Page:
-        match decoded(content):
-            case {"items": items, "metadata": {"resourceVersion": revision} as metadata}:
-                records = {_key(raw): record for raw in items or () if (record := self._record(raw))}
-                return _Page(records, revision, metadata.get("continue", ""))
-        raise ApiError(0, "the answer is not a list")
-
-    def _apply(self, event: Json) -> str:
-        match event:
-            case {"type": "ERROR", "object": {"code": int(code)}}:
-                raise ApiError(code, "the watch failed")
-            case {"type": str(action), "object": {"metadata": {"resourceVersion": revision}} as raw}:
-                if action != "BOOKMARK":
-                    self._put(_key(raw), None if action == "DELETED" else self._record(raw))
-                self._revision = revision
-                return action
-        raise ApiError(0, "the answer is not a watch")
-
-    def _record(self, raw: Json) -> Record | None:
+    def _read(self, content: msgspec.Raw) -> tuple[Key, Record | None]:
         """One object that we cannot read must not hide the others."""
         try:
-            return self.kind.parse(raw)
+            item = self._decode(content)
+            return metadata_of(item).key, self.kind.record(item)
         except (ValueError, KeyError):
-            log.warning("Ignoring a member's %s %s/%s, which cannot be read", self.kind.name, *_key(raw))
-            return None
+            key = metadata_in(content).key
+            log.warning("Ignoring a member's %s %s/%s, which cannot be read", self.kind.name, *key)
+            return key, None
 
     def _put(self, key: Key, record: Record | None) -> None:
         if record == self.records.get(key):
@@ -130,14 +112,6 @@ class Collection:
         else:
             self.records[key] = record
         self._on_change()
-
-    def _path(self, query: dict[str, str]) -> str:
-        selector = _UNFINISHED if self.kind.name == "Pod" else {}
-        return f"{self._route.prefix}{self.kind.path}?{urlencode(query | selector)}"
-
-
-def _key(raw: Json) -> Key:
-    return raw["metadata"].get("namespace", ""), raw["metadata"]["name"]
 
 
 async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 from pydantic import AliasPath, Field
 
 from smartprop.api.policy import Object
@@ -16,7 +17,7 @@ from smartprop.fleet.quantity import Amounts, Quantities, Quantity, in_whole_uni
 from smartprop.fleet.quotas import Quota, by_quota_key
 from smartprop.fleet.traits import Labels, Test, Traits
 from smartprop.fleet.workloads import Ref
-from smartprop.sources.member_pods import Likeness, PodRecord, denies, parse_pod
+from smartprop.sources.member_pods import Condition, Likeness, Pod, PodRecord, denies, pod_record
 
 
 class NodeRecord(NamedTuple):
@@ -73,7 +74,7 @@ class _LimitRange(Object):
 
 def _parse_node(raw: Json) -> NodeRecord:
     node = _Node.model_validate(raw, by_name=False)
-    ready = not denies(node.conditions, "Ready")
+    ready = not denies(msgspec.convert(node.conditions, list[Condition]), "Ready")
     return NodeRecord(node.name, node.allocatable, ready, node.cordoned, node.taints, node.labels)
 
 
@@ -110,12 +111,17 @@ class MemberKind:
     name: str
     path: str
     # Gives None for an object that does not matter. Records are equal unless something that we use differs.
-    parse: Callable[[Json], Record | None]
+    record: Callable[[Any], Record | None]
+    # What `record` takes.
+    shape: Any = Json
+
+    def parse(self, raw: Json) -> Record | None:
+        return self.record(msgspec.convert(raw, self.shape))
 
 
 MEMBER_KINDS = (
     MemberKind("Node", "/api/v1/nodes", _parse_node),
-    MemberKind("Pod", "/api/v1/pods", parse_pod),
+    MemberKind("Pod", "/api/v1/pods", pod_record, Pod),
     MemberKind("ResourceQuota", "/api/v1/resourcequotas", _parse_quota),
     MemberKind("LimitRange", "/api/v1/limitranges", _parse_limit_range),
     MemberKind("Namespace", "/api/v1/namespaces", _parse_namespace),

@@ -1,10 +1,13 @@
 """A member's pod as a slim record. Pods that are alike share their parts, which are parsed once."""
 
-import json
 import sys
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.json import encode
+from msgspec.structs import replace
 
 from smartprop.api.schema import Json
 from smartprop.fleet.pods import PodSpec
@@ -14,8 +17,73 @@ from smartprop.fleet.traits import PER_POD_LABELS, Traits
 from smartprop.fleet.workloads import Ref
 
 _SHARED = 16384
-_SPEC_FIELDS = ("overhead", "resources", "hostNetwork", "priorityClassName", "activeDeadlineSeconds")
-_CONTAINERS = {"containers": "containerStatuses", "initContainers": "initContainerStatuses"}
+
+
+class _Part(Struct, rename="camel", omit_defaults=True, gc=False):
+    """The decoder skips every field that is not named, which is most of a pod."""
+
+
+class _Owner(_Part):
+    kind: str
+    name: str
+
+
+class _Metadata(_Part):
+    name: str = ""
+    namespace: str = ""
+    labels: dict[str, str] = {}
+    owner_references: list[_Owner] = []
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: Any = None
+
+
+class _Container(_Part):
+    name: str = ""
+    resources: Json = {}
+    restart_policy: str = ""
+    ports: Any = None
+
+
+class _Affinity(_Part):
+    pod_affinity: Any = None
+    pod_anti_affinity: Any = None
+
+
+class _Spec(_Part):
+    node_name: str = ""
+    containers: list[_Container] = []
+    init_containers: list[_Container] = []
+    affinity: _Affinity | None = None
+    overhead: Any = None
+    resources: Any = None
+    host_network: Any = None
+    priority_class_name: str = ""
+    active_deadline_seconds: Any = None
+
+
+class _ContainerStatus(_Part):
+    name: str = ""
+    resources: Json = {}
+    allocated_resources: Json = {}
+
+
+class Condition(_Part):
+    type: str = ""
+    status: Any = ""
+    reason: str = ""
+
+
+class _Status(_Part):
+    phase: str = ""
+    conditions: list[Condition] = []
+    container_statuses: list[_ContainerStatus] = []
+    init_container_statuses: list[_ContainerStatus] = []
+
+
+class Pod(_Part):
+    metadata: _Metadata
+    spec: _Spec
+    status: _Status = field(default_factory=_Status)
 
 
 class Likeness(NamedTuple):
@@ -28,49 +96,45 @@ class Likeness(NamedTuple):
     revision: str
 
 
-class PodRecord(NamedTuple):
+class PodRecord(Struct, frozen=True, gc=False):
     likeness: Likeness
     node: str
     created: float
     unschedulable: bool
 
 
-def parse_pod(raw: Json) -> PodRecord | None:
+def pod_record(pod: Pod) -> PodRecord | None:
     """None for a finished pod, which holds nothing."""
-    metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status", {})
-    if status.get("phase") in ("Succeeded", "Failed"):
+    metadata, status, node = pod.metadata, pod.status, sys.intern(pod.spec.node_name)
+    if status.phase in ("Succeeded", "Failed"):
         return None
-    labels = metadata.get("labels", {})
     likeness = _likeness(
-        json.dumps(_slim_spec(spec, status)),
-        metadata.get("namespace", ""),
-        tuple(label for label in labels.items() if label[0] not in PER_POD_LABELS),
-        _owner(metadata.get("ownerReferences", []), labels.get("pod-template-hash", "")),
-        "deletionTimestamp" in metadata,
+        encode(_shared_spec(pod.spec, status)),
+        metadata.namespace,
+        tuple([label for label in metadata.labels.items() if label[0] not in PER_POD_LABELS]),
+        _owner(metadata.owner_references, metadata.labels.get("pod-template-hash", "")),
+        metadata.deletion_timestamp is not None,
     )
-    node, created = sys.intern(spec.get("nodeName", "")), metadata.get("creationTimestamp")
-    unschedulable = not node and denies(status.get("conditions", []), "PodScheduled")
-    return PodRecord(
-        likeness, node, datetime.fromisoformat(created).timestamp() if created else 0, unschedulable
-    )
+    created = metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0
+    return PodRecord(likeness, node, created, not node and denies(status.conditions, "PodScheduled"))
 
 
-def denies(conditions: list[Json], kind: str) -> bool:
-    return any(entry.get("type") == kind and str(entry.get("status")) != "True" for entry in conditions)
+def denies(conditions: list[Condition], kind: str) -> bool:
+    return any(entry.type == kind and str(entry.status) != "True" for entry in conditions)
 
 
-def _owner(owners: list[Json], revision: str) -> tuple[str, str, str] | None:
+def _owner(owners: list[_Owner], revision: str) -> tuple[str, str, str] | None:
     for owner in owners:
-        if owner["kind"] in ("StatefulSet", "Job"):
-            return owner["kind"], owner["name"], ""
-        if owner["kind"] == "ReplicaSet" and revision:
-            return "Deployment", owner["name"].removesuffix(f"-{revision}"), revision
+        if owner.kind in ("StatefulSet", "Job"):
+            return owner.kind, owner.name, ""
+        if owner.kind == "ReplicaSet" and revision:
+            return "Deployment", owner.name.removesuffix(f"-{revision}"), revision
     return None
 
 
 @lru_cache(maxsize=_SHARED)
 def _likeness(
-    spec: str,
+    spec: bytes,
     namespace: str,
     labels: tuple[tuple[str, str], ...],
     owner: tuple[str, str, str] | None,
@@ -84,41 +148,34 @@ def _likeness(
 
 
 @lru_cache(maxsize=_SHARED // 8)
-def _spec(text: str) -> PodSpec:
+def _spec(text: bytes) -> PodSpec:
     return PodSpec.model_validate_json(text, by_name=False)
 
 
-def _slim_spec(spec: Json, status: Json) -> Json:
-    slim = {name: spec[name] for name in _SPEC_FIELDS if name in spec}
-    if affinity := spec.get("affinity"):
-        slim["affinity"] = {
-            name: affinity[name] for name in ("podAffinity", "podAntiAffinity") if name in affinity
-        }
-    for kind, statuses in _CONTAINERS.items():
-        if kind in spec:
-            actual = {item.get("name"): item for item in status.get(statuses, ())}
-            slim[kind] = [
-                _slim_container(item, actual.get(item.get("name"), {}), status) for item in spec[kind]
-            ]
-    return slim
+def _shared_spec(spec: _Spec, status: _Status) -> _Spec:
+    return replace(
+        spec,
+        node_name="",
+        containers=[_as_running(item, status.container_statuses, status) for item in spec.containers],
+        init_containers=[
+            _as_running(item, status.init_container_statuses, status) for item in spec.init_containers
+        ],
+    )
 
 
-def _slim_container(container: Json, actual: Json, status: Json) -> Json:
-    slim: Json = {
-        name: container[name] for name in ("resources", "restartPolicy", "ports") if name in container
-    }
-    asked = slim.get("resources", {}).get("requests", {})
-    held = [actual.get("resources", {}).get("requests"), actual.get("allocatedResources")]
-    if any(amounts and amounts != asked for amounts in held):
-        slim["resources"] = slim.get("resources", {}) | {"requests": _resized(asked, held, status)}
-    return slim
+def _as_running(container: _Container, actuals: list[_ContainerStatus], status: _Status) -> _Container:
+    resources, asked = container.resources, container.resources.get("requests", {})
+    for actual in actuals:
+        held = [actual.resources.get("requests"), actual.allocated_resources]
+        if actual.name == container.name and [amounts for amounts in held if amounts and amounts != asked]:
+            resources = resources | {"requests": _resized(asked, held, status)}
+    return replace(container, name="", resources=resources)
 
 
-def _resized(asked: Json, held: list[Json | None], status: Json) -> Json:
+def _resized(asked: Json, held: list[Json | None], status: _Status) -> Json:
     """During a resize in place the larger size counts, unless the kubelet has refused the new one."""
     refused = any(
-        (entry.get("type"), entry.get("reason")) == ("PodResizePending", "Infeasible")
-        for entry in status.get("conditions", ())
+        (entry.type, entry.reason) == ("PodResizePending", "Infeasible") for entry in status.conditions
     )
     amounts = [item for part in (held if refused else [asked, *held]) if part for item in part.items()]
     return dict(sorted(amounts, key=lambda item: parse_quantity(str(item[1]))))

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+import msgspec
 import requests
 from prometheus_api_client import PrometheusConnect
 from urllib3.util import Retry
@@ -13,20 +14,32 @@ from urllib3.util import Retry
 from smartprop.api.schema import Json
 from smartprop.sources.prometheus.endpoints import Endpoint
 
+T = TypeVar("T")
+
 
 class QueryError(Exception):
     """Safe to show in a status."""
 
 
 @dataclass(frozen=True)
-class Answer:
-    series: list[Json]
+class Answer(Generic[T]):
+    series: list[T]
     # Thanos and Mimir warn when some of their stores did not answer.
     partial: bool
 
 
+class _Data(msgspec.Struct):
+    # Undecoded, since a large fleet's series would take ten times the memory as dicts.
+    result: list[msgspec.Raw]
+
+
+class _Body(msgspec.Struct):
+    data: _Data
+    warnings: list[str] | None = None
+
+
 class _Session(requests.Session):
-    """Adds what the client library lacks: rotated credentials, a POST body, and the warnings."""
+    """Adds what the client library lacks: rotated credentials, a POST body, warnings, a lean decoder."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__()
@@ -44,7 +57,9 @@ class _Session(requests.Session):
         response = super().request(method, url, allow_redirects=False, **options)
         if response.status_code != 200:
             raise QueryError(f"Prometheus answered HTTP {response.status_code}{_hint(response.status_code)}")
-        self.warned = b'"warnings"' in response.content and bool(response.json().get("warnings"))
+        body = msgspec.json.decode(response.content, type=_Body)
+        self.warned = bool(body.warnings)
+        response.json = lambda **_: {"data": {"result": body.data.result}}  # type: ignore[method-assign]
         return response
 
     def _authenticate(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -78,21 +93,22 @@ class Client:
             timeout=self._timeout,
         )
 
-    def query(self, promql: str) -> Answer:
+    def query(self, promql: str) -> Answer[msgspec.Raw]:
         return self._answer(lambda: self._connection.custom_query(promql))
 
-    def query_range(self, promql: str, start: int, end: int, step: int) -> Answer:
+    def query_range(self, promql: str, start: int, end: int, step: int) -> Answer[Json]:
         times = datetime.fromtimestamp(start, UTC), datetime.fromtimestamp(end, UTC)
-        return self._answer(lambda: self._connection.custom_query_range(promql, *times, str(step)))
+        answer = self._answer(lambda: self._connection.custom_query_range(promql, *times, str(step)))
+        return Answer(list(map(msgspec.json.decode, answer.series)), answer.partial)
 
-    def _answer(self, ask: Callable[[], list[Json]]) -> Answer:
+    def _answer(self, ask: Callable[[], list[msgspec.Raw]]) -> Answer[msgspec.Raw]:
         try:
             return Answer(ask(), self._session.warned)
         except requests.Timeout:
             raise QueryError(f"Prometheus did not answer within {self._timeout:g} s") from None
         except requests.exceptions.SSLError:
             raise QueryError("TLS to Prometheus failed; check the CA and the client certificate") from None
-        except (requests.JSONDecodeError, KeyError, TypeError, AttributeError):
+        except msgspec.DecodeError:
             raise QueryError("the answer is not Prometheus's; check the URL") from None
         except requests.RequestException:
             raise QueryError("Prometheus cannot be reached") from None

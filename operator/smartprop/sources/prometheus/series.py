@@ -1,10 +1,14 @@
 """Reads one cluster's share of an answer."""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
+import msgspec
+
 from smartprop.api.selectors import Taint
+from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member, Node, PodGroup
 from smartprop.fleet.quantity import Amounts
@@ -17,10 +21,25 @@ Parts = defaultdict[str, list[tuple[Labels, float]]]
 Usage = dict[str, Amounts]
 
 
-def member_from(parts: Parts, cluster: Cluster, assigned: int, asked_at: float) -> Member:
+class _Sample(msgspec.Struct, gc=False):
+    metric: Labels
+    value: tuple[float, str]
+
+
+_SAMPLES = msgspec.json.Decoder(_Sample)
+
+
+def parts_from(series: Iterable[msgspec.Raw]) -> Parts:
+    parts: Parts = defaultdict(list)
+    for sample in map(_SAMPLES.decode, series):
+        parts[sample.metric[queries.PART]].append((sample.metric, float(sample.value[1])))
+    return parts
+
+
+def member_from(parts: Parts, cluster: Cluster, bindings: Iterable[Binding], asked_at: float) -> Member:
     if cluster.node_count == 0 and not parts:
         return Member(asked_at)
-    required = _required_metrics(parts, cluster, assigned)
+    required = _required_metrics(parts, cluster, bindings)
     if missing := [name for name in required if not parts[f"age:{name}"]]:
         return Member(problem=f"Prometheus has no {', '.join(missing)}")
     if not _all_usable(value for name, series in parts.items() if ":" not in name for _, value in series):
@@ -37,14 +56,17 @@ def _all_usable(values: Iterable[float]) -> bool:
     return all(0 <= value < math.inf for value in values)
 
 
-def _required_metrics(parts: Parts, cluster: Cluster, assigned: int) -> list[str]:
+def _required_metrics(parts: Parts, cluster: Cluster, bindings: Iterable[Binding]) -> list[str]:
     """A cluster with no pods has no pod series, and only Karmada's summary tells that from a gap.
 
     Pods that Karmada has assigned need not show yet: their room is kept until they do.
     """
     required = list(queries.NODE_METRICS)
     per_pod = (*queries.POD_METRICS, queries.REQUESTS_METRIC)
-    if cluster.allocated.get("pods", 0) <= assigned and not any(parts[f"age:{name}"] for name in per_pod):
+    assigned = (binding.split.get(cluster.name, 0) for binding in bindings)
+    if not any(parts[f"age:{name}"] for name in per_pod) and cluster.allocated.get("pods", 0) <= sum(
+        assigned
+    ):
         return required
     required += queries.POD_METRICS
     if cluster.allocated.get("cpu") or cluster.allocated.get("memory"):
@@ -90,14 +112,14 @@ def _nodes(parts: Parts) -> list[Node]:
 
 
 def _pods(parts: Parts) -> dict[Ref, list[PodGroup]]:
-    groups: dict[Ref, PodGroup] = defaultdict(lambda: PodGroup(size={"pods": 1}))
+    groups: dict[tuple[str, str, str], PodGroup] = defaultdict(lambda: PodGroup(size={"pods": 1}))
 
     def each(part: str) -> Iterable[tuple[PodGroup, Labels, float]]:
         for labels, value in parts[part]:
-            yield groups[Ref(labels["namespace"], labels["owner_kind"], labels["owner_name"])], labels, value
+            yield groups[labels["namespace"], labels["owner_kind"], labels["owner_name"]], labels, value
 
     for group, labels, value in each("bound"):
-        group.bound[labels["node"]] = int(value)
+        group.bound[sys.intern(labels["node"])] = int(value)
     for group, labels, value in each("terminating"):
         group.terminating[labels["node"]] = int(value)
     for group, _, value in each("unschedulable"):
@@ -106,7 +128,7 @@ def _pods(parts: Parts) -> dict[Ref, list[PodGroup]]:
         group.size[labels["resource"]] = _amount(labels["resource"], value)
     for group, _, value in each("created"):
         group.newest_created = value
-    return _by_workload(groups, parts)
+    return _by_workload({Ref(*owner): group for owner, group in groups.items()}, parts)
 
 
 def _by_workload(groups: dict[Ref, PodGroup], parts: Parts) -> dict[Ref, list[PodGroup]]:

@@ -1,19 +1,24 @@
 """One endpoint's view of the members that it serves."""
 
 import time
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
+
+import msgspec
 
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member
 from smartprop.sources.prometheus.client import Answer, Client, QueryError
 from smartprop.sources.prometheus.endpoints import Endpoint
-from smartprop.sources.prometheus.queries import PART, USAGE_METRICS, Queries
-from smartprop.sources.prometheus.series import Parts, Usage, member_from, usage_from
+from smartprop.sources.prometheus.queries import USAGE_METRICS, Queries
+from smartprop.sources.prometheus.series import Usage, member_from, parts_from, usage_from
 from smartprop.sources.readings import Measured, Readings, node_names
 
 _PARTIAL = "Prometheus warned that its answer is partial"
+_UNUSUAL = (KeyError, ValueError, TypeError)
+# Answers grow with the fleet, so one with more nodes than this is asked that much less often.
+_NODES_AT_FULL_RATE, _MOST_SLOWED = 2000, 6
 
 
 class PrometheusSource:
@@ -21,18 +26,19 @@ class PrometheusSource:
         self._endpoint, self._served_elsewhere, self._usage_every = endpoint, served_elsewhere, usage_every
         self._client = Client(endpoint)
         self._queries = Queries(None if endpoint.cluster else endpoint.cluster_label)
+        self._cluster_of = _label_reader(endpoint.cluster_label)
         self._usage: dict[str, Measured] = {}
         self._usage_due = 0.0
         self._measured_nodes: dict[str, set[str]] = {}
 
-    def read(self, clusters: Mapping[str, Cluster], bindings: Iterable[Binding] = ()) -> dict[str, Member]:
+    def read(self, clusters: Mapping[str, Cluster], bindings: Collection[Binding] = ()) -> dict[str, Member]:
         """The members as Prometheus alone shows them."""
         return {name: readings.member for name, readings in self.survey(clusters, bindings, {}, ()).items()}
 
     def survey(
         self,
         clusters: Mapping[str, Cluster],
-        bindings: Iterable[Binding],
+        bindings: Collection[Binding],
         known_nodes: Mapping[str, set[str]],
         usage_only: Container[str],
     ) -> dict[str, Readings]:
@@ -40,31 +46,32 @@ class PrometheusSource:
         served = {name: cluster for name, cluster in clusters.items() if self.serves(name)}
         members = self._state({name: served[name] for name in served if name not in usage_only}, bindings)
         nodes = {name: node_names(member) for name, member in members.items()} | dict(known_nodes)
-        self._refresh_usage({name: nodes[name] for name in served if nodes.get(name)})
+        self._refresh_usage(
+            {name: nodes[name] for name in served if nodes.get(name)}, slowdown(clusters.values())
+        )
         return {name: Readings(None, members.get(name), self._usage.get(name)) for name in served}
 
-    def _state(self, clusters: Mapping[str, Cluster], bindings: Iterable[Binding]) -> dict[str, Member]:
+    def _state(self, clusters: Mapping[str, Cluster], bindings: Collection[Binding]) -> dict[str, Member]:
         try:
             return self._read_state(clusters, bindings) if clusters else {}
         except QueryError as error:
             return dict.fromkeys(clusters, Member(problem=str(error)))
-        except (KeyError, ValueError, TypeError):
+        except _UNUSUAL:
             return dict.fromkeys(clusters, Member(problem="the series lack kube-state-metrics' usual labels"))
 
     def serves(self, cluster: str) -> bool:
         own = self._endpoint.cluster
         return cluster == own if own else cluster not in self._served_elsewhere
 
-    def _read_state(self, clusters: Mapping[str, Cluster], bindings: Iterable[Binding]) -> dict[str, Member]:
-        assigned = Counter[str]()
-        for binding in bindings:
-            assigned.update(binding.split)
+    def _read_state(
+        self, clusters: Mapping[str, Cluster], bindings: Collection[Binding]
+    ) -> dict[str, Member]:
         asked_at = time.time()
         answer = self._client.query(self._queries.state())
-        parts = self._by_cluster(answer)
-        absent = set(clusters) - set(parts)
+        series = self._by_cluster(answer)
+        absent = set(clusters) - set(series)
         members = {
-            name: member_from(parts[name], cluster, assigned[name], asked_at)
+            name: member_from(parts_from(series[name]), cluster, bindings, asked_at)
             for name, cluster in clusters.items()
         }
         if not self._endpoint.cluster:
@@ -76,31 +83,42 @@ class PrometheusSource:
             raise QueryError(_PARTIAL)
         return members
 
-    def _by_cluster(self, answer: Answer) -> dict[str, Parts]:
-        clusters: dict[str, Parts] = defaultdict(lambda: defaultdict(list))
+    def _by_cluster(self, answer: Answer[msgspec.Raw]) -> dict[str, list[msgspec.Raw]]:
+        clusters: dict[str, list[msgspec.Raw]] = defaultdict(list)
         for series in answer.series:
-            labels = series["metric"]
-            cluster = self._endpoint.cluster or labels.get(self._endpoint.cluster_label, "")
-            clusters[cluster][labels[PART]].append((labels, float(series["value"][1])))
+            clusters[self._endpoint.cluster or self._cluster_of(series)].append(series)
         return clusters
 
-    def _refresh_usage(self, nodes: dict[str, set[str]]) -> None:
+    def _refresh_usage(self, nodes: dict[str, set[str]], slowed: float) -> None:
         """Usage changes slowly and costs more to ask for."""
         if time.monotonic() < self._usage_due and nodes == self._measured_nodes:
             return
-        self._usage_due, self._measured_nodes = time.monotonic() + self._usage_every, nodes
+        self._usage_due, self._measured_nodes = time.monotonic() + slowed * self._usage_every, nodes
         usage: dict[str, Usage] = {}
         problem = f"Prometheus has none of {USAGE_METRICS}"
         try:
             for query in (self._queries.node_exporter, self._queries.cadvisor):
                 if lacking := [name for name in nodes if not usage.get(name)]:
-                    parts = self._by_cluster(self._client.query(query()))
-                    usage |= {name: usage_from(parts[name], nodes[name]) for name in lacking}
+                    series = self._by_cluster(self._client.query(query()))
+                    usage |= {name: usage_from(parts_from(series[name]), nodes[name]) for name in lacking}
         except QueryError as error:
             problem = f"usage is unknown, since {error}"
+        except _UNUSUAL:
+            problem = "usage is unknown, since the series lack their usual labels or values"
         self._usage = {
             name: Measured(usage[name]) if usage.get(name) else Measured(problem=problem) for name in nodes
         }
+
+
+def _label_reader(label: str) -> Callable[[msgspec.Raw], str]:
+    labels = msgspec.defstruct("Labels", [("text", str, "")], rename={"text": label})
+    decode = msgspec.json.Decoder(msgspec.defstruct("Series", [("metric", labels)])).decode
+    return lambda series: decode(series).metric.text  # type: ignore[attr-defined]
+
+
+def slowdown(clusters: Iterable[Cluster]) -> float:
+    nodes = sum(cluster.node_count or 0 for cluster in clusters)
+    return min(max(1, nodes / _NODES_AT_FULL_RATE), _MOST_SLOWED)
 
 
 def sources_for(endpoints: list[Endpoint], usage_every: float = 0) -> list[PrometheusSource]:
