@@ -68,21 +68,25 @@ class FakeMember:
         await response.prepare(request)
         seen, end = int(request.query["resourceVersion"]), clock() + float(request.query["timeoutSeconds"])
         bookmark_at = end - member_api.SHORTEST_WATCH * 2 / 3 if self.bookmarks else float("inf")
-        while clock() < end or self.silent or bookmark_at < end:
+        while clock() < end or bookmark_at < end or self._has_news(plural, seen):
+            while self.silent and not self.refuse(request):
+                await asyncio.sleep(0.01)
             if seen < self._compacted or self.refuse(request):
                 await _send(response, {"type": "ERROR", "object": {"code": self.refuse(request) or 410}})
                 break
-            if not self.silent:
-                news, seen = self._events[seen:], len(self._events)
-                for event in (event for kind, event in news if kind == plural):
-                    await _send(response, event)
-                if clock() >= bookmark_at:
-                    bookmark_at, mark = float("inf"), {"metadata": {"resourceVersion": str(seen)}}
-                    # As a real server does, it leaves out a bookmark that would say nothing new.
-                    if str(seen) != request.query["resourceVersion"]:
-                        await _send(response, {"type": "BOOKMARK", "object": mark})
+            news, seen = self._events[seen:], len(self._events)
+            for event in (event for kind, event in news if kind == plural):
+                await _send(response, event)
+            if clock() >= bookmark_at:
+                bookmark_at, mark = float("inf"), {"metadata": {"resourceVersion": str(seen)}}
+                # As a real server does, it leaves out a bookmark that would say nothing new.
+                if str(seen) != request.query["resourceVersion"]:
+                    await _send(response, {"type": "BOOKMARK", "object": mark})
             await asyncio.sleep(0.01)
         return response
+
+    def _has_news(self, plural, seen):
+        return self.silent or any(kind == plural for kind, _ in self._events[seen:])
 
 
 async def _send(response, event):

@@ -66,10 +66,18 @@ def test_the_room_is_kept_from_a_newcomer_and_neither_side_is_named():
     assert "make room for another workload" in world.condition("small", "Moving").message
     assert "small" not in str(world.plan.statuses["shop", "big"])
     assert "big" not in str(world.plan.statuses["shop", "small"])
-    world.deploy("late", 2, placement=only("a"))
+    world.deploy("late", 2)
     world.timers = {}
     assert world.run(60).ready("big") == {"a": 1}
-    assert world.condition("late").reason == "DoesNotFit"
+    assert world.ready("late") == {"b": 2}
+
+
+def test_kept_room_delays_no_workload_that_has_no_other_cluster():
+    world = crowded(replicas=6)
+    world.deploy("big", 1, cpu=6)
+    until(world, lambda world: world.ready("small").get("b"))
+    world.deploy("pinned", 2, placement=only("a"))
+    assert world.run(5).ready("pinned") == {"a": 2}
 
 
 def test_replicas_are_redirected_to_room_made_in_another_cluster():

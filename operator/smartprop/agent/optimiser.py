@@ -16,7 +16,16 @@ from smartprop.agent.costs import Costs
 from smartprop.agent.crowding import crowding_points
 from smartprop.agent.objectives import BALANCE, Consolidate, Cost, Objective
 from smartprop.agent.table import Table
-from smartprop.agent.tenants import Relocation, Tenant, beyond, evict, played, pods_moved, relocate
+from smartprop.agent.tenants import (
+    Relocation,
+    Tenant,
+    beyond,
+    evict,
+    other_excesses,
+    played,
+    pods_moved,
+    relocate,
+)
 from smartprop.fleet.nodes import PODS, Bools, Floats, Ints, Nodes
 
 # The budget of work: decisions in all, and decisions in a row that gain nothing, for each pair of workloads.
@@ -25,6 +34,7 @@ DECISIONS, _PATIENCE = 2000, 4
 _EXCHANGES = 0.15
 # A round weighs the objective up to this many times more than a placement does, against the other terms.
 _EMPHASIS = 10
+_ROUNDING = 1e-9
 
 _Found = TypeVar("_Found")
 
@@ -79,7 +89,17 @@ def _gain(before: Nodes, after: Nodes, relocations: Sequence[Relocation]) -> flo
     if not relocations:
         return 0
     tenants = [each.tenant for each in relocations]
-    return _points(before, tenants, _reach(tenants)) - _points(after, tenants, _reach(tenants))
+    gain = _points(before, tenants, _reach(tenants)) - _points(after, tenants, _reach(tenants))
+    return gain if gain - _risk(after, relocations) > _ROUNDING else min(gain, 0)
+
+
+def _risk(after: Nodes, relocations: Sequence[Relocation]) -> float:
+    """The points of the gain that are lost if the measured excess is not where it was guessed to be."""
+    if not (excesses := other_excesses(after, relocations)):
+        return 0
+    objective, counted = relocations[0].tenant.objective, _reach([each.tenant for each in relocations])
+    worst = max(objective.points(replace(after, excess=excess), counted) for excess in excesses)
+    return max(worst - objective.points(after, counted), 0)
 
 
 def _points(nodes: Nodes, tenants: Sequence[Tenant], counted: Bools) -> float:
@@ -121,17 +141,20 @@ class _Search:
             for draft in self._neighbour(best):  # noqa: B007
                 spent += 1
                 yield found if found.is_worthwhile else None
-            if draft.relocations != best.relocations and (value := self._worth(draft)) > worth + 1e-9:
+            if draft.relocations != best.relocations and (value := self._worth(draft)) > worth + _ROUNDING:
                 best, worth, gained_at = draft, value, spent
                 found = Improvement(best.relocations, _gain(self.nodes, best.after, best.relocations))
         return found
 
     def _worth(self, draft: _Draft) -> float:
         guard, counted = self.guard, self._counted
-        if guard and guard.points(draft.after, counted) > guard.points(self.nodes, counted) + 1e-9:
+        if guard and guard.points(draft.after, counted) > guard.points(self.nodes, counted) + _ROUNDING:
             return -np.inf
         gain = self._points - _points(draft.after, self.tenants, counted)
-        return gain - self._objective.move_price * 100 * pods_moved(draft.relocations) / self._pods
+        risk = _risk(draft.after, draft.relocations) if gain > 0 else 0
+        if risk and risk > gain - _ROUNDING:
+            return -np.inf
+        return gain - risk / 2 - self._objective.move_price * 100 * pods_moved(draft.relocations) / self._pods
 
     def _neighbour(self, best: _Draft) -> Iterator[_Draft]:
         """The new draft after each of its decisions."""
@@ -148,9 +171,8 @@ class _Search:
             if relocation is None and (tenant.split > most).any():
                 return
         for tenant in pulled:
-            yield (
-                draft := draft.then(relocate(draft.after, tenant, self.table, self._costs_to_pull(tenant)))
-            )
+            costs, wariness = self._costs_to_pull(tenant), 0 if tenant.doubt is None else self.rng.random()
+            yield (draft := draft.then(relocate(draft.after, tenant, self.table, costs, wariness)))
 
     def _costs_to_pull(self, tenant: Tenant) -> Costs:
         objective, emphasis = self._objective, _EMPHASIS ** self.rng.random()

@@ -31,6 +31,8 @@ class Tenant:
     min_gain: float = 0
     # Its controller deletes pods as a ReplicaSet does.
     ranked: bool = True
+    # [least and most, CPU and memory, 1]: the bounds of its demand's excess, which is only a guess.
+    doubt: Floats | None = None
 
     @cached_property
     def objective(self) -> Objective:
@@ -77,9 +79,33 @@ class Relocation:
         return again is not None and np.array_equal(again.target, self.target)
 
 
-def relocate(nodes: Nodes, tenant: Tenant, table: Table, costs: Costs) -> Relocation | None:
-    """The agent's choice for the whole workload, in the room that it holds and the room that is free."""
+def other_excesses(after: Nodes, relocations: Iterable[Relocation]) -> list[Floats]:
+    """The clusters' excess if the guesses are wrong: no mover has much of it, one has, or all have."""
+    cool, heats = after.excess, []
+    for each in relocations:
+        doubt, guess, flow = each.tenant.doubt, each.tenant.ask.demand.excess, each.arriving - each.leaving
+        if doubt is not None and guess is not None:
+            cool = cool + (doubt[0] - guess) * flow
+            heats.append((doubt[1] - doubt[0]) * flow)
+    if not heats:
+        return []
+    # Together they cannot take more than a cluster has.
+    together = np.sum(heats, axis=0)
+    held = np.divide(cool, -together, out=np.ones_like(cool), where=together < 0)
+    together *= held.min(axis=1, keepdims=True).clip(0, 1)
+    return [np.maximum(cool + heat, 0) for heat in (0, together, *heats)]
+
+
+def relocate(
+    nodes: Nodes, tenant: Tenant, table: Table, costs: Costs, wariness: float = 0
+) -> Relocation | None:
+    """The agent's choice for the whole workload, in the room that it holds and the room that is free.
+
+    `wariness` takes its excess from the guess, at 0, to the most that it can be, at 1.
+    """
     ask, demand = tenant.ask, replace(tenant.ask.demand, resident=None)
+    if wariness and tenant.doubt is not None and demand.excess is not None:
+        demand = replace(demand, excess=demand.excess + wariness * (tenant.doubt[1] - demand.excess))
     afresh = replace(ask, demand=demand, cap=tenant.split + limits(nodes, ask), headroom=0)
     relocation = Relocation(tenant, choose(nodes.with_pods(demand, -tenant.pods), afresh, table, costs))
     return relocation if relocation.pods and relocation.target.sum() == ask.count else None

@@ -39,6 +39,14 @@ class Memory(Foreign):
     room_in: str = ""
     room_until: float = 0
     room_after: float = 0
+    # Tries for room since one of its pods last found a node, and how many had one then.
+    room_tries: int = 0
+    room_bound: int = 0
+    # What the optimiser's last move added to each cluster, how often a move went against the one before,
+    # and until when the workload is therefore not moved for its objective.
+    last_move: Split = {}
+    reversals: int = 0
+    stay_until: float = 0
 
     def to_annotation(self) -> str:
         unset = {name for name, field in Memory.model_fields.items() if getattr(self, name) == field.default}

@@ -6,17 +6,21 @@ Only the move under way is stored. After a restart the optimiser finds the rest 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from smartprop.agent.optimiser import Improvement, assess
 from smartprop.api.memory import Split
 from smartprop.fleet.proposal import Proposal, Shift
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
-from smartprop.planner.rebalance import has_settled, opted_in, relocation_of, wants_room
+from smartprop.planner.rebalance import has_settled, opted_in, refusal, wants_room
+from smartprop.planner.ripening import CHECK_EVERY, Ripening, is_searched
 from smartprop.planner.room_making import RoomMaking
 
-# Searching, and checking a proposal that waits, are done this often. A short stableSeconds searches sooner.
-_LOOK_EVERY, _SOONEST_LOOK = 30, 5
+# A short stableSeconds searches sooner than a plan is checked, down to this.
+_SOONEST_LOOK = 5
+# Everyone else waits while a workload moves, so a shift and a whole course have these many seconds.
+LONGEST_TURN, _LONGEST_COURSE = 1800, 4 * 3600
+# A workload whose shift was dropped is not searched for this long, or it would take the next turn too.
+_BENCHED = 3600
 
 
 class Look(Enum):
@@ -36,6 +40,7 @@ class _Course:
     """The shifts that are left. The first is under way, or is about to be."""
 
     shifts: tuple[Shift, ...]
+    deadline: float
     room: RoomMaking | None = None
 
 
@@ -44,6 +49,13 @@ class Agenda:
         self._cycle, self._timers = cycle, cycle.timers
         self._cases: dict[Ref, Case] = {case.presence.ref: case for case in cases}
         self._course: _Course | None = cycle.timers.subject("course")
+        self._real, self._shown = (Ripening(self._cases, cycle, recommended=mode) for mode in (False, True))
+        benched: dict[Ref, float] = cycle.timers.subject("benched") or {}
+        self._benched = {ref: until for ref, until in benched.items() if until > cycle.now}
+        cycle.timers.restart("benched", subject=self._benched)
+
+    def is_making_room_for(self, case: Case) -> bool:
+        return bool(self._course and self._course.room and self._course.room.ref == case.presence.ref)
 
     def makes_room(self, case: Case) -> bool:
         course = self._course
@@ -55,9 +67,12 @@ class Agenda:
         if not opted and not self._course:
             return {}
         fresh = self._fresh_proposals()
+        plans = [proposal for proposal in fresh if not proposal.room]
+        self._shown.update(plans)
+        self._real.update(() if self._course or busy else plans)
         if not (self._course and self._course.room):
             self._adopt(fresh, busy)
-        targets = self._recommendations(fresh) | self._follow(busy)
+        targets = self._recommendations() | self._follow(busy)
         self._ask_for_search(opted)
         return targets
 
@@ -69,49 +84,18 @@ class Agenda:
 
     def _adopt(self, fresh: tuple[Proposal, ...], busy: bool) -> None:
         """Making room takes the place of whatever a rebalance has left to do."""
+        deadline = self._cycle.now + _LONGEST_COURSE
         for proposal in fresh:
             if room := RoomMaking.proposed(proposal, self._cases, self._cycle):
-                self._set(_Course(proposal.shifts, room))
+                room.begin(self._cases)
+                self._set(_Course(proposal.shifts, deadline, room))
                 return
-        if not (self._course or busy) and (shifts := self._ripe(fresh, recommended=False)):
-            self._set(_Course(shifts))
+        if not (self._course or busy) and (shifts := self._real.take()):
+            self._set(_Course(shifts, deadline))
 
-    def _recommendations(self, fresh: tuple[Proposal, ...]) -> dict[Case, Split | None]:
-        shifts = self._ripe(fresh, recommended=True)
-        cases = ((self._cases.get(shift.ref), shift) for shift in shifts)
+    def _recommendations(self) -> dict[Case, Split | None]:
+        cases = ((self._cases.get(shift.ref), shift) for shifts in self._shown.ripe() for shift in shifts)
         return {case: shift.after for case, shift in cases if case and case.recommending and opted_in(case)}
-
-    def _ripe(self, fresh: tuple[Proposal, ...], *, recommended: bool) -> tuple[Shift, ...]:
-        """One and the same plan must keep its gain for stableSeconds. Noise always offers some plan."""
-        timers, key = self._timers, ("gain", recommended)
-        shifts: tuple[Shift, ...] = timers.subject(*key) or ()
-        was_checked = bool(shifts) and timers.age("checked", recommended) < _LOOK_EVERY
-        if not was_checked and not self._gains(shifts, recommended):
-            offered = (each.shifts for each in fresh if not each.room and each.recommended == recommended)
-            if not (shifts := next((each for each in offered if self._gains(each, recommended)), ())):
-                return ()
-            timers.restart(*key, subject=shifts)
-        if not was_checked:
-            timers.restart("checked", recommended)
-        policies = (case.policy for shift in shifts if (case := self._cases.get(shift.ref)))
-        if timers.age(*key) < max((each.spec.rebalance.stable_seconds for each in policies), default=0):
-            return ()
-        if recommended:
-            return shifts
-        del timers.starts[key]
-        return shifts if self._gains(shifts, recommended) else ()
-
-    def _gains(self, shifts: tuple[Shift, ...], recommended: bool) -> bool:
-        return bool(shifts) and self._assess(shifts, recommended).is_worthwhile
-
-    def _assess(self, shifts: tuple[Shift, ...], recommended: bool = False) -> Improvement:
-        """Shifts that no longer apply are left out."""
-        relocations = (
-            relocation_of(shift, case, self._cycle, for_room=False)
-            for shift in shifts
-            if (case := self._cases.get(shift.ref)) and case.recommending == recommended
-        )
-        return assess(self._cycle.nodes, [each for each in relocations if each], self._cycle.table)
 
     def _follow(self, busy: bool) -> dict[Case, Split | None]:
         course = self._course
@@ -119,11 +103,17 @@ class Agenda:
             return {}
         started, shift = self._started(), course.shifts[0] if course.shifts else None
         mover = self._cases.get(shift.ref) if shift else None
-        moving = mover if mover and mover.memory.target else None
+        ended: dict[Case, Split | None] = {mover: None} if mover and mover.memory.target else {}
         if course.room and not course.room.goes_on(self._cases, mover, started, self._cycle):
             self._set(None)
-            return {moving: None} if moving else {}
-        if moving:
+            return ended
+        if self._cycle.now > course.deadline:
+            self.give_up()
+            return ended
+        if mover and self._is_stuck(mover, started):
+            self._drop(course, mover)
+            return ended
+        if ended:
             return {}
         if shift and mover and dict(+mover.split) == shift.after:
             if has_settled(mover, self._cycle) or self._is_overdue(mover):
@@ -131,6 +121,15 @@ class Agenda:
                 return self._follow(busy)
             return {}
         return {} if busy else self._next(course)
+
+    def _is_stuck(self, mover: Case, started: float) -> bool:
+        unwritten = not opted_in(mover) or mover.recommending or refusal(mover, self._cycle)
+        return bool(unwritten) or self._cycle.now - started >= LONGEST_TURN
+
+    def _drop(self, course: _Course, mover: Case) -> None:
+        """Whether the rest is still worth doing is checked when its turn comes."""
+        self._benched[mover.presence.ref] = self._cycle.now + _BENCHED
+        self._set(replace(course, shifts=course.shifts[1:]))
 
     def _next(self, course: _Course) -> dict[Case, Split | None]:
         """What is left must still do what it was meant to, in this snapshot."""
@@ -140,15 +139,15 @@ class Agenda:
                 return {}
             shifts = course.shifts
         else:
-            left = self._assess(course.shifts)
+            left = self._real.assess(course.shifts)
             kept = {each.tenant.key for each in left.relocations if left.gain > 0}
             shifts = tuple(shift for shift in course.shifts if shift.ref in kept)
             if shifts != course.shifts or not shifts:
-                self._set(_Course(shifts) if shifts else None)
+                self._set(replace(course, shifts=shifts) if shifts else None)
         return {self._cases[shift.ref]: shift.after for shift in shifts[:1]}
 
     def give_up(self) -> None:
-        """The move that was to begin could not."""
+        """The move that was to begin could not, or time is up."""
         if self._course and self._course.room:
             self._course.room.fail(self._cases, self._cycle)
         self._set(None)
@@ -170,12 +169,11 @@ class Agenda:
         if not opted or (course and course.room):
             return
         stable = min(case.policy.spec.rebalance.stable_seconds for case in opted)
-        every = min(max(stable, _SOONEST_LOOK), _LOOK_EVERY)
+        every = min(max(stable, _SOONEST_LOOK), CHECK_EVERY)
         changed = bool(waiting) and waiting != timers.subject("looked")
         if changed or not timers.running("looked") or timers.age("looked") >= every:
             timers.restart("looked", subject=waiting)
-            modes = {case.recommending for case in opted if case.recommending or not course}
-            if any(("gain", mode) not in timers.starts for mode in modes):
+            if any(is_searched(case, self._cycle) for case in opted if case.recommending or not course):
                 timers.restart("look", subject=Look.EVERYTHING)
             elif waiting:
                 timers.restart("look", subject=Look.ROOM)

@@ -67,11 +67,7 @@ def rollout_is_stuck(presence: Presence, cluster: str, cycle: Cycle) -> bool:
         return False
     if not (unschedulable or report.uncreated):
         return False
-    # Pods that are starting or stopping usually free the way, so they get as long as Kubernetes gives them.
-    busy = report.replicas - report.available > unschedulable or presence.terminating(cluster)
-    patience = max(
-        presence.workload.progress_seconds if busy else PATIENCE, cycle.growth.patience(presence, cluster)
-    )
+    patience = max(_rollout_patience(presence, cluster), cycle.growth.patience(presence, cluster))
     state = report.generation, report.replicas, report.updated, report.ready, report.available
     return cycle.timers.age("rollout", presence.ref, cluster, state) >= patience
 

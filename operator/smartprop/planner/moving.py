@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from smartprop.api.memory import Split
 from smartprop.api.status import ConditionType
-from smartprop.planner.agenda import Agenda
+from smartprop.planner.agenda import LONGEST_TURN, Agenda
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason, show_split
 from smartprop.planner.moves import Move, required_move, toward
-from smartprop.planner.rebalance import way_home
+from smartprop.planner.pauses import note_move
+from smartprop.planner.rebalance import refusal, way_home
 from smartprop.planner.room_making import keep_room, report_room
 from smartprop.planner.steps import take_step
 
@@ -19,11 +20,12 @@ _SETTLING = 2
 
 
 def _is_rebalancing(case: Case, cycle: Cycle) -> bool:
-    """Until the source stops showing the pods that it left behind."""
-    if case.frozen or case.recommending:
-        return False
+    """Until the source stops showing the pods that it left behind, or it has had its turn."""
     cooling = case.memory.rebalance_after > cycle.now
-    return bool(case.memory.target) or (cooling and any(map(case.presence.shrinks, case.presence.pods)))
+    moves = case.memory.target or (cooling and any(map(case.presence.shrinks, case.presence.pods)))
+    if not moves or case.frozen or case.recommending:
+        return False
+    return cycle.timers.age("rebalancing", case.presence.ref) < LONGEST_TURN and not refusal(case, cycle)
 
 
 class Mover:
@@ -32,7 +34,7 @@ class Mover:
         keep_room(cases, cycle)
         self._stepping = sum(case.memory.step is not None for case in cases)
         # Two rebalances at once would both spend the same gain.
-        self._rebalancing = any(_is_rebalancing(case, cycle) for case in cases)
+        self._rebalancing = sum(_is_rebalancing(case, cycle) for case in cases) > 0
 
     def advance(self, case: Case) -> None:
         if case.frozen or not case.split:
@@ -64,13 +66,16 @@ class Mover:
             elif not self._begin(case, target) and not case.recommending:
                 self._agenda.give_up()
         for case in self._cases:
-            report_room(case, self._cycle)
+            report_room(case, self._cycle, under_way=self._agenda.is_making_room_for(case))
 
     def _begin(self, case: Case, target: Split) -> bool:
         if case.memory.target or required_move(case, self._cycle):
             return False
+        before = dict(case.split)
         case.remember(target=target)
         self.advance(case)
+        if case.memory.target and not case.recommending:
+            note_move(case, before, target, self._cycle)
         return bool(case.memory.target)
 
     def _step(self, case: Case, move: Move) -> str:

@@ -4,7 +4,6 @@ from collections import Counter
 
 from smartprop.agent.table import Table
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import COMPANION, generated_name
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.planner.blocked import find_blocked
 from smartprop.planner.case import Case
@@ -19,6 +18,7 @@ from smartprop.planner.placing import place
 from smartprop.planner.presence import Presence
 from smartprop.planner.promises import Promises, keep_promises
 from smartprop.planner.rationing import ration
+from smartprop.planner.rebalance import refusal
 from smartprop.planner.redirects import loosen_blocked, loosen_unmet
 from smartprop.planner.rest import Rest, is_undisturbed
 from smartprop.planner.shortage import report_shortage
@@ -78,8 +78,8 @@ def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
     awake = [case for case in cases if not case.resting]
     may_move = [case for case in cases if not case.resting or case.policy.spec.rebalance.enabled]
     mover, queue = Mover(_services(may_move), cycle), JobQueue(cases, cycle)
-    real = [case for case in awake if not case.recommending and not _refusal(case, cycle)]
-    unwritten = [case for case in awake if case.recommending or _refusal(case, cycle)]
+    real = [case for case in awake if not case.recommending and not refusal(case, cycle)]
+    unwritten = [case for case in awake if case.recommending or refusal(case, cycle)]
     for group, under_way in ((real, promises.under_way), (unwritten, None)):
         under_way = None if cycle.settings.printed else under_way
         place(_services(group), under_way, cycle)
@@ -99,9 +99,3 @@ def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
 
 def _services(cases: list[Case]) -> list[Case]:
     return [case for case in cases if not case.presence.job]
-
-
-def _refusal(case: Case, cycle: Cycle) -> str:
-    ref, refusals = case.presence.ref, cycle.snapshot.refusals
-    names = generated_name(ref.kind, ref.name), generated_name(COMPANION, case.policy.name)
-    return next((refusals[ref.namespace, name] for name in names if (ref.namespace, name) in refusals), "")

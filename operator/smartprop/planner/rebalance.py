@@ -1,16 +1,19 @@
 """Which workloads the optimiser may move, and the way home after an outage."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from smartprop.agent.ask import Ask
 from smartprop.agent.tenants import Relocation, Tenant
 from smartprop.api.memory import Split
+from smartprop.api.propagation import COMPANION, generated_name
 from smartprop.fleet.proposal import Shift
 from smartprop.planner.availability import least_ready
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
+from smartprop.planner.excess import excess_of
 from smartprop.planner.room import room_by_name
 from smartprop.planner.spreading import breaks_rules
 from smartprop.simulator.division import divide
@@ -18,6 +21,13 @@ from smartprop.simulator.division import divide
 
 def opted_in(case: Case) -> bool:
     return case.policy.spec.rebalance.enabled and case.movable and not case.frozen
+
+
+def refusal(case: Case, cycle: Cycle) -> str:
+    """Why the control plane does not take this workload's writes, if it does not."""
+    ref, refusals = case.presence.ref, cycle.snapshot.refusals
+    names = generated_name(ref.kind, ref.name), generated_name(COMPANION, case.policy.name)
+    return next((refusals[ref.namespace, name] for name in names if (ref.namespace, name) in refusals), "")
 
 
 def way_home(case: Case, cycle: Cycle) -> Split | None:
@@ -54,7 +64,8 @@ def may_move(case: Case, cycle: Cycle) -> bool:
     """A printed plan shows what the operator would do once its waits are over."""
     memory, replicas = case.memory, case.workload.replicas
     waits = memory.target or max(memory.rebalance_after, memory.retry_after) > cycle.now
-    if not cycle.settings.printed and (waits or not case.in_force):
+    benched = case.presence.ref in (cycle.timers.subject("benched") or ())
+    if not cycle.settings.printed and (waits or benched or not case.in_force or refusal(case, cycle)):
         return False
     if not (opted_in(case) and replicas and case.split.total() == replicas and has_settled(case, cycle)):
         return False
@@ -62,7 +73,9 @@ def may_move(case: Case, cycle: Cycle) -> bool:
 
 
 def tenant_of(case: Case, cycle: Cycle, *, for_room: bool) -> Tenant | None:
-    """Making room does not wait for a cluster to have been Ready for stableSeconds."""
+    """Making room does not wait for a cluster to have been Ready for stableSeconds, or for a stay to end."""
+    if case.memory.stay_until > cycle.now and not (for_room or cycle.settings.printed):
+        return None
     rules, split = case.policy.spec.rebalance, cycle.layout.per_cluster(case.split)
     caps = _steady_caps(case, cycle, 0 if for_room else rules.stable_seconds)
     ask = case.ask(case.workload.replicas, caps, cycle, staying={})
@@ -71,7 +84,10 @@ def tenant_of(case: Case, cycle: Cycle, *, for_room: bool) -> Tenant | None:
     if pods is None or not np.array_equal(cycle.nodes.per_cluster(pods), split):
         return None
     ranked = case.workload.kind == "Deployment"
-    return Tenant(case.presence.ref, ask, pods, split, rules.min_gain_points, ranked)
+    tenant = Tenant(case.presence.ref, ask, pods, split, rules.min_gain_points, ranked)
+    if (excess := excess_of(case.presence, ask.demand, pods, cycle)) is None:
+        return tenant
+    return replace(tenant, ask=replace(ask, demand=replace(ask.demand, excess=excess[1])), doubt=excess[::2])
 
 
 def relocation_of(shift: Shift, case: Case | None, cycle: Cycle, *, for_room: bool) -> Relocation | None:
@@ -86,6 +102,8 @@ def wants_room(case: Case, cycle: Cycle) -> bool:
     """Replicas that a member refuses, or that wait for new nodes, do not lack room that a move could make."""
     presence = case.presence
     if not (case.unplaced and case.split) or case.frozen or case.recommending or presence.job:
+        return False
+    if refusal(case, cycle):
         return False
     lacks_room = presence.blocked.keys() - presence.refused.keys() - case.growing.keys()
     return cycle.settings.printed or (bool(lacks_room) and case.memory.room_after <= cycle.now)

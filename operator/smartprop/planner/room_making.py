@@ -13,11 +13,14 @@ from smartprop.fleet.workloads import Ref
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
-from smartprop.planner.rebalance import need_of, relocation_of, wants_room
+from smartprop.planner.pauses import room_pause
+from smartprop.planner.rebalance import need_of, refusal, relocation_of, wants_room
 
 Cases = Mapping[Ref, Case]
 # Beyond a step's own time-out: for stopped pods to leave, and for the source to show it.
 _GRACE = 120
+# One try closes a cluster to other tenants for no longer, whatever the policies say. Its moves may go on.
+_LONGEST_KEPT = 600
 
 
 def keep_room(cases: list[Case], cycle: Cycle) -> None:
@@ -28,16 +31,21 @@ def keep_room(cases: list[Case], cycle: Cycle) -> None:
             cycle.kept[memory.room_in] = case.presence.ref, case.policy.spec.priority
 
 
-def report_room(case: Case, cycle: Cycle) -> None:
+def report_room(case: Case, cycle: Cycle, *, under_way: bool) -> None:
     memory = case.memory
-    if memory.room_in and (not case.unplaced or memory.room_until <= cycle.now):
-        _release(case)
-    elif memory.room_in:
+    if memory.room_in and not under_way and (not case.unplaced or memory.room_until <= cycle.now):
+        _release(case, cycle)
+    if case.memory.room_in:
         message = f"waits while other workloads move to make room in {memory.room_in}."
         case.report(Reason.Rebalancing, message, ("Moving",))
-    elif case.unplaced and memory.room_after > cycle.now:
-        message = "did not get the room that moving other workloads should have freed. They stopped, "
-        case.report(Reason.MoveBlocked, message + "and it is tried again after the cooldown.", ("Moving",))
+    elif memory.room_tries and _bound(case) >= min(memory.room_bound + 1, case.workload.replicas):
+        case.remember(room_tries=0, room_bound=0, room_after=0)
+    elif case.unplaced and case.memory.room_after > cycle.now:
+        message = (
+            "did not get the room that moving other workloads should have freed, or did not start in it. "
+            "It is tried again after a pause, which doubles each time."
+        )
+        case.report(Reason.MoveBlocked, message, ("Moving",))
 
 
 @dataclass(frozen=True)
@@ -46,22 +54,30 @@ class RoomMaking:
     cluster: str
     # Its replicas that will have room in the end, those that have it already included.
     goal: int
+    kept_until: float
 
     @classmethod
     def proposed(cls, proposal: Proposal, cases: Cases, cycle: Cycle) -> "RoomMaking | None":
         room = proposal.room
         if room is None or room.ref not in cases or not wants_room(case := cases[room.ref], cycle):
             return None
-        making = cls(room.ref, room.cluster, _placed(case) + min(room.replicas, case.unplaced))
+        goal = _placed(case) + min(room.replicas, case.unplaced)
+        making = cls(room.ref, room.cluster, goal, cycle.now + _LONGEST_KEPT)
         return making if making._would_fit(proposal.shifts, cases, cycle) else None
+
+    def begin(self, cases: Cases) -> None:
+        """A try counts as a failure until one more pod has a node."""
+        case = cases[self.ref]
+        case.remember(room_tries=case.memory.room_tries + 1, room_bound=_bound(case))
 
     def goes_on(self, cases: Cases, mover: Case | None, started: float, cycle: Cycle) -> bool:
         """Keeps the room for as long as the workload needs it and the moves make progress."""
         case = cases.get(self.ref)
         if case is None:
             return False
-        if case.frozen or case.recommending or _placed(case) >= min(self.goal, case.workload.replicas):
-            _release(case)
+        unwritten = case.frozen or case.recommending or refusal(case, cycle)
+        if unwritten or _placed(case) >= min(self.goal, case.workload.replicas):
+            _release(case, cycle)
             return False
         until = started + _GRACE
         if mover:
@@ -71,7 +87,7 @@ class RoomMaking:
         if until <= cycle.now:
             self.fail(cases, cycle)
             return False
-        case.remember(room_in=self.cluster, room_until=round(until))
+        case.remember(room_in=self.cluster, room_until=round(min(until, self.kept_until)))
         return True
 
     def is_on_track(self, shifts: tuple[Shift, ...], cases: Cases, cycle: Cycle) -> bool:
@@ -80,9 +96,8 @@ class RoomMaking:
         return on_track
 
     def fail(self, cases: Cases, cycle: Cycle) -> None:
-        case = cases[self.ref]
-        _release(case)
-        case.remember(room_after=cycle.now + case.policy.spec.moves.cooldown_seconds)
+        if case := cases.get(self.ref):
+            _release(case, cycle)
 
     def _would_fit(self, shifts: tuple[Shift, ...], cases: Cases, cycle: Cycle) -> bool:
         """On the nodes as they are seen now, once these shifts are done."""
@@ -103,5 +118,9 @@ def _placed(case: Case) -> int:
     return case.workload.replicas - case.unplaced
 
 
-def _release(case: Case) -> None:
-    case.remember(room_in="", room_until=0)
+def _bound(case: Case) -> int:
+    return sum(map(case.presence.bound, case.presence.pods))
+
+
+def _release(case: Case, cycle: Cycle) -> None:
+    case.remember(room_in="", room_until=0, room_after=cycle.now + room_pause(case))

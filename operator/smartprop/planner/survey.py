@@ -14,6 +14,7 @@ from smartprop.fleet.proposal import Proposal, Room, Shift
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.rebalance import may_move, need_of, opted_in, tenant_of, wants_room
+from smartprop.planner.ripening import is_searched
 
 # One search holds a few arrays of nodes for each workload, so a large fleet is searched a part at a time.
 _MOST_TENANTS, _MOST_CELLS = 400, 2_000_000
@@ -32,7 +33,8 @@ def proposing(cases: list[Case], cycle: Cycle, *, only_room: bool = False) -> It
     real, shown = ([case for case in movable if case.recommending == mode] for mode in (False, True))
     searches = [_for_room(cases, real, cycle)]
     if not only_room:
-        searches += [_for_objectives(cases, group, cycle) for group in (real, shown) if group]
+        groups = ([case for case in group if is_searched(case, cycle)] for group in (real, shown))
+        searches += [_for_objectives(cases, group, cycle) for group in groups if group]
     found: tuple[Proposal, ...] = ()
     for search in searches:
         earlier = found
