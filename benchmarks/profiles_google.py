@@ -24,8 +24,9 @@ from smartprop.agent.contest import Contest
 from smartprop.agent.costs import COSTS
 from smartprop.agent.crowding import Crowding
 from smartprop.fleet.forecast import forecast
+from smartprop.fleet.load import totals
 from smartprop.fleet.usage import Profile, Summed, Usage
-from smartprop.simulator.karmada import estimator, totals
+from smartprop.simulator.karmada import estimator
 from smartprop.simulator.replay import Removal, replay
 from smartprop.simulator.scheduler import bind
 from smartprop.sources.scenarios import read_scenario

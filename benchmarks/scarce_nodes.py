@@ -12,7 +12,7 @@ from constrained_fleets import alibaba
 from smartprop.agent.ask import Ask
 from smartprop.agent.contest import choosing
 from smartprop.agent.mix import ruled_mix
-from smartprop.agent.rules import Rules
+from smartprop.agent.rules import NodeRules
 from smartprop.agent.table import Table
 from smartprop.agent.training import train
 from smartprop.simulator.karmada import estimator
@@ -57,7 +57,7 @@ def run(seed, load):
     fleet = alibaba(seed)
     layout = fleet.visible
     mix = ruled_mix(
-        layout, [(layout.columns([pod.size]), count, Rules(pod)) for pod, count in fleet.workloads]
+        layout, [(layout.columns([pod.size]), count, NodeRules(pod)) for pod, count in fleet.workloads]
     )
     events = events_of(layout.nodes, mix[HISTORY:], load, np.random.default_rng(seed))
     constrained = np.array([bool(pod.node_terms) for pod, _ in fleet.workloads[HISTORY:]])

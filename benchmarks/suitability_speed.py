@@ -16,7 +16,7 @@ from smartprop.agent.choice import choose
 from smartprop.agent.constraints import constraints_of
 from smartprop.agent.evidence import Evidence
 from smartprop.agent.mix import ruled_mix
-from smartprop.agent.rules import Rules
+from smartprop.agent.rules import NodeRules
 from smartprop.agent.training import train
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.members import Member, Node
@@ -54,7 +54,7 @@ def time_classes():
     }
     layout = Layout(members, [GPU])
     mix = ruled_mix(
-        layout, [(layout.columns([pod.size]), 20, Rules(pod)) for pod, _ in fleet.workloads[:1000]]
+        layout, [(layout.columns([pod.size]), 20, NodeRules(pod)) for pod, _ in fleet.workloads[:1000]]
     )
     for kind, asks in (("no rules", [Ask(ask.demand, ask.count) for ask in mix]), ("rules", mix)):
         table = train(layout.nodes, asks).matched(layout)

@@ -881,7 +881,7 @@ spec:
                           description: The recent mean, at speed 1.
                           type: number
                         runs:
-                          description: The runs behind that mean, up to 20.
+                          description: The runs behind that mean, up to 100.
                           type: integer
                       required:
                       - seconds

@@ -150,6 +150,7 @@ def health_cases():
     yield status_with("Placed", "True", generation=0), "Progressing", "Waiting"
     yield status_with("HeldByOtherPolicy", behind="DoesNotFit"), "Degraded", "DoesNotFit"
     yield status_with("WorkloadNotFound", behind="Queued"), "Progressing", "Queued"
+    yield status_with("Queued", behind="Finished"), "Progressing", "Queued"
 
 
 def test_every_reason_has_a_health_case():

@@ -11,7 +11,7 @@ from e2e.testbed.programs import program
 from smartprop.fleet.clusters import ready_cluster
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
-from tests.shared import ROOT
+from tests.shared import ROOT, members_in
 
 NODE_EXPORTER = {"node_cpu_seconds_total", "node_memory_MemTotal_bytes", "node_memory_MemAvailable_bytes"}
 
@@ -53,8 +53,9 @@ def test_an_attached_bed_adds_and_removes_only_its_own(bed, fleet):
     with AttachedBed(fleet, folder=fleet / "bed") as attached:
         attached.set_fleet({"member1": [Node(2, 4)]})
         attached.prometheus.wait_for_scrape()
-        seen = PrometheusSource(Endpoint(url=attached.prometheus.url), set()).read(
-            {"member1": ready_cluster("member1")}
+        seen = members_in(
+            PrometheusSource(Endpoint(url=attached.prometheus.url), set()),
+            {"member1": ready_cluster("member1")},
         )["member1"]
         assert (seen.problem, seen.usage_problem) == ("", "")
 

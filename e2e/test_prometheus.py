@@ -23,12 +23,12 @@ from smartprop.fleet.clusters import ready_cluster
 from smartprop.sources.dumps import read_member
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
-from tests.shared import shared
+from tests.shared import members_in, shared
 
 
 def read(url, *names, **settings):
     source = PrometheusSource(Endpoint(url=url, **settings), set())
-    return source.read({name: ready_cluster(name) for name in names})
+    return members_in(source, {name: ready_cluster(name) for name in names})
 
 
 def free_room(member):

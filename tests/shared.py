@@ -20,3 +20,8 @@ def shared(relative):
 
 def recorded_rows(name):
     return [json.loads(line) for line in (RECORDED / name).read_text().splitlines()]
+
+
+def members_in(source, clusters, bindings=()):
+    """As Prometheus alone shows them."""
+    return {name: readings.member for name, readings in source.survey(clusters, bindings, {}, ()).items()}

@@ -8,6 +8,7 @@ data:
     local healthOf = {
       Placed = "Healthy",
       Recommended = "Healthy",
+      Finished = "Healthy",
       -- A later wave, or the final prune, ends these. Any other answer would keep it from running.
       WorkloadNotFound = "Healthy",
       HeldByOtherPolicy = "Healthy",

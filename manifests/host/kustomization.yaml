@@ -4,7 +4,7 @@ kind: Kustomization
 namespace: smartprop
 resources: [operator.yaml]
 images:
-  - {name: smartprop, newName: smartprop, newTag: 0.1.0}
+  - {name: smartprop, newName: smartprop, newTag: 0.2.0}
 configMapGenerator:
   - name: smartprop
     literals:

@@ -8,7 +8,7 @@ from smartprop.agent.burst import plan_burst
 from smartprop.agent.choice import choose
 from smartprop.agent.table import Table
 from smartprop.agent.training import train
-from smartprop.simulator.karmada import imbalance
+from smartprop.fleet.load import imbalance
 from smartprop.simulator.scheduler import bind
 from tests.shared import RECORDED
 from tests.simulator.builders import fleet, pod

@@ -9,7 +9,7 @@ from smartprop.agent.choice import choose
 from smartprop.agent.classes import MAX_CLASSES, pod_classes
 from smartprop.agent.episodes import Episode
 from smartprop.agent.mix import MAX_RULES, RuledAsk, RuleSets
-from smartprop.agent.rules import Rules
+from smartprop.agent.rules import NodeRules
 from smartprop.agent.table import Table
 from smartprop.agent.training import train
 from tests.simulator.builders import fleet, pod
@@ -72,7 +72,7 @@ def test_many_sizes_share_few_classes_that_cover_them():
 
 
 def ruled(admitted, count=2):
-    return RuledAsk(pod(500, 1024, node_limit=np.where(admitted, np.inf, 0)), count, rules=Rules())
+    return RuledAsk(pod(500, 1024, node_limit=np.where(admitted, np.inf, 0)), count, rules=NodeRules())
 
 
 def test_the_sample_of_a_large_fleet_keeps_a_lone_scarce_node():

@@ -3,7 +3,7 @@ import json
 from smartprop.fleet.clusters import ready_cluster
 from smartprop.fleet.members import Member, Node
 from smartprop.fleet.snapshot import Snapshot
-from smartprop.planner.capacity import Room, capacities
+from smartprop.planner.capacity import Resource, capacities
 from tests.cli.running import smartprop
 
 GIB = 2**30
@@ -19,9 +19,9 @@ def test_room_is_stranded_by_the_resource_that_runs_out_first():
     members = {"a": Member(95, nodes), "b": Member(problem="Prometheus cannot be reached")}
     a, b = capacities(Snapshot(100, members).including(map(ready_cluster, "ab")), 120)
     assert (a.usable_nodes, a.nodes, a.data.age_seconds) == (2, 3, 5)
-    assert a.resources["cpu"] == Room(allocatable=16000, requested=3000, used=1200, stranded=4000 + 7000)
+    assert a.resources["cpu"] == Resource(allocatable=16000, requested=3000, used=1200, stranded=4000 + 7000)
     assert a.resources["memory"].stranded == 16 * GIB
-    assert a.resources["nvidia_com_gpu"] == Room(allocatable=2, requested=0)
+    assert a.resources["nvidia_com_gpu"] == Resource(allocatable=2, requested=0)
     assert (b.data.source, b.data.problem) == ("summary", "Prometheus cannot be reached")
 
 

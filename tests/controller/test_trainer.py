@@ -29,6 +29,20 @@ def test_the_table_is_learned_from_the_fleets_own_workloads_while_the_old_one_se
     assert table.values.max() > 0
 
 
+def test_a_training_that_cannot_start_does_not_end_the_operator(monkeypatch, caplog):
+    monkeypatch.setattr("sys.executable", "/nowhere/python")
+
+    async def survives():
+        trainer = Trainer(Settings())
+        task = asyncio.create_task(trainer.run())
+        trainer.offer(busy_world().snapshot)
+        while not (task.done() or "Training failed" in caplog.text):
+            await asyncio.sleep(0.01)
+        return task.cancel()
+
+    assert asyncio.run(survives())
+
+
 def test_only_a_real_change_of_workloads_or_nodes_is_drift():
     world = busy_world()
     learned = Census.of(world.snapshot)

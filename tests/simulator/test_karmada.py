@@ -1,6 +1,7 @@
 import pytest
 
-from smartprop.simulator.karmada import STRATEGIES, imbalance
+from smartprop.fleet.load import imbalance
+from smartprop.simulator.karmada import STRATEGIES
 from tests.shared import recorded_rows
 from tests.simulator.builders import fleet, pod
 

@@ -90,3 +90,8 @@ def test_the_cache_is_bounded(server, monkeypatch):
 
 def test_no_days_means_no_queries(server):
     assert history(days=0).refresh(NOW).complete and not server.queries
+
+
+def test_a_look_with_no_news_leaves_the_planner_at_rest():
+    history = History([])
+    assert history.refresh(1e9) is history.refresh(1e9 + 30)

@@ -12,6 +12,7 @@ from smartprop.fleet.clusters import Cluster, ready_cluster
 from smartprop.sources.prometheus.endpoints import Endpoint, endpoints_from
 from smartprop.sources.prometheus.queries import NODE_METRICS, PART
 from smartprop.sources.prometheus.source import PrometheusSource, slowdown
+from tests.shared import members_in
 
 
 def answer(cpu="4", **more):
@@ -50,7 +51,10 @@ def source(server, **settings):
 
 
 def problems(source, *names):
-    return [member.problem for member in source.read({name: ready_cluster(name) for name in names}).values()]
+    return [
+        member.problem
+        for member in members_in(source, {name: ready_cluster(name) for name in names}).values()
+    ]
 
 
 def test_a_rotated_token_and_the_tenant_are_sent_and_the_query_is_not_in_the_url(server, tmp_path):
@@ -105,7 +109,7 @@ def test_a_warning_that_a_missing_cluster_explains_spares_the_others(server):
 
 def test_no_pod_series_is_a_gap_where_karmada_counts_pods(server):
     busy = Cluster(name="a", allocated={"pods": 3, "cpu": 1})
-    assert "kube_pod_container_resource_requests" in source(server).read({"a": busy})["a"].problem
+    assert "kube_pod_container_resource_requests" in members_in(source(server), {"a": busy})["a"].problem
 
 
 def bindings(count):
@@ -118,14 +122,14 @@ def bindings(count):
 
 def test_pods_that_are_only_assigned_need_no_series_yet(server):
     busy = {"a": Cluster(name="a", allocated={"pods": 3})}
-    assert source(server).read(busy, bindings(2))["a"].problem
-    assert not source(server).read(busy, bindings(3))["a"].problem
+    assert members_in(source(server), busy, bindings(2))["a"].problem
+    assert not members_in(source(server), busy, bindings(3))["a"].problem
 
 
 def test_the_queries_are_the_same_for_any_number_of_workloads_and_clusters(server):
     def queries(workloads, *clusters):
         server.queries = []
-        source(server).read({name: ready_cluster(name) for name in clusters}, bindings(workloads))
+        members_in(source(server), {name: ready_cluster(name) for name in clusters}, bindings(workloads))
         return server.queries
 
     few = queries(1, "a")

@@ -15,8 +15,8 @@ from smartprop.agent.followers import Leaders, behind_leaders, leaders_of
 from smartprop.agent.mask import limits
 from smartprop.agent.objectives import Objective, objective_of
 from smartprop.agent.table import Table
+from smartprop.fleet.load import totals
 from smartprop.fleet.nodes import PODS, Bools, Floats, Ints, Nodes
-from smartprop.simulator.karmada import totals
 from smartprop.simulator.scheduler import bind
 
 # The search's budget. A decision counts once more for each thousand nodes.
@@ -31,13 +31,13 @@ _POINTS_PER_PERCENT_LOST = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class Planned:
     index: int  # of the ask
     counts: Ints  # [clusters]
     per_node: Ints  # [nodes]
 
 
-def plan_burst(nodes: Nodes, asks: Sequence[Ask], table: Table) -> list[Placement]:
+def plan_burst(nodes: Nodes, asks: Sequence[Ask], table: Table) -> list[Planned]:
     """One placement for each ask, in the order to release them."""
     # The search draws numbers by position, so positions must not depend on the caller's order.
     original = sorted(range(len(asks)), key=lambda index: _fingerprint(asks[index]))
@@ -82,7 +82,7 @@ class _Burst:
 class _Draft:
     burst: _Burst
     hardness: Floats  # [asks]
-    plan: list[Placement]
+    plan: list[Planned]
     after: Nodes
 
     @cached_property
@@ -146,7 +146,7 @@ def _draft(
     burst: _Burst,
     hardness: Floats,
     emphasis: float = 1,
-    guess: Sequence[Placement] = (),
+    guess: Sequence[Planned] = (),
     variants: Mapping[Objective, Objective] | None = None,
 ) -> _Draft:
     """Chooses in turn. For balance, the asks still to come count as load where `guess` put them."""
@@ -158,7 +158,7 @@ def _draft(
         objective = objective_of(ask.costs)
         costs = objective.steered(ask.costs, emphasis, (variants[objective] if variants else objective).term)
         counts = choose(replace(nodes, excess=nodes.excess + expected), ask, burst.table, costs)
-        plan.append(Placement(index, counts, _narrowed(bind(nodes, ask.demand, counts))))
+        plan.append(Planned(index, counts, _narrowed(bind(nodes, ask.demand, counts))))
         nodes = nodes.with_pods(ask.demand, plan[-1].per_node)
     return _Draft(burst, hardness, plan, nodes)
 
@@ -168,7 +168,7 @@ def _narrowed(per_node: Ints) -> Ints:
     return per_node.astype(np.min_scalar_type(-1 - per_node.max(initial=0)))
 
 
-def _load(nodes: Nodes, ask: Ask, placement: Placement) -> Floats:
+def _load(nodes: Nodes, ask: Ask, placement: Planned) -> Floats:
     return totals(nodes, ask.demand.request[:PODS] * placement.per_node)
 
 

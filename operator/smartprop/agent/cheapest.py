@@ -5,6 +5,7 @@
 
 import numpy as np
 
+from smartprop.fleet.arrays import first_of
 from smartprop.fleet.nodes import Bools, Floats, Ints
 
 # Dynamic programming is used up to this many steps: about 600 replicas on 5 clusters, 140 on 100.
@@ -77,5 +78,4 @@ def _at_one_price(curves: Floats, count: int) -> Ints:
             low, fewer = pay, taken
         else:
             high, more = pay, taken
-    undecided = np.minimum((more - fewer).cumsum(), count - fewer.sum())
-    return np.asarray(fewer + np.diff(undecided, prepend=0))
+    return np.asarray(fewer + first_of(more - fewer, count - fewer.sum()))

@@ -11,6 +11,7 @@ from smartprop.agent.mask import limits
 from smartprop.agent.options import Options
 from smartprop.agent.spread import bounds
 from smartprop.agent.table import Table
+from smartprop.fleet.arrays import first_of
 from smartprop.fleet.nodes import Bools, Ints, Nodes
 from smartprop.simulator.scheduler import bind, node_slots
 
@@ -69,8 +70,7 @@ class _Choice:
         if (least <= preferred).all() and (preferred <= most).all():
             return preferred
         if first is not None:
-            extra = np.minimum((first.clip(least, most) - least).cumsum(), ask.count - least.sum())
-            least = least + np.diff(extra, prepend=0)
+            least = least + first_of(first.clip(least, most) - least, ask.count - least.sum())
         return self.between(least, most)
 
     def between(self, least: Ints | None, most: Ints) -> Ints:

@@ -6,8 +6,8 @@ import numpy as np
 
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
+from smartprop.fleet.load import totals
 from smartprop.fleet.nodes import CPU, PODS, Floats
-from smartprop.simulator.karmada import totals
 
 Term = Callable[[Options, Table], Floats]
 Costs = Mapping[Term, float]

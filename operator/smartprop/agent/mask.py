@@ -4,8 +4,8 @@ import numpy as np
 
 from smartprop.agent.ask import Ask
 from smartprop.api.schema import MAX_INT32
+from smartprop.fleet.load import totals
 from smartprop.fleet.nodes import PODS, Demand, Ints, Nodes
-from smartprop.simulator.karmada import totals
 from smartprop.simulator.scheduler import node_slots, room_in_clusters
 
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from smartprop.agent.ask import Ask
-from smartprop.agent.rules import ANYWHERE, Rules
+from smartprop.agent.rules import ANYWHERE, NodeRules
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import Bools, Demand, Floats, Ints, Nodes
 
@@ -19,13 +19,13 @@ MAX_RULES = 24
 class RuledAsk(Ask):
     """A workload of the mix, with the rules that gave its demand's `node_limit`."""
 
-    rules: Rules = ANYWHERE
+    rules: NodeRules = ANYWHERE
 
 
-def ruled_mix(layout: Layout, workloads: Iterable[tuple[Floats, int, Rules]]) -> list[Ask]:
+def ruled_mix(layout: Layout, workloads: Iterable[tuple[Floats, int, NodeRules]]) -> list[Ask]:
     """From each workload's request, replicas and rules. Like rules share one array, which keeps it small."""
-    shared: dict[bytes, tuple[Rules, Floats]] = {}
-    known: dict[object, tuple[Rules, Floats]] = {}
+    shared: dict[bytes, tuple[NodeRules, Floats]] = {}
+    known: dict[object, tuple[NodeRules, Floats]] = {}
     mix: list[Ask] = []
     for request, replicas, own in workloads:
         key = own.barred, own.pod and own.pod.admission_key
@@ -43,7 +43,7 @@ def ruled_mix(layout: Layout, workloads: Iterable[tuple[Floats, int, Rules]]) ->
 class RuleSets:
     """Rules that admit the same nodes count as one set. The first set admits all."""
 
-    rules: tuple[Rules, ...]
+    rules: tuple[NodeRules, ...]
     admitted: Bools  # [sets, nodes]
     of_workload: Ints  # [workloads]
 
@@ -64,7 +64,7 @@ class RuleSets:
         )
 
 
-def _masks(mix: Sequence[Ask]) -> dict[Rules, bytes]:
+def _masks(mix: Sequence[Ask]) -> dict[NodeRules, bytes]:
     limits = {ask.rules: ask.demand.node_limit for ask in mix if isinstance(ask, RuledAsk)}
     return {rules: (limit > 0).tobytes() for rules, limit in limits.items() if limit is not None}
 

@@ -18,8 +18,8 @@ from smartprop.agent.costs import (
 )
 from smartprop.agent.options import Options
 from smartprop.agent.table import Table
+from smartprop.fleet.load import deviation, totals
 from smartprop.fleet.nodes import CPU, PODS, Bools, Floats, Nodes
-from smartprop.simulator.karmada import deviation, totals
 
 # Of two sets of as many nodes, the smaller is the fuller. This much of a node's weight goes by its size.
 _BY_SIZE = 0.1
@@ -109,8 +109,8 @@ class Consolidate(Objective):
     drains: ClassVar[float] = 0.4
     # [nodes]: pods that keep no node in use, such as a DaemonSet's.
     resting: Floats
-    # [clusters]: scales what waking a cluster's nodes is thought to cost.
-    bias: Floats | None = None
+    # Draws a factor for each cluster, by which it misjudges what waking its nodes costs.
+    seed: int | None = None
 
     def in_use(self, nodes: Nodes) -> Bools:
         return np.asarray(nodes.requested[PODS] > self.resting)
@@ -123,9 +123,9 @@ class Consolidate(Objective):
         to_wake = left_asleep[landed.cluster, landed.turn] / sizes[landed.cluster]
         node_size = options.capacity / np.maximum(sizes, 1)
         taken = (scored_request(options) / node_size[:, landed.cluster]).max(axis=0)
-        waking = (to_wake * taken + _AT_ONCE * wakes) * (
-            1 if self.bias is None else self.bias[landed.cluster]
-        )
+        waking = to_wake * taken + _AT_ONCE * wakes
+        if self.seed is not None:
+            waking *= np.random.default_rng(self.seed).lognormal(0, 1, len(sizes))[landed.cluster]
         emptiness = 1 - (totals(nodes, nodes.requested) / options.capacity).max(axis=0)
         per_landing = waking + _TOWARD_FULL * emptiness[landed.cluster] * taken.mean()
         return options.curves(per_landing) * pods_per_share(options, table) / float(sizes @ options.usable)
@@ -146,7 +146,7 @@ class Consolidate(Objective):
         return shared | {self.term: _CONSOLIDATE_WEIGHT}
 
     def varied(self, rng: np.random.Generator) -> Self:
-        return replace(self, bias=rng.lognormal(0, 1, len(self.resting)))
+        return replace(self, seed=int(rng.integers(2**32)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from smartprop.fleet.load import totals
 from smartprop.fleet.nodes import Bools, Demand, Floats, Ints, Nodes
-from smartprop.simulator.karmada import totals
 from smartprop.simulator.scheduler import Landings, landings, request_on
 
 

@@ -21,7 +21,7 @@ def features(nodes: Nodes, job: Waiting, allowed: list[int], speeds: Floats) -> 
     """[allowed clusters, features]. None depends on the number of clusters or their order."""
     demand, pods = job.ask.demand, max(job.ask.count, 1)
     capacity, free, asked = (
-        np.array([nodes.per_cluster(row) for row in np.delete(amounts, PODS, axis=0)])[:, allowed]
+        nodes.per_cluster(np.delete(amounts, PODS, axis=0))[:, allowed]
         for amounts in (nodes.allocatable, nodes.free, demand.request + np.zeros_like(nodes.free))
     )
     size = nodes.per_cluster(np.ones(len(nodes.cluster_of)))[allowed]

@@ -10,7 +10,7 @@ from smartprop.fleet.pods import PodSpec
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class NodeRules:
     # Its node selector, node affinity and tolerations count. None may use every node.
     pod: PodSpec | None = None
     # The clusters that its policy keeps it out of.
@@ -23,4 +23,4 @@ class Rules:
         return allowed[nodes.cluster_of] & (True if self.pod is None else layout.admitted(self.pod))
 
 
-ANYWHERE = Rules()
+ANYWHERE = NodeRules()

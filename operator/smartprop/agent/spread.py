@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smartprop.fleet.arrays import first_of
 from smartprop.fleet.nodes import Bools, Ints
 
 # Up to this many candidates every set is tried. Beyond it, sets are built greedily from a few starts.
@@ -76,8 +77,7 @@ def bounds(spread: Spread, limit: Ints, count: int, preferred: Ints) -> tuple[In
 
 
 def _within(owed: Ints, new: Bools, count: int) -> Ints:
-    more = np.minimum((owed - new).cumsum(), count - new.sum())
-    return np.asarray(new + np.diff(more, prepend=0))
+    return np.asarray(new + first_of(owed - new, count - new.sum()))
 
 
 def _candidates(spread: Spread, limit: Ints, count: int, preferred: Ints) -> Bools:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from smartprop.agent.rules import Rules
+from smartprop.agent.rules import NodeRules
 from smartprop.agent.tally import Tally, class_slots
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import BASE_RESOURCES, CPU, Bools, Floats, Ints, Nodes
@@ -30,7 +30,7 @@ class Table:
     cpu: float  # of the fleet trained on, to rescale the room of a larger one
     replicas: float  # of the mean workload, which sets the objective's weight against pods
     # Each class's rules, or nothing if every class may use every node.
-    rules: tuple[Rules, ...] = ()
+    rules: tuple[NodeRules, ...] = ()
     # [classes, nodes]: what those rules admit in one snapshot. `matched` fills it in.
     admitted: Bools | None = None
 

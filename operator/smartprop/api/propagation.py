@@ -19,6 +19,10 @@ COMPANION = "objects"
 TOLERATE_ALL = [{"operator": "Exists"}]
 
 
+def companion_key(policy: Object) -> tuple[str, str]:
+    return policy.namespace, generated_name(COMPANION, policy.name)
+
+
 def generated_name(kind: str, name: str) -> str:
     full = f"smartprop-{kind.lower()}-{name}"
     if len(full) <= 253:

@@ -35,7 +35,7 @@ class Duration(Model):
     """How long the Jobs of one family have run."""
 
     seconds: float = Field(description="The recent mean, at speed 1.")
-    runs: int = Field(description="The runs behind that mean, up to 20.")
+    runs: int = Field(description="The runs behind that mean, up to 100.")
 
 
 class JobHistory(Model):

@@ -11,7 +11,6 @@ import typer
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Object, Policy
-from smartprop.api.propagation import generated_name
 from smartprop.cli.options import Connection
 from smartprop.fleet.clusters import Cluster, ready_cluster
 from smartprop.fleet.jobs import Job
@@ -97,7 +96,7 @@ def _forget_split_if_resized(item: Object, snapshot: Snapshot) -> None:
     """Planned as new, it keeps the room of its old pods and shows where the rollout would end."""
     if type(item) is Workload and snapshot.workloads.get(item.ref, item).pod.size != item.pod.size:
         snapshot.bindings.pop(item.ref, None)
-        snapshot.propagations.pop((item.namespace, generated_name(item.kind, item.name)), None)
+        snapshot.propagations.pop(item.generated_key, None)
 
 
 def _as_applied(item: Object, snapshot: Snapshot) -> Object:

@@ -37,8 +37,8 @@ def run(
         raise InputError(
             "--no-member-proxy needs --member-kubeconfig, --prometheus-url or --prometheus-config"
         )
-    host, _, port = listen.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
+    host, colon, port = listen.rpartition(":")
+    if not colon or not port.isdecimal() or int(port) > 65535:
         raise InputError(f"--listen must be HOST:PORT, not {listen}")
     start_logging(as_json=log_format == LogFormat.json)
     settings = Settings(max_data_age=connection.max_data_age, max_moves=max_moves)

@@ -1,16 +1,11 @@
 """`smartprop simulate`: replays scenarios and compares strategies."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
+from smartprop.cli.inputs import Report
 
 _STRATEGY_HELP = (
     "Repeat to compare: agent (the default), agent-rebalance, agent-no-mask, agent-no-penalty, "
@@ -27,8 +22,8 @@ def simulate(
     scenarios: Annotated[list[Path], typer.Argument(metavar="SCENARIO...", help="JSON scenario files.")],
     strategy: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_STRATEGY_HELP)] = None,
     output: Annotated[
-        Format, typer.Option("--output", "-o", help="A table by family, or every run.")
-    ] = Format.TABLE,
+        Report, typer.Option("--output", "-o", help="A table by family, or every run.")
+    ] = Report.table,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the agent's training.")] = 0,
     burst: Annotated[bool, typer.Option("--burst", help=_BURST_HELP)] = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help=_PLOT_HELP)] = None,
@@ -46,11 +41,11 @@ def simulate(
         if burst or plot:
             raise InputError("--burst and --plot are for scenarios of events, not of Jobs")
         played = simulate_jobs.run_all(batches, strategy or ["agent"])
-        (simulate_jobs.print_json if output is Format.JSON else simulate_jobs.print_table)(played)
+        (simulate_jobs.print_json if output is Report.json else simulate_jobs.print_table)(played)
         return
     names = simulate_runs.strategy_names(strategy or ["agent"], NAMES)
     runs = simulate_runs.run_all(contests, names, burst)
-    show = simulate_report.print_json if output is Format.JSON else simulate_report.print_table
+    show = simulate_report.print_json if output is Report.json else simulate_report.print_table
     show(runs)
     if plot:
         plotting.draw(plot, runs, simulate_runs.learning_curves(contests))

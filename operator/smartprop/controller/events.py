@@ -15,7 +15,17 @@ from smartprop.sources.kinds import Kind
 log = logging.getLogger(__name__)
 _EVENT = Kind("events.k8s.io/v1", "Event", "events")
 _PASSING = {Reason.WaitingForKarmada.name, Reason.WaitingForTurn.name}
-_ROUTINE = {"Placed", "Recommended", "Suspended", "Healthy", "Settled", "Moving", "Rebalancing"}
+_ROUTINE = {
+    "Placed",
+    "Recommended",
+    "Suspended",
+    "Healthy",
+    "Settled",
+    "Moving",
+    "Rebalancing",
+    "Queued",
+    "WaitingForNodes",
+}
 
 
 class Events:

@@ -8,6 +8,7 @@ from smartprop.controller.historian import Historian
 from smartprop.controller.member_watches import MemberWatches
 from smartprop.controller.polls import Polls
 from smartprop.controller.store import Store
+from smartprop.fleet.member_arrays import confirmed
 from smartprop.fleet.members import Member
 from smartprop.sources.live import Sources
 from smartprop.sources.member_routes import Routes
@@ -63,7 +64,7 @@ class Feed:
         readings = replace(self._polls.by_cluster.get(name, Readings()), api=api)
         member = last.member if readings == last.readings else readings.member
         if api and not api.problem:
-            member = member if member.observed_at == observed_at else replace(member, observed_at=observed_at)
+            member = confirmed(member, observed_at)
         elif watch and _goes_back(last.member, member, watch.changed_at):
             return last
         return _Seen(readings, member)

@@ -7,10 +7,11 @@ from typing import Any
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from smartprop.fleet.load import deviation, totals
 from smartprop.fleet.nodes import CPU, MEMORY
 from smartprop.planner.cycle import Cycle
+from smartprop.planner.origin import origin_of
 from smartprop.planner.plan import Plan
-from smartprop.simulator.karmada import deviation, totals
 
 
 class Gauges(Collector):
@@ -32,15 +33,15 @@ class Gauges(Collector):
 
 
 def _outcome(plan: Plan) -> Iterator[GaugeMetricFamily]:
-    assigned, cases = Counter(dict.fromkeys(plan.cycle.snapshot.clusters, 0)), plan.cases
-    for case in (case for case in cases if not case.recommending):
+    assigned, cases = Counter[str](), [case for case in plan.cases if not case.recommending]
+    for case in cases:
         assigned.update(case.split)
     conditions = Counter(
         (condition.type, condition.status, condition.reason)
         for status in plan.statuses.values()
         for condition in status.conditions or ()
     )
-    unplaced = sum(case.unplaced for case in cases if not case.recommending)
+    unplaced = sum(case.unplaced for case in cases)
     moving = sum(bool(case.memory.step or case.memory.target) for case in cases)
     yield _single("last_plan_timestamp_seconds", "When the last plan was made.", plan.cycle.now)
     yield _single("unplaced_replicas", "Replicas with no room to start.", unplaced)
@@ -52,16 +53,12 @@ def _outcome(plan: Plan) -> Iterator[GaugeMetricFamily]:
 
 def _sources(cycle: Cycle) -> Iterator[GaugeMetricFamily]:
     members = cycle.snapshot.members
-    used = {(name, _source_of(name, cycle)): 1 for name in cycle.snapshot.clusters}
+    used = {
+        (name, origin_of(name, cycle.snapshot, cycle.doubts).source): 1 for name in cycle.snapshot.clusters
+    }
     ages = {(name,): cycle.now - item.observed_at for name, item in members.items() if not item.problem}
     yield _labelled("cluster_source", "1 for the source of a cluster's data.", "cluster source", used)
     yield _labelled("data_age_seconds", "The age of a cluster's data at the last plan.", "cluster", ages)
-
-
-def _source_of(cluster: str, cycle: Cycle) -> str:
-    if cycle.sees(cluster):
-        return cycle.snapshot.members[cluster].source
-    return "summary" if cycle.is_ready(cluster) else "none"
 
 
 def _load(cycle: Cycle) -> Iterator[GaugeMetricFamily]:

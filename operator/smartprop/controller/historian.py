@@ -15,9 +15,7 @@ _LOOK_EVERY, _LONGEST_RETRY = 30, 900
 
 
 class Historian:
-    def __init__(
-        self, endpoints: list[Endpoint], days: int, clusters: Callable[[], Collection[str]] = tuple
-    ) -> None:
+    def __init__(self, endpoints: list[Endpoint], days: int, clusters: Callable[[], Collection[str]]) -> None:
         self._history, self._clusters = History(endpoints, days), clusters
 
     @property
@@ -28,7 +26,10 @@ class Historian:
         pause = _LOOK_EVERY
         try:
             while True:
-                await self._refresh()
+                try:
+                    await self._refresh()
+                except Exception:
+                    log.exception("Learning profiles failed; the last ones stay in use")
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, _LONGEST_RETRY) if self._history.problems else _LOOK_EVERY
         finally:

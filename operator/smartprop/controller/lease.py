@@ -30,7 +30,7 @@ class _Lease(Object):
     holder: str = Field("", validation_alias=AliasPath("spec", "holderIdentity"))
 
 
-_LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", _Lease)
+LEASES = Kind("coordination.k8s.io/v1", "Lease", "leases", _Lease)
 
 
 class Leadership:
@@ -93,7 +93,7 @@ class Leadership:
         self._held_until = started + _DURATION - _MARGIN
 
     async def _read(self) -> _Lease | None:
-        raw = await self._api.get(_LEASE, self._namespace, NAME)
+        raw = await self._api.get(LEASES, self._namespace, NAME)
         lease = _Lease.model_validate(raw) if raw else None
         if lease != self._seen:
             self._seen, self._seen_at = lease, time.monotonic()
@@ -102,9 +102,9 @@ class Leadership:
     async def _write(self, holder: str, current: _Lease | None) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         body = {
-            "apiVersion": _LEASE.api_version,
-            "kind": _LEASE.name,
+            "apiVersion": LEASES.api_version,
+            "kind": LEASES.name,
             "metadata": {"name": NAME},
             "spec": {"holderIdentity": holder, "leaseDurationSeconds": _DURATION, "renewTime": now},
         }
-        await self._api.apply(_LEASE.path(self._namespace, NAME), body, current)
+        await self._api.apply(LEASES.path(self._namespace, NAME), body, current)

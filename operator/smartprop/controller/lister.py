@@ -24,7 +24,7 @@ class Lister:
     def __init__(self, api: ControlPlane, store: Store) -> None:
         self._api, self._store = api, store
         self._due: set[Kind] = set()
-        self._requested = asyncio.Event()
+        self._requested, self._listing = asyncio.Event(), asyncio.Lock()
         # When the last complete list of each kind was asked for.
         self._listed_at = dict.fromkeys(WATCHED, -math.inf)
         self._period = float(_PERIOD)
@@ -39,7 +39,8 @@ class Lister:
 
     async def catch_up(self, moment: float) -> None:
         """Returns once the store holds all that happened before this monotonic time."""
-        await self._list([kind for kind in WATCHED if self._listed_at[kind] <= moment])
+        if behind := [kind for kind in WATCHED if self._listed_at[kind] <= moment]:
+            await self._list(behind)
 
     async def run(self) -> None:
         await self._persist(self._try_kinds)
@@ -91,8 +92,10 @@ class Lister:
             self.synced.set()
 
     async def _list(self, kinds: list[Kind]) -> None:
-        asked_at = time.monotonic()
-        lists = [(kind, *await self._api.list(kind, self._store.of(kind))) for kind in kinds]
-        for kind, items, revision in lists:
-            self._store.replace(kind, items, revision)
-            self._listed_at[kind] = max(asked_at, self._listed_at[kind])
+        """One at a time, or an older list could bring back what a newer one has removed."""
+        async with self._listing:
+            asked_at = time.monotonic()
+            lists = [(kind, *await self._api.list(kind, self._store.of(kind))) for kind in kinds]
+            for kind, items, revision in lists:
+                self._store.replace(kind, items, revision)
+                self._listed_at[kind] = asked_at

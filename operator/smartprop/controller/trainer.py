@@ -23,6 +23,7 @@ class Trainer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._latest: asyncio.Queue[Snapshot] = asyncio.Queue(1)
+        self._learned: Census | None = None
         self.table = Table.empty()
 
     def offer(self, snapshot: Snapshot) -> None:
@@ -31,16 +32,24 @@ class Trainer:
         self._latest.put_nowait(snapshot)
 
     async def run(self) -> None:
-        learned: Census | None = None
         while True:
             snapshot = await self._latest.get()
             if not snapshot.workloads:
                 continue
-            census, cpu_seconds = await asyncio.to_thread(_timed_census, snapshot)
-            if learned is None or census.drifted_from(learned):
-                learned = census if await self._train(snapshot) else learned
+            try:
+                await self._follow(snapshot)
+            except Exception:
+                ERRORS.labels("training").inc()
+                log.exception("Training failed; the last table stays in use")
                 await asyncio.sleep(_PAUSE)
-            await asyncio.sleep(max(1, cpu_seconds / _DUTY))
+
+    async def _follow(self, snapshot: Snapshot) -> None:
+        census, cpu_seconds = await asyncio.to_thread(_timed_census, snapshot)
+        if self._learned is None or census.drifted_from(self._learned):
+            if await self._train(snapshot):
+                self._learned = census
+            await asyncio.sleep(_PAUSE)
+        await asyncio.sleep(max(1, cpu_seconds / _DUTY))
 
     async def _train(self, snapshot: Snapshot) -> bool:
         started = time.monotonic()

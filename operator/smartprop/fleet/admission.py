@@ -1,7 +1,7 @@
 """What a member's API server does to a new pod: LimitRange defaults and bounds, and its RuntimeClass."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import AliasPath, Field
 
@@ -61,8 +61,7 @@ class Admitted(NamedTuple):
 
 def admit(pod: PodSpec, ranges: Sequence[LimitRange], runtime: RuntimeClass | None) -> Admitted:
     for bounds in (bounds for item in ranges for bounds in item.bounds if bounds.type == "Container"):
-        pod = _changed(
-            pod,
+        pod = pod.changed(
             containers=[_with_defaults(part, bounds) for part in pod.containers],
             init_containers=[_with_defaults(part, bounds) for part in pod.init_containers],
         )
@@ -74,14 +73,8 @@ def admit(pod: PodSpec, ranges: Sequence[LimitRange], runtime: RuntimeClass | No
         refusal = f"RuntimeClass {runtime.name} contradicts the pod's node selector"
     tolerations = pod.tolerations + runtime.tolerations
     return Admitted(
-        _changed(pod, overhead=runtime.overhead, node_selector=selector, tolerations=tolerations), refusal
+        pod.changed(overhead=runtime.overhead, node_selector=selector, tolerations=tolerations), refusal
     )
-
-
-def _changed(pod: PodSpec, **changes: object) -> PodSpec:
-    """`model_copy` would keep the cached size."""
-    fields: dict[str, Any] = {name: getattr(pod, name) for name in PodSpec.model_fields} | changes
-    return PodSpec.model_construct(**fields)
 
 
 def _with_defaults(container: Container, bounds: Bounds) -> Container:

@@ -44,6 +44,11 @@ def starts_of(sizes: Ints) -> Ints:
     return starts
 
 
+def first_of(amounts: Ints, total: int | np.integer) -> Ints:
+    """Takes from each amount in turn, up to the total."""
+    return np.asarray(np.diff(np.minimum(amounts.cumsum(), total), prepend=0))
+
+
 def ranks_in(sizes: Ints) -> Ints:
     """0, 1, 2 and so on, anew for each run of these sizes."""
     starts = starts_of(sizes).repeat(sizes)

@@ -1,13 +1,15 @@
 """Karmada's ResourceBinding: the split in force, and what each member reports."""
 
 from functools import cached_property
+from typing import Any
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, Field, model_validator
 
 from smartprop.api.memory import Split
 from smartprop.api.policy import Object
 from smartprop.api.propagation import TOLERATE_ALL, is_duplicated, static_weights
 from smartprop.api.schema import Foreign, Json
+from smartprop.api.selectors import API_VERSIONS
 from smartprop.fleet.jobs import JobProgress
 from smartprop.fleet.workloads import Ref
 
@@ -66,6 +68,15 @@ class Binding(Object):
     evictions: list[Json] = Field([], validation_alias=AliasPath("spec", "gracefulEvictionTasks"))
     statuses: list[Report] = Field([], validation_alias=AliasPath("status", "aggregatedStatus"))
     conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_foreign_status(cls, raw: Any) -> Any:
+        """Other kinds use the same names for other things: a CronJob's `active` is a list."""
+        match raw:
+            case {"spec": {"resource": {"kind": str(kind)}}} if kind not in API_VERSIONS:
+                return raw | {"status": {}}
+        return raw
 
     @cached_property
     def ref(self) -> Ref:

@@ -1,6 +1,7 @@
 """One member's nodes as arrays. A Member outlives many cycles, so each array is made once for it."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, count
 from typing import Any, NamedTuple
@@ -96,7 +97,7 @@ class MemberArrays:
     @cached_property
     def excess(self) -> list[float]:
         """Measured CPU and memory beyond requests."""
-        usable = [node for node in self.nodes if node.ready and not node.cordoned and node.measured]
+        usable = [node for node in self.nodes if node.usable and node.measured]
         beyond = (
             sum(node.measured[name] - node.requested.get(name, 0) for node in usable if name in node.measured)
             for name in ("cpu", "memory")
@@ -111,3 +112,13 @@ def arrays_of(member: Member) -> MemberArrays:
     if member not in _MADE:
         _MADE[member] = MemberArrays(member)
     return _MADE[member]
+
+
+def confirmed(member: Member, observed_at: float) -> Member:
+    """The same picture at a later time, which keeps its arrays."""
+    if member.observed_at == observed_at:
+        return member
+    later = replace(member, observed_at=observed_at)
+    if member in _MADE:
+        _MADE[later] = _MADE[member]
+    return later

@@ -24,6 +24,10 @@ class Node:
     taints: list[Taint] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def usable(self) -> bool:
+        return self.ready and not self.cordoned
+
 
 @dataclass
 class PodGroup:

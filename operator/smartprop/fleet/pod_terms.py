@@ -53,7 +53,7 @@ class AffinityTerm(Foreign):
         )
 
 
-class SpreadConstraint(AffinityTerm):
+class TopologySpread(AffinityTerm):
     max_skew: int = Field(1, ge=1, lt=2**31)
     min_domains: int = Field(1, ge=1, lt=2**31)
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"

@@ -8,7 +8,7 @@ from pydantic import AliasPath, Field
 
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import Taint, Toleration
-from smartprop.fleet.pod_terms import AffinityTerm, SpreadConstraint
+from smartprop.fleet.pod_terms import AffinityTerm, TopologySpread
 from smartprop.fleet.quantity import Amounts, Quantities, add, largest
 from smartprop.fleet.quotas import MANDATORY, Bill
 from smartprop.fleet.traits import ANY_ADDRESS, Labels, Port, Traits
@@ -83,7 +83,7 @@ class PodSpec(Foreign):
     disliked_pods: list[_Preference] = Field(
         [], validation_alias=AliasPath("affinity", "podAntiAffinity", _PREFERRED)
     )
-    topology_spread_constraints: list[SpreadConstraint] = []
+    topology_spread_constraints: list[TopologySpread] = []
     host_network: bool = False
     runtime_class_name: str = ""
     priority_class_name: str = ""
@@ -164,7 +164,7 @@ class PodSpec(Foreign):
         )
 
     @cached_property
-    def spreads(self) -> list[SpreadConstraint]:
+    def spreads(self) -> list[TopologySpread]:
         return [
             rule for rule in self.topology_spread_constraints if rule.when_unsatisfiable == "DoNotSchedule"
         ]

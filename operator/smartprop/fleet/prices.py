@@ -2,7 +2,7 @@
 
 import re
 
-from smartprop.fleet.quantity import Amounts, metric_name
+from smartprop.fleet.quantity import Amounts, is_bytes, metric_name
 
 ANNOTATION = "smartprop.io/prices"
 _ENTRY = re.compile(r"\s*([\w./-]+)\s*=\s*((?:\d{1,12}\.?\d*|\.\d+)(?:[eE][+-]?\d)?)\s*", re.ASCII)
@@ -23,6 +23,6 @@ def read_prices(text: str) -> Amounts:
 
 def priced_amount(resource: str) -> float:
     """The millicores, bytes or devices that one price buys."""
-    if resource in ("memory", "ephemeral_storage") or resource.startswith("hugepages"):
+    if is_bytes(resource):
         return 2**30
     return 1000 if resource == "cpu" else 1

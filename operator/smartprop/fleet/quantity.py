@@ -59,10 +59,19 @@ def smallest(*parts: Amounts) -> Amounts:
     return {name: min(part.get(name, 0) for part in parts) for name in set().union(*parts)}
 
 
+def from_metric(resource: str, value: float) -> float:
+    """Metrics count CPU in cores."""
+    return float(round(value * 1000 if resource == "cpu" else value))
+
+
+def is_bytes(resource: str) -> bool:
+    return resource in ("memory", "ephemeral_storage") or resource.startswith("hugepages")
+
+
 def show(resource: str, amount: float) -> str:
     if resource == "cpu":
         return f"{amount / 1000:g} CPU"
-    if resource in ("memory", "ephemeral_storage") or resource.startswith("hugepages"):
+    if is_bytes(resource):
         size = f"{amount / 2**30:.4g}Gi" if amount >= 2**30 else f"{amount / 2**20:.4g}Mi"
         return f"{size} {resource}"
     return f"{amount:g} {resource}"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import ref
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from smartprop.fleet.arrays import Bools, Ints, sum_sorted
 from smartprop.fleet.ceilings import Ceiling, cells_of
 from smartprop.fleet.ledger import Change, Ledger
 from smartprop.fleet.occupants import Occupants, picks
-from smartprop.fleet.pod_terms import SpreadConstraint
+from smartprop.fleet.pod_terms import TopologySpread
 from smartprop.fleet.pods import PodSpec
 from smartprop.fleet.topology import Domains
 from smartprop.fleet.traits import Term, Traits
@@ -37,8 +38,8 @@ class Rules:
         if not (self._has_own or self._repelled_at_first or ledger.maybe_repelling(self.traits)):
             return None
         last = self.occupants.last_verdict
-        if last[:2] != (self, ledger):
-            last = self.occupants.last_verdict = self, ledger, self._judge(ledger)
+        if last[:2] != (ref(self), ledger):
+            last = self.occupants.last_verdict = ref(self), ledger, self._judge(ledger)
         verdict: Verdict = last[2]
         return verdict
 
@@ -127,7 +128,7 @@ class Rules:
             none, flat = np.zeros(len(apart), np.int64), np.ones(self._clusters, np.bool_)
             verdict.ceilings.append(Ceiling(rule, domain, domains.cluster, apart, none, 1, flat, False))
 
-    def _judge_spread(self, constraint: SpreadConstraint, verdict: Verdict, ledger: Ledger) -> None:
+    def _judge_spread(self, constraint: TopologySpread, verdict: Verdict, ledger: Ledger) -> None:
         rule, domains = (
             f"topology spread on {constraint.topology_key}",
             self._domains(constraint.topology_key),
@@ -149,7 +150,7 @@ class Rules:
             crowded = counted & (pods - ceiling.least(pods)[domains.cluster] > skew)
             self._bar(verdict, rule, crowded[domains.of_node])
 
-    def _eligible(self, constraint: SpreadConstraint) -> Bools:
+    def _eligible(self, constraint: TopologySpread) -> Bools:
         needs = [self._domains(each.topology_key).keyed for each in self.pod.spreads]
         needs += [self.selected] * (constraint.node_affinity_policy == "Honor")
         needs += [self.tolerated] * (constraint.node_taints_policy == "Honor")

@@ -34,6 +34,10 @@ class Ref(NamedTuple):
     def binding_name(self) -> str:
         return f"{self.name}-{self.kind}".lower()
 
+    @property
+    def generated_key(self) -> tuple[str, str]:
+        return self.namespace, generated_name(self.kind, self.name)
+
 
 class Workload(Object):
     kind: str

@@ -11,7 +11,7 @@ from smartprop.fleet.proposal import Proposal, Shift
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
-from smartprop.planner.rebalance import has_settled, opted_in, refusal, wants_room
+from smartprop.planner.rebalance import has_settled, opted_in, wants_room
 from smartprop.planner.ripening import CHECK_EVERY, Ripening, is_searched
 from smartprop.planner.room_making import RoomMaking
 
@@ -123,7 +123,7 @@ class Agenda:
         return {} if busy else self._next(course)
 
     def _is_stuck(self, mover: Case, started: float) -> bool:
-        unwritten = not opted_in(mover) or mover.recommending or refusal(mover, self._cycle)
+        unwritten = not opted_in(mover) or mover.recommending or mover.refusal(self._cycle)
         return bool(unwritten) or self._cycle.now - started >= LONGEST_TURN
 
     def _drop(self, course: _Course, mover: Case) -> None:

@@ -12,7 +12,7 @@ from smartprop.planner.origin import Origin, origin_of
 from smartprop.planner.trust import judge_sources
 
 
-class Room(Model):
+class Resource(Model):
     """Millicores, bytes or counts, over the nodes that are Ready and schedulable."""
 
     allocatable: float
@@ -26,19 +26,19 @@ class Capacity(Model):
     nodes: int
     usable_nodes: int
     data: Origin
-    resources: dict[str, Room]
+    resources: dict[str, Resource]
 
 
 def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
     trust = judge_sources(snapshot, max_data_age)
     layout = Layout(trust.members, _notable_resources(list(trust.members.values())))
     nodes = layout.nodes
-    allocatable, requested = (_by_cluster(nodes, part) for part in (nodes.allocatable, nodes.requested))
-    idle, usable = _by_cluster(nodes, _stranded(nodes)), nodes.per_cluster(nodes.cluster_of >= 0)
+    allocatable, requested = nodes.per_cluster(nodes.allocatable), nodes.per_cluster(nodes.requested)
+    idle, usable = nodes.per_cluster(_stranded(nodes)), nodes.per_cluster(nodes.cluster_of >= 0)
 
-    def room(cluster: str, row: int) -> Room:
+    def room(cluster: str, row: int) -> Resource:
         column, by_node = layout.cluster_index[cluster], row < PODS and cluster not in trust.doubts
-        return Room(
+        return Resource(
             allocatable=allocatable[row, column],
             requested=requested[row, column],
             used=_used(layout.members[cluster], nodes.resources[row]),
@@ -70,10 +70,6 @@ def _notable_resources(members: list[Member]) -> set[str]:
     }
 
 
-def _by_cluster(nodes: Nodes, amounts: Floats) -> Floats:
-    return np.array([nodes.per_cluster(row) for row in amounts])
-
-
 def _stranded(nodes: Nodes) -> Floats:
     """The measure of the fragmentation cost. A node that takes no more pods strands all that it has."""
     uneven = stranded(nodes.free, np.maximum(nodes.allocatable[:PODS], 1))
@@ -81,6 +77,6 @@ def _stranded(nodes: Nodes) -> Floats:
 
 
 def _used(member: Member, resource: str) -> float | None:
-    usable = (node for node in member.nodes if node.ready and not node.cordoned)
+    usable = (node for node in member.nodes if node.usable)
     measured = [node.measured[resource] for node in usable if resource in node.measured]
     return sum(measured) if measured else None

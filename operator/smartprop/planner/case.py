@@ -9,6 +9,7 @@ from smartprop.agent.mask import limits
 from smartprop.agent.spread import Spread
 from smartprop.api.memory import Memory, Split
 from smartprop.api.policy import Policy
+from smartprop.api.propagation import companion_key
 from smartprop.api.schema import MAX_INT32
 from smartprop.api.status import ConditionType, QueueStatus
 from smartprop.fleet.nodes import Ints
@@ -82,11 +83,22 @@ class Case:
     def avoid(self, clusters: list[str], until: float) -> None:
         self.remember(avoid=self.memory.avoid | dict.fromkeys(clusters, until))
 
+    def refusal(self, cycle: Cycle) -> str:
+        """Why the control plane does not take this workload's writes, if it does not."""
+        refusals = cycle.snapshot.refusals
+        return refusals.get(self.workload.generated_key) or refusals.get(companion_key(self.policy), "")
+
     def obstacle(self, cluster: str, cycle: Cycle) -> str:
         """Why a cluster gets no more replicas, whatever its room."""
         presence = self.presence
         if cluster in self.eligibility.closed:
             return self.eligibility.closed[cluster]
+        if (
+            presence.pods
+            and cluster not in presence.pods
+            and not (self.movable or presence.job or presence.counts)
+        ):
+            return "without its volumes"
         # Summaries are for a workload that has nowhere else to start.
         if cluster in cycle.doubts and (presence.counts or any(map(cycle.sees, self.eligibility.open))):
             return "no trusted metrics"

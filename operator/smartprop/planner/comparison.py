@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from smartprop.fleet.layout import Layout
+from smartprop.fleet.load import imbalance
 from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.planner.case import Case
 from smartprop.planner.preview import Preview
 from smartprop.planner.room import demand_of, layout_of
-from smartprop.simulator.karmada import STRATEGIES, Strategy, imbalance
+from smartprop.simulator.karmada import STRATEGIES, Strategy
 from smartprop.simulator.scheduler import bind
 
 Splitter = Callable[[Nodes, Demand, Case], Ints]

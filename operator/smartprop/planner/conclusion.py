@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from smartprop.api.policy import Policy, PolicyRecord
-from smartprop.api.propagation import COMPANION, Propagation, generated_name
+from smartprop.api.propagation import Propagation, companion_key
 from smartprop.api.status import Status
 from smartprop.fleet.snapshot import Key
 from smartprop.planner.case import Case
@@ -91,7 +91,7 @@ def _conclude_policy(
     policy: PolicyRecord, cases: list[Case], shared: list[Finding], rest: Rest, result: Plan
 ) -> None:
     cycle, key = result.cycle, policy.key
-    companion = cycle.snapshot.propagations.get((policy.namespace, generated_name(COMPANION, policy.name)))
+    companion = cycle.snapshot.propagations.get(companion_key(policy))
     eligibility = rest.eligibility(policy.spec.placement) if isinstance(policy, Policy) else None
     findings = shared + _own_findings(policy, cases, companion, rest, cycle)
     findings += [finding for case in cases for finding in case.findings]

@@ -13,6 +13,7 @@ from smartprop.fleet.clusters import SPEED, Cluster, ClusterTaint
 from smartprop.fleet.nodes import Bools, Ints
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Finding, Reason, degraded
+from smartprop.planner.origin import origin_of
 
 _TAINT_LINGERS = 300
 
@@ -81,7 +82,7 @@ def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
             continue
         eligibility.allowed.append(name)
         if cluster.ready:
-            source = "summary" if name in cycle.doubts else cycle.layout.members[name].source
+            source = origin_of(name, cycle.snapshot, cycle.doubts).source
             eligibility.sources.setdefault(source, []).append(name)
         taints = _untolerated(cluster, placement, cycle.now)
         if not cluster.ready or taints:

@@ -5,11 +5,11 @@ Only nodes are measured, so this is a guess between two bounds.
 
 import numpy as np
 
+from smartprop.fleet.load import totals
 from smartprop.fleet.member_arrays import arrays_of
 from smartprop.fleet.nodes import PODS, Demand, Floats, Ints
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.presence import Presence
-from smartprop.simulator.karmada import totals
 
 
 def excess_of(presence: Presence, demand: Demand, pods: Ints, cycle: Cycle) -> Floats | None:
@@ -37,7 +37,7 @@ def _on_its_nodes(presence: Presence, cluster: str, cycle: Cycle) -> Floats:
     names = {name for group in presence.pods.get(cluster, ()) for name in group.bound}
     nodes = [arrays.nodes[arrays.index[name]] for name in sorted(names & arrays.index.keys())]
     beyond = [
-        [max((node.measured or {}).get(name, 0) - node.requested.get(name, 0), 0) for node in nodes]
+        [max(node.measured.get(name, 0) - node.requested.get(name, 0), 0) for node in nodes]
         for name in ("cpu", "memory")
     ]
     return np.asarray(np.sum(beyond, axis=1), np.float64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from smartprop.agent.ask import Ask
 from smartprop.agent.constraints import constraints_of
 from smartprop.agent.mix import ruled_mix
-from smartprop.agent.rules import Rules
+from smartprop.agent.rules import NodeRules
 from smartprop.agent.table import Table
 from smartprop.api.policy import Policy
 from smartprop.fleet.layout import Layout
@@ -39,10 +39,10 @@ def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
     return Experience(replace(layout.nodes, requested=others), mix)
 
 
-def _entry(presence: Presence, layout: Layout, barred: frozenset[str]) -> tuple[Floats, int, Rules]:
+def _entry(presence: Presence, layout: Layout, barred: frozenset[str]) -> tuple[Floats, int, NodeRules]:
     workload = presence.workload
     request = request_of(presence, layout, layout.as_created(workload.namespace, workload.pod))
-    return request, workload.replicas, Rules(workload.pod, barred)
+    return request, workload.replicas, NodeRules(workload.pod, barred)
 
 
 def _barred_clusters(cycle: Cycle) -> dict[Ref, frozenset[str]]:
@@ -50,7 +50,7 @@ def _barred_clusters(cycle: Cycle) -> dict[Ref, frozenset[str]]:
     judged: dict[str, frozenset[str]] = {}
     barred = {}
     for ref, policy in settle_ownership(cycle.snapshot).winners.items():
-        key = policy.spec.placement.model_dump_json()
+        key = policy.spec.placement.key
         if key not in judged:
             allowed = judge_clusters(policy.spec.placement, cycle).allowed
             judged[key] = frozenset(cycle.snapshot.clusters).difference(allowed)

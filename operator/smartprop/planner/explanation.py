@@ -10,6 +10,7 @@ from smartprop.agent.choice import PRICED_REPLICAS
 from smartprop.agent.mask import limits
 from smartprop.api.memory import Split
 from smartprop.api.schema import Model
+from smartprop.fleet.arrays import joined
 from smartprop.fleet.nodes import Ints
 from smartprop.fleet.quantity import Amounts
 from smartprop.planner.case import Case
@@ -106,7 +107,7 @@ def _may_grow(case: Case, cluster: str, cycle: Cycle) -> bool:
 
 def _taken(case: Case, cycle: Cycle) -> Ints:
     """[nodes]: its replicas that are promised or newly placed."""
-    nodes = np.concatenate([np.zeros(0, np.int64), *cycle.taken.get(case.presence.ref, ())])
+    nodes = joined(cycle.taken.get(case.presence.ref, ()))
     return np.bincount(nodes, minlength=len(cycle.nodes.cluster_of))
 
 

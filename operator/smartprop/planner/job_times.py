@@ -17,10 +17,14 @@ def speeds(snapshot: Snapshot) -> Floats:
     return np.array([cluster.speed for _, cluster in sorted(snapshot.clusters.items())])
 
 
+def stored_history(policy: PolicyRecord) -> JobHistory | None:
+    stored = policy.status.get("jobHistory")
+    return JobHistory.model_validate(stored) if stored else None
+
+
 def history_of(policy: PolicyRecord, cases: list[Case], snapshot: Snapshot) -> JobHistory | None:
     """The status holds both the means and the last run counted, so no run counts twice across a restart."""
-    stored = policy.status.get("jobHistory")
-    history = JobHistory.model_validate(stored) if stored else None
+    history = stored_history(policy)
     runs = sorted(run for case in cases if (run := _run_of(case, snapshot)))
     runs = [run for run in runs if not history or run[0] > history.until]
     if not runs:

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from smartprop.agent.queue import dispatch
 from smartprop.agent.queue_durations import Durations
 from smartprop.agent.queue_jobs import Hold, Running, Start, Waiting, nodes_of
-from smartprop.api.status import JobHistory
 from smartprop.fleet.members import PodGroup
 from smartprop.fleet.nodes import Demand
 from smartprop.fleet.snapshot import Key
@@ -19,7 +17,7 @@ from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
 from smartprop.planner.job_reports import report_hold
-from smartprop.planner.job_times import durations_in, expected_seconds, speeds
+from smartprop.planner.job_times import durations_in, expected_seconds, speeds, stored_history
 from smartprop.planner.placing import last_recommendation
 from smartprop.planner.presence import Presence
 from smartprop.planner.promises import Arrival
@@ -32,7 +30,7 @@ class JobQueue:
         self._cases = {case.presence.ref: case for case in cases if case.presence.job}
         self._cycle = cycle
         self._demands: dict[Hashable, Demand] = {}
-        self._learned = cache(self._durations_of)
+        self._learned: dict[Key, Durations] = {}
 
     def admit(self, cases: list[Case], under_way: dict[Ref, Arrival] | None, *, paused: bool) -> None:
         """Starts what the queue allows: with `under_way`, only as many as cannot take each other's room."""
@@ -91,13 +89,7 @@ class JobQueue:
         )
         # Alike Jobs share a demand, so that the queue counts their room once.
         if ask.demand.rules is None and ask.demand.profile is None and not case.presence.pods:
-            alike = (
-                job.namespace,
-                ask.demand.request.tobytes(),
-                job.pod.selection_key,
-                job.pod.toleration_key,
-                job.pod.runtime_class_name,
-            )
+            alike = job.namespace, ask.demand.request.tobytes(), job.pod.admission_key
             ask = replace(ask, demand=self._demands.setdefault(alike, ask.demand))
         submitted = job.submitted_at.timestamp() if job.submitted_at else cycle.now
         return Waiting(f"{job.namespace}/{job.name}", ask, submitted, self._expected(case.presence))
@@ -123,11 +115,9 @@ class JobQueue:
         case = self._cases.get(presence.ref)
         if not case or not presence.job:
             return None
-        return expected_seconds(presence.job, case, self._learned(case.policy.key))
-
-    def _durations_of(self, policy: Key) -> Durations:
-        stored = self._cycle.snapshot.policies[policy].status.get("jobHistory")
-        return durations_in(JobHistory.model_validate(stored) if stored else None)
+        if case.policy.key not in self._learned:
+            self._learned[case.policy.key] = durations_in(stored_history(case.policy))
+        return expected_seconds(presence.job, case, self._learned[case.policy.key])
 
 
 def _leaving(cluster: str, group: PodGroup, cycle: Cycle) -> Running:

@@ -11,7 +11,7 @@ from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason, show_split
 from smartprop.planner.moves import Move, required_move, toward
 from smartprop.planner.pauses import note_move
-from smartprop.planner.rebalance import refusal, way_home
+from smartprop.planner.rebalance import way_home
 from smartprop.planner.room_making import keep_room, report_room
 from smartprop.planner.steps import take_step
 
@@ -25,7 +25,7 @@ def _is_rebalancing(case: Case, cycle: Cycle) -> bool:
     moves = case.memory.target or (cooling and any(map(case.presence.shrinks, case.presence.pods)))
     if not moves or case.frozen or case.recommending:
         return False
-    return cycle.timers.age("rebalancing", case.presence.ref) < LONGEST_TURN and not refusal(case, cycle)
+    return cycle.timers.age("rebalancing", case.presence.ref) < LONGEST_TURN and not case.refusal(cycle)
 
 
 class Mover:

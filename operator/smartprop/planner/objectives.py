@@ -52,7 +52,7 @@ class Objectives:
     @cached_property
     def _offered(self) -> dict[str, set[str]]:
         nodes = self._layout.nodes
-        held = np.array([nodes.per_cluster(row) for row in nodes.allocatable]).T
+        held = nodes.per_cluster(nodes.allocatable).T
         return {
             cluster: {name for name, amount in zip(nodes.resources, amounts, strict=True) if amount}
             for cluster, amounts in zip(nodes.clusters, held, strict=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import generated_name
 from smartprop.fleet.jobs import Job
 from smartprop.fleet.snapshot import Key, Snapshot
 from smartprop.fleet.workloads import Ref, Workload
@@ -98,7 +97,7 @@ def _missing(policy: Policy, refs: set[Ref], snapshot: Snapshot) -> list[Finding
 
 
 def _incumbent(ref: Ref, snapshot: Snapshot) -> str:
-    generated = snapshot.propagations.get((ref.namespace, generated_name(ref.kind, ref.name)))
+    generated = snapshot.propagations.get(ref.generated_key)
     return generated.owner.name if generated and generated.owner else ""
 
 

@@ -18,12 +18,11 @@ from smartprop.planner.placing import place
 from smartprop.planner.presence import Presence
 from smartprop.planner.promises import Promises, keep_promises
 from smartprop.planner.rationing import ration
-from smartprop.planner.rebalance import refusal
 from smartprop.planner.redirects import loosen_blocked, loosen_unmet
 from smartprop.planner.rest import Rest, is_undisturbed
 from smartprop.planner.shortage import report_shortage
 from smartprop.planner.spill import report_growth
-from smartprop.planner.spreading import report_spread
+from smartprop.planner.spread_reports import report_spread
 from smartprop.planner.standing import open_case
 from smartprop.planner.steps import follow_step, recover_step
 from smartprop.planner.suitability import learn_suitability
@@ -78,8 +77,8 @@ def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
     awake = [case for case in cases if not case.resting]
     may_move = [case for case in cases if not case.resting or case.policy.spec.rebalance.enabled]
     mover, queue = Mover(_services(may_move), cycle), JobQueue(cases, cycle)
-    real = [case for case in awake if not case.recommending and not refusal(case, cycle)]
-    unwritten = [case for case in awake if case.recommending or refusal(case, cycle)]
+    real = [case for case in awake if not case.recommending and not case.refusal(cycle)]
+    unwritten = [case for case in awake if case.recommending or case.refusal(cycle)]
     for group, under_way in ((real, promises.under_way), (unwritten, None)):
         under_way = None if cycle.settings.printed else under_way
         place(_services(group), under_way, cycle)

@@ -8,7 +8,6 @@ import numpy as np
 from smartprop.agent.ask import Ask
 from smartprop.agent.tenants import Relocation, Tenant
 from smartprop.api.memory import Split
-from smartprop.api.propagation import COMPANION, generated_name
 from smartprop.fleet.proposal import Shift
 from smartprop.planner.availability import least_ready
 from smartprop.planner.case import Case
@@ -21,13 +20,6 @@ from smartprop.simulator.division import divide
 
 def opted_in(case: Case) -> bool:
     return case.policy.spec.rebalance.enabled and case.movable and not case.frozen
-
-
-def refusal(case: Case, cycle: Cycle) -> str:
-    """Why the control plane does not take this workload's writes, if it does not."""
-    ref, refusals = case.presence.ref, cycle.snapshot.refusals
-    names = generated_name(ref.kind, ref.name), generated_name(COMPANION, case.policy.name)
-    return next((refusals[ref.namespace, name] for name in names if (ref.namespace, name) in refusals), "")
 
 
 def way_home(case: Case, cycle: Cycle) -> Split | None:
@@ -65,7 +57,7 @@ def may_move(case: Case, cycle: Cycle) -> bool:
     memory, replicas = case.memory, case.workload.replicas
     waits = memory.target or max(memory.rebalance_after, memory.retry_after) > cycle.now
     benched = case.presence.ref in (cycle.timers.subject("benched") or ())
-    if not cycle.settings.printed and (waits or benched or not case.in_force or refusal(case, cycle)):
+    if not cycle.settings.printed and (waits or benched or not case.in_force or case.refusal(cycle)):
         return False
     if not (opted_in(case) and replicas and case.split.total() == replicas and has_settled(case, cycle)):
         return False
@@ -103,7 +95,7 @@ def wants_room(case: Case, cycle: Cycle) -> bool:
     presence = case.presence
     if not (case.unplaced and case.split) or case.frozen or case.recommending or presence.job:
         return False
-    if refusal(case, cycle):
+    if case.refusal(cycle):
         return False
     lacks_room = presence.blocked.keys() - presence.refused.keys() - case.growing.keys()
     return cycle.settings.printed or (bool(lacks_room) and case.memory.room_after <= cycle.now)

@@ -14,7 +14,7 @@ from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
 from smartprop.planner.pauses import room_pause
-from smartprop.planner.rebalance import need_of, refusal, relocation_of, wants_room
+from smartprop.planner.rebalance import need_of, relocation_of, wants_room
 
 Cases = Mapping[Ref, Case]
 # Beyond a step's own time-out: for stopped pods to leave, and for the source to show it.
@@ -75,7 +75,7 @@ class RoomMaking:
         case = cases.get(self.ref)
         if case is None:
             return False
-        unwritten = case.frozen or case.recommending or refusal(case, cycle)
+        unwritten = case.frozen or case.recommending or case.refusal(cycle)
         if unwritten or _placed(case) >= min(self.goal, case.workload.replicas):
             _release(case, cycle)
             return False

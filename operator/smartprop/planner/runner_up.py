@@ -18,7 +18,9 @@ from smartprop.simulator.scheduler import node_slots
 
 def _name(term: Term, ask: Ask) -> str:
     """An objective's term is a method, and goes by what the objective measures."""
-    return objective_of(ask.costs).measure if hasattr(term, "__self__") else term.__name__
+    if hasattr(term, "__self__"):
+        return objective_of(ask.costs).measure
+    return getattr(term, "__name__", type(term).__name__.lower())
 
 
 class Pricing:

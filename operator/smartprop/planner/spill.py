@@ -5,7 +5,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from smartprop.agent.choice import choose
+from smartprop.agent.costs import COSTS
 from smartprop.agent.mask import limits, room
+from smartprop.agent.objectives import Consolidate
 from smartprop.agent.table import Table
 from smartprop.api.memory import Split
 from smartprop.planner.case import Case
@@ -23,8 +25,10 @@ def spill(case: Case, short: int, found: Counter[str], cycle: Cycle) -> Counter[
     growth, presence = cycle.growth, case.presence
     staying = case.split - Counter(case.loose) + case.growing + found
     ask = case.ask(short, Counter(_caps(case, cycle)) - found, cycle, staying)
-    # Nodes to come are not scarce, so they have no prices.
-    counts = choose(growth.nodes, replace(ask, demand=growth.demand(presence), headroom=0), Table.empty())
+    # Nodes to come are not scarce, so they have no prices. None is in use, so none can be drained.
+    costs = COSTS if case.policy.spec.objective == Consolidate.name else ask.costs
+    ask = replace(ask, demand=growth.demand(presence), headroom=0, costs=costs)
+    counts = choose(growth.nodes, ask, Table.empty())
     case.spilled = Counter(growth.take(presence, cycle.layout.by_name(counts)))
     return case.spilled
 

@@ -83,7 +83,7 @@ def _by_constraints(presences: list[Presence]) -> Iterable[list[Presence]]:
     for presence in presences:
         pod = presence.workload.pod
         if (pod.node_selector or pod.node_terms) and not presence.pod_overridden:
-            groups[pod.selection_key, pod.toleration_key, pod.runtime_class_name].append(presence)
+            groups[pod.admission_key].append(presence)
     return groups.values()
 
 

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member, Node
+from smartprop.fleet.pools import MOST_NODES
 from smartprop.fleet.snapshot import Snapshot
-
-# Kubernetes' own limit for one cluster.
-_MOST_NODES = 5000
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ def judge_sources(snapshot: Snapshot, max_age: float) -> Trust:
 
 def _from_summary(cluster: Cluster) -> Member:
     """Equal nodes, equally full: all that the totals can tell."""
-    count = min(cluster.node_count or 1, _MOST_NODES)
+    count = min(cluster.node_count or 1, MOST_NODES)
     allocatable = {name: amount // count for name, amount in cluster.allocatable.items()}
     requested = {name: amount // count for name, amount in cluster.allocated.items()}
     nodes = [Node(f"{index:04}", allocatable, requested) for index in range(count)]

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from smartprop.api.memory import ANNOTATION, Split
 from smartprop.api.policy import Object
-from smartprop.api.propagation import Propagation, generated_name
+from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import ClusterCondition
@@ -41,7 +41,7 @@ def suppose(what_if: WhatIf, before: Plan) -> Snapshot:
     for name in what_if.lost:
         # With no time, it has been so for longer than any failoverAfterSeconds.
         down = [ClusterCondition(type="Ready", status="False")]
-        snapshot.including([_changed(snapshot.clusters[name], conditions=down)])
+        snapshot.including([snapshot.clusters[name].changed(conditions=down)])
     for ref, replicas in what_if.replicas.items():
         scale(ref, replicas, snapshot)
     return snapshot
@@ -49,14 +49,14 @@ def suppose(what_if: WhatIf, before: Plan) -> Snapshot:
 
 def scale(ref: Ref, replicas: int, snapshot: Snapshot) -> None:
     """Karmada divides the new count in the old ratio, and members stop their surplus pods."""
-    workload, binding = _changed(snapshot.workloads[ref], replicas=replicas), snapshot.bindings.get(ref)
+    workload, binding = snapshot.workloads[ref].changed(replicas=replicas), snapshot.bindings.get(ref)
     snapshot.including([workload])
     if not binding:
         return
     split = divide(replicas, binding.weights or binding.split, workload.uid)
     if binding.duplicated:
         split = dict.fromkeys(binding.split, replicas)
-    snapshot.including([_changed(binding, targets=_binding(workload, split, {}).targets)])
+    snapshot.including([binding.changed(targets=_binding(workload, split, {}).targets)])
     # The added replicas come last, and find what room the others leave.
     _amend_memory(ref, snapshot, written_at=snapshot.now + 1)
     snapshot.members = {
@@ -68,12 +68,6 @@ def _copy(snapshot: Snapshot) -> Snapshot:
     names = "clusters", "propagations", "workloads", "bindings"
     copies: dict[str, Any] = {name: dict(getattr(snapshot, name)) for name in names}
     return replace(snapshot, **copies)
-
-
-def _changed(item: T, **changes: Any) -> T:
-    """Unlike model_copy, this leaves cached properties behind."""
-    fields = {name: getattr(item, name) for name in type(item).model_fields}
-    return cast(T, item.model_construct(**fields | changes))
 
 
 def _start(workload: Workload, body: Json, snapshot: Snapshot) -> None:
@@ -95,10 +89,10 @@ def _binding(workload: Workload, split: Split, placement: Json) -> Binding:
 
 
 def _amend_memory(ref: Ref, snapshot: Snapshot, **changes: Any) -> None:
-    generated = snapshot.propagations.get((ref.namespace, generated_name(ref.kind, ref.name)))
+    generated = snapshot.propagations.get(ref.generated_key)
     if generated and generated.ours and generated.memory:
         stored = {ANNOTATION: generated.memory.model_copy(update=changes).to_annotation()}
-        snapshot.including([_changed(generated, annotations=generated.annotations | stored)])
+        snapshot.including([generated.changed(annotations=generated.annotations | stored)])
 
 
 def _trimmed(member: Member, ref: Ref, count: int) -> Member:

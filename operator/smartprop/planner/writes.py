@@ -6,7 +6,7 @@ from functools import cached_property
 
 from smartprop.api.memory import Split
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import COMPANION, Propagation, generated_name
+from smartprop.api.propagation import Propagation, companion_key, generated_name
 from smartprop.api.schema import Json
 from smartprop.fleet.snapshot import Key
 from smartprop.fleet.workloads import Ref
@@ -108,7 +108,7 @@ def _is_staged(case: Case, weights: Split) -> bool:
 
 def for_absent(policy: Policy, ref: Ref, eligibility: Eligibility, cycle: Cycle) -> Write | None:
     """A reservation, for a workload that has no split yet."""
-    key = ref.namespace, generated_name(ref.kind, ref.name)
+    key = ref.generated_key
     current = cycle.snapshot.propagations.get(key)
     if (
         _hands_off(policy)
@@ -128,7 +128,7 @@ def _must_stay(current: Propagation | None, ref: Ref, cycle: Cycle) -> bool:
 
 
 def for_companion(policy: Policy, eligibility: Eligibility, cases: list[Case], cycle: Cycle) -> Write | None:
-    key = policy.namespace, generated_name(COMPANION, policy.name)
+    key = companion_key(policy)
     current = cycle.snapshot.propagations.get(key)
     if _hands_off(policy) or (current and (not current.ours or current.deleted_at)):
         return None

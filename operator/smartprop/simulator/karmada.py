@@ -1,4 +1,4 @@
-"""Karmada's own ways to split a new workload, and the measure of how even a fleet is."""
+"""Karmada's own ways to split a new workload."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,22 +16,6 @@ Strategy = Callable[[Nodes, Demand, int, str], Ints]
 _GRADE_CPU = np.array([0, 1, 2, 4, 8, 16, 32, 64, 128]) * 1000.0
 _GRADE_MEMORY = np.array([0, 4, 16, 32, 64, 128, 256, 512, 1024]) * 2.0**30
 _GRADE_PODS = 110.0
-
-
-def imbalance(nodes: Nodes) -> float:
-    """The standard deviation across clusters of the share requested, in points: the mean of CPU and RAM."""
-    return deviation(totals(nodes, nodes.requested), totals(nodes, nodes.allocatable))
-
-
-def deviation(load: Floats, capacity: Floats) -> float:
-    """The same from totals. Clusters without capacity are left out."""
-    shares = [used[held > 0] / held[held > 0] for used, held in zip(load, capacity, strict=True)]
-    return float(100 * np.mean([share.std() if share.size else 0 for share in shares]))
-
-
-def totals(nodes: Nodes, amounts: Floats) -> Floats:
-    """Sums [resources, nodes] into [CPU and memory, clusters]."""
-    return np.array([nodes.per_cluster(amounts[CPU]), nodes.per_cluster(amounts[MEMORY])])
 
 
 def by_weights(nodes: Nodes, weights: Floats, replicas: int, uid: str) -> Ints:
@@ -77,7 +61,7 @@ def _room_by_nodes(nodes: Nodes, demand: Demand) -> Floats:
 
 def room_by_totals(nodes: Nodes, demand: Demand) -> Floats:
     """Room as if each cluster were one big node."""
-    return slots_in(np.array([nodes.per_cluster(row) for row in nodes.free]), _template(demand))
+    return slots_in(nodes.per_cluster(nodes.free), _template(demand))
 
 
 def _room_by_grades(nodes: Nodes, demand: Demand) -> Floats:

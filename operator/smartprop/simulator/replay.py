@@ -8,8 +8,9 @@ from statistics import fmean
 
 import numpy as np
 
+from smartprop.fleet.load import imbalance
 from smartprop.fleet.nodes import Demand, Ints, Nodes
-from smartprop.simulator.karmada import Strategy, imbalance
+from smartprop.simulator.karmada import Strategy
 from smartprop.simulator.replicaset import deleted
 from smartprop.simulator.scheduler import bind
 

@@ -6,7 +6,7 @@ import time
 from asyncio.sslproto import SSLProtocol
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
@@ -22,6 +22,9 @@ CREDENTIALS_LIFETIME = 300
 _RETIREMENT = 90
 # asyncio gives each TLS connection a buffer of 256 kB, and a large fleet has hundreds of watches.
 SSLProtocol.max_size = 2**15
+
+
+T = TypeVar("T")
 
 
 class ApiError(Exception):
@@ -137,7 +140,12 @@ class ApiServer:
         return ApiError(response.status, message or f"HTTP {response.status}", retry_after)
 
 
+def decoded_as(shape: type[T], content: bytes | msgspec.Raw, what: str = "an API server's") -> T:
+    try:
+        return msgspec.json.decode(content, type=shape)
+    except ValueError:
+        raise ApiError(0, f"the answer is not {what}") from None
+
+
 def decoded(content: bytes | msgspec.Raw) -> Json:
-    with contextlib.suppress(ValueError):
-        return msgspec.json.decode(content, type=Json)
-    raise ApiError(0, "the answer is not an API server's")
+    return decoded_as(Json, content)

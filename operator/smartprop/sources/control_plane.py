@@ -53,7 +53,7 @@ class ControlPlane(ApiServer):
             hint = "; is its CRD installed, and is this Karmada's API server?" * (error.status == 404)
             raise ApiError(error.status, f"cannot list {kind.plural}: {error}{hint}") from None
 
-    async def apply(self, path: str, body: Json, current: Object | None, timeout: float = 15) -> Json:
+    async def apply(self, path: str, body: Json, current: Object | None) -> Json:
         """Server-side apply that fails with 409 unless the object is still `current`, or still absent."""
         # No object has revision 1, and an apply that creates ignores the revision.
         fence = (
@@ -63,7 +63,7 @@ class ControlPlane(ApiServer):
         )
         fenced = body | {"metadata": body["metadata"] | fence}
         path = f"{path}?fieldManager={MANAGER}&force=true"
-        return await self.request("PATCH", path, fenced, "application/apply-patch+yaml", timeout)
+        return await self.request("PATCH", path, fenced, "application/apply-patch+yaml")
 
 
 def _recalled(kind: Kind, content: Raw, known: Mapping[Key, Object]) -> Object | None:

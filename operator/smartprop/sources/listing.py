@@ -2,16 +2,15 @@
 
 import sys
 from collections.abc import AsyncIterator
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode
 
 import aiohttp
 import msgspec
 from msgspec import Raw, Struct
 
-from smartprop.sources.api_server import ApiError, ApiServer
+from smartprop.sources.api_server import ApiServer, decoded_as
 
-T = TypeVar("T")
 _PAGE = 500
 
 
@@ -44,15 +43,8 @@ class Event(Struct):
     object: Raw
 
 
-def decoded_as(shape: type[T], content: bytes | Raw, what: str) -> T:
-    try:
-        return msgspec.json.decode(content, type=shape)
-    except ValueError:
-        raise ApiError(0, f"the answer is not {what}") from None
-
-
 def metadata_in(content: Raw) -> Metadata:
-    return decoded_as(_Identified, content, "an API server's").metadata
+    return decoded_as(_Identified, content).metadata
 
 
 def metadata_of(item: Any) -> Metadata:

@@ -33,19 +33,18 @@ class Sources:
 @dataclass(frozen=True)
 class Live:
     snapshot: Snapshot
-    readings: dict[str, Readings]
     # Why some usage profiles could not be learned.
     history_problems: list[str]
 
 
-def read_live(sources: Sources, every_source: bool = False) -> Live:
+def read_live(sources: Sources) -> Live:
     snapshot = read_control_plane(sources.kubeconfig)
     history = History(sources.endpoints, sources.history_days)
     snapshot.learned = history.refresh(time.time(), seconds=_HISTORY_SECONDS, clusters=snapshot.clusters)
-    readings = read_members(sources, snapshot, every_source)
+    readings = read_members(sources, snapshot)
     snapshot.members = {name: reading.member for name, reading in readings.items()}
     snapshot.now = time.time()
-    return Live(snapshot, readings, list(history.problems))
+    return Live(snapshot, list(history.problems))
 
 
 def read_control_plane(kubeconfig: Path) -> Snapshot:

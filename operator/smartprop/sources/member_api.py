@@ -13,8 +13,8 @@ import msgspec
 from smartprop.api.errors import InputError
 from smartprop.fleet.members import Member
 from smartprop.fleet.snapshot import Key
-from smartprop.sources.api_server import ApiError, decoded
-from smartprop.sources.listing import Event, decoded_as, metadata_in, metadata_of, pages
+from smartprop.sources.api_server import ApiError, decoded, decoded_as
+from smartprop.sources.listing import Event, metadata_in, metadata_of, pages
 from smartprop.sources.member_objects import MEMBER_KINDS, MemberKind, Record, member_of
 from smartprop.sources.member_routes import Route
 

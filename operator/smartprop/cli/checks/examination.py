@@ -9,6 +9,7 @@ from smartprop.cli.checks.check import Check, failed, passed
 from smartprop.cli.checks.members import check_member
 from smartprop.cli.checks.permissions import check_permissions
 from smartprop.cli.checks.schemas import check_crd, check_karmada
+from smartprop.controller.lease import LEASES
 from smartprop.controller.lease import NAME as LEASE
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.sources.api_server import ApiError
@@ -65,7 +66,7 @@ async def _openapi(api: ControlPlane, kind: Kind) -> Json | None:
 
 async def _check_operator(api: ControlPlane, namespace: str) -> list[Check]:
     try:
-        lease = await api.get(Kind("coordination.k8s.io/v1", "Lease", "leases"), namespace, LEASE)
+        lease = await api.get(LEASES, namespace, LEASE)
     except ApiError as error:
         if error.status == 403:  # Reported under RBAC.
             return []

@@ -53,7 +53,7 @@ def _fault(source: str, member: Member, now: float, max_age: float) -> tuple[str
 
 def _check_detail(name: str, readings: Readings) -> Iterator[Check]:
     member = readings.member
-    if not any(node.ready and not node.cordoned for node in member.nodes):
+    if not any(node.usable for node in member.nodes):
         yield failed(
             f"{name} nodes", "none is Ready and schedulable", "restore or uncordon them", fatal=False
         )

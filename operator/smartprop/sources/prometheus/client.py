@@ -17,6 +17,9 @@ from smartprop.sources.prometheus.endpoints import Endpoint
 T = TypeVar("T")
 
 
+PARTIAL = "Prometheus warned that its answer is partial"
+
+
 class QueryError(Exception):
     """Safe to show in a status."""
 

@@ -14,12 +14,12 @@ from smartprop.api.schema import Json
 from smartprop.fleet.forecast import forecast
 from smartprop.fleet.usage import USES, Hourly, Learned, Profile
 from smartprop.fleet.workloads import Ref
-from smartprop.sources.prometheus.client import Client, QueryError
+from smartprop.sources.prometheus.client import PARTIAL, Client, QueryError
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.history_query import MOST_WORKLOADS, hourly_use
 from smartprop.sources.prometheus.queries import PART
 
-DEFAULT_DAYS, MOST_DAYS = 7, 28
+DEFAULT_DAYS = 7
 _HOUR = 3600
 # Samples may reach a central store this long after they were taken.
 _SETTLING = 120
@@ -57,7 +57,10 @@ class History:
             list(threads.map(lambda reader: self._catch_up(reader, clusters, deadline), self._readers))
         profiles = self._profiles() if self._changed else self.learned.profiles
         complete = not any(reader.next_hours(self._window) for reader in self._readers)
-        self.learned, self._changed = Learned(profiles, complete), False
+        # The planner rests for as long as it is given the same object.
+        if profiles is not self.learned.profiles or complete != self.learned.complete:
+            self.learned = Learned(profiles, complete)
+        self._changed = False
         return self.learned
 
     def stop(self) -> None:
@@ -142,7 +145,7 @@ class _Reader:
         # A point describes the hour that ends at its time.
         answer = self._client.query_range(query, (hours.start + 1) * _HOUR, hours.stop * _HOUR, _HOUR)
         if answer.partial:
-            raise QueryError("Prometheus warned that its answer is partial")
+            raise QueryError(PARTIAL)
         try:
             return [_parsed(series, hours) for series in answer.series]
         except (KeyError, ValueError, TypeError, OverflowError):

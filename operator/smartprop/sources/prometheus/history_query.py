@@ -4,12 +4,9 @@ import json
 import re
 from collections.abc import Collection
 
-from smartprop.sources.prometheus.queries import labelled, union
+from smartprop.sources.prometheus.queries import CONTAINERS, RATE_WINDOW, labelled, union
 
-# Without a container's name, a series is a parent cgroup that counts its children again.
-_CONTAINERS = '{container!="", container!="POD"}'
 _INTERFACES = '{pod!="", interface!="lo"}'
-_RATE_WINDOW = "5m"
 # For each resource and hour. Those that use the least are left out, and count as requested.
 MOST_WORKLOADS = 10_000
 
@@ -26,7 +23,7 @@ def hourly_use(cluster_label: str | None, clusters: Collection[str] = ()) -> str
     }
     return union(
         {
-            name: f"topk({MOST_WORKLOADS}, avg_over_time(({replica})[1h:{_RATE_WINDOW}]))"
+            name: f"topk({MOST_WORKLOADS}, avg_over_time(({replica})[1h:{RATE_WINDOW}]))"
             for name, replica in replicas.items()
         }
     )
@@ -37,20 +34,20 @@ def _by_pod(pod: str) -> dict[str, str]:
         """An HA pair scrapes each series twice."""
         return f"sum by ({pod}) (max by ({pod}, {parts}) ({series}))"
 
-    disk = _rates(_CONTAINERS, "fs_reads_bytes", "fs_writes_bytes")
+    disk = _rates(CONTAINERS, "fs_reads_bytes", "fs_writes_bytes")
     network = _rates(_INTERFACES, "network_receive_bytes", "network_transmit_bytes")
     # A pod in the node's network reports all of the node's traffic.
     on_host = f'on ({pod}) kube_pod_info{{host_network="true"}}'
     return {
-        "cpu": f"1000 * {total(_rates(_CONTAINERS, 'cpu_usage_seconds'), 'container')}",
-        "memory": total(f"container_memory_working_set_bytes{_CONTAINERS}", "container"),
+        "cpu": f"1000 * {total(_rates(CONTAINERS, 'cpu_usage_seconds'), 'container')}",
+        "memory": total(f"container_memory_working_set_bytes{CONTAINERS}", "container"),
         "disk": total(disk, "container, device"),
         "network": f"{total(network, 'interface')} unless {on_host}",
     }
 
 
 def _rates(selector: str, *counters: str) -> str:
-    return " + ".join(f"rate(container_{name}_total{selector}[{_RATE_WINDOW}])" for name in counters)
+    return " + ".join(f"rate(container_{name}_total{selector}[{RATE_WINDOW}])" for name in counters)
 
 
 def _owners(pod: str, members: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from smartprop.fleet.admission import Bounds, LimitRange
 from smartprop.fleet.members import PodGroup
-from smartprop.fleet.quantity import Amounts, metric_name
+from smartprop.fleet.quantity import Amounts, from_metric, metric_name
 from smartprop.fleet.quotas import Quota, by_quota_key, quota_key
 from smartprop.fleet.workloads import Ref
 from smartprop.sources.member_objects import by_namespace
@@ -18,7 +18,7 @@ def quotas_from(series: Series, pods: Mapping[Ref, list[PodGroup]]) -> dict[str,
     sides: dict[tuple[str, str], dict[str, list[tuple[str, float]]]] = defaultdict(lambda: defaultdict(list))
     for labels, value in series:
         name = labels["resource"]
-        amount = _whole(value, quota_key(name) in ("requests.cpu", "limits.cpu"))
+        amount = from_metric(quota_key(name).partition(".")[2], value)
         sides[labels["namespace"], labels["resourcequota"]][labels["type"]].append((name, amount))
     running = _running(pods) if sides else {}
     quotas = (
@@ -53,7 +53,7 @@ def limit_ranges_from(series: Series) -> dict[str, list[LimitRange]]:
         name, constraint = labels["resource"], labels["constraint"]
         by_type = found[labels["namespace"], labels["limitrange"]]
         amounts = by_type.setdefault(labels["type"], defaultdict(dict))[constraint]
-        amounts[metric_name(name)] = value if constraint == _CONSTRAINTS[-1] else _whole(value, name == "cpu")
+        amounts[metric_name(name)] = value if constraint == _CONSTRAINTS[-1] else from_metric(name, value)
     return by_namespace(
         LimitRange(
             *key,
@@ -64,7 +64,3 @@ def limit_ranges_from(series: Series) -> dict[str, list[LimitRange]]:
         )
         for key, by_type in found.items()
     )
-
-
-def _whole(value: float, cores: bool) -> float:
-    return float(round(value * 1000 if cores else value))

@@ -12,7 +12,9 @@ USAGE_METRICS = (
     "node-exporter's node_cpu_seconds_total and node_memory_MemAvailable_bytes, "
     "or cAdvisor's container_cpu_usage_seconds_total and container_memory_working_set_bytes"
 )
-_RATE_WINDOW = "5m"
+RATE_WINDOW = "5m"
+# Without a container's name, a series is a parent cgroup that counts its children again.
+CONTAINERS = '{container!="", container!="POD"}'
 
 
 def labelled(expression: str, label: str, value: str) -> str:
@@ -36,7 +38,7 @@ class Queries:
 
     def node_exporter(self) -> str:
         host = f"{self._cluster}instance, node"
-        seconds = f"max by ({host}, cpu, mode) (rate(node_cpu_seconds_total%s[{_RATE_WINDOW}]))"
+        seconds = f"max by ({host}, cpu, mode) (rate(node_cpu_seconds_total%s[{RATE_WINDOW}]))"
         busy, idle = seconds % '{mode!~"idle|iowait"}', seconds % '{mode="idle"}'
         # A share of all modes, since the rate of a young series is too low and would look busy.
         share = f"sum by ({host}) ({busy}) / (sum by ({host}) ({seconds % ''}) > 0)"
@@ -50,11 +52,9 @@ class Queries:
         )
 
     def cadvisor(self) -> str:
-        # Without a container's name, a series is a parent cgroup that counts its children again.
-        containers = '{container!="", container!="POD"}'
         usage = {
-            "cpu": f"rate(container_cpu_usage_seconds_total{containers}[{_RATE_WINDOW}])",
-            "memory": f"container_memory_working_set_bytes{containers}",
+            "cpu": f"rate(container_cpu_usage_seconds_total{CONTAINERS}[{RATE_WINDOW}])",
+            "memory": f"container_memory_working_set_bytes{CONTAINERS}",
         }
         once = {name: f"max by ({self._pod}, container) ({series})" for name, series in usage.items()}
         return union(

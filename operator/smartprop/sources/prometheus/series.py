@@ -11,7 +11,7 @@ from smartprop.api.selectors import Taint
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member, Node, PodGroup
-from smartprop.fleet.quantity import Amounts
+from smartprop.fleet.quantity import Amounts, from_metric
 from smartprop.fleet.workloads import Ref
 from smartprop.sources.prometheus import queries
 from smartprop.sources.prometheus.namespaces import limit_ranges_from, quotas_from
@@ -76,10 +76,6 @@ def _required_metrics(parts: Parts, cluster: Cluster, bindings: Iterable[Binding
     return required
 
 
-def _amount(resource: str, value: float) -> float:
-    return float(round(value * 1000 if resource == "cpu" else value))
-
-
 def _nodes(parts: Parts) -> list[Node]:
     nodes = {
         name: Node(name, ready=False) for labels, _ in parts["allocatable"] if (name := labels.get("node"))
@@ -93,9 +89,9 @@ def _nodes(parts: Parts) -> list[Node]:
         )
 
     for node, labels, value in each("allocatable"):
-        node.allocatable[labels["resource"]] = _amount(labels["resource"], value)
+        node.allocatable[labels["resource"]] = from_metric(labels["resource"], value)
     for node, labels, value in each("requested"):
-        node.requested[labels["resource"]] = _amount(labels["resource"], value)
+        node.requested[labels["resource"]] = from_metric(labels["resource"], value)
     for node, _, value in each("pods"):
         node.requested["pods"] = value
     for node, _, value in each("ready"):
@@ -125,7 +121,7 @@ def _pods(parts: Parts) -> dict[Ref, list[PodGroup]]:
     for group, _, value in each("unschedulable"):
         group.unschedulable = int(value)
     for group, labels, value in each("size"):
-        group.size[labels["resource"]] = _amount(labels["resource"], value)
+        group.size[labels["resource"]] = from_metric(labels["resource"], value)
     for group, _, value in each("created"):
         group.newest_created = value
     return _by_workload({Ref(*owner): group for owner, group in groups.items()}, parts)
@@ -157,5 +153,5 @@ def usage_from(parts: Parts, nodes: set[str]) -> Usage:
             names = labels.get("node"), host, hostnames.get(instance), addresses.get(host)
             node = next((name for name in names if name in nodes), None)
             if node and _all_usable([value]):
-                usage[node][resource] = _amount(resource, value)
+                usage[node][resource] = from_metric(resource, value)
     return {node: amounts for node, amounts in usage.items() if len(amounts) == 2}

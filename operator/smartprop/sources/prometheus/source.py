@@ -9,13 +9,12 @@ import msgspec
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member
-from smartprop.sources.prometheus.client import Answer, Client, QueryError
+from smartprop.sources.prometheus.client import PARTIAL, Answer, Client, QueryError
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.queries import USAGE_METRICS, Queries
 from smartprop.sources.prometheus.series import Usage, member_from, parts_from, usage_from
 from smartprop.sources.readings import Measured, Readings, node_names
 
-_PARTIAL = "Prometheus warned that its answer is partial"
 _UNUSUAL = (KeyError, ValueError, TypeError)
 # Answers grow with the fleet, so one with more nodes than this is asked that much less often.
 _NODES_AT_FULL_RATE, _MOST_SLOWED = 2000, 6
@@ -30,10 +29,6 @@ class PrometheusSource:
         self._usage: dict[str, Measured] = {}
         self._usage_due = 0.0
         self._measured_nodes: dict[str, set[str]] = {}
-
-    def read(self, clusters: Mapping[str, Cluster], bindings: Collection[Binding] = ()) -> dict[str, Member]:
-        """The members as Prometheus alone shows them."""
-        return {name: readings.member for name, readings in self.survey(clusters, bindings, {}, ()).items()}
 
     def survey(
         self,
@@ -80,7 +75,7 @@ class PrometheusSource:
                 members[name] = Member(problem=members[name].problem + where)
         # A warning is explained by a cluster that is missing. Otherwise it could be about any of them.
         if answer.partial and not any(member.problem for member in members.values()):
-            raise QueryError(_PARTIAL)
+            raise QueryError(PARTIAL)
         return members
 
     def _by_cluster(self, answer: Answer[msgspec.Raw]) -> dict[str, list[msgspec.Raw]]:
