@@ -21,11 +21,11 @@ from smartprop.sources.prometheus.history_query import hourly_use
 from smartprop.sources.prometheus.queries import PART
 from tests.shared import shared
 
-HOUR, SCRAPE = 3600, 120
+DAY, HOUR, SCRAPE = 86400, 3600, 120
 
 
-def hours_ago(first, last=0):
-    now = int(time.time()) - 600
+def hours_ago(first, last=0, now=None):
+    now = now or int(time.time()) - 600
     return range(now - first * HOUR, now - last * HOUR + 1, SCRAPE)
 
 
@@ -59,7 +59,9 @@ def busy_by_day(at):
 
 
 def test_history_gives_one_replicas_use_across_rollouts_clusters_and_scrapers(tmp_path):
-    days, first, second = hours_ago(50), hours_ago(50, 20), hours_ago(20)
+    # A fixed time of day, since a day that is seen in part widens the margin.
+    now = (int(time.time()) // DAY - 1) * DAY + 600
+    days, first, second = hours_ago(48, 0, now), hours_ago(48, 20, now), hours_ago(20, 0, now)
     on_host = {"cluster": "member1", "namespace": "shop", "pod": "db-0", "host_network": "true"}
     history = [
         *pod_history("shop", "my-web-aaa-1", "my-web-aaa", first, busy_by_day),
@@ -70,16 +72,17 @@ def test_history_gives_one_replicas_use_across_rollouts_clusters_and_scrapers(tm
         *pod_history("shop", "db-1", "db", days, 0.75, "StatefulSet"),
         *(gauge("kube_pod_info", on_host | {"pod": pod}, days, 1) for pod in ("db-0", "db-1")),
         *pod_history("shop", "db-0", "db", days, 9, "StatefulSet", cluster="no-member"),
-        *pod_history("shop", "young-ccc-1", "young-ccc", hours_ago(10), 1),
+        *pod_history("shop", "young-ccc-1", "young-ccc", hours_ago(10, 0, now), 1),
     ]
     with BackfilledPrometheus(tmp_path, [], history) as prometheus:
         cache = History([Endpoint(url=prometheus.url)], days=3)
-        learned = cache.refresh(time.time(), clusters=["member1", "member-2.eu"])
+        learned = cache.refresh(now, clusters=["member1", "member-2.eu"])
 
     web, db = Ref("shop", "Deployment", "my-web"), Ref("shop", "StatefulSet", "db")
     assert learned.complete and set(learned.profiles) == {web, db}
     cpu, *rest = learned.profiles[web].hourly
-    assert cpu == pytest.approx([1000 * busy_by_day(hour * HOUR) for hour in range(24)], rel=0.15)
+    # Before Prometheus 3 an hour includes the last sample of the hour before.
+    assert cpu == pytest.approx([1000 * busy_by_day(hour * HOUR) for hour in range(24)], rel=0.16)
     assert np.mean(rest, axis=1) == pytest.approx([2**28, 20e6, 3e6], rel=0.03)
     expected = [500, 2**28, 20e6, np.nan]
     assert learned.profiles[db].hourly.max(axis=1) == pytest.approx(expected, rel=0.03, nan_ok=True)

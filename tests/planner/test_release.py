@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 
+from smartprop.agent.ask import Ask
 from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
 from smartprop.fleet.usage import Profile, Usage
 from smartprop.planner.promises import Arrival
-from smartprop.planner.release import safe_to_release
+from smartprop.planner.release import safe_to_release, turns_to_release
 from smartprop.simulator.scheduler import bind
+from tests.simulator.builders import fleet, pod
 
 
 class NoResidents:
@@ -27,3 +29,15 @@ def test_a_burst_goes_in_turns_only_if_another_order_would_crowd_a_node(disk, al
         planned.append(Arrival(demand, np.array([1]), bind(nodes, demand, np.array([1]))))
         nodes = nodes.with_pods(demand, planned[-1].per_node)
     assert (safe_to_release([], planned, start) == 4) == all_at_once
+
+
+@pytest.mark.parametrize(("spare_nodes", "going"), [(0, [0]), (3, [1, 2])])
+def test_a_workload_that_could_be_crowded_out_goes_first_unless_it_has_ample_room_elsewhere(
+    spare_nodes, going
+):
+    start = nodes = fleet({"a": [(4000, 4000), (2000, 2000)], "b": [(4000, 4000)] * spare_nodes})
+    planned, asks = [], [Ask(pod(size, size), 1) for size in (4000, 1000, 1000)]
+    for ask in asks:
+        planned.append(Arrival(ask.demand, np.array([1, 0]), bind(nodes, ask.demand, np.array([1, 0]))))
+        nodes = nodes.with_pods(ask.demand, planned[-1].per_node)
+    assert sorted(turns_to_release([], planned, asks, start)) == going

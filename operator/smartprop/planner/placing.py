@@ -1,6 +1,7 @@
 """Order and choose: finds nodes for new replicas, and for those that cannot start where they are."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from smartprop.agent.ask import Ask
@@ -15,7 +16,7 @@ from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
 from smartprop.planner.promises import Arrival, counted_twice
 from smartprop.planner.redirects import redirect
-from smartprop.planner.release import safe_to_release
+from smartprop.planner.release import turns_to_release
 from smartprop.planner.room import room_by_name, without
 from smartprop.planner.spill import spill, spill_whole
 from smartprop.planner.spreading import may_join
@@ -39,11 +40,14 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
     needs = [
         need for case in cases if not _still_waits(case, under_way, cycle) and (need := _need_of(case, cycle))
     ]
-    planned = _plan_together(needs, cycle)
+    asks = {need: need.ask(cycle) for need in needs}
+    planned = _plan_together(asks, cycle)
     arrivals = list(planned.values())
-    released = (
-        len(arrivals) if under_way is None else safe_to_release([*under_way.values()], arrivals, cycle.nodes)
-    )
+    released: Collection[int] = range(len(arrivals))
+    if under_way is not None and arrivals:
+        released = turns_to_release(
+            [*under_way.values()], arrivals, [asks[need] for need in planned], cycle.nodes
+        )
     for turn, need in enumerate([*planned, *(need for need in needs if need not in planned)]):
         case, arrival = need.case, planned.get(need)
         case.turn = turn
@@ -54,7 +58,7 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
             redirect(case, found, cycle)
         elif found.total() < need.count and counted_twice(need.caps, cycle):
             case.report(Reason.WaitingForTurn, "waits for Karmada's summaries to show recent placements.")
-        elif turn < released or not arrival:
+        elif turn in released or not arrival:
             _start(need, found, cycle)
             if arrival and under_way is not None:
                 under_way[case.presence.ref] = arrival
@@ -62,9 +66,8 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
             _wait(case, frozenset() if released else frozenset(under_way or ()), cycle)
 
 
-def _plan_together(needs: list[_Need], cycle: Cycle) -> dict[_Need, Arrival]:
+def _plan_together(asks: dict[_Need, Ask], cycle: Cycle) -> dict[_Need, Arrival]:
     """In the order of release. Those that fit nowhere are left out: they would be searched every cycle."""
-    asks = {need: need.ask(cycle) for need in needs}
     leaders = leaders_of(list(asks.values()))
     hopeful = [
         need
