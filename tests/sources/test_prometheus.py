@@ -115,7 +115,7 @@ def test_no_pod_series_is_a_gap_where_karmada_counts_pods(server):
 def bindings(count):
     targets = [{"name": "a", "replicas": 1}]
     return [
-        Binding(name=f"app{n}", kind="Deployment", resource_name=f"app{n}", targets=targets)
+        Binding(name=f"app{n}", kind="Deployment", resource_name=f"app{n}", split=targets)
         for n in range(count)
     ]
 

@@ -15,6 +15,7 @@ from smartprop.agent.followers import Leaders, behind_leaders, leaders_of
 from smartprop.agent.mask import limits
 from smartprop.agent.objectives import Objective, objective_of
 from smartprop.agent.table import Table
+from smartprop.fleet.arrays import narrowed
 from smartprop.fleet.load import totals
 from smartprop.fleet.nodes import PODS, Bools, Floats, Ints, Nodes
 from smartprop.simulator.scheduler import bind
@@ -158,14 +159,9 @@ def _draft(
         objective = objective_of(ask.costs)
         costs = objective.steered(ask.costs, emphasis, (variants[objective] if variants else objective).term)
         counts = choose(replace(nodes, excess=nodes.excess + expected), ask, burst.table, costs)
-        plan.append(Planned(index, counts, _narrowed(bind(nodes, ask.demand, counts))))
+        plan.append(Planned(index, counts, narrowed(bind(nodes, ask.demand, counts))))
         nodes = nodes.with_pods(ask.demand, plan[-1].per_node)
     return _Draft(burst, hardness, plan, nodes)
-
-
-def _narrowed(per_node: Ints) -> Ints:
-    """A plan holds one for every workload, and a byte a node is nearly always enough."""
-    return per_node.astype(np.min_scalar_type(-1 - per_node.max(initial=0)))
 
 
 def _load(nodes: Nodes, ask: Ask, placement: Planned) -> Floats:

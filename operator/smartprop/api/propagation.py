@@ -3,9 +3,9 @@
 import hashlib
 import json
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, BeforeValidator, Field
 
 from smartprop.api.memory import ANNOTATION, Memory, Split
 from smartprop.api.policy import KIND, Object
@@ -62,7 +62,9 @@ class Owner(Foreign):
 class _Manager(Foreign):
     manager: str = ""
     operation: str = ""
-    spec: Json | None = Field(None, validation_alias=AliasPath("fieldsV1", "f:spec"))
+    sets_spec: Annotated[bool, BeforeValidator(bool)] = Field(
+        False, validation_alias=AliasPath("fieldsV1", "f:spec")
+    )
 
 
 class Propagation(Object):
@@ -82,7 +84,8 @@ class Propagation(Object):
     @property
     def edited_by_others(self) -> bool:
         return any(
-            entry.spec and (entry.manager, entry.operation) != (MANAGER, "Apply") for entry in self.managers
+            entry.sets_spec and (entry.manager, entry.operation) != (MANAGER, "Apply")
+            for entry in self.managers
         )
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self, cast
 
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, GetJsonSchemaHandler
@@ -13,10 +14,17 @@ MAX_INT32 = 2**31 - 1
 REFUSED = "A field of PropagationPolicy that is refused."
 
 
+_shared = lru_cache(maxsize=4096)(set[str])
+
+
 class Model(BaseModel):
     """A part of our own resource. Unknown fields are errors."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True, extra="forbid")
+
+    def model_post_init(self, context: Any) -> None:
+        """A set of field names for each instance would take a quarter of a large control plane's memory."""
+        object.__setattr__(self, "__pydantic_fields_set__", _shared(frozenset(self.model_fields_set)))
 
     def to_json(self) -> Json:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -106,7 +106,8 @@ class Loop:
         for case in decided.cases:
             presence = case.presence
             clusters = presence.counts if case.policy.spec.rebalance.enabled else presence.blocked
-            self._feed.confirm_after(clusters, presence.memory.written_at)
+            if clusters:
+                self._feed.confirm_after(clusters, presence.memory.written_at)
 
     def _beat(self) -> int | None:
         self.heartbeat = time.monotonic()

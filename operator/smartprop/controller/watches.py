@@ -26,6 +26,13 @@ _BY_PLURAL = {kind.plural: kind for kind in WATCHED}
 _NOTHING = {"fieldSelector": "metadata.name=-"}
 
 
+class _NoDiffBase(kopf.AnnotationsDiffBaseStorage):
+    """We handle raw events, so Kopf need not copy each object to see what changed."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+
 class Watches:
     def __init__(self, kubeconfig: Path, store: Store, on_gap: Callable[[Kind], None]) -> None:
         self._kubeconfig, self._store, self._on_gap = kubeconfig, store, on_gap
@@ -77,6 +84,7 @@ class Watches:
         settings.watching.reconnect_backoff = 1
         # Never added, but Kopf would strip its default one from other operators' objects.
         settings.persistence.finalizer = "smartprop.io/unused"
+        settings.persistence.diffbase_storage = _NoDiffBase()
         kopf.on.login(registry=registry)(self._login)
         for kind in WATCHED:
             kopf.on.event(kind.api_version, kind.plural, id=kind.plural, param=kind, registry=registry)(

@@ -68,6 +68,11 @@ def before_in_group(group: Ints, values: Ints) -> Ints:
     return before
 
 
+def narrowed(per_node: Ints) -> Ints:
+    """A cycle holds one for every workload, and a byte a node is nearly always enough."""
+    return per_node.astype(np.min_scalar_type(-1 - per_node.max(initial=0)))
+
+
 def joined(parts: Iterable[Ints]) -> Ints:
     return np.concatenate([np.zeros(0, np.int64), *parts])
 

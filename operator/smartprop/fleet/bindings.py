@@ -1,9 +1,9 @@
 """Karmada's ResourceBinding: the split in force, and what each member reports."""
 
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasPath, Field, model_validator
+from pydantic import AliasPath, BeforeValidator, Field, TypeAdapter, model_validator
 
 from smartprop.api.memory import Split
 from smartprop.api.policy import Object
@@ -55,11 +55,28 @@ class _Target(Foreign):
     replicas: int = 0
 
 
+def _split_of(targets: object) -> Split:
+    return {target.name: target.replicas for target in _TARGETS.validate_python(targets) if target.replicas}
+
+
+def _scheduling_error(conditions: object) -> str:
+    entries = _CONDITIONS.validate_python(conditions)
+    failed = (
+        entry for entry in entries if (entry.get("type"), entry.get("status")) == ("Scheduled", "False")
+    )
+    return next((entry.get("message", "") for entry in failed), "")
+
+
+_TARGETS, _CONDITIONS = TypeAdapter(list[_Target]), TypeAdapter(list[Json])
+
+
 class Binding(Object):
     kind: str = Field(validation_alias=AliasPath("spec", "resource", "kind"))
     resource_name: str = Field(validation_alias=AliasPath("spec", "resource", "name"))
     resource_uid: str = Field("", validation_alias=AliasPath("spec", "resource", "uid"))
-    targets: list[_Target] = Field([], validation_alias=AliasPath("spec", "clusters"))
+    split: Annotated[Split, BeforeValidator(_split_of)] = Field(
+        {}, validation_alias=AliasPath("spec", "clusters")
+    )
     placement: Json = Field({}, validation_alias=AliasPath("spec", "placement"))
     suspended: bool = Field(False, validation_alias=AliasPath("spec", "suspension", "dispatching"))
     held: list[str] = Field(
@@ -67,7 +84,9 @@ class Binding(Object):
     )
     evictions: list[Json] = Field([], validation_alias=AliasPath("spec", "gracefulEvictionTasks"))
     statuses: list[Report] = Field([], validation_alias=AliasPath("status", "aggregatedStatus"))
-    conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))
+    scheduling_error: Annotated[str, BeforeValidator(_scheduling_error)] = Field(
+        "", validation_alias=AliasPath("status", "conditions")
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -81,10 +100,6 @@ class Binding(Object):
     @cached_property
     def ref(self) -> Ref:
         return Ref(self.namespace, self.kind, self.resource_name)
-
-    @cached_property
-    def split(self) -> Split:
-        return {target.name: target.replicas for target in self.targets if target.replicas}
 
     @cached_property
     def reports(self) -> dict[str, Report]:
@@ -110,10 +125,3 @@ class Binding(Object):
     @cached_property
     def evicting(self) -> set[str]:
         return {task["fromCluster"] for task in self.evictions}
-
-    @property
-    def scheduling_error(self) -> str:
-        failed = (
-            entry for entry in self.conditions if (entry["type"], entry["status"]) == ("Scheduled", "False")
-        )
-        return next((entry.get("message", "") for entry in failed), "")

@@ -63,7 +63,7 @@ class Layout:
         return np.array([counts.get(name, 0) for name in self.members], dtype=np.int64)
 
     def by_name(self, counts: Ints | Floats) -> dict[str, int]:
-        return {self.nodes.clusters[index]: int(counts[index]) for index in np.flatnonzero(counts)}
+        return {name: int(count) for name, count in zip(self.members, counts.tolist(), strict=True) if count}
 
     def places(self, cluster: str, by_node: Counter[str]) -> list[int]:
         """For each pod, its node's place among all nodes."""

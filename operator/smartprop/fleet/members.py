@@ -29,7 +29,7 @@ class Node:
         return self.ready and not self.cordoned
 
 
-@dataclass
+@dataclass(slots=True)
 class PodGroup:
     """The unfinished pods of one ReplicaSet, StatefulSet or Job."""
 

@@ -30,11 +30,13 @@ def parse_quantity(text: str) -> Decimal:
     return Decimal(number).scaleb(int(exponent or 0)) * _SUFFIXES[suffix or ""]
 
 
+@lru_cache(maxsize=4096)
 def metric_name(name: str) -> str:
     """A name as kube-state-metrics spells it, which is the one spelling that every source can give."""
     return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
+@lru_cache(maxsize=4096)
 def in_whole_units(name: str, value: Decimal) -> float:
     return float(math.ceil(value * 1000 if name in ("cpu", "requests.cpu", "limits.cpu") else value))
 

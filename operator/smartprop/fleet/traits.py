@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 Labels = frozenset[tuple[str, str]]
@@ -99,6 +99,7 @@ class Traits(NamedTuple):
     def clashes(self, other: "Traits") -> bool:
         return any(port.clashes(taken) for port in self.ports for taken in other.ports)
 
+    @lru_cache(maxsize=16384)  # noqa: B019 - A workload's clusters share one copy.
     def as_newest(self, kind: str, name: str) -> "Traits":
         """Only a member knows a template's hash, so the newest revision goes by the workload's name."""
         key, labels = REVISION_LABELS.get(kind), dict(self.labels)

@@ -1,5 +1,9 @@
 """Bounds: which assigned replicas cannot start."""
 
+from collections.abc import Callable
+from functools import cache
+
+from smartprop.api.memory import Split
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.presence import Presence
 from smartprop.planner.room import least_demand_of, room_by_name
@@ -11,11 +15,13 @@ LONG_PATIENCE = 90
 
 
 def find_blocked(presence: Presence, cycle: Cycle) -> None:
+    likely = cache(lambda: room_by_name(cycle.soon, cycle.layout, cycle.demand(presence)))
+    most = cache(lambda: room_by_name(cycle.soon, cycle.layout, least_demand_of(presence, cycle.layout)))
     for cluster, count in presence.counts.items():
         waiting = count - presence.floor(cluster)
         if waiting <= 0 or not cycle.sees(cluster) or presence.report(cluster).rolling:
             continue
-        no_room = min(_lacking_room(presence, cluster, cycle), waiting)
+        no_room = min(_lacking_room(presence, cluster, likely, most), waiting)
         failing = min(_failing(presence, cluster), waiting)
         if (failing > no_room and _out_of_patience(presence, cluster, cycle)) or (
             failing and no_room and _fails_to_grow(presence, cluster, cycle)
@@ -25,17 +31,16 @@ def find_blocked(presence: Presence, cycle: Cycle) -> None:
             presence.blocked[cluster] = no_room
 
 
-def _lacking_room(presence: Presence, cluster: str, cycle: Cycle) -> int:
+def _lacking_room(
+    presence: Presence, cluster: str, likely: Callable[[], Split], most: Callable[[], Split]
+) -> int:
     """Counted as if this workload went first, since the member binds pods in its own order."""
-    to_come = presence.counts[cluster] - presence.bound(cluster)
     # `soon` leaves out all pods of a workload that has some terminating, though only those will go.
-    returning = presence.bound(cluster) if presence.terminating(cluster) else 0
-    likely = room_by_name(cycle.soon, cycle.layout, cycle.demand(presence)).get(cluster, 0) - returning
-    shown = min(to_come - likely, _failing(presence, cluster))
-    if presence.pod_overridden:
-        return max(shown, 0)
-    most = room_by_name(cycle.soon, cycle.layout, least_demand_of(presence, cycle.layout)).get(cluster, 0)
-    return max(shown, to_come - (most - returning), 0)
+    needed = presence.counts[cluster] - (0 if presence.terminating(cluster) else presence.bound(cluster))
+    failing = _failing(presence, cluster)
+    shown = failing and min(needed - likely().get(cluster, 0), failing)
+    certain = 0 if presence.pod_overridden else needed - most().get(cluster, 0)
+    return max(shown, certain, 0)
 
 
 def _failing(presence: Presence, cluster: str) -> int:

@@ -33,10 +33,11 @@ class Profiles:
         self._bandwidth = np.array(
             [[self._bandwidth_of(name, key) for name in layout.members] for key in BANDWIDTHS]
         )
-        for ref in policies.keys() & snapshot.workloads.keys():
-            cpu = snapshot.workloads[ref].pod.size.get("cpu", 0)
-            for figures in filter(None, (self._remembered(ref), policies[ref].spec.profile)):
-                self._profiles[ref] = from_declared(figures, self.of(ref), cpu, self._largest_node)
+        for ref, policy in policies.items():
+            for figures in (self._remembered(ref), policy.spec.profile):
+                if figures and (workload := snapshot.workloads.get(ref)):
+                    cpu = workload.pod.size.get("cpu", 0)
+                    self._profiles[ref] = from_declared(figures, self.of(ref), cpu, self._largest_node)
 
     @cached_property
     def _largest_node(self) -> tuple[float, ...]:

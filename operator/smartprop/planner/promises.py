@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from smartprop.api.memory import Split
+from smartprop.fleet.arrays import narrowed
 from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.fleet.quantity import largest
 from smartprop.fleet.workloads import Ref
@@ -52,7 +53,7 @@ def keep_promises(cycle: Cycle) -> Promises:
         growing = promises.growing[presence.ref] = cycle.growth.take(presence, unmet)
         promises.unmet[presence.ref] = Counter(unmet) - Counter(growing)
         if _is_under_way(presence, cycle):
-            promises.under_way[presence.ref] = Arrival(demand, counts, per_node)
+            promises.under_way[presence.ref] = Arrival(demand, counts, narrowed(per_node))
     return promises
 
 

@@ -22,7 +22,8 @@ from smartprop.planner.presence import Pods, Presence
 def layout_of(members: Mapping[str, Member], presences: list[Presence]) -> Layout:
     resources = {name for presence in presences for name in presence.workload.pod.size}
     layout = Layout(members, resources, [Known(presence.workload, presence.pods) for presence in presences])
-    _count_pod_level_requests(presences, layout)
+    if any(member.occupants is None for member in members.values()):
+        _count_pod_level_requests(presences, layout)
     return layout
 
 

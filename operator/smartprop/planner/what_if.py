@@ -56,7 +56,7 @@ def scale(ref: Ref, replicas: int, snapshot: Snapshot) -> None:
     split = divide(replicas, binding.weights or binding.split, workload.uid)
     if binding.duplicated:
         split = dict.fromkeys(binding.split, replicas)
-    snapshot.including([binding.changed(targets=_binding(workload, split, {}).targets)])
+    snapshot.including([binding.changed(split=_binding(workload, split, {}).split)])
     # The added replicas come last, and find what room the others leave.
     _amend_memory(ref, snapshot, written_at=snapshot.now + 1)
     snapshot.members = {

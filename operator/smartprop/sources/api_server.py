@@ -7,6 +7,8 @@ from asyncio.sslproto import SSLProtocol
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
@@ -44,6 +46,9 @@ async def load_configuration(kubeconfig: Path, context: str | None = None) -> An
         which = f"context {context}" if context else "current-context"
         cause = f"check its syntax, its {which} and the files that it names"
         raise unusable(kubeconfig, cause) from None
+    server = urlsplit(configuration.host)
+    if not (configuration.proxy or proxy_bypass(server.netloc)):
+        configuration.proxy = getproxies().get(server.scheme)
     return configuration
 
 
@@ -124,7 +129,8 @@ class ApiServer:
         configuration = await load_configuration(self._kubeconfig, self._context)
         # Each watch holds a connection, and a full buffer for each would add up over a fleet.
         configuration.connection_pool_maxsize = 0
-        configuration.client_session_kwargs = {"read_bufsize": 2**16}
+        # With trust_env, aiohttp would read the environment and ~/.netrc in a thread for every request.
+        configuration.client_session_kwargs = {"read_bufsize": 2**16, "trust_env": False}
         try:
             return client.ApiClient(configuration)
         except OSError:

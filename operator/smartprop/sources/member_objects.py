@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from sys import intern
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import msgspec
 from pydantic import AliasPath, Field
@@ -35,6 +36,19 @@ class NamespaceRecord(NamedTuple):
 
 
 Record = NodeRecord | PodRecord | Quota | LimitRange | NamespaceRecord | RuntimeClass
+
+
+class _NodeStatus(TypedDict, total=False):
+    allocatable: Any
+    conditions: Any
+
+
+class _NodeParts(TypedDict, total=False):
+    """The decoder skips the rest, such as the list of images."""
+
+    metadata: Any
+    spec: Any
+    status: _NodeStatus
 
 
 class _Node(Object):
@@ -75,7 +89,9 @@ class _LimitRange(Object):
 def _parse_node(raw: Json) -> NodeRecord:
     node = _Node.model_validate(raw, by_name=False)
     ready = not denies(msgspec.convert(node.conditions, list[Condition]), "Ready")
-    return NodeRecord(node.name, node.allocatable, ready, node.cordoned, node.taints, node.labels)
+    # Most nodes repeat each other's words.
+    labels = {intern(key): intern(value) for key, value in node.labels.items()}
+    return NodeRecord(intern(node.name), node.allocatable, ready, node.cordoned, node.taints, labels)
 
 
 def _parse_quota(raw: Json) -> Quota:
@@ -120,7 +136,7 @@ class MemberKind:
 
 
 MEMBER_KINDS = (
-    MemberKind("Node", "/api/v1/nodes", _parse_node),
+    MemberKind("Node", "/api/v1/nodes", _parse_node, _NodeParts),
     MemberKind("Pod", "/api/v1/pods", pod_record, Pod),
     MemberKind("ResourceQuota", "/api/v1/resourcequotas", _parse_quota),
     MemberKind("LimitRange", "/api/v1/limitranges", _parse_limit_range),
@@ -217,7 +233,10 @@ def _by_workload(batches: list[_Batch]) -> dict[Ref, list[PodGroup]]:
         group = groups[likeness.owner].setdefault(likeness.revision, PodGroup(likeness.size))
         if group.size != likeness.size:
             group.size = largest(group.size, likeness.size)
-        group.traits, group.bill = traits._replace(terminating=False), likeness.bill
+        group.traits, group.bill = (
+            traits._replace(terminating=False) if traits.terminating else traits,
+            likeness.bill,
+        )
         group.newest_created = _newest(pods)
         (group.terminating if traits.terminating else group.bound).update(nodes)
         group.unschedulable += sum(pod.unschedulable for pod in pods)
