@@ -1,7 +1,7 @@
 """Consolidate at 50% load: against karmada-aggregated, and on small fleets against an exact solver.
 
-    python benchmarks/consolidate.py aggregated --seeds 1000 1005
-    python benchmarks/consolidate.py exact --seeds 1000 1030
+    python -m benchmarks.consolidate aggregated --seeds 1000 1005
+    python -m benchmarks.consolidate exact --seeds 1000 1030
 
 Its weights were tuned on seeds below 1000.
 """

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scenarios_generate import pick, rows
 
+from benchmarks.scenarios_generate import pick, rows
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.members import Member, Node
 from smartprop.fleet.pods import PodSpec

@@ -6,14 +6,11 @@ With KARMADA_BIN and KARMADA_SRC set, the real karmada-scheduler is timed on the
 import gc
 import random
 import sys
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 from statistics import median
 
 from benchmarks.karmada_decisions import karmada_milliseconds
 from benchmarks.matching import timed
-from benchmarks.scale import command_seconds, write_inputs
 from e2e.testbed import deployment
 from e2e.testbed.karmada import release
 from smartprop.agent.ask import Ask
@@ -119,12 +116,6 @@ def decision_milliseconds(snapshot, replicas=None, decisions=DECISIONS):
     return median(first), median(later)
 
 
-def plan_seconds():
-    with tempfile.TemporaryDirectory() as folder:
-        manifests, dumps = write_inputs(Path(folder), 3, 10, 10)
-        return command_seconds("plan", "-f", manifests, *(f"--cluster={item}" for item in dumps))
-
-
 def row(case, figure):
     print(f"| {case} | {figure} |", flush=True)
 
@@ -163,7 +154,9 @@ def targets():
         one_decision(100, 12_500, rules, karmada)
     one_decision(10, 500, NODE_RULES)
     burst(1000, 12_500, POD_RULES)
-    row("`smartprop plan`, 3 clusters, 30 nodes, 10 workloads, wall time", f"{plan_seconds():.1f} s")
+    for clusters, nodes in ((10, 500), (100, 12_500)):
+        spent = timed(trained, fleet(clusters, nodes, DECISIONS, NODE_RULES))[1]
+        row(f"Training, {clusters} clusters, {nodes:,} nodes", f"{spent / 1000:.1f} s")
     huge_decision(1000, 500_000)
 
 
@@ -173,7 +166,7 @@ def growth():
         one_decision(100, nodes, NODE_RULES)
     for replicas, nodes in ((1000, 50_000), (1000, 500_000), (10_000, 500_000)):
         huge_decision(replicas, nodes)
-    for workloads in (1000, 10_000):
+    for workloads in (100, 1000, 10_000):
         burst(workloads, 12_500, POD_RULES)
     for workloads in (500, 5000):
         experience(workloads)

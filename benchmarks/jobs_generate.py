@@ -1,6 +1,6 @@
 """Writes scenarios of Jobs for `smartprop simulate`, from the Azure 2017 and Alibaba 2023 traces.
 
-    python benchmarks/jobs_generate.py OUT
+    python -m benchmarks.jobs_generate OUT
 
 A scenario's history is the first half of a trace, and its Jobs are the second half. With --tuning both come
 from the first half. The traces are read in place; docs/jobs-results.md credits them.
@@ -14,7 +14,8 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from scenarios_generate import (
+
+from benchmarks.scenarios_generate import (
     DATA,
     MOST_REPLICAS,
     SIZE_FIELDS,

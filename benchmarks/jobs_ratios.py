@@ -1,6 +1,6 @@
 """Turns the JSON of `smartprop simulate` on scenarios of Jobs into the tables of docs/jobs-results.md.
 
-smartprop simulate jobs/*.json --strategy all -o json | python benchmarks/jobs_ratios.py
+smartprop simulate jobs/*.json --strategy all -o json | python -m benchmarks.jobs_ratios
 """
 
 import json

@@ -1,6 +1,6 @@
 """Times one pass of the queue on a full fleet of 12,500 nodes, in CPU time.
 
-python benchmarks/jobs_speed.py
+python -m benchmarks.jobs_speed
 """
 
 from dataclasses import replace

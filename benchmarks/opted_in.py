@@ -1,7 +1,7 @@
 """Every workload opted in: `agent-rebalance` against karmada-estimator, from `smartprop simulate -o json`.
 
 smartprop simulate FILES --strategy karmada-estimator --strategy agent-rebalance -o json \\
-  | python benchmarks/opted_in.py
+  | python -m benchmarks.opted_in
 """
 
 import json
@@ -9,8 +9,8 @@ import sys
 from collections import defaultdict
 
 import numpy as np
-from scenarios_ratios import BASELINE
 
+from benchmarks.scenarios_ratios import BASELINE
 from smartprop.cli.simulate_report import family_of
 
 OURS = "agent-rebalance"

@@ -1,6 +1,6 @@
 """How soon a mixed CPU-, memory- and I/O-bound batch finishes in the contention model.
 
-    python benchmarks/profiles_batch.py
+    python -m benchmarks.profiles_batch
 
 Seeds below 1000 were used for tuning. docs/profiles.md has the method.
 """
@@ -9,8 +9,8 @@ import argparse
 from dataclasses import replace
 
 import numpy as np
-from profiles_google import with_usage
 
+from benchmarks.profiles_google import with_usage
 from smartprop.agent.ask import Ask
 from smartprop.agent.burst import plan_burst
 from smartprop.agent.costs import COSTS

@@ -1,6 +1,6 @@
 """Overloaded node-time when workloads use what jobs of Google's 2011 trace used.
 
-    python benchmarks/profiles_google.py
+    python -m benchmarks.profiles_google
 
 Days 6 to 10 are judged, each with profiles learned from the days before it. `--tuning` judges days 3 to 5
 on other fleets, and is all that the weights were tuned on. docs/profiles.md has the method and the credit.
@@ -16,8 +16,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from scenarios_generate import DATA, scenario
 
+from benchmarks.scenarios_generate import DATA, scenario
 from smartprop.agent.ask import Ask
 from smartprop.agent.choice import choose
 from smartprop.agent.contest import Contest

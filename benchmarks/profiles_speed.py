@@ -1,4 +1,4 @@
-"""The CPU time that profiles add, by size of fleet: python benchmarks/profiles_speed.py"""
+"""The CPU time that profiles add, by size of fleet: python -m benchmarks.profiles_speed"""
 
 import time
 from dataclasses import replace

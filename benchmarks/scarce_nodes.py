@@ -1,14 +1,14 @@
 """Constrained pods left without a node on Alibaba's 2023 trace. docs/suitability.md gives the method.
 
-python benchmarks/scarce_nodes.py --seeds 1000 1005
+python -m benchmarks.scarce_nodes --seeds 1000 1005
 """
 
 import argparse
 from collections import defaultdict
 
 import numpy as np
-from constrained_fleets import alibaba
 
+from benchmarks.constrained_fleets import alibaba
 from smartprop.agent.ask import Ask
 from smartprop.agent.contest import choosing
 from smartprop.agent.mix import ruled_mix

@@ -1,6 +1,6 @@
 """What bounds the agent: the same table with less weight on balance, and with the choice of nodes.
 
-python benchmarks/scenarios_bounds.py SCENARIO... | python benchmarks/scenarios_ratios.py
+python -m benchmarks.scenarios_bounds SCENARIO... | python -m benchmarks.scenarios_ratios
 """
 
 import json
@@ -9,8 +9,8 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
-from scenarios_ratios import BASELINE, FIGURES
 
+from benchmarks.scenarios_ratios import BASELINE, FIGURES
 from smartprop.agent.contest import Contest, choosing
 from smartprop.agent.costs import COSTS, balance, scarcity
 from smartprop.simulator.replay import replay, score

@@ -1,6 +1,6 @@
 """Writes fresh scenarios for `smartprop simulate`, from public traces and from synthetic families.
 
-    python benchmarks/scenarios_generate.py OUT --seeds 1000 1020
+    python -m benchmarks.scenarios_generate OUT --seeds 1000 1020
 
 The agent was tuned on seeds below 1000 of edge, azure, alibaba-cpu and alibaba-gpu.
 The traces are read in place; docs/results.md credits them.

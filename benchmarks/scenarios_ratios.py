@@ -1,6 +1,6 @@
 """Turns `smartprop simulate -o json` into Markdown tables of ratios to karmada-estimator.
 
-smartprop simulate FILES --strategy all -o json | python benchmarks/scenarios_ratios.py
+smartprop simulate FILES --strategy all -o json | python -m benchmarks.scenarios_ratios
 """
 
 import json

@@ -1,6 +1,6 @@
 """How well suitability is predicted with node labels hidden. docs/suitability.md gives the method.
 
-python benchmarks/suitability.py --seeds 1000 1005
+python -m benchmarks.suitability --seeds 1000 1005
 """
 
 import argparse
@@ -9,8 +9,8 @@ from functools import cache
 from time import process_time
 
 import numpy as np
-from constrained_fleets import alibaba, generated
 
+from benchmarks.constrained_fleets import alibaba, generated
 from smartprop.agent.constraints import constraints_of
 from smartprop.agent.evidence import Evidence
 

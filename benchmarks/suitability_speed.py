@@ -1,6 +1,6 @@
 """CPU time of learned suitability, and of classes with rules, on 100 clusters and 12,500 nodes.
 
-python benchmarks/suitability_speed.py
+python -m benchmarks.suitability_speed
 """
 
 from dataclasses import replace
@@ -8,9 +8,9 @@ from statistics import median
 from time import process_time
 
 import numpy as np
-from constrained_fleets import CLUSTERS, GPU, alibaba, generated
-from suitability import learn
 
+from benchmarks.constrained_fleets import CLUSTERS, GPU, alibaba, generated
+from benchmarks.suitability import learn
 from smartprop.agent.ask import Ask
 from smartprop.agent.choice import choose
 from smartprop.agent.constraints import constraints_of

@@ -663,7 +663,7 @@ spec:
                     maximum: 100
                     type: number
                     minimum: 0
-                    default: 2
+                    default: 1
                   stableSeconds:
                     description: How long a gain must last, and a cluster be Ready, before replicas move.
                     maximum: 2147483647

@@ -74,7 +74,7 @@ def test_a_hot_workload_among_cool_ones_comes_to_rest_near_the_balance():
     for name in "ab":
         world.deploy(f"cool-{name}", 4, cpu=8, placement=only(name))
     world.run(5).policy("hot", **QUICK)
-    assert 3 <= world.run(200, every=10).ready("hot")["a"] <= 5
+    assert world.run(800, every=10).ready("hot") == {"a": 4, "b": 4}
     world.writes.clear()
     assert world.run(1000, every=50).writes == []
 

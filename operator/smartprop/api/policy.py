@@ -62,7 +62,7 @@ class Rebalance(Model):
 
     enabled: bool = Field(False, description="Whether to rebalance.")
     min_gain_points: float = Field(
-        2,
+        1,
         gt=0,
         le=100,
         description="The least gain in the objective, in percentage points, worth a set of moves.",

@@ -12,7 +12,7 @@ _PAUSE, _LONGEST_PAUSE = 2, 60
 # The share of a core that planning may take for members' news, and when there is nothing to do.
 _BUSY_DUTY, _IDLE_DUTY = 0.25, 0.005
 # A lone workload waits the first of these for company; a burst is gathered while it keeps coming.
-_FIRST_GAP, _BURST_GAP, _LONGEST_GATHERING = 0.05, 0.3, 3
+_FIRST_GAP, _BURST_GAP, _LONGEST_GATHERING = 0.02, 0.3, 3
 
 
 class Pace:

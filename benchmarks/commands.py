@@ -1,11 +1,13 @@
-"""CPU time and peak memory of the commands on large files, and on files beyond the limits."""
+"""Time and peak memory of the commands, on small files, large ones and those beyond the limits."""
 
 import json
 import os
+import random
 import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import yaml
@@ -37,13 +39,38 @@ def dump(nodes):
     return {"kind": "List", "items": [*(node(f"node-{number}") for number in range(nodes)), *pods]}
 
 
-def deployment(replicas):
-    spec = {"replicas": replicas, "template": {"spec": pod_spec(3)}}
-    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec}
+def deployment(replicas, name="web", size=3):
+    spec = {"replicas": replicas, "template": {"spec": pod_spec(size)}}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+
+
+def deployments(count):
+    return [deployment(1 + number % 9, f"app{number}", number) for number in range(count)]
+
+
+def scenario(clusters, nodes, adds):
+    draw = random.Random(0)
+
+    def size(cores):
+        return {"cpuMilli": int(1000 * cores), "memoryMi": int(1024 * cores * draw.choice([2, 4, 8]))}
+
+    workloads = [
+        size(draw.choice([0.25, 1, 2, 4])) | {"replicas": draw.randint(1, 8)} for _ in range(2 * adds)
+    ]
+    return {
+        "clusters": {f"c{n}": [size(draw.choice([8, 16, 32])) | {"nodes": nodes}] for n in range(clusters)},
+        "history": workloads[:adds],
+        "events": [each | {"add": f"app{number}"} for number, each in enumerate(workloads[adds:])],
+    }
 
 
 def write_files():
     files = {
+        "small.json": json.dumps(dump(10), indent=4),
+        "apps10.json": json.dumps(deployments(10)),
+        "apps1000.json": json.dumps(deployments(1000)),
+        "small-0.json": json.dumps(scenario(5, 20, 100)),
+        "large-0.json": json.dumps(scenario(100, NODES, 1000)),
         "member.json": json.dumps(dump(NODES), indent=4),
         "large.json": json.dumps(dump(10 * NODES), indent=4),
         "large.yaml": yaml.dump(dump(10 * NODES), Dumper=yaml.CSafeDumper),
@@ -59,6 +86,7 @@ def write_files():
 
 
 def measure(title, *arguments):
+    started = time.monotonic()
     process = subprocess.Popen(
         [sys.executable, "-m", "smartprop", *arguments],
         stdout=subprocess.DEVNULL,
@@ -67,14 +95,22 @@ def measure(title, *arguments):
     )
     said = process.stderr.read().decode().strip()[-90:]
     _, status, used = os.wait4(process.pid, 0)
-    seconds, code = used.ru_utime + used.ru_stime, os.waitstatus_to_exitcode(status)
-    print(f"{title:28}{seconds:6.2f} s {used.ru_maxrss / 1024:5.0f} MiB  exit {code}  {said}", flush=True)
+    seconds, code = time.monotonic() - started, os.waitstatus_to_exitcode(status)
+    print(f"{title:34}{seconds:6.2f} s {used.ru_maxrss / 1024:5.0f} MiB  exit {code}  {said}", flush=True)
 
 
 def main():
     fleet = [f"--cluster=c{number}=member.json" for number in range(CLUSTERS)]
+    small = [f"--cluster=c{number}=small.json" for number in range(3)]
     measure("--help", "--help")
     write_files()
+    measure("demo", "demo")
+    measure("plan, small", "plan", "-f", "apps10.json", *small)
+    measure("explain, small", "explain", "-f", "web.json", *small)
+    measure("fleet, small", "fleet", *small)
+    measure("simulate, small", "simulate", "small-0.json")
+    measure("simulate", "simulate", "large-0.json")
+    measure("plan", "plan", "-f", "apps1000.json", "-o", "json", *fleet)
     for name in ("deep.yaml", "aliases.yaml", "huge.yaml"):
         measure(name, "plan", "-f", name, fleet[0])
     for name in ("large.json", "large.yaml"):
