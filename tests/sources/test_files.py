@@ -163,3 +163,9 @@ def test_a_stream_has_the_same_limit(monkeypatch):
     monkeypatch.setattr("smartprop.sources.files.MAX_FILE_BYTES", len(TEXT) - 1)
     assert "standard input: larger than the limit" in smartprop("plan", text=TEXT).stderr
     assert "only once" in smartprop("plan", text=TEXT, fleet=["--cluster=a=-"]).stderr
+
+
+def test_a_miscased_kind_in_a_clusters_file_is_not_skipped(tmp_path):
+    (tmp_path / "core.yaml").write_text("kind: Resourcequota\nmetadata: {name: small}")
+    with pytest.raises(InputError, match="kind must be written ResourceQuota"):
+        read_member("core", [tmp_path / "core.yaml"])

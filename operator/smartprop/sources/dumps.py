@@ -37,16 +37,24 @@ class _Pod(_Owned):
 # No API server has checked a file, so a fault in one is found here, where its field can be named.
 _CHECKS: dict[str, type[Object]] = {"Node": _Node, "Pod": _Owned}
 _PARSERS = {kind.name: kind.parse for kind in MEMBER_KINDS}
+_SPELLINGS = {name.lower(): name for name in _PARSERS}
 
 
 def read_member(cluster: str, paths: Iterable[Path]) -> Member:
     documents = (document for path in paths for document in read_documents(path))
-    records = dict(_keyed(document) for document in documents if document.kind in _PARSERS)
+    records = dict(_keyed(document) for document in documents if _is_read(document))
     if not any(kind == "Node" for kind, _ in records):
         raise InputError(
             f"cluster {cluster}: its files hold no Node; use `kubectl get nodes,pods -A -o yaml`"
         )
     return member_of(filter(None, records.values()), 0, "files")
+
+
+def _is_read(document: Document) -> bool:
+    kind = _SPELLINGS.get(document.kind.lower(), document.kind)
+    if kind != document.kind:
+        raise document.error(f"kind must be written {kind}")
+    return kind in _PARSERS
 
 
 def _keyed(document: Document) -> tuple[tuple[str, tuple[str, str]], Record | None]:
