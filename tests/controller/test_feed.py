@@ -17,6 +17,7 @@ from smartprop.controller.store import Store
 from smartprop.fleet.clusters import ready_cluster
 from smartprop.fleet.members import Member, Node
 from smartprop.sources import member_api
+from smartprop.sources.api_server import load_configuration
 from smartprop.sources.kinds import CLUSTER
 from smartprop.sources.live import Sources
 from smartprop.sources.member_routes import READER, MemberAccess, member_access
@@ -271,3 +272,17 @@ def test_a_bad_member_kubeconfig_is_named(tmp_path, content, renamed, message):
     with pytest.raises(InputError, match=message) as refusal:
         member_access(True, tmp_path / "members", renamed)
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("server", "proxied"), [("127.0.0.2:6443", True), ("127.0.0.1:6443", False), ("[::1]:6443", False)]
+)
+def test_the_proxy_variables_are_read_with_the_kubeconfig(tmp_path, monkeypatch, server, proxied):
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:3128")
+    monkeypatch.setenv("no_proxy", "127.0.0.1,::1")
+    config = {
+        "clusters": [{"name": "it", "cluster": {"server": f"https://{server}"}}],
+        "contexts": [{"name": "it", "context": {"cluster": "it"}}],
+    }
+    (tmp_path / "config").write_text(json.dumps(config))
+    assert bool(asyncio.run(load_configuration(tmp_path / "config", "it")).proxy) == proxied

@@ -3,11 +3,14 @@ import pytest
 
 from smartprop.agent.ask import Ask
 from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.fleet.prices import ANNOTATION
 from smartprop.fleet.usage import Profile, Usage
 from smartprop.planner.promises import Arrival
 from smartprop.planner.release import safe_to_release, turns_to_release
 from smartprop.simulator.scheduler import bind
+from tests.planner.test_making_room import only
 from tests.simulator.builders import fleet, pod
+from tests.world.jobs import JobWorld
 
 
 class NoResidents:
@@ -41,3 +44,34 @@ def test_a_workload_that_could_be_crowded_out_goes_first_unless_it_has_ample_roo
         planned.append(Arrival(ask.demand, np.array([1, 0]), bind(nodes, ask.demand, np.array([1, 0]))))
         nodes = nodes.with_pods(ask.demand, planned[-1].per_node)
     assert sorted(turns_to_release([], planned, asks, start)) == going
+
+
+def priced_fleet():
+    world = JobWorld(e=[], a=[4, 2], b=[4, 4], c=[4, 4], d=[4, 4])
+    world.annotations = {name: {ANNOTATION: f"cpu={1 + rank},memory=0"} for rank, name in enumerate("eabcd")}
+    return world
+
+
+@pytest.mark.parametrize(
+    ("held", "other"),
+    [
+        ({"replicas": 10}, {"cpu": 4, "objective": "Cost", "priority": 10}),
+        ({"replicas": 3, "cpu": 4}, {"placement": only("a")}),
+    ],
+)
+def test_nobody_waits_for_a_workload_that_headroom_holds_back(held, other):
+    world = priced_fleet()
+    world.deploy("held", placement=only("a") | {"headroomPercent": 10}, **held)
+    world.run(5).deploy("other", 1, **other)
+    world.submit("job")
+    world.run(30)
+    assert (sum(world.ready("other").values()), len(world.jobs["job"].runs)) == (1, 1)
+
+
+def test_a_newcomer_waits_for_a_failover_that_it_could_crowd_out():
+    world = priced_fleet()
+    world.add_node("e", 4)
+    world.deploy("big", 1, cpu=4, objective="Cost", priority=10, failoverAfterSeconds=5)
+    world.run(5).set_up("e", False)
+    world.run(4).deploy("small", 1, placement=only("a"))
+    assert (world.run(1).weights("big"), world.condition("small").reason) == ({"a": 1}, "WaitingForTurn")

@@ -139,6 +139,7 @@ CAPPED = """
 import pathlib, resource, sys
 from smartprop.api.errors import InputError
 from smartprop.sources.files import read_yaml
+from smartprop.sources.dumps import read_member
 resource.setrlimit(resource.RLIMIT_DATA, (100 * 2**20,) * 2)
 for name in sys.argv[1:]:
     try:

@@ -93,11 +93,9 @@ class Case:
         presence = self.presence
         if cluster in self.eligibility.closed:
             return self.eligibility.closed[cluster]
-        if (
-            presence.pods
-            and cluster not in presence.pods
-            and not (self.movable or presence.job or presence.counts)
-        ):
+        # A printed plan takes a resized workload for a new one.
+        pinned = cycle.settings.printed and not (self.movable or presence.job or presence.counts)
+        if pinned and cluster not in presence.pods and presence.pods.keys() & self.eligibility.allowed:
             return "without its volumes"
         # Summaries are for a workload that has nowhere else to start.
         if cluster in cycle.doubts and (presence.counts or any(map(cycle.sees, self.eligibility.open))):

@@ -1,7 +1,6 @@
 """Order and choose: finds nodes for new replicas, and for those that cannot start where they are."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from smartprop.agent.ask import Ask
@@ -16,7 +15,7 @@ from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
 from smartprop.planner.promises import Arrival, counted_twice
 from smartprop.planner.redirects import redirect
-from smartprop.planner.release import turns_to_release
+from smartprop.planner.release import safe_to_release, turns_to_release
 from smartprop.planner.room import room_by_name, without
 from smartprop.planner.spill import spill, spill_whole
 from smartprop.planner.spreading import may_join
@@ -42,12 +41,7 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
     ]
     asks = {need: need.ask(cycle) for need in needs}
     planned = _plan_together(asks, cycle)
-    arrivals = list(planned.values())
-    released: Collection[int] = range(len(arrivals))
-    if under_way is not None and arrivals:
-        released = turns_to_release(
-            [*under_way.values()], arrivals, [asks[need] for need in planned], cycle.nodes
-        )
+    waiting = set() if under_way is None else _must_wait(planned, asks, under_way, cycle)
     for turn, need in enumerate([*planned, *(need for need in needs if need not in planned)]):
         case, arrival = need.case, planned.get(need)
         case.turn = turn
@@ -58,12 +52,27 @@ def place(cases: list[Case], under_way: dict[Ref, Arrival] | None, cycle: Cycle)
             redirect(case, found, cycle)
         elif found.total() < need.count and counted_twice(need.caps, cycle):
             case.report(Reason.WaitingForTurn, "waits for Karmada's summaries to show recent placements.")
-        elif turn in released or not arrival:
+        elif need not in waiting:
             _start(need, found, cycle)
             if arrival and under_way is not None:
                 under_way[case.presence.ref] = arrival
         else:
-            _wait(case, frozenset() if released else frozenset(under_way or ()), cycle)
+            _wait(case, frozenset(under_way or ()) if len(waiting) == len(planned) else frozenset(), cycle)
+
+
+def _must_wait(
+    planned: dict[_Need, Arrival], asks: dict[_Need, Ask], under_way: dict[Ref, Arrival], cycle: Cycle
+) -> set[_Need]:
+    """One that headroom holds back never binds, so nobody may wait for it."""
+    racing = [need for need in planned if need.case.presence.counts or not _would_use_headroom(need, cycle)]
+    if not racing:
+        return set()
+    ahead, arrivals = [*under_way.values()], [planned[need] for need in racing]
+    released = turns_to_release(ahead, arrivals, [asks[need] for need in racing], cycle.nodes)
+    # A redirect never waits, so it cannot let others go first.
+    if any(need.case.presence.counts for turn, need in enumerate(racing) if turn not in released):
+        released = range(safe_to_release(ahead, arrivals, cycle.nodes))
+    return {need for turn, need in enumerate(racing) if turn not in released}
 
 
 def _plan_together(asks: dict[_Need, Ask], cycle: Cycle) -> dict[_Need, Arrival]:

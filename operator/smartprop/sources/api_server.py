@@ -47,7 +47,7 @@ async def load_configuration(kubeconfig: Path, context: str | None = None) -> An
         cause = f"check its syntax, its {which} and the files that it names"
         raise unusable(kubeconfig, cause) from None
     server = urlsplit(configuration.host)
-    if not (configuration.proxy or proxy_bypass(server.netloc)):
+    if not (configuration.proxy or proxy_bypass(server.netloc) or proxy_bypass(server.hostname or "")):
         configuration.proxy = getproxies().get(server.scheme)
     return configuration
 
