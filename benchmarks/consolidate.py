@@ -14,9 +14,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import scenarios_generate as generate
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from benchmarks import scenarios_generate as generate
 from smartprop.agent.ask import Ask
 from smartprop.agent.burst import plan_burst
 from smartprop.agent.contest import Contest, choosing

@@ -282,7 +282,9 @@ def test_the_proxy_variables_are_read_with_the_kubeconfig(tmp_path, monkeypatch,
     monkeypatch.setenv("no_proxy", "127.0.0.1,::1")
     config = {
         "clusters": [{"name": "it", "cluster": {"server": f"https://{server}"}}],
-        "contexts": [{"name": "it", "context": {"cluster": "it"}}],
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        "users": [{"name": "it", "user": {"token": "plain"}}],
+        "current-context": "it",
     }
     (tmp_path / "config").write_text(json.dumps(config))
     assert bool(asyncio.run(load_configuration(tmp_path / "config", "it")).proxy) == proxied

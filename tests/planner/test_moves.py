@@ -1,10 +1,15 @@
 """Running replicas that move: a changed policy, and rebalancing."""
 
 import random
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
+from smartprop.api.memory import Step
+from smartprop.fleet.bindings import Report
+from smartprop.planner.availability import ready_loss
+from smartprop.planner.steps import follow_step
 from smartprop.sources.kinds import PROPAGATION, WATCHED
 from tests.world import World
 from tests.world.member import NEVER, Template
@@ -208,3 +213,29 @@ def test_the_way_home_is_forgotten_if_it_would_break_a_minimum():
     world.run(400, every=10).writes.clear()
     assert world.run(200, every=10).writes == []
     assert world.ready("web").keys() == {"a", "b", "c"}
+
+
+def test_ready_pods_of_a_troubled_rollout_are_expected_to_shrink_in_proportion():
+    world = World(a=[8])
+    world.deploy("web", 6)
+    case = world.run(5).plan.cases[0]
+    troubled = Report(cluster_name="a", replicas=8, updated=3, ready=2, available=2, unavailable=6)
+    case.presence.binding = case.presence.binding.changed(statuses=[troubled])
+    assert ready_loss(case, "a", 6, 4, world.plan.cycle) == 1
+
+
+@pytest.mark.parametrize(("ready_in_b", "holds"), [(4, True), (6, False)])
+def test_a_held_step_that_cannot_be_undone_stops_no_pod(ready_in_b, holds):
+    world = World(a=[8], b=[8])
+    world.deploy("web", 7, placement={"maxReplicasPerCluster": 6})
+    case, cycle = world.run(5).plan.cases[0], world.plan.cycle
+    reports = [
+        Report(cluster_name="a", replicas=3, updated=1, ready=2, available=2, unavailable=1),
+        Report(cluster_name="b", replicas=ready_in_b, ready=ready_in_b, available=ready_in_b, unavailable=4),
+    ]
+    case.presence.binding = case.presence.binding.changed(statuses=reports)
+    step = Step(before={"a": 2, "b": 5}, awaits={"b": 7}, held="a")
+    case.split, case.presence.blocked = Counter(a=1, b=6), {"b": 1}
+    case.remember(step=step)
+    follow_step(case, step, cycle)
+    assert (case.memory.step == step) == holds

@@ -165,3 +165,16 @@ def test_a_cluster_with_no_data_keeps_its_share_and_gets_no_more(world):
     world.deploy("new", 4)
     world.run(30)
     assert (world.ready("web")["a"], world.ready("new")) == (2, {"b": 2, "c": 2})
+
+
+def test_displaced_replicas_return_only_when_all_have_room():
+    world = World(a=[4], b=[8])
+    rebalance = {"enabled": True, "stableSeconds": 5, "minGainPoints": 100}
+    world.deploy("web", 6, failoverAfterSeconds=5, rebalance=rebalance)
+    assert world.run(5).ready("web") == {"a": 2, "b": 4}
+    world.set_up("a", False)
+    world.run(20).members["a"].cores = {"a-0": 1}
+    world.set_up("a", True)
+    assert world.run(100, every=5).ready("web") == {"b": 6}
+    world.add_node("a", 1)
+    assert world.run(100, every=5).ready("web") == {"a": 2, "b": 4}

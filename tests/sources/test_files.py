@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from smartprop.api.errors import InputError
+from smartprop.sources.dumps import read_member
 from smartprop.sources.files import MAX_FILE_BYTES
 from smartprop.sources.manifests import read_manifests
 from smartprop.sources.yaml_loader import MAX_DEPTH
@@ -139,7 +140,6 @@ CAPPED = """
 import pathlib, resource, sys
 from smartprop.api.errors import InputError
 from smartprop.sources.files import read_yaml
-from smartprop.sources.dumps import read_member
 resource.setrlimit(resource.RLIMIT_DATA, (100 * 2**20,) * 2)
 for name in sys.argv[1:]:
     try:

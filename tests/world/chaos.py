@@ -130,8 +130,10 @@ class Chaos:
         stopped = running - world.running(app.ref.name)
         case = next(case for case in world.plan.cases if case.presence.ref == app.ref)
         if spec is None or any(item.get("suspension", {}).get("dispatching") for item in (spec, app.spec)):
-            # Under a reservation, only a copy left over from an outage runs. It stays if its cluster is open.
-            leftovers = set() if case.presence.weights else set(case.eligibility.closed)
+            # Under a reservation, only a copy left over from an outage runs. It stays if it is seen and open.
+            leftovers = (
+                set() if case.presence.weights else {*case.eligibility.closed, *world.plan.cycle.doubts}
+            )
             assert {pod.node.partition("-")[0] for pod in stopped} <= leftovers, (
                 "a suspended policy stopped pods"
             )
@@ -151,7 +153,7 @@ class Chaos:
             assert ending_step or case.memory.step, "ready pods were stopped outside a step"
             floor = max(app.replicas - math.ceil(app.replicas / 4), 1)
             # A held step has started its new pods already, and may stop as many old ones.
-            ahead = _size(case) if held else 0
+            ahead = _size(case, world.ready(app.ref.name)) if held else 0
             assert len(world.running(app.ref.name)) >= min(floor, len(running) - ahead), (
                 "the budget was overspent"
             )
@@ -170,6 +172,8 @@ class Chaos:
         assert not any(self._cycle(5) for _ in range(40)), "a quiet fleet caused writes"
 
 
-def _size(case):
+def _size(case, ready):
     step = case.presence.memory.step
+    if step and case.memory.retry_after > case.presence.memory.retry_after:
+        return sum(max(ready.get(name, 0) - step.before.get(name, 0), 0) for name in step.awaits)
     return (Counter(step.before) - Counter(case.presence.counts)).total() if step else 0

@@ -76,9 +76,10 @@ class FakeMember:
             if pod.ref not in self.copies and pod.ref not in self.batch:
                 _stop(pod, now)
         for ref, copy in self.copies.items():
+            # The real controller goes on with a rollout only once its ReplicaSets have followed a scale.
+            self._follow_sizes(ref, copy, now)
             self._roll(ref, copy, now)
-            for template, size in copy.sizes.items():
-                self._resize(ref, template, size, now)
+            self._follow_sizes(ref, copy, now)
         self.pods = [pod for pod in self.pods if pod.gone_at > now]
         self._schedule(now)
 
@@ -137,6 +138,10 @@ class FakeMember:
                 removed = max(min(budget, copy.sizes[template] - kept[template]), 0)
                 copy.sizes[template] -= removed
                 budget -= removed
+
+    def _follow_sizes(self, ref, copy, now):
+        for template, size in copy.sizes.items():
+            self._resize(ref, template, size, now)
 
     def _resize(self, ref, template, size, now):
         pods = [pod for pod in self.live(ref) if pod.template == template]

@@ -72,8 +72,10 @@ def _ready_after_scaling(workload: Workload, report: Report, count: int, lowered
             sizes[name] -= removed
             to_remove -= removed
         sizes[largest_first[0]] = max(sizes[largest_first[0]] - to_remove, 0)
-    old_ready = min(report.ready, old)
-    return min(old_ready, sizes["old"]) + min(report.ready - old_ready, sizes["new"])
+    if report.ready < old:
+        # The ready pods may have a ReplicaSet to themselves, which has no unready ones to give up first.
+        return min(int(report.ready * allowed / was_allowed + 0.5), sizes["old"])
+    return min(old, sizes["old"]) + min(report.ready - old, sizes["new"])
 
 
 def with_surge(workload: Workload, count: int) -> int:

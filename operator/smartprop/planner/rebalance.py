@@ -37,7 +37,9 @@ def way_home(case: Case, cycle: Cycle) -> Split | None:
         return None
     caps = _steady_caps(case, cycle, case.policy.spec.rebalance.stable_seconds)
     room = room_by_name(cycle.nodes, cycle.layout, cycle.demand(case.presence))
-    return home if all(caps.get(name) and room.get(name) for name in returning) else None
+    # The optimiser could undo a part of the way, which would then be tried again for ever.
+    fits = all(min(caps.get(name, 0), room.get(name, 0)) >= count for name, count in returning.items())
+    return home if fits else None
 
 
 def has_settled(case: Case, cycle: Cycle) -> bool:

@@ -113,7 +113,13 @@ def follow_step(case: Case, step: Step, cycle: Cycle) -> None:
     elif case.in_force and _has_arrived(case, step, cycle):
         case.remember(step=None)
     elif timed_out or set(step.awaits) & set(case.presence.blocked):
+        split = case.split.copy()
         _undo(case, step, cycle)
+        ready = Counter({name: ready_in(case, name, case.split[name], cycle) for name in step.awaits})
+        if not _may_lift_hold(case, step, ready - Counter(step.before), cycle):
+            case.split = split
+            case.remember(step=step)
+            return
         case.avoid(list(step.awaits), cycle.now + 2 * rules.cooldown_seconds)
         case.remember(retry_after=cycle.now + rules.cooldown_seconds, target=None)
 
@@ -121,11 +127,15 @@ def follow_step(case: Case, step: Step, cycle: Cycle) -> None:
 def _has_arrived(case: Case, step: Step, cycle: Cycle) -> bool:
     if any(case.presence.report(name).ready < ready for name, ready in step.awaits.items()):
         return False
-    if not step.held:
+    return _may_lift_hold(case, step, case.split - Counter(step.before), cycle)
+
+
+def _may_lift_hold(case: Case, step: Step, arrived: Counter[str], cycle: Cycle) -> bool:
+    """The held cluster then gets its lower count. Replicas that `arrived` elsewhere pay for as many there."""
+    if not step.held or (was := step.before[step.held]) <= (now := case.split[step.held]):
         return True
-    was, now = step.before[step.held], case.split[step.held]
     spare = spare_ready(case, step.held, was, cycle)
-    return ready_loss(case, step.held, was, now, cycle) <= max(spare, was - now)
+    return ready_loss(case, step.held, was, now, cycle) <= max(spare, arrived.total())
 
 
 def _undo(case: Case, step: Step, cycle: Cycle) -> None:
