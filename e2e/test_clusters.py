@@ -4,7 +4,7 @@ import pytest
 
 from e2e.testbed import START_SECONDS, KarmadaOptions, deployment, holds_for, wait_for
 from e2e.testbed.objects import CLUSTER, manifest
-from e2e.user import cores, only, selector, stateful_set
+from e2e.user import Operator, cores, only, selector, stateful_set
 
 EVEN = {"member1": 2, "member2": 2, "member3": 2}
 QUICK = {"enabled": True, "stableSeconds": 2}
@@ -96,6 +96,17 @@ def test_a_cluster_that_leaves_is_replaced_and_one_that_joins_is_used(bed, user,
     bed.join("member1")
     wait_for(lambda: bed.split(user.namespace, "web"), equals={"member1": 4, "member2": 4})
     assert kept <= user.running()
+
+
+def test_a_cluster_that_left_and_joined_while_no_operator_ran_is_used_again(bed, user, start):
+    operator = start(cores(4, 4, 0))
+    user.deploy({"member1": 4, "member2": 4})
+    operator.process.stop()
+    bed.unjoin("member1")
+    wait_for(lambda: bed.split(user.namespace, "web"), equals={"member2": 8})
+    bed.join("member1")
+    Operator(bed)
+    wait_for(lambda: bed.split(user.namespace, "web"), equals={"member1": 4, "member2": 4})
 
 
 def test_a_removed_cluster_is_emptied_within_the_budget_and_its_service_goes_last(bed, user, start):

@@ -83,6 +83,9 @@ class Binding(Object):
         [], validation_alias=AliasPath("spec", "suspension", "dispatchingOnClusters", "clusterNames")
     )
     evictions: list[Json] = Field([], validation_alias=AliasPath("spec", "gracefulEvictionTasks"))
+    scheduled_generation: int | None = Field(
+        None, validation_alias=AliasPath("status", "schedulerObservedGeneration")
+    )
     statuses: list[Report] = Field([], validation_alias=AliasPath("status", "aggregatedStatus"))
     scheduling_error: Annotated[str, BeforeValidator(_scheduling_error)] = Field(
         "", validation_alias=AliasPath("status", "conditions")

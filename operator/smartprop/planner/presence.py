@@ -206,11 +206,24 @@ def _job_home(presence: Presence) -> Split:
 
 def _weights(presence: Presence) -> Split:
     if presence.generated and presence.ours_stand:
-        return presence.generated.weights
+        return (
+            presence.dispatched
+            if _has_strayed(presence, presence.generated.weights)
+            else presence.generated.weights
+        )
     # At zero replicas a binding lists no clusters, but its weights still say where the volumes are.
     return presence.dispatched or (
         presence.binding.weights if presence.binding and presence.binding.dispatched else {}
     )
+
+
+def _has_strayed(presence: Presence, weights: Split) -> bool:
+    """Karmada divides anew when a cluster leaves, and not when it joins again. What runs then counts."""
+    binding, workload = presence.binding, presence.workload
+    if not binding or binding.scheduled_generation != binding.generation or binding.weights != weights:
+        return False
+    whole = 0 < sum(presence.dispatched.values()) == workload.replicas and not binding.evictions
+    return whole and binding.split != divide(workload.replicas, weights, workload.uid)
 
 
 def _surviving(weights: Split, snapshot: Snapshot) -> Split:
