@@ -16,7 +16,7 @@ from smartprop.sources.kinds import WATCHED, Kind
 log = logging.getLogger(__name__)
 _PERIOD, _RETRY = 60, 2
 # On a large control plane the period grows, so that listing takes at most this share of the time.
-_DUTY = 0.01
+_DUTY = 0.003
 _NOT_YET = "the first list is not complete"
 
 
