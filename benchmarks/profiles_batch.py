@@ -20,7 +20,7 @@ from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
 from smartprop.fleet.usage import Profile
 from smartprop.planner.profiles import BANDWIDTHS
 from smartprop.planner.promises import Arrival
-from smartprop.planner.release import safe_to_release
+from smartprop.planner.release import turns_to_release
 from smartprop.simulator.contention import finish_times
 from smartprop.simulator.karmada import estimator
 from smartprop.simulator.scheduler import bind
@@ -76,7 +76,8 @@ def as_released(nodes, asks, table, rng):
     while left:
         plan = plan_burst(nodes, [asks[index] for index in left], table)
         arrivals = [Arrival(asks[left[each.index]].demand, each.counts, each.per_node) for each in plan]
-        turn = [(left[each.index], each.counts) for each in plan[: safe_to_release([], arrivals, nodes)]]
+        released = turns_to_release([], arrivals, [asks[left[each.index]] for each in plan], nodes)
+        turn = [(left[plan[place].index], plan[place].counts) for place in sorted(released)]
         for index, counts in out_of_turn(turn, 1e6, rng):
             nodes = nodes.with_pods(asks[index].demand, bind(nodes, asks[index].demand, counts))
             left.remove(index)

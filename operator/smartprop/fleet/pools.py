@@ -10,7 +10,6 @@ from smartprop.fleet.quantity import Quantities
 
 ANNOTATION = "smartprop.io/node-pools"
 # Kubernetes' own limit for one cluster, and the kubelet's default.
-# Kubernetes' own limits, for one cluster and one node.
 MOST_NODES, _POD_SLOTS = 5000, 110
 
 

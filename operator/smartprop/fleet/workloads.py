@@ -64,7 +64,7 @@ class Workload(Object):
 
     @cached_property
     def generated_key(self) -> tuple[str, str]:
-        return self.namespace, generated_name(self.kind, self.name)
+        return self.ref.generated_key
 
     @property
     def progress_seconds(self) -> int:

@@ -33,7 +33,7 @@ class Mover:
         self._cases, self._cycle, self._agenda = cases, cycle, Agenda(cases, cycle)
         keep_room(cases, cycle)
         self._stepping = sum(case.memory.step is not None for case in cases)
-        # Two rebalances at once would both spend the same gain.
+        # Two rebalances at once would both spend the same gain. Asking every case keeps its timer running.
         self._rebalancing = sum(_is_rebalancing(case, cycle) for case in cases) > 0
 
     def advance(self, case: Case) -> None:

@@ -9,8 +9,6 @@ from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason
 from smartprop.planner.spreading import SpreadRules, rules_of
 
-# A cluster that has just come back may go again.
-_STEADY = 60
 _WHOLE = "its volumes, which keep it in one cluster without stateful.divide"
 
 

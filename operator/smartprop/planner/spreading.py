@@ -16,7 +16,6 @@ from smartprop.planner.cycle import Cycle
 
 # A cluster that has just come back may go again.
 _STEADY = 60
-_WHOLE = "its volumes, which keep it in one cluster without stateful.divide"
 
 
 def may_join(case: Case, cluster: str, cycle: Cycle) -> bool:
