@@ -1,5 +1,5 @@
-# Any image with Python 3.11 or later and its venv module.
-ARG BASE=docker.io/library/python:3.11-slim
+# Any image with Python 3.15 or later and its venv module.
+ARG BASE=docker.io/library/python:3.15-slim
 
 FROM ${BASE} AS build
 RUN python3 -m venv /opt/smartprop

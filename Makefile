@@ -37,7 +37,7 @@ generate: .venv/.dev
 
 # Keeps the versions that still satisfy pyproject.toml. `make lock UPGRADE=1` takes the newest.
 lock: .venv/.dev
-	$(TOOL) uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes \
+	$(TOOL) uv pip compile pyproject.toml --quiet --universal --python-version 3.15 --generate-hashes \
 		--custom-compile-command 'make lock' $(if $(UPGRADE),--upgrade) --output-file requirements.lock
 
 $(BIN)/pip:

@@ -145,5 +145,5 @@ def _root(api_version):
 def _message(body):
     try:
         return json.loads(body)["message"]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return body.decode(errors="replace")

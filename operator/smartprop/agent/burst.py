@@ -108,9 +108,9 @@ class _Draft:
     @cached_property
     def flaws(self) -> float:
         lost = np.mean([_lost_out_of_turn(self, disorder) for disorder in _DISORDERS])
-        return self.points + _POINTS_PER_PERCENT_LOST * 100 * float(lost / max(self.placed.sum(), 1))
+        return self.points + _POINTS_PER_PERCENT_LOST * 100 * float(lost) / max(int(self.placed.sum()), 1)
 
-    def beats(self, other: "_Draft") -> bool:
+    def beats(self, other: _Draft) -> bool:
         if self.placed_by_priority != other.placed_by_priority:
             return self.placed_by_priority > other.placed_by_priority
         # The first test is implied by the second, and spares most drafts its cost.

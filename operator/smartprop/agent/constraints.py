@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from smartprop.fleet.pods import NodeTerm, PodSpec
 _MOST_KEYS, _MOST_VALUES = 24, 160
 # No label can be spelt like these.
 _TOLERATIONS, _RUNTIME, _OTHER = " tolerations", " runtime", " other"
-_Item = TypeVar("_Item", str, tuple[str, str])
 
 
 class Check(NamedTuple):
@@ -47,7 +46,7 @@ class Encoder:
     """A column for each value of each label, and for its absence: true where a term rules it out."""
 
     def __init__(self, terms: Iterable[Term]) -> None:
-        checks = Counter(check for term in terms for check in term)
+        checks = Counter(*term for term in terms)
         keys = set(_commonest(Counter(check.key for check in checks.elements()), _MOST_KEYS))
         named = Counter(
             (check.key, value) for check in checks if check.key in keys for value in _named(check)
@@ -82,6 +81,6 @@ def _named(check: Check) -> tuple[str, ...]:
     return tuple(str(bound + step) for bound in bounds for step in (0, 1 if check.operator == "Gt" else -1))
 
 
-def _commonest(counts: Counter[_Item], most: int) -> list[_Item]:
+def _commonest[Item: (str, tuple[str, str])](counts: Counter[Item], most: int) -> list[Item]:
     """Ties go by name, so that the order of a set never shows."""
     return sorted(counts, key=lambda item: (-counts[item], item))[:most]

@@ -26,7 +26,7 @@ _VOTES = (0.6, 0.25, 0.15)
 class Ensemble:
     def __init__(self, outcomes: Mapping[Constraints, bool]) -> None:
         """`outcomes` says whether pods started, oldest first."""
-        self._encoder = Encoder(term for constraints in outcomes for term in constraints)
+        self._encoder = Encoder(*constraints for constraints in outcomes)
         ruled_out, started = _consistent(*self._rows(outcomes))
         self._starts, self._failures = ruled_out[started], ruled_out[~started]
         key_of = self._encoder.key_of

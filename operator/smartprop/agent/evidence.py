@@ -98,14 +98,14 @@ class Evidence:
         """From 0 for a cluster worth trying to 1 for one that is known to fail."""
         return max(1 - self.chance(constraints, cluster) / WORTH_TRYING, 0)
 
-    def including(self, sightings: Sightings, now: float) -> "Evidence":
+    def including(self, sightings: Sightings, now: float) -> Evidence:
         records = {
             name: self.records.get(name, Record()).including(sightings.get(name, {}), now)
             for name in sorted({*self.records, *sightings})
         }
         return Evidence({name: record for name, record in records.items() if record.outcomes})
 
-    def refitted(self, most: int = _MOST_FITS) -> "Evidence":
+    def refitted(self, most: int = _MOST_FITS) -> Evidence:
         """Those that have waited longest go first."""
         waiting = sorted(
             (record.changed_at, name)

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -35,8 +34,6 @@ _EXCHANGES = 0.15
 # A round weighs the objective up to this many times more than a placement does, against the other terms.
 _EMPHASIS = 10
 _ROUNDING = 1e-9
-
-_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +71,7 @@ def improve(
             own = content if best.relocations else []
 
 
-def last(search: Iterator[_Found | None]) -> _Found | None:
+def last[Found](search: Iterator[Found | None]) -> Found | None:
     """Runs a search to the end of its budget."""
     return next(iter(deque(search, maxlen=1)), None)
 
@@ -120,7 +117,7 @@ class _Draft:
     relocations: list[Relocation]
     after: Nodes
 
-    def then(self, relocation: Relocation | None) -> "_Draft":
+    def then(self, relocation: Relocation | None) -> _Draft:
         return _Draft([*self.relocations, relocation], relocation.applied(self.after)) if relocation else self
 
 

@@ -48,7 +48,7 @@ class Options:
     @cached_property
     def usable_capacity(self) -> Floats:
         """[CPU and memory]"""
-        return self.capacity @ self.usable
+        return np.asarray(self.capacity @ self.usable)
 
     @cached_property
     def allowed(self) -> Bools:

@@ -106,5 +106,5 @@ class Propagation(Object):
         try:
             stored: Any = json.loads(self.annotations[ANNOTATION])
             return None if stored["version"] > Memory().version else Memory.model_validate(stored)
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             return Memory()

@@ -1,13 +1,13 @@
 """smartprop demo"""
 
+lazy from smartprop.cli import printing
+lazy from smartprop.cli.demo_fleet import POOLS, demo_snapshot
+lazy from smartprop.planner.comparison import compare
+lazy from smartprop.planner.preview import preview
+
 
 def demo() -> None:
     """Place example workloads on a simulated fleet, and compare with Karmada's strategies."""
-    from smartprop.cli import printing
-    from smartprop.cli.demo_fleet import POOLS, demo_snapshot
-    from smartprop.planner.comparison import compare
-    from smartprop.planner.preview import preview
-
     console, snapshot = printing.console(), demo_snapshot()
     console.print("A simulated fleet of unequal clusters\n", style="bold")
     for cluster, pools in POOLS.items():

@@ -3,9 +3,12 @@
 from typing import Annotated
 
 import typer
+lazy from rich.text import Text
 
 from smartprop.cli.inputs import Format, Report
 from smartprop.cli.options import Connection, connected, option
+lazy from smartprop.cli import printing
+lazy from smartprop.cli.checks.examination import examine
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
@@ -17,11 +20,6 @@ def doctor(
     output: Format = Report.table,
 ) -> None:
     """Check an installation, with the kubeconfig and flags of `run`. Exits 1 if a check fails."""
-    from rich.text import Text
-
-    from smartprop.cli import printing
-    from smartprop.cli.checks.examination import examine
-
     checks = examine(connection.sources(), connection.max_data_age, lease_namespace)
     if output == Report.json:
         printing.print_json({"checks": [check.to_json() for check in checks]})

@@ -6,6 +6,12 @@ import typer
 
 from smartprop.cli.inputs import ClusterFiles, Format, Manifests, Namespace, Report
 from smartprop.cli.options import Connection, connected
+lazy from smartprop.api.errors import InputError
+lazy from smartprop.cli import explain_report, printing
+lazy from smartprop.cli.naming import find_subject
+lazy from smartprop.cli.plan_input import gather
+lazy from smartprop.planner.cycle import Settings
+lazy from smartprop.planner.preview import trained_plan
 
 
 @connected
@@ -21,13 +27,6 @@ def explain(
     output: Format = Report.table,
 ) -> None:
     """Show why replicas are where they are: what fits each cluster, what stops more, and the costs."""
-    from smartprop.api.errors import InputError
-    from smartprop.cli import explain_report, printing
-    from smartprop.cli.naming import find_subject
-    from smartprop.cli.plan_input import gather
-    from smartprop.planner.cycle import Settings
-    from smartprop.planner.preview import trained_plan
-
     if not subject and not files:
         raise InputError("name a policy or a workload, as NAMESPACE/NAME")
     snapshot, asked = gather(files or [], cluster_files or [], namespace, connection)

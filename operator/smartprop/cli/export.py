@@ -7,6 +7,9 @@ from typing import Annotated
 import typer
 
 from smartprop.cli.options import option
+lazy from smartprop.cli import printing
+lazy from smartprop.planner.export import export as exported
+lazy from smartprop.sources.live import read_control_plane
 
 
 class Output(StrEnum):
@@ -20,10 +23,6 @@ def export(
     output: Annotated[Output, typer.Option("--output", "-o")] = Output.yaml,
 ) -> None:
     """Print plain PropagationPolicies for the current splits. Exits 1 if a workload is left waiting."""
-    from smartprop.cli import printing
-    from smartprop.planner.export import export as exported
-    from smartprop.sources.live import read_control_plane
-
     result = exported(read_control_plane(kubeconfig), namespace)
     typer.echo(printing.as_list(result.policies, output), nl=False)
     for note in result.notes if result.policies or result.notes else ["There is no generated policy."]:

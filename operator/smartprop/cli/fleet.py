@@ -4,16 +4,15 @@ from dataclasses import replace
 
 from smartprop.cli.inputs import ClusterFiles, Format, Report
 from smartprop.cli.options import Connection, connected
+lazy from smartprop.api.errors import InputError
+lazy from smartprop.cli import fleet_report, printing
+lazy from smartprop.cli.plan_input import read_fleet
+lazy from smartprop.planner.capacity import capacities
 
 
 @connected
 def fleet(connection: Connection, cluster_files: ClusterFiles = None, output: Format = Report.table) -> None:
     """Show each cluster's requested, used and stranded room."""
-    from smartprop.api.errors import InputError
-    from smartprop.cli import fleet_report, printing
-    from smartprop.cli.plan_input import read_fleet
-    from smartprop.planner.capacity import capacities
-
     if not connection.kubeconfig and not cluster_files:
         raise InputError("give --cluster NAME=FILE, or --kubeconfig")
     snapshot = read_fleet(cluster_files or [], replace(connection, history_days=0))

@@ -1,4 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that --help is quick."""
+"""The commands. Their imports are lazy, so that --help is quick."""
 
 import functools
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from smartprop.cli.fleet import fleet
 from smartprop.cli.plan import plan
 from smartprop.cli.run import run
 from smartprop.cli.simulate import simulate
+lazy from smartprop.api.errors import InputError
 
 BAD_INPUT = 2
 
@@ -40,8 +41,6 @@ app = typer.Typer(
 def _reporting_bad_input(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
-        from smartprop.api.errors import InputError
-
         try:
             command(**options)
         except InputError as error:

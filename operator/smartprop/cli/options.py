@@ -5,13 +5,14 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from smartprop.sources.live import Sources
-    from smartprop.sources.prometheus.endpoints import Endpoint
+lazy from smartprop.api.errors import InputError
+lazy from smartprop.sources.live import Sources
+lazy from smartprop.sources.member_routes import member_access
+lazy from smartprop.sources.prometheus.endpoints import Endpoint, endpoints_from
 
 
 def option(flag: str, text: str, **settings: Any) -> Any:
@@ -70,17 +71,11 @@ class Connection:
     )
     tenant: Annotated[str | None, _prometheus("prometheus-tenant", "Sent as X-Scope-OrgID.")] = None
 
-    def endpoints(self) -> "list[Endpoint]":
-        from smartprop.sources.prometheus.endpoints import Endpoint, endpoints_from
-
+    def endpoints(self) -> list[Endpoint]:
         shared = {name: value for name, value in vars(self).items() if name in Endpoint.model_fields}
         return endpoints_from(self.prometheus_urls or [], self.prometheus_config, shared)
 
-    def sources(self) -> "Sources":
-        from smartprop.api.errors import InputError
-        from smartprop.sources.live import Sources
-        from smartprop.sources.member_routes import member_access
-
+    def sources(self) -> Sources:
         if not self.kubeconfig:
             raise InputError("give --kubeconfig, for Karmada's API server")
         access = member_access(self.member_proxy, self.member_kubeconfig, self.member_contexts or [])

@@ -7,6 +7,13 @@ import typer
 
 from smartprop.cli.inputs import ClusterFiles, Manifests, Namespace
 from smartprop.cli.options import Connection, connected
+lazy from smartprop.api.errors import InputError
+lazy from smartprop.cli import printing
+lazy from smartprop.cli.naming import what_if_of
+lazy from smartprop.cli.plan_input import gather
+lazy from smartprop.cli.plan_rebalance import print_outlook
+lazy from smartprop.planner.preview import preview
+lazy from smartprop.planner.rebalance_preview import outlook
 
 DOES_NOT_FIT = 1
 
@@ -40,14 +47,6 @@ def plan(
     ] = False,
 ) -> None:
     """Show where replicas would go, and write nothing. Exits 0 if all fit, 1 if not, 2 on bad input."""
-    from smartprop.api.errors import InputError
-    from smartprop.cli import printing
-    from smartprop.cli.naming import what_if_of
-    from smartprop.cli.plan_input import gather
-    from smartprop.cli.plan_rebalance import print_outlook
-    from smartprop.planner.preview import preview
-    from smartprop.planner.rebalance_preview import outlook
-
     snapshot, asked = gather(files or [], cluster_files or [], namespace, connection, rebalance=rebalance)
     what_if = what_if_of(lost or [], scaled or [], namespace, snapshot)
     result = preview(snapshot, asked, connection.max_data_age, what_if)

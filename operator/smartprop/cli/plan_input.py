@@ -20,6 +20,7 @@ from smartprop.planner.preview import default_policies
 from smartprop.planner.what_if import scale
 from smartprop.sources.dumps import read_member
 from smartprop.sources.manifests import read_manifests
+lazy from smartprop.sources.live import read_live
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 
@@ -62,9 +63,6 @@ def read_fleet(cluster_files: list[str], connection: Connection) -> Snapshot:
 
 
 def _read_live(connection: Connection, saved: set[str]) -> Snapshot:
-    # Kubernetes' client takes half a second to import.
-    from smartprop.sources.live import read_live
-
     live = read_live(connection.sources())
     if unknown := sorted(saved - live.snapshot.clusters.keys()):
         raise InputError(f"--cluster {unknown[0]}: Karmada has no such cluster")

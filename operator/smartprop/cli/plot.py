@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from smartprop.agent.training import ARRIVALS_PER_ROUND, ROUNDS
 from smartprop.api.errors import InputError
 from smartprop.cli.simulate_report import family_means, family_of
 from smartprop.cli.simulate_runs import Run
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _FORMATS = (".png", ".svg", ".pdf")
 _COLOURS = {"karmada": "#9a9a9a", "masked": "#e0a030", "agent": "#8fb8de"}
@@ -33,8 +31,6 @@ def check(path: Path) -> None:
 
 def draw(path: Path, runs: Sequence[Run], curves: Sequence[tuple[str, list[float]]]) -> None:
     """One row for each family: pods unplaced, imbalance, and pods unplaced as training goes on."""
-    from matplotlib.figure import Figure
-
     families, learning = family_means(runs), _mean_curves(curves)
     row_height = 1.2 + 0.16 * len({run.strategy for run in runs})
     figure = Figure(figsize=(12, 0.4 + row_height * len(families)), layout="constrained")
@@ -59,7 +55,7 @@ def _mean_curves(curves: Sequence[tuple[str, list[float]]]) -> dict[str, list[fl
     return {family: list(np.mean(group, axis=0)) for family, group in by_family.items()}
 
 
-def _bars(axes: "Axes", figures: dict[str, float], title: str) -> None:
+def _bars(axes: Axes, figures: dict[str, float], title: str) -> None:
     colours = [_AGENT_COLOUR if name == "agent" else _COLOURS[name.partition("-")[0]] for name in figures]
     axes.bar_label(axes.barh(list(figures), list(figures.values()), color=colours), fmt="%.2f", padding=2)
     axes.invert_yaxis()
@@ -67,7 +63,7 @@ def _bars(axes: "Axes", figures: dict[str, float], title: str) -> None:
     axes.set_title(title, parse_math=False)
 
 
-def _curve(axes: "Axes", unplaced: list[float]) -> None:
+def _curve(axes: Axes, unplaced: list[float]) -> None:
     axes.plot(np.arange(len(unplaced)) * ARRIVALS_PER_ROUND, unplaced, marker="o", color=_AGENT_COLOUR)
     axes.set_ylim(0, 1.1 * max(unplaced) or 1)
     axes.set(title="Agent's pods unplaced, %", xlabel="Training arrivals")

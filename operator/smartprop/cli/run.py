@@ -2,8 +2,13 @@
 
 from enum import StrEnum
 from typing import Annotated
+lazy import asyncio
 
 from smartprop.cli.options import Connection, connected, option
+lazy from smartprop.api.errors import InputError
+lazy from smartprop.controller.logs import start_logging
+lazy from smartprop.controller.service import Options, operate
+lazy from smartprop.planner.cycle import Settings
 
 
 class LogFormat(StrEnum):
@@ -25,13 +30,6 @@ def run(
     log_format: Annotated[LogFormat, option("log-format", "json writes one object a line.")] = LogFormat.text,
 ) -> None:
     """Run the operator."""
-    import asyncio
-
-    from smartprop.api.errors import InputError
-    from smartprop.controller.logs import start_logging
-    from smartprop.controller.service import Options, operate
-    from smartprop.planner.cycle import Settings
-
     sources = connection.sources()
     if not (sources.endpoints or sources.access.proxy or sources.access.kubeconfig):
         raise InputError(

@@ -6,6 +6,10 @@ from typing import Annotated
 import typer
 
 from smartprop.cli.inputs import Report
+lazy from smartprop.agent.contest import NAMES
+lazy from smartprop.api.errors import InputError
+lazy from smartprop.cli import plot as plotting
+lazy from smartprop.cli import simulate_jobs, simulate_report, simulate_runs
 
 _STRATEGY_HELP = (
     "Repeat to compare: agent (the default), agent-rebalance, agent-no-mask, agent-no-penalty, "
@@ -29,11 +33,6 @@ def simulate(
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help=_PLOT_HELP)] = None,
 ) -> None:
     """Replay scenarios in the simulator, and compare the agent with Karmada's strategies."""
-    from smartprop.agent.contest import NAMES
-    from smartprop.api.errors import InputError
-    from smartprop.cli import plot as plotting
-    from smartprop.cli import simulate_jobs, simulate_report, simulate_runs
-
     if plot:
         plotting.check(plot)
     contests, batches = simulate_runs.read_contests(scenarios, seed)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from time import perf_counter
-from typing import TypeVar
 
 import numpy as np
 from rich.console import Console
@@ -18,8 +17,6 @@ from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.simulator.karmada import Strategy
 from smartprop.simulator.replay import Scenario, Score, moved_pct, replay, score
 from smartprop.sources.scenarios import read_any_scenario
-
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -92,6 +89,6 @@ def _timed(strategy: Strategy, seconds: list[float]) -> Strategy:
     return timed
 
 
-def with_progress(items: Sequence[_Item], description: str) -> Iterable[_Item]:
+def with_progress[Item](items: Sequence[Item], description: str) -> Iterable[Item]:
     console = Console(stderr=True)
     return track(items, description, console=console, auto_refresh=False)

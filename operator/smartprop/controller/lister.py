@@ -83,7 +83,7 @@ class Lister:
         self._requested.clear()
         try:
             await self._list(due)
-        except (ApiError, InputError):
+        except ApiError, InputError:
             self.request(*due)
             raise
         if len(due) == len(WATCHED) and self.synced.is_set():

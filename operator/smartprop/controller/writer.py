@@ -6,7 +6,6 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeVar
 
 from smartprop.api.policy import API_VERSION, KIND, Object, PolicyRecord
 from smartprop.api.propagation import MANAGER, Propagation, static_weights
@@ -28,7 +27,6 @@ from smartprop.sources.control_plane import ControlPlane, readable
 from smartprop.sources.kinds import BINDING, POLICY, PROPAGATION, WORKLOADS, Kind
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 _AT_ONCE = 8
 _RETRY_REFUSED = 5
 # No answer, bad credentials and throttling are not about one object, so they end the cycle.
@@ -177,7 +175,7 @@ def _replacement(current: Propagation, body: Json) -> list[Json]:
     return [{"op": "add", "path": path, "value": value} for path, value in changes.items()]
 
 
-async def _each(items: Iterable[T], action: Callable[[T], Awaitable[None]]) -> None:
+async def _each[T](items: Iterable[T], action: Callable[[T], Awaitable[None]]) -> None:
     """In order, a few at a time. A failure stops those not yet begun."""
     remaining = iter(items)
     while batch := list(itertools.islice(remaining, _AT_ONCE)):

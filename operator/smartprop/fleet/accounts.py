@@ -43,7 +43,7 @@ class Charge:
     prepaid: Ints  # [clusters]: replicas that wait for a node, which the quotas have counted already
 
     @classmethod
-    def of(cls, owner: Ref, account: Account, bills: list[Bill], prepaid: Ints, present: Ints) -> "Charge":
+    def of(cls, owner: Ref, account: Account, bills: list[Bill], prepaid: Ints, present: Ints) -> Charge:
         each = np.array([price for index, bill in enumerate(bills) for price in account.prices(index, bill)])
         objects = np.array([key in OBJECTS.get(owner.kind, ()) for _, key in account.rows], np.float64)
         return cls(owner, account, each, objects * (present[account.cluster] == 0), prepaid)

@@ -1,7 +1,6 @@
 """The array types of planning, and the few operations on groups that NumPy lacks."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
-_Array = TypeVar("_Array", Floats, Ints)
 
 # More than any count of pods, and safe to add to.
 ENDLESS = 2**40
@@ -31,7 +29,9 @@ def sum_sorted(group: Ints, values: Ints | Bools, groups: int) -> Ints:
     return reduce_sorted(np.add, group, values, np.zeros(groups, np.int64))
 
 
-def reduce_sorted(function: np.ufunc, group: Ints, values: Floats | Ints | Bools, empty: _Array) -> _Array:
+def reduce_sorted[Array: (Floats, Ints)](
+    function: np.ufunc, group: Ints, values: Floats | Ints | Bools, empty: Array
+) -> Array:
     """Reduces the last axis by ascending group into `empty`, which holds the answer for an empty group."""
     edges = group.searchsorted(np.arange(empty.shape[-1] + 1))
     filled = edges[:-1] < edges[1:]

@@ -35,8 +35,8 @@ class Ceiling:
 
     def least(self, pods: Ints) -> Ints:
         """The emptiest domain's count. The last axis is of domains, and then of clusters."""
-        none = np.full((*pods.shape[:-1], len(self.flat)), ENDLESS)
-        least = reduce_sorted(np.minimum, self.cluster, np.where(self.counted, pods, ENDLESS), none)
+        none: Ints = np.full((*pods.shape[:-1], len(self.flat)), ENDLESS)
+        least: Ints = reduce_sorted(np.minimum, self.cluster, np.where(self.counted, pods, ENDLESS), none)
         return np.where(self.flat, 0, least)
 
     def allowance(self, least: Ints) -> Ints:

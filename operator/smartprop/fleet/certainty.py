@@ -24,7 +24,7 @@ class _Cells(NamedTuple):
     cluster: Ints
 
     @classmethod
-    def of(cls, ceilings: list[Ceiling], slots: Ints) -> "_Cells":
+    def of(cls, ceilings: list[Ceiling], slots: Ints) -> _Cells:
         live = np.flatnonzero(slots > 0)
         cell = cells_of([ceiling.domain[live] for ceiling in ceilings])
         held = sum_by(cell, slots[live], 0)
@@ -86,7 +86,7 @@ def _nested_room(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
     """Raises the emptiest inner domain level by level, up to the first at which it could be passed over."""
     held, start = inner.per_domain(slots), inner.least(inner.pods)
     last = inner.least(inner.pods + held) - start
-    levels = int(min(last.max(initial=0), _LARGEST_TABLE // len(outer.cluster))) + 1
+    levels = min(int(last.max(initial=0)), _LARGEST_TABLE // len(outer.cluster)) + 1
     level, size = np.arange(levels), len(outer.cluster) * (levels + 1)
 
     live = np.flatnonzero(held > 0)

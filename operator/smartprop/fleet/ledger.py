@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from smartprop.fleet.traits import Term, Traits
 from smartprop.fleet.workloads import Ref
 
 _PARTS = 128
-_Item = TypeVar("_Item")
 
 
 class Change(NamedTuple):
@@ -22,15 +21,15 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Shelf(Generic[_Item]):
+class _Shelf[Item]:
     """Items by key, never changed. It is kept in parts, so that adding to it copies only a little."""
 
-    parts: tuple[Mapping[Hashable, tuple[_Item, ...]], ...] = ({},) * _PARTS
+    parts: tuple[Mapping[Hashable, tuple[Item, ...]], ...] = ({},) * _PARTS
 
-    def under(self, keys: Iterable[Hashable]) -> list[_Item]:
+    def under(self, keys: Iterable[Hashable]) -> list[Item]:
         return [item for key in keys for item in self.parts[hash(key) % _PARTS].get(key, ())]
 
-    def including(self, entries: Iterable[tuple[Hashable, _Item]]) -> "_Shelf[_Item]":
+    def including(self, entries: Iterable[tuple[Hashable, Item]]) -> _Shelf[Item]:
         new = defaultdict(list)
         for key, item in entries:
             new[key].append(item)
@@ -58,7 +57,7 @@ class Ledger:
     def maybe_repelling(self, newcomer: Traits) -> list[tuple[Term, Change]]:
         return self.by_anchor.under([None, *newcomer.labels])
 
-    def with_changes(self, changes: Iterable[Change]) -> "Ledger":
+    def with_changes(self, changes: Iterable[Change]) -> Ledger:
         changes = tuple(changes)
         terms = ((term, change) for change in changes for term in change.traits.repels)
         return Ledger(
@@ -69,11 +68,11 @@ class Ledger:
             self.added,
         )
 
-    def spending_at_least(self, other: "Ledger") -> "Ledger":
+    def spending_at_least(self, other: Ledger) -> Ledger:
         """These pods, and the higher charge to each quota. `other` is a later state of this ledger."""
         spent = {name: np.maximum(amount, self.spent.get(name, 0)) for name, amount in other.spent.items()}
         return replace(self, spent=spent, added=other.added)
 
-    def with_spending(self, amounts: Mapping[str, Floats], added: Mapping[Ref, Ints]) -> "Ledger":
+    def with_spending(self, amounts: Mapping[str, Floats], added: Mapping[Ref, Ints]) -> Ledger:
         spent = {namespace: self.spent.get(namespace, 0) + amount for namespace, amount in amounts.items()}
         return replace(self, spent={**self.spent, **spent}, added={**self.added, **added})

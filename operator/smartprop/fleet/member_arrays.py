@@ -24,7 +24,7 @@ class Coded(NamedTuple):
     codes: dict[Any, int]
 
     @classmethod
-    def of(cls, per_node: list[Hashable]) -> "Coded":
+    def of(cls, per_node: list[Hashable]) -> Coded:
         codes = dict(zip(dict.fromkeys(per_node), count()))
         return cls(np.fromiter(map(codes.__getitem__, per_node), np.int64, len(per_node)), codes)
 
@@ -47,7 +47,7 @@ class MemberArrays:
         self.pods = PodTable(member.occupants or (), member.namespaces)
         self._node_names = list((member.occupants or {}).values())
         # What admission may add to a pod that asks for none of it.
-        ranges = (item for items in member.limit_ranges.values() for item in items)
+        ranges = (*items for items in member.limit_ranges.values())
         self.added_resources = {
             name
             for item in ranges

@@ -51,7 +51,7 @@ class Rules:
             )
         return ledger.with_changes([Change(self.traits, self.usable[node], per_node[node])])
 
-    def follows(self, other: "Rules") -> bool:
+    def follows(self, other: Rules) -> bool:
         """Its pod affinity picks the other's pods, so those had better be placed first."""
         return bool(self._attractions) and picks(self._attractions, other.traits)
 

@@ -32,7 +32,7 @@ class Snapshot:
     budgets: list[DisruptionBudget] = field(default_factory=list)
     overrides: list[Override] = field(default_factory=list)
 
-    def including(self, objects: Iterable[Object]) -> "Snapshot":
+    def including(self, objects: Iterable[Object]) -> Snapshot:
         for item in objects:
             match item:
                 case Workload():

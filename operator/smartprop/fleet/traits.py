@@ -67,7 +67,7 @@ class Term:
         test = next((test for test in self.tests or () if test.values and test.wanted), None)
         return test.labels if test else frozenset()
 
-    def renamed(self, key: str, old: str, new: str) -> "Term":
+    def renamed(self, key: str, old: str, new: str) -> Term:
         tests = self.tests and tuple(
             replace(test, values=frozenset({new}))
             if (test.key, test.values) == (key, frozenset({old}))
@@ -82,7 +82,7 @@ class Port(NamedTuple):
     protocol: str
     address: str
 
-    def clashes(self, other: "Port") -> bool:
+    def clashes(self, other: Port) -> bool:
         return self[:2] == other[:2] and (
             self.address == other.address or ANY_ADDRESS in (self.address, other.address)
         )
@@ -96,11 +96,11 @@ class Traits(NamedTuple):
     # Topology spread does not count such a pod. The other rules do.
     terminating: bool = False
 
-    def clashes(self, other: "Traits") -> bool:
+    def clashes(self, other: Traits) -> bool:
         return any(port.clashes(taken) for port in self.ports for taken in other.ports)
 
     @lru_cache(maxsize=16384)  # noqa: B019 - A workload's clusters share one copy.
-    def as_newest(self, kind: str, name: str) -> "Traits":
+    def as_newest(self, kind: str, name: str) -> Traits:
         """Only a member knows a template's hash, so the newest revision goes by the workload's name."""
         key, labels = REVISION_LABELS.get(kind), dict(self.labels)
         if key not in labels:

@@ -38,7 +38,7 @@ class Eligibility:
     def open(self) -> list[str]:
         return [name for name in self.allowed if name not in self.closed]
 
-    def same_as(self, other: "Eligibility") -> bool:
+    def same_as(self, other: Eligibility) -> bool:
         return self._essence() == other._essence()
 
     def _essence(self) -> object:
@@ -102,7 +102,7 @@ def _exclusion(cluster: Cluster, placement: Placement, matches: bool) -> str:
 
 def _grouping(rule: SpreadConstraint, clusters: Iterable[Cluster]) -> Grouping:
     memberships = [cluster.groups(rule) for cluster in clusters]
-    names = sorted({name for groups in memberships for name in groups})
+    names = sorted({*groups for groups in memberships})
     members = np.array([[name in groups for groups in memberships] for name in names], np.bool_)
     return Grouping(
         members.reshape(len(names), len(memberships)), rule.min_groups, rule.max_groups or MAX_INT32

@@ -67,7 +67,7 @@ class Census:
     rules: Counter[object]
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "Census":
+    def of(cls, snapshot: Snapshot) -> Census:
         nodes = (node for member in snapshot.members.values() for node in member.nodes)
         return cls(
             Counter(_shape(node.allocatable) for node in nodes),
@@ -77,7 +77,7 @@ class Census:
             Counter(_distinct_rules(snapshot)),
         )
 
-    def drifted_from(self, other: "Census") -> bool:
+    def drifted_from(self, other: Census) -> bool:
         pairs = (self.nodes, other.nodes), (self.workloads, other.workloads), (self.rules, other.rules)
         return any(((now - was) + (was - now)).total() > _DRIFT * (now | was).total() for now, was in pairs)
 

@@ -97,7 +97,7 @@ class Presence:
     def steady(self) -> bool:
         """Exactly the assigned pods are on nodes, so it has no room promised and none about to be freed."""
         shown = {name: self.bound(name) for name in self.pods}
-        groups = [group for each in self.pods.values() for group in each]
+        groups = [*each for each in self.pods.values()]
         size = {} if self.pod_overridden else self.workload.pod.size
         return (
             shown == self.counts == self.assigned

@@ -91,7 +91,9 @@ class Rest:
         was = self._earlier.conclusions.get(policy.key)
         if was is None or was.policy is not policy or (was.workloads, was.findings) != (len(cases), findings):
             return None
-        if not all(case.resting for case in cases) or any(map(operator.is_not, was.basis, basis)):
+        if not all(case.resting for case in cases) or any(
+            map(operator.is_not, was.basis, basis, strict=True)
+        ):
             return None
         self._record.conclusions[policy.key] = was
         return was.status

@@ -103,7 +103,7 @@ def requested_without(nodes: Nodes, layout: Layout, leaving: Iterable[Pods]) -> 
         layout.places(cluster, group.bound) + layout.places(cluster, group.terminating)
         for cluster, group in groups
     ]
-    node = layout.position[[place for part in places for place in part]]
+    node = layout.position[[*part for part in places]]
     sizes = layout.columns([group.size for _, group in groups]).repeat([len(part) for part in places], axis=1)
     freed = [np.bincount(node[node >= 0], row[node >= 0], len(layout.usable)) for row in sizes]
     return np.asarray(np.maximum(nodes.requested - np.array(freed), 0))

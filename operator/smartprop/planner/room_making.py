@@ -57,7 +57,7 @@ class RoomMaking:
     kept_until: float
 
     @classmethod
-    def proposed(cls, proposal: Proposal, cases: Cases, cycle: Cycle) -> "RoomMaking | None":
+    def proposed(cls, proposal: Proposal, cases: Cases, cycle: Cycle) -> RoomMaking | None:
         room = proposal.room
         if room is None or room.ref not in cases or not wants_room(case := cases[room.ref], cycle):
             return None

@@ -42,7 +42,7 @@ def spill_whole(case: Case, count: int, cycle: Cycle, reserved: Collection[int] 
     fixed, to_come = limits(cycle.nodes, ask), room(cycle.growth.nodes, cycle.growth.demand(presence))
     holding = (to_come > 0) & ((fixed + to_come).clip(0, ask.cap) >= count)
     holding[list(reserved)] &= fixed[list(reserved)] == 0
-    tiers = [tier for group in ask.groups for tier in group] or [holding]
+    tiers = [*group for group in ask.groups] or [holding]
     candidates = next((tier & holding for tier in tiers if (tier & holding).any()), None)
     if candidates is None:
         return Counter()

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from smartprop.api.memory import ANNOTATION, Split
-from smartprop.api.policy import Object
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.fleet.bindings import Binding
@@ -16,8 +15,6 @@ from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref, Workload
 from smartprop.planner.plan import Plan
 from smartprop.simulator.division import divide
-
-T = TypeVar("T", bound=Object)
 
 
 @dataclass(frozen=True)

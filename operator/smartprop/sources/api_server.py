@@ -6,7 +6,7 @@ import time
 from asyncio.sslproto import SSLProtocol
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -24,9 +24,6 @@ CREDENTIALS_LIFETIME = 300
 _RETIREMENT = 90
 # asyncio gives each TLS connection a buffer of 256 kB, and a large fleet has hundreds of watches.
 SSLProtocol.max_size = 2**15
-
-
-T = TypeVar("T")
 
 
 class ApiError(Exception):
@@ -146,7 +143,7 @@ class ApiServer:
         return ApiError(response.status, message or f"HTTP {response.status}", retry_after)
 
 
-def decoded_as(shape: type[T], content: bytes | msgspec.Raw, what: str = "an API server's") -> T:
+def decoded_as[T](shape: type[T], content: bytes | msgspec.Raw, what: str = "an API server's") -> T:
     try:
         return msgspec.json.decode(content, type=shape)
     except ValueError:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +12,6 @@ from smartprop.api.errors import InputError, describe
 from smartprop.api.schema import Json
 from smartprop.sources.files import read_yaml as read_yaml
 
-T = TypeVar("T")
 MAX_LIST_DEPTH = 8
 _KIND = re.compile("[A-Z][A-Za-z0-9-]*")
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -28,7 +27,7 @@ class Document:
     def kind(self) -> str:
         return str(self.body["kind"])
 
-    def parsed(self, parse: Callable[[Json], T]) -> T:
+    def parsed[T](self, parse: Callable[[Json], T]) -> T:
         try:
             return parse(self.body)
         except ValidationError as error:

@@ -99,7 +99,7 @@ class Collection:
         try:
             item = self._decode(content)
             return metadata_of(item).key, self.kind.record(item)
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             key = metadata_in(content).key
             log.warning("Ignoring a member's %s %s/%s, which cannot be read", self.kind.name, *key)
             return key, None

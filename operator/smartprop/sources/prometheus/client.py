@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 import requests
@@ -14,9 +14,6 @@ from urllib3.util import Retry
 from smartprop.api.schema import Json
 from smartprop.sources.prometheus.endpoints import Endpoint
 
-T = TypeVar("T")
-
-
 PARTIAL = "Prometheus warned that its answer is partial"
 
 
@@ -25,7 +22,7 @@ class QueryError(Exception):
 
 
 @dataclass(frozen=True)
-class Answer(Generic[T]):
+class Answer[T]:
     series: list[T]
     # Thanos and Mimir warn when some of their stores did not answer.
     partial: bool
@@ -115,5 +112,5 @@ class Client:
             raise QueryError("the answer is not Prometheus's; check the URL") from None
         except requests.RequestException:
             raise QueryError("Prometheus cannot be reached") from None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise QueryError("a credentials file for Prometheus is unreadable or malformed") from None

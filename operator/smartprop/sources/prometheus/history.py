@@ -77,7 +77,7 @@ class History:
             seen[...] = np.pad(seen[..., passed:], ((0, 0), (0, 0), (0, passed)))
         self._seen = {ref: seen for ref, seen in self._seen.items() if seen[1].any()}
 
-    def _catch_up(self, reader: "_Reader", clusters: Collection[str], deadline: float) -> None:
+    def _catch_up(self, reader: _Reader, clusters: Collection[str], deadline: float) -> None:
         while (hours := reader.next_hours(self._window)) and time.monotonic() < deadline:
             if (found := reader.read(hours, clusters)) is None:
                 return
@@ -148,7 +148,7 @@ class _Reader:
             raise QueryError(PARTIAL)
         try:
             return [_parsed(series, hours) for series in answer.series]
-        except (KeyError, ValueError, TypeError, OverflowError):
+        except KeyError, ValueError, TypeError, OverflowError:
             raise QueryError("the series lack their usual labels or values") from None
 
 
