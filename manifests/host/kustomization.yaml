@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: smartprop
-resources: [operator.yaml]
+resources: [operator.yaml, network.yaml]
 images:
   - {name: smartprop, newName: smartprop, newTag: 0.2.0}
 configMapGenerator:
