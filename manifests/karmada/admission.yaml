@@ -1,0 +1,32 @@
+# Karmada's scheduler divides static weights one replica at a time, while every other binding waits.
+# The rule is on bindings, since a request to scale does not show which policy holds the workload.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: smartprop-replica-limit}
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [work.karmada.io]
+        apiVersions: [v1alpha2]
+        resources: [resourcebindings]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: claimed-by-a-generated-policy
+      expression: >-
+        object.metadata.?annotations[?'propagationpolicy.karmada.io/name'].orValue('').startsWith('smartprop-')
+  validations:
+    # One that was over the limit before this rule came must still be able to shrink, and to be deleted.
+    - expression: >-
+        object.spec.?replicas.orValue(0) <= 100000 || (
+          oldObject != null &&
+          oldObject.spec.?replicas.orValue(0) >= object.spec.replicas &&
+          oldObject.spec.?placement == object.spec.?placement
+        )
+      message: smartprop places at most 100,000 replicas of one workload
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: smartprop-replica-limit}
+spec:
+  policyName: smartprop-replica-limit
+  validationActions: [Deny]
