@@ -29,7 +29,7 @@ def nodes_of(cluster):
 
 def state(cluster):
     ages = (*queries.NODE_METRICS, *queries.POD_METRICS, queries.REQUESTS_METRIC, queries.REPLICA_SET_METRIC)
-    yield from ((f"age:{name}", 1, {}) for name in ages)
+    yield from ((queries.SCRAPED + name, 1767225599, {}) for name in ages)
     nodes = nodes_of(cluster)
     for node in nodes:
         yield from (("allocatable", AMOUNTS[name], {"node": node, "resource": name}) for name in AMOUNTS)

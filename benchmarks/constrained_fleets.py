@@ -10,9 +10,8 @@ from benchmarks.scenarios_generate import pick, rows
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.members import Member, Node
 from smartprop.fleet.pods import PodSpec
-from smartprop.fleet.quantity import metric_name
 
-GPU, MODEL = metric_name("nvidia.com/gpu"), "gpu-model"
+GPU, MODEL = "nvidia.com/gpu", "gpu-model"
 CLUSTERS, POOL_SIZE = 12, 64
 
 # Each label's values, commonest first. None is a node without the label.

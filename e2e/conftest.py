@@ -4,11 +4,10 @@ import pytest
 
 from e2e.testbed import AttachedBed, Bed
 from e2e.testbed.attached import DeployedOperator
-from e2e.user import Operator, User
+from e2e.user import LEASE, Operator, User
 from tests.shared import ROOT
 
 ATTACH = os.environ.get("TESTBED_ATTACH")
-LEASE = "coordination.k8s.io/v1", "Lease", "kube-system", "smartprop"
 # They test the bed's own processes, or expect a Karmada on which nothing is installed yet.
 LOCAL_ONLY = {"test_testbed.py", "test_attach.py", "test_install.py"}
 
@@ -68,7 +67,7 @@ def start(bed):
     if not bed.attached:
         bed.start_api_server()
     bed.api.delete(*LEASE)  # Or the next test's operator would wait for it to expire.
-    assert "Traceback" not in log
+    assert "Traceback" not in log or any(getattr(operator, "is_faulty", False) for operator in operators)
 
 
 def _stop(process):

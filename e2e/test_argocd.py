@@ -12,11 +12,12 @@ from smartprop.planner.findings import Reason
 from tests.shared import ROOT, shared
 
 HEALTH_OF_UNREADY = {
-    "Healthy": "WorkloadNotFound HeldByOtherPolicy Conflict",
+    "Healthy": "WorkloadNotFound UnknownKind HeldByOtherPolicy Conflict",
     "Suspended": "Suspended",
     "Progressing": "Moving Rebalancing Queued WaitingForTurn WaitingForNodes WaitingForKarmada",
     "Degraded": """InvalidSpec WriteRefused NameTaken NewerFormat NoEligibleCluster DuplicatedWorkload
-        MostClustersLost ClusterLost DoesNotFit MoveBlocked UnknownCluster RulesConflict RulesUnmet""",
+        MostClustersLost ClusterLost DoesNotFit MoveBlocked UnknownCluster RulesConflict RulesUnmet
+        PlanningFailed NotPropagated TooManyReplicas WaitingForFailover""",
 }
 ONLY_IN_THE_DEGRADED_CONDITION = (
     "NoMetrics ClusterNotReady ReplicasOverridden InvalidAnnotation NoUsageMetrics"

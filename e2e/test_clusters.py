@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.testbed import START_SECONDS, KarmadaOptions, deployment, holds_for, wait_for
-from e2e.testbed.objects import CLUSTER, manifest
+from e2e.testbed.objects import CLUSTER, manifest, refusing
 from e2e.user import Operator, cores, only, selector, stateful_set
 
 EVEN = {"member1": 2, "member2": 2, "member3": 2}
@@ -38,6 +38,9 @@ def test_an_outage_moves_deployments_leaves_stateful_sets_and_is_undone_by_rebal
     database = user.running("db")
 
     bed.take_down("member1")
+    assert "2 of 6 replicas in member1, which is not Ready. Failover starts at 2" in user.wait_reason(
+        "WaitingForFailover"
+    )
     user.scale(9)
     wait_for(
         lambda: bed.split(user.namespace, "web"),
@@ -147,3 +150,26 @@ def test_a_rebalance_is_recommended_then_undone_if_it_fails_then_carried_out(bed
         bed.members["member2"].kubelet.crashing = False
         user.wait_ready({"member1": 4})
         user.wait_ready({"member1": 2, "member2": 2})
+
+
+def test_a_member_that_refuses_updates_is_emptied_within_the_budget(bed, user, start):
+    start(cores(16, 16, 0))
+    budget = {"minAvailable": 7, "selector": {"matchLabels": {"app": "web"}}}
+    user.apply(manifest("policy/v1", "PodDisruptionBudget", "web", spec=budget))
+    web = deployment("web", 8, 1, annotations={START_SECONDS: "1"})
+    user.deploy({"member1": 8}, workload=web, placement=only("member1"))
+    member = bed.members["member1"]
+    member.api.apply_all(refusing("frozen", "apps", "deployments", "UPDATE", "false"))
+    wait_for(
+        lambda: (
+            member.kubectl(
+                "label", "deployment/web", "a=b", "-n", user.namespace, "--dry-run=server", check=False
+            ).returncode
+        )
+    )
+    web["metadata"]["labels"]["release"] = "next"
+    user.apply(web)
+    wait_for(lambda: bed.binding(user.namespace, "web")["status"]["aggregatedStatus"][0]["appliedMessage"])
+    with user.keeping_ready(7):
+        user.policy(placement=only("member2"))
+        user.wait_ready({"member2": 8}, timeout=120)

@@ -6,11 +6,10 @@ import threading
 
 from e2e.proxy import FaultyProxy
 from e2e.testbed import START_SECONDS, Node, Server, deployment, holds_for, wait_for
-from e2e.testbed.objects import POLICY_API, manifest
+from e2e.testbed.objects import ADMISSION_API, refusing
 from e2e.user import DEPLOYMENT, GENERATED, SERVICE_ACCOUNT, cores, grant_permissions, only, selector
 
 EVEN = {"member1": 2, "member2": 2, "member3": 2}
-ADMISSION = "admissionregistration.k8s.io/v1"
 
 
 def test_a_paused_leader_is_replaced_and_overwrites_nothing_when_it_wakes(bed, user, start):
@@ -43,8 +42,7 @@ def test_being_killed_at_every_write_of_a_move_still_converges(bed, user, start)
             wait_for(lambda written=written: user.generated() != written)
             operator.process.stop()
             written = user.generated()
-            bed.api.delete("coordination.k8s.io/v1", "Lease", "kube-system", "smartprop")
-            operator.process.start()
+            operator.restart()
         user.wait_ready({"member2": 3, "member3": 3})
         user.wait_reason("Settled", kind="Moving")
 
@@ -110,24 +108,15 @@ def test_an_edited_or_deleted_generated_policy_is_restored_at_the_split_that_run
 
 def test_a_refusing_admission_rule_is_reported_and_stops_no_other_workload(bed, user, start):
     start(cores(8, 8, 8))
-    target = {
-        "apiGroups": [POLICY_API.split("/")[0]],
-        "apiVersions": ["*"],
-        "operations": ["CREATE"],
-        "resources": ["*"],
-    }
-    rule = {"expression": "!object.metadata.name.endsWith('-web')", "message": "not on my watch"}
-    binding = {"policyName": "no-web", "validationActions": ["Deny"]}
-    spec = {"matchConstraints": {"resourceRules": [target]}, "validations": [rule]}
-    bed.api.apply(manifest(ADMISSION, "ValidatingAdmissionPolicy", "no-web", spec=spec))
-    bed.api.apply(manifest(ADMISSION, "ValidatingAdmissionPolicyBinding", "no-web", spec=binding))
+    rule = "!object.metadata.name.endsWith('-web')", "not on my watch"
+    bed.api.apply_all(refusing("no-web", "policy.karmada.io", "*", "CREATE", *rule))
     user.deploy(EVEN, "other")
     holds_for(user.generated, 1, equals=None)  # The API server loads admission rules once a second.
     user.apply(deployment("web", 6, 1))
     user.policy()
     assert "not on my watch" in user.wait_reason("WriteRefused")
     user.deploy(EVEN, "next")
-    bed.api.delete(ADMISSION, "ValidatingAdmissionPolicyBinding", None, "no-web")
+    bed.api.delete(ADMISSION_API, "ValidatingAdmissionPolicyBinding", None, "no-web")
     user.wait_ready(EVEN)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from e2e.testbed import deployment, free_port, holds_for, wait_for
-from e2e.testbed.objects import manifest
+from e2e.testbed.objects import manifest, open_crd
 from e2e.testbed.programs import SERVERS, path_with
 from e2e.user import GENERATED, MIXED_FLEET, SERVICE_ACCOUNT, SMART, User, cores, grant_permissions, selector
 from smartprop.api.policy import Spec
@@ -105,16 +105,6 @@ def test_every_manifest_and_documented_object_passes_a_server_side_dry_run(bed):
             Spec.model_validate(item["spec"])
     assert sum(item["kind"] == SMART[1] for item in objects) >= 4
     bed.kubectl(*dry_run, "-f", "-", input="\n---\n".join(map(json.dumps, objects)))
-
-
-def open_crd(group, kind):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
-    spec = {"group": group, "scope": "Namespaced", "names": names, "versions": versions}
-    return manifest(
-        "apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{names['plural']}.{group}", spec=spec
-    )
 
 
 def test_no_example_is_left_without_a_test():

@@ -92,3 +92,25 @@ def test_a_started_job_outlasts_an_edit_and_the_deletion_of_its_policy(bed, user
         3,
     )
     assert {member for member, _ in pod_log.runs["train"]} == {"member1"} and len(pod_log.runs["train"]) == 3
+
+
+def test_a_job_does_not_run_again_when_its_member_leaves_and_joins(bed, user, start, pod_log):
+    start(cores(4, 0, 0))
+    user.apply(job("done", 2, annotations={RUN_SECONDS: "1"}), job("unfinished", 1))
+    user.policy("batch", ALL_JOBS)
+    wait_for(lambda: reasons(user), equals=["Placed", "Finished"])
+    bed.unjoin("member1")
+    bed.join("member1")
+    user.apply(job("next", 1))
+    wait_for(lambda: pod_log.runs["next"])
+    holds_for(
+        lambda: {name: len(pods) for name, pods in pod_log.runs.items()},
+        3,
+        equals={"done": 2, "unfinished": 1, "next": 1},
+    )
+    assert "Job/unfinished was sent to member1, which left" in user.wait_reason("ClusterLost", "batch")
+
+    # The policy of an ended Job is left behind, and must serve the next of its name.
+    bed.api.delete(*JOB, user.namespace, "done", propagationPolicy="Background")
+    user.apply(job("done", 2, annotations={RUN_SECONDS: "1"}))
+    wait_for(lambda: len(pod_log.runs["done"]), equals=4)

@@ -20,7 +20,7 @@ def test_pods_go_only_where_a_node_can_hold_them(bed, user, start):
     user.wait_ready({"member2": 4, "member3": 2}, "frontend")
 
     generated = user.generated("frontend")
-    assert generated["metadata"]["ownerReferences"][0]["name"] == "shop"
+    assert generated["metadata"]["annotations"]["smartprop.io/owner"] == "shop"
     assert generated["spec"]["placement"]["clusterAffinity"]["clusterNames"] == ["member2", "member3"]
     assert ("smartprop", "Apply") in {
         (f["manager"], f["operation"]) for f in generated["metadata"]["managedFields"]
@@ -36,7 +36,7 @@ def test_pods_go_only_where_a_node_can_hold_them(bed, user, start):
     holds_for(user.revisions, 5, equals=user.revisions())
     with user.keeping_pods("frontend"):
         user.delete(SMART, "shop")
-        wait_for(lambda: bed.api.list(*GENERATED, user.namespace), equals=[])
+        holds_for(lambda: user.generated("frontend"), 2, equals=generated)
 
 
 @pytest.mark.parametrize(

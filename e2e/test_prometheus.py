@@ -1,8 +1,10 @@
 """The Prometheus source against a real Prometheus."""
 
+import contextlib
 import gzip
 import json
 import re
+import time
 from dataclasses import replace
 
 import pytest
@@ -18,17 +20,46 @@ from e2e.testbed import (
     secured,
     wait_for,
 )
+from e2e.testbed.metrics import line
 from e2e.user import DEPLOYMENT, MIXED_FLEET, cores
 from smartprop.fleet.clusters import ready_cluster
+from smartprop.fleet.quantity import add
 from smartprop.sources.dumps import read_member
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
 from tests.shared import members_in, shared
 
 
-def read(url, *names, **settings):
-    source = PrometheusSource(Endpoint(url=url, **settings), set())
-    return members_in(source, {name: ready_cluster(name) for name in names})
+def read(url, *names, like=None, **settings):
+    """`like` is a member from which Karmada's summary of each cluster is made."""
+    source, summary = PrometheusSource(Endpoint(url=url, **settings), set()), {}
+    if like:
+        allocatable, allocated = (
+            add(*(getattr(node, side) for node in like.nodes)) for side in ("allocatable", "requested")
+        )
+        summary = {
+            "allocatable": allocatable,
+            "allocated": allocated,
+            "node_summary": {"totalNum": len(like.nodes)},
+        }
+    return members_in(source, {name: ready_cluster(name).changed(**summary) for name in names})
+
+
+@contextlib.contextmanager
+def serving(folder, *scrapes):
+    """A Prometheus that has scraped these texts as the cluster one."""
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(Server(lambda _, text=text: (200, text))) for text in scrapes]
+        yield stack.enter_context(
+            Prometheus(folder, [Target(each.address, {"cluster": "one"}) for each in servers])
+        )
+
+
+def capture_of(name):
+    folder = shared(f"data/captures/{name}")
+    return (folder / "kube-state-metrics.prom").read_text(), read_member(
+        [folder / "nodes.yaml", folder / "pods.yaml"]
+    )
 
 
 def free_room(member):
@@ -42,15 +73,12 @@ def free_room(member):
 @pytest.mark.parametrize(("capture", "pod_level"), [("k8s-1.33", 0), ("k8s-1.35", 2)])
 def test_real_scrapes_give_the_same_room_as_the_api(tmp_path, capture, pod_level, scrapers):
     folder = shared(f"data/captures/{capture}")
-    state = (folder / "kube-state-metrics.prom").read_text()
+    state, dumped = capture_of(capture)
     # cAdvisor stamps its samples with the time of the capture, which Prometheus would refuse as too old.
     usage = re.sub(r"(?m) \d{13}$", "", gzip.decompress((folder / "cadvisor.prom.gz").read_bytes()).decode())
-    with Server(lambda _: (200, state)) as first, Server(lambda _: (200, usage)) as second:
-        targets = [Target(server.address, {"cluster": "one"}) for server in (first, second)] * scrapers
-        with Prometheus(tmp_path, targets) as prometheus:
-            prometheus.wait_for_scrape()
-            scraped = read(prometheus.url, "one")["one"]
-    dumped = read_member("one", [folder / "nodes.yaml", folder / "pods.yaml"])
+    with serving(tmp_path, *[state, usage] * scrapers) as prometheus:
+        prometheus.wait_for_scrape()  # The rate of CPU use needs a second sample.
+        scraped = read(prometheus.url, "one", like=dumped)["one"]
 
     assert (scraped.problem, scraped.usage_problem) == ("", "")
     # Two pods of one capture ask 10m and 5Mi more at pod level, which kube-state-metrics does not export.
@@ -61,6 +89,60 @@ def test_real_scrapes_give_the_same_room_as_the_api(tmp_path, capture, pod_level
     assert bound_pods(scraped) == bound_pods(dumped)
     working_sets = re.findall(r'(?m)^container_memory_working_set_bytes\{container="[^"].*\} (\S+)', usage)
     assert scraped.nodes[0].measured["memory"] == pytest.approx(sum(map(float, working_sets)), rel=0.05)
+
+
+def test_a_scrape_without_honor_labels_gives_the_same_picture(tmp_path):
+    state, dumped = capture_of("k8s-1.33")
+    renamed = re.sub(r"(?<=[{,])(namespace|pod|container)=", r"exported_\1=", state)
+    own = 'namespace="monitoring",pod="kube-state-metrics-0",container="exporter"'
+    with serving(tmp_path, re.sub(r"(?m)^(kube_\w+\{)", rf"\1{own},", renamed)) as prometheus:
+        scraped = read(prometheus.url, "one", like=dumped)["one"]
+    assert (free_room(scraped), bound_pods(scraped)) == (free_room(dumped), bound_pods(dumped))
+
+
+def scrape_of(nodes, pods_each=2):
+    """Each pod asks 1 core for its container and 2 for a sidecar, and has an ended init container."""
+    series = []
+    for node in (f"node{number}" for number in nodes):
+        series.append(("kube_node_status_allocatable", {"node": node, "resource": "cpu"}, 8))
+        series.append(
+            ("kube_node_status_condition", {"node": node, "condition": "Ready", "status": "true"}, 1)
+        )
+        series.append(("kube_node_spec_unschedulable", {"node": node}, 0))
+        for pod in ({"namespace": "shop", "pod": f"{node}-{number}"} for number in range(pods_each)):
+            series += [("kube_pod_info", pod | {"node": node}, 1), ("kube_pod_owner", pod, 1)]
+            series.append(("kube_pod_status_phase", pod | {"phase": "Running"}, 1))
+            series.append(
+                ("kube_pod_container_resource_requests", pod | {"container": "app", "resource": "cpu"}, 1)
+            )
+            for name, cores_asked, ended in (("sidecar", 2, 0), ("init", 0.5, 1)):
+                container = pod | {"container": name}
+                series.append(
+                    (
+                        "kube_pod_init_container_resource_requests",
+                        container | {"resource": "cpu"},
+                        cores_asked,
+                    )
+                )
+                series.append(("kube_pod_init_container_status_terminated", container, ended))
+    return "".join(line(*each) for each in series)
+
+
+def test_sidecars_count_without_their_restart_policy(tmp_path):
+    with serving(tmp_path, scrape_of(range(1))) as prometheus:
+        assert read(prometheus.url, "one")["one"].nodes[0].requested["cpu"] == 6000
+
+
+def test_a_dead_shard_is_noticed_whether_its_series_end_or_linger(tmp_path):
+    with serving(tmp_path / "whole", scrape_of(range(10))) as prometheus:
+        whole = read(prometheus.url, "one")["one"]
+    with serving(tmp_path / "nodes", scrape_of(range(1))) as prometheus:
+        assert "1 of the 10 nodes" in read(prometheus.url, "one", like=whole)["one"].problem
+    with serving(tmp_path / "pods", scrape_of(range(10), pods_each=1)) as prometheus:
+        assert "10 of the 20 pods" in read(prometheus.url, "one", like=whole)["one"].problem
+    stamped = scrape_of(range(7, 10)).replace("\n", f" {round((time.time() - 200) * 1000)}\n")
+    with serving(tmp_path / "lingering", scrape_of(range(7)), stamped) as prometheus:
+        assert time.time() - read(prometheus.url, "one", like=whole)["one"].observed_at > 200
 
 
 def bound_pods(member):
@@ -94,10 +176,8 @@ def test_both_sources_agree_on_awkward_pods_and_nodes(bed, tmp_path):
     bed.prometheus.wait_for_scrape()
     (tmp_path / "dump.json").write_text(member.kubectl("get", "nodes,pods", "-A", "-o", "json"))
 
-    scraped, dumped = (
-        read(bed.prometheus.url, "member1")["member1"],
-        read_member("member1", [tmp_path / "dump.json"]),
-    )
+    dumped = read_member([tmp_path / "dump.json"])
+    scraped = read(bed.prometheus.url, "member1", like=dumped)["member1"]
     assert scraped.pods == dumped.pods
     nodes = sorted(scraped.nodes, key=lambda node: node.name)
     assert [replace(node, labels={}, measured={}) for node in nodes] == [

@@ -66,7 +66,9 @@ def test_two_smart_policies_hand_a_workload_over_in_place(bed, user, start):
         user.wait_reason("Placed", "rival")
         assert user.generated()["metadata"]["uid"] == uid
         user.delete(SMART, "web")
-        holds_for(lambda: user.generated()["metadata"]["ownerReferences"][0]["name"], 2, equals="rival")
+        holds_for(
+            lambda: user.generated()["metadata"]["annotations"]["smartprop.io/owner"], 2, equals="rival"
+        )
 
 
 def test_scaling_keeps_what_fits_and_redirects_the_rest(bed, user, start):

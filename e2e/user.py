@@ -17,6 +17,7 @@ from tests.shared import ROOT
 SMART = "smartprop.io/v1alpha1", "SmartPropagationPolicy"
 GENERATED = POLICY_API, "PropagationPolicy"
 DEPLOYMENT = "apps/v1", "Deployment"
+LEASE = "coordination.k8s.io/v1", "Lease", "kube-system", "smartprop"
 SERVICE_ACCOUNT = "kube-system", "smartprop"
 MIXED_FLEET = {"member1": [Node(2, 4)] * 8, "member2": [Node(8, 16)] * 2, "member3": [Node(4, 32)] * 2}
 
@@ -44,17 +45,33 @@ class Operator:
     `source` is "prometheus", "api" with no Prometheus, or "both". Flags replace the Prometheus URL.
     """
 
-    def __init__(self, bed, *flags, kubeconfig=None, wait=True, source="prometheus"):
+    def __init__(
+        self,
+        bed,
+        *flags,
+        kubeconfig=None,
+        wait=True,
+        source="prometheus",
+        program=("-m", "smartprop"),
+        env=None,
+    ):
         grant_permissions(bed)
         self.address = f"127.0.0.1:{free_port()}"
         kubeconfig = kubeconfig or bed.kubeconfig_for(service_account=SERVICE_ACCOUNT)
-        command = [sys.executable, "-m", "smartprop", "run", "--kubeconfig", kubeconfig]
+        command = [sys.executable, *program, "run", "--kubeconfig", kubeconfig]
         command += ["--listen", self.address]
         command += ["--no-member-proxy"] if source == "prometheus" else member_flags(bed)
         command += flags or ([] if source == "api" else ["--prometheus-url", bed.prometheus.url])
-        self.process = bed.spawn("smartprop", command)
+        self.process = bed.spawn("smartprop", command, env)
+        self._bed, self.is_faulty = bed, program[0] != "-m"
         if wait:
             self.process.wait_until(lambda: self.probe("readyz") == "ok")
+
+    def restart(self):
+        """Without waiting for the Lease to expire."""
+        self.process.stop()
+        self._bed.api.delete(*LEASE)
+        self.process.start()
 
     def probe(self, path):
         return requests.get(f"http://{self.address}/{path}", timeout=10, proxies={"http": None}).text.strip()

@@ -45,6 +45,13 @@ class Kubelet:
         self.start_seconds = 0
         self.crashing = False
 
+    def recover(self):
+        """Pods that are crashing or starting become ready."""
+        self.reset()
+        for life in self._lives.values():
+            life.ready_at = min(life.ready_at, time.monotonic())
+        self.loop.wake()
+
     def _step(self):
         bound = {pod["metadata"]["uid"]: pod for pod in self._pods.all() if pod["spec"].get("nodeName")}
         self._lives = {uid: self._lives.get(uid) or self._admit(pod) for uid, pod in bound.items()}

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 CLUSTER = "cluster.karmada.io/v1alpha1", "Cluster"
 BINDING = "work.karmada.io/v1alpha2", "ResourceBinding"
+ADMISSION_API = "admissionregistration.k8s.io/v1"
 POLICY_API = "policy.karmada.io/v1alpha1"
 
 _SUFFIXES = {"": 1, "m": Fraction(1, 1000)}
@@ -71,3 +72,27 @@ def static_policy(name, workload, weights, **spec):
     selectors = [{"apiVersion": "apps/v1", "kind": "Deployment", "name": workload}]
     spec = {"resourceSelectors": selectors, "placement": placement, **spec}
     return manifest(POLICY_API, "PropagationPolicy", name, spec=spec)
+
+
+def refusing(name, group, resource, operation, unless, message="refused"):
+    """An admission rule and its binding. `unless` is CEL."""
+    target = {"apiGroups": [group], "apiVersions": ["*"], "operations": [operation], "resources": [resource]}
+    rule = {
+        "matchConstraints": {"resourceRules": [target]},
+        "validations": [{"expression": unless, "message": message}],
+    }
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    return [
+        manifest(ADMISSION_API, "ValidatingAdmissionPolicy", name, spec=rule),
+        manifest(ADMISSION_API, "ValidatingAdmissionPolicyBinding", name, spec=binding),
+    ]
+
+
+def open_crd(group, kind):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    names = {"kind": kind, "plural": f"{kind.lower()}s"}
+    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    spec = {"group": group, "scope": "Namespaced", "names": names, "versions": versions}
+    return manifest(
+        "apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{names['plural']}.{group}", spec=spec
+    )

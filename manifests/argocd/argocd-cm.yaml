@@ -11,6 +11,7 @@ data:
       Finished = "Healthy",
       -- A later wave, or the final prune, ends these. Any other answer would keep it from running.
       WorkloadNotFound = "Healthy",
+      UnknownKind = "Healthy",
       HeldByOtherPolicy = "Healthy",
       Conflict = "Healthy",
       Suspended = "Suspended",

@@ -36,7 +36,7 @@ spec:
         - alert: SmartpropPoliciesFaulty
           expr: >-
             max by (reason) (smartprop_policies{condition="Ready", status="False",
-            reason=~"InvalidSpec|WriteRefused|NameTaken|NewerFormat|NoEligibleCluster|Conflict|ClusterLost|MostClustersLost|WaitingForKarmada"}) > 0
+            reason=~"InvalidSpec|PlanningFailed|NotPropagated|TooManyReplicas|WriteRefused|NameTaken|NewerFormat|NoEligibleCluster|Conflict|ClusterLost|MostClustersLost|WaitingForKarmada"}) > 0
           for: 15m
           labels: {severity: warning}
           annotations:

@@ -13,7 +13,7 @@ SIZE = {"cpu": 8000, "memory": 16 * GIB, "pods": 10}
 def test_room_is_stranded_by_the_resource_that_runs_out_first():
     nodes = [
         Node("hungry", SIZE, {"cpu": 2000, "memory": 12 * GIB}, {"cpu": 500, "memory": GIB}),
-        Node("crowded", SIZE | {"nvidia_com_gpu": 2}, {"cpu": 1000, "pods": 10}, {"cpu": 700, "memory": GIB}),
+        Node("crowded", SIZE | {"nvidia.com/gpu": 2}, {"cpu": 1000, "pods": 10}, {"cpu": 700, "memory": GIB}),
         Node("cordoned", SIZE, cordoned=True),
     ]
     members = {"a": Member(95, nodes), "b": Member(problem="Prometheus cannot be reached")}
@@ -21,7 +21,7 @@ def test_room_is_stranded_by_the_resource_that_runs_out_first():
     assert (a.usable_nodes, a.nodes, a.data.age_seconds) == (2, 3, 5)
     assert a.resources["cpu"] == Resource(allocatable=16000, requested=3000, used=1200, stranded=4000 + 7000)
     assert a.resources["memory"].stranded == 16 * GIB
-    assert a.resources["nvidia_com_gpu"] == Resource(allocatable=2, requested=0)
+    assert a.resources["nvidia.com/gpu"] == Resource(allocatable=2, requested=0)
     assert (b.data.source, b.data.problem) == ("summary", "Prometheus cannot be reached")
 
 

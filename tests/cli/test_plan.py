@@ -97,9 +97,11 @@ def test_a_workloads_old_pods_give_back_only_the_room_that_they_take(tmp_path):
     assert "no room for 2 of 2" in plan(text=json.dumps(web(2, "100")), fleet=fleet).stderr
 
 
-def test_two_billion_replicas_are_answered():
-    result = plan("-o", "json", text=json.dumps(web(replicas=2_000_000_000)))
-    assert "no room for 1999999994 of" in result.stderr
+def test_replicas_are_answered_up_to_the_limit_and_refused_past_it():
+    assert "no room for 99994 of" in plan("-o", "json", text=json.dumps(web(replicas=100_000))).stderr
+    result = plan("-o", "json", text=json.dumps(web(replicas=100_001)))
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "100,001 replicas are more than the limit of 100,000" in result.stderr
 
 
 def test_a_workload_with_volumes_goes_whole_and_one_at_zero_gets_a_policy():

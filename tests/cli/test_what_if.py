@@ -84,7 +84,7 @@ def test_losing_most_clusters_moves_nothing():
         ("--scale=fronted=2", "did you mean default/frontend?"),
         ("--scale=job/frontend=2", "no Job frontend"),
         *((f"--scale={entry}", "takes WORKLOAD=REPLICAS") for entry in ("frontend", "frontend=-1", "=2")),
-        ("--scale=frontend=2147483648", "from 0 to 2147483647"),
+        ("--scale=frontend=100001", "from 0 to 100000"),
     ],
 )
 def test_a_bad_question_exits_2(flag, cause):
@@ -112,7 +112,7 @@ def test_a_file_that_scales_a_live_workload_is_planned_as_that_scale(monkeypatch
     world.deploy("web", 3, placement={"clusterAffinity": {"clusterNames": ["a"]}})
     world.run(5).policy("web")
     snapshot = world.run(5).snapshot
-    monkeypatch.setattr("smartprop.cli.plan_input.read_fleet", lambda *_: snapshot)
+    monkeypatch.setattr("smartprop.cli.plan_input._read_fleet", lambda *_: snapshot)
     world.change("web", 10)
     manifest = web() | world.apps["web"].manifest()
     result = smartprop("plan", text=json.dumps(manifest))

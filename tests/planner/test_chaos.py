@@ -1,10 +1,65 @@
+from collections import Counter
+
 import pytest
 
 from tests.world.chaos import Chaos
+from tests.world.faults import WITHOUT
+from tests.world.stories import search
+
+IN_A = {"placement": {"clusterAffinity": {"clusterNames": ["a"]}}}
+NOT_A = {"placement": {"clusterAffinity": {"exclude": ["a"]}}}
+SETTLE = "wait", 4, 20
+# For each safeguard, a story in which the judge misses it, and the judge's words.
+LOSSES = {
+    "handover": (
+        [
+            ("deploy", "web", 6),
+            SETTLE,
+            ("catch_all", "a", 0),
+            ("add_twin", "web"),
+            ("remove_policy", "web", True),
+        ],
+        "stopped for no reason",
+    ),
+    "unknown-status": (
+        [
+            ("deploy", "web", 8, (1, 5), IN_A),
+            SETTLE,
+            ("budget", "web", 1),
+            ("refuse", "a", "web"),
+            SETTLE,
+            ("edit", "web", NOT_A),
+            ("wait", 5),
+        ],
+        "fell to 0 ready pods",
+    ),
+    "two-writes": (
+        [
+            ("deploy", "web", 8, (1, 60, "25%", "0%"), IN_A),
+            SETTLE,
+            ("edit", "web", {"moves": {"maxUnavailable": 0}}),
+            ("roll_out", "web", 1),
+            ("wait", 70, 1, ["detector", "dispatcher", "executor", "scheduler", "members", "reporter"]),
+        ],
+        "fell to 7 ready pods",
+    ),
+    "shared-objects": (
+        [("deploy", "db", 1, (1,), IN_A), ("add_config", False), SETTLE, ("taint", "a", "NoExecute"), SETTLE],
+        "deleted from a under its pods",
+    ),
+    "ended-jobs": ([("submit", "report", 1, 2), SETTLE, ("leave", "b"), ("join",)], "ran twice"),
+}
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_safety_rules_hold_under_random_events(seed):
-    tally = Chaos(seed).run(steps=250)
-    assert tally["moves"] > 10
-    assert tally["stops"] > 0
+def test_the_safety_rules_hold_in_random_stories():
+    tally = Counter()
+    search(lambda story: tally.update(Chaos().play(story)), start=0, examples=60)
+    assert tally["moves"] > 10 and tally["stops"] > tally["excused"]
+
+
+@pytest.mark.parametrize("safeguard", WITHOUT)
+def test_the_judge_notices_a_safeguard_that_is_taken_out(safeguard):
+    story, verdict = LOSSES[safeguard]
+    Chaos().play(story)
+    with WITHOUT[safeguard](), pytest.raises(AssertionError, match=verdict):
+        Chaos().play(story)

@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
+from smartprop.api.schema import MAX_REPLICAS
 from smartprop.planner import ownership, rationing
+from tests.shared import ROOT
 from tests.world import World
 from tests.world.world import NAMESPACE, App, Ref, Template
 
@@ -19,12 +23,31 @@ def decide_once(world):
     return {write.ref.name for write in world.decide()}
 
 
-def test_two_billion_replicas_do_not_keep_another_policy_from_its_write():
+def test_the_most_replicas_do_not_keep_another_policy_from_its_write():
     world = World(a=[8], b=[8])
-    world.deploy("huge", 2**31 - 1)
+    world.deploy("huge", 100_000)
     world.deploy("web", 2, priority=1)
     assert decide_once(world) == {"huge", "web"}
-    assert world.plan.statuses[NAMESPACE, "huge"].placed == f"14/{2**31 - 1}"
+    assert world.plan.statuses[NAMESPACE, "huge"].placed == "14/100000"
+
+
+@pytest.mark.parametrize("running", [0, 2])
+def test_one_replica_more_gets_no_weights_and_takes_no_room(running):
+    world = World(a=[8], b=[8])
+    if running:
+        world.deploy("huge", running)
+        world.run(3).change("huge", 100_001)
+    else:
+        world.deploy("huge", 100_001)
+    world.deploy("web", 14)
+    world.propagate = lambda: None
+    assert decide_once(world) == {"web"}
+    assert world.condition("huge").reason == "TooManyReplicas"
+    assert world.plan.statuses[NAMESPACE, "web"].placed == "14/14"
+
+
+def test_the_admission_rule_has_the_planners_limit():
+    assert f"<= {MAX_REPLICAS} " in (ROOT / "manifests/karmada/admission.yaml").read_text()
 
 
 def test_a_selector_that_matches_everything_is_taken_on_in_parts_and_its_status_stays_small(monkeypatch):

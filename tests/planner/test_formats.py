@@ -25,7 +25,22 @@ def test_version_1_opens_whole():
     assert memory.to_annotation() == VERSION_1
 
 
-@pytest.mark.parametrize("damaged", ["", "[]", "{", '{"version": 1, "avoid": 3}'])
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        "",
+        "[]",
+        "{",
+        '{"version": 1, "avoid": 3}',
+        '{"version": 1, "step": {"before": {"a": 1}, "awaits": {}, "held": "b"}}',
+        f'{{"version": 1, "target": {{"a": {10**30}}}}}',
+        '{"version": 1, "home": {"a": -1}}',
+        '{"version": 1, "writtenAt": NaN}',
+        '{"version": 1, "stayUntil": 1e999}',
+        "[" * 100_000,
+    ],
+    ids=range(10),
+)
 def test_a_damaged_annotation_is_forgotten(damaged):
     assert memory_in(damaged) == Memory()
 

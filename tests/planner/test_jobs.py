@@ -6,7 +6,7 @@ import pytest
 from smartprop.fleet.jobs import EXPECTED_SECONDS
 from smartprop.planner.cycle import Settings
 from smartprop.sources.kinds import WORKLOADS
-from tests.world.jobs import JobWorld
+from tests.world import JobWorld
 
 
 def test_a_job_waits_until_all_its_pods_fit_one_cluster():
@@ -18,7 +18,7 @@ def test_a_job_waits_until_all_its_pods_fit_one_cluster():
     assert world.listed("second").queue.to_json() == {"place": 1, "waitsFor": "NoRoom"}
     assert world.condition("batch").reason == "Queued"
     world.run(25)
-    assert second.runs == [{"a": 4}] and second.running_since - second.started <= 1
+    assert second.runs == [{"a": 4}] and second.last.running_since - second.last.started <= 1
     assert world.listed("second").reason == "Finished" and world.condition("batch").status == "True"
 
 
@@ -42,7 +42,7 @@ def test_a_started_job_stays_through_edits_outages_and_the_loss_of_its_policy():
     world.generated.clear()
     world.set_up("a", True)
     world.run(120, every=10)
-    assert job.runs == [{"a": 6}] and job.ended and len(world.writes) == 2
+    assert job.runs == [{"a": 6}] and job.last.ended and len(world.writes) == 3
 
 
 def test_the_generated_policy_belongs_to_the_job_alone():
@@ -56,9 +56,11 @@ def test_the_generated_policy_belongs_to_the_job_alone():
 
 def test_a_namesake_that_the_old_policy_dispatched_is_not_moved():
     world = JobWorld(a=[8], b=[4])
-    world.submit("train", pods=6, seconds=2)
+    world.submit("train", pods=6, seconds=100)
     world.run(10).add_node("b", 64)
     again = world.submit("train", pods=6)
+    world.take_turn("detector")
+    world.karmada.collector = lambda: None
     world.run(5)
     assert again.runs == [{"a": 6}]
     assert world.generated["smartprop-job-train"].memory.uid == again.uid
@@ -71,7 +73,7 @@ def test_services_and_jobs_never_spend_the_same_room_under_a_lagging_source():
     jobs = [world.submit(f"job-{number}", pods=2) for number in range(3)]
     for _ in range(80):
         assert all(pod.node for pod in world.run(1).members["a"].pods)
-    assert all(job.ended for job in jobs)
+    assert all(job.last.ended for job in jobs)
 
 
 def test_priority_goes_first():
@@ -81,14 +83,14 @@ def test_priority_goes_first():
     early = world.run(1).submit("early", pods=2)
     late = world.run(1).submit("late", pods=2)
     world.run(40)
-    assert late.started < early.started
+    assert late.last.started < early.last.started
 
 
 def test_a_suspended_job_joins_the_queue_when_it_is_resumed():
     world = JobWorld(a=[2])
-    job = world.submit("train", spec={"suspend": True})
+    job = world.submit("train", fields={"suspend": True})
     assert not world.run(5).writes and world.listed("train").reason == "Suspended"
-    job.spec = {}
+    job.fields = {}
     assert world.run(2).writes
 
 
@@ -147,9 +149,11 @@ def test_whatever_happens_every_job_runs_once_and_none_starves(seed):
             )
         _disturb(world, rng)
         world.run(300, every=300)
-        world.jobs = {name: job for name, job in world.jobs.items() if not job.ended or rng.random() < 0.5}
+        world.jobs = {
+            name: job for name, job in world.jobs.items() if not job.last.ended or rng.random() < 0.5
+        }
     assert all(len(job.runs) <= 1 for job in everyone + large)
-    assert all(job.ended for job in large) and sum(bool(job.ended) for job in everyone) > 30
+    assert all(job.last.ended for job in large) and sum(bool(job.last.ended) for job in everyone) > 30
 
 
 def _disturb(world, rng):
@@ -179,7 +183,7 @@ def test_ended_pods_that_a_lagging_source_still_shows_do_not_void_a_reservation(
     head = world.run(4).submit("head", cpu=8)
     while not head.runs and world.now < head.submitted + 200:
         assert world.run(2, every=2).listed("head", "urgent").reason != "DoesNotFit"
-        world.jobs = {name: job for name, job in world.jobs.items() if not (deleted and job.ended)}
+        world.jobs = {name: job for name, job in world.jobs.items() if not (deleted and job.last.ended)}
     assert head.runs
 
 
@@ -204,7 +208,7 @@ def test_a_job_is_not_sent_for_new_nodes_where_it_would_take_reserved_ones():
     head = world.run(3).submit("head", cpu=8)
     world.run(2).submit("long", cpu=4, seconds=999, metadata={"annotations": {EXPECTED_SECONDS: "99999"}})
     world.run(25)
-    assert head.running_since
+    assert head.last.running_since
 
 
 def test_the_policy_of_a_job_that_was_deleted_without_cascading_is_deleted():
@@ -222,3 +226,26 @@ def test_a_job_whose_only_cluster_is_down_is_queued():
     world.set_up("a", False)
     world.submit("train")
     assert world.run(3).condition("batch").reason == "Queued"
+
+
+@pytest.mark.parametrize(("seconds", "reason"), [(2, "Finished"), (100, "ClusterLost")])
+@pytest.mark.parametrize("keeps_policy", [True, False])
+def test_a_job_does_not_start_again_in_a_member_that_joins_again(seconds, reason, keeps_policy):
+    world = JobWorld(a=[4])
+    job = world.submit("train", seconds=seconds)
+    world.run(2)
+    if not keeps_policy:
+        world.delete_policy("batch")
+    world.run(8).unjoin("a")
+    world.run(3).left.clear()
+    world.job_policy()
+    assert world.run(10).listed("train").reason == reason and job.runs == [{"a": 1}]
+
+
+def test_the_namesake_of_an_ended_job_is_queued_and_starts_only_where_it_is_sent():
+    world = JobWorld(a=[8], b=[4])
+    world.submit("train", pods=6, seconds=2)
+    world.run(10).add_node("b", 64)
+    world.karmada.collector = lambda: None
+    again = world.submit("train", pods=20)
+    assert world.run(5).listed("train").reason == "Placed" and again.runs == [{"b": 20}]

@@ -149,7 +149,7 @@ def test_the_incumbent_keeps_a_workload_and_hands_it_over_in_place():
     world.policy("rival", "web", priority=100)
     assert "belongs to SmartPropagationPolicy web" in world.run(3).condition("rival").message
     world.policy("web", "something-else")
-    assert world.run(3).generated["smartprop-deployment-web"].owner.name == "rival"
+    assert world.run(3).generated["smartprop-deployment-web"].owner == "rival"
     assert all(write.body for write in world.writes)
     assert world.running("web") == running
 
@@ -190,7 +190,7 @@ def test_a_new_workload_goes_to_the_higher_priority_and_then_to_the_first_name(p
     world = World(a=[8])
     world.deploy("web", 1, priority=priority)
     world.policy("rival", "web")
-    assert world.run(2).generated["smartprop-deployment-web"].owner.name == winner
+    assert world.run(2).generated["smartprop-deployment-web"].owner == winner
 
 
 def test_a_hand_written_policy_with_our_name_is_never_written():
@@ -219,7 +219,9 @@ def test_ready_pods_of_a_troubled_rollout_are_expected_to_shrink_in_proportion()
     world = World(a=[8])
     world.deploy("web", 6)
     case = world.run(5).plan.cases[0]
-    troubled = Report(cluster_name="a", replicas=8, updated=3, ready=2, available=2, unavailable=6)
+    troubled = Report(
+        generation=1, cluster_name="a", replicas=8, updated=3, ready=2, available=2, unavailable=6
+    )
     case.presence.binding = case.presence.binding.changed(statuses=[troubled])
     assert ready_loss(case, "a", 6, 4, world.plan.cycle) == 1
 
@@ -230,8 +232,15 @@ def test_a_held_step_that_cannot_be_undone_stops_no_pod(ready_in_b, holds):
     world.deploy("web", 7, placement={"maxReplicasPerCluster": 6})
     case, cycle = world.run(5).plan.cases[0], world.plan.cycle
     reports = [
-        Report(cluster_name="a", replicas=3, updated=1, ready=2, available=2, unavailable=1),
-        Report(cluster_name="b", replicas=ready_in_b, ready=ready_in_b, available=ready_in_b, unavailable=4),
+        Report(generation=1, cluster_name="a", replicas=3, updated=1, ready=2, available=2, unavailable=1),
+        Report(
+            generation=1,
+            cluster_name="b",
+            replicas=ready_in_b,
+            ready=ready_in_b,
+            available=ready_in_b,
+            unavailable=4,
+        ),
     ]
     case.presence.binding = case.presence.binding.changed(statuses=reports)
     step = Step(before={"a": 2, "b": 5}, awaits={"b": 7}, held="a")
@@ -239,3 +248,26 @@ def test_a_held_step_that_cannot_be_undone_stops_no_pod(ready_in_b, holds):
     case.remember(step=step)
     follow_step(case, step, cycle)
     assert (case.memory.step == step) == holds
+
+
+def test_a_member_that_refuses_updates_is_emptied_within_the_budget():
+    world = all_in_a()
+    world.set_budget("web", minAvailable=7)
+    world.members["a"].refuses.add("web")
+    world.run(2).policy("web", placement=NOT_A)
+    assert least_ready(world, 150) == 7
+    assert world.ready("web") == {"b": 4, "c": 4}
+
+
+def test_a_held_step_is_undone_in_two_writes():
+    world = World(a=[6], b=[0])
+    world.deploy("web", 6, template=Template(1, max_unavailable="0%"), moves={"readyTimeoutSeconds": 10})
+    world.run(5).add_node("b", 16)
+    world.members["b"].crashing = True
+    world.change("web", start_seconds=2)
+    written = [PROPAGATION.parse(write.body) for write in world.run(40).writes[1:]]
+    assert [(each.weights, each.held) for each in written] == [
+        ({"a": 5, "b": 1}, ["a"]),
+        ({"a": 6}, ["a"]),
+        ({"a": 6}, []),
+    ]

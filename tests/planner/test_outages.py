@@ -178,3 +178,22 @@ def test_displaced_replicas_return_only_when_all_have_room():
     assert world.run(100, every=5).ready("web") == {"b": 6}
     world.add_node("a", 1)
     assert world.run(100, every=5).ready("web") == {"a": 2, "b": 4}
+
+
+@pytest.mark.parametrize(
+    ("spec", "outlook"),
+    [({}, "Failover starts at 1970-01-12T13:51:45Z"), ({"suspend": True}, "They stay there")],
+)
+def test_ready_is_false_from_the_moment_that_replicas_are_in_a_dead_cluster(spec, outlook):
+    world = World(a=[4], b=[0])
+    world.deploy("web", 4)
+    world.run(5).set_up("a", False)
+    world.policy("web", **spec)
+    ready = world.run(2).condition("web")
+    assert (ready.status, ready.reason, world.plan.statuses["shop", "web"].placed) == (
+        "False",
+        "WaitingForFailover",
+        "0/4",
+    )
+    assert outlook in ready.message
+    assert not world.run(100, every=10).plan.outdated

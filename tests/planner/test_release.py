@@ -10,7 +10,7 @@ from smartprop.planner.release import safe_to_release, turns_to_release
 from smartprop.simulator.scheduler import bind
 from tests.planner.test_making_room import only
 from tests.simulator.builders import fleet, pod
-from tests.world.jobs import JobWorld
+from tests.world import JobWorld
 
 
 class NoResidents:

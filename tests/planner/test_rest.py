@@ -1,30 +1,29 @@
-from smartprop.agent.table import Table
+from collections import Counter
+
 from smartprop.planner.plan import plan
 from tests.world import World
-from tests.world.chaos import CLUSTERS, Chaos
+from tests.world.chaos import Chaos, JudgedWorld
+from tests.world.stories import search
 
 
-class ComparingWorld(World):
+class ComparingWorld(JudgedWorld):
     """Plans each cycle a second time, with nothing resting."""
-
-    rested = 0
 
     def decide(self):
         timers = {key: start for key, start in self.timers.items() if key not in (("rest",), ("clusters",))}
         needed = super().decide()
-        awake = plan(self.snapshot, Table.empty(), self.settings, timers)
+        awake = plan(self.snapshot, self.table, self.settings, timers)
         assert not any(case.resting for case in awake.cases)
         assert [write.body for write in needed] == [write.body for write in awake.writes if write.needed]
         assert (self.plan.statuses, self.plan.outdated) == (awake.statuses, awake.outdated)
-        self.rested += sum(case.resting for case in self.plan.cases)
+        self.judge.tally.update(rested=sum(case.resting for case in self.plan.cases))
         return needed
 
 
 def test_resting_changes_no_write_and_no_status():
-    chaos = Chaos(seed=7)
-    chaos.world = ComparingWorld(**CLUSTERS)
-    chaos.run(steps=80)
-    assert chaos.world.rested > 100
+    tally = Counter()
+    search(lambda story: tally.update(Chaos(ComparingWorld).play(story)), start=7, examples=15)
+    assert tally["rested"] > 100
 
 
 def test_a_change_to_one_workload_wakes_only_that_one():

@@ -2,7 +2,7 @@ import pytest
 
 from smartprop.agent import evidence
 from smartprop.agent.constraints import constraints_of
-from tests.world.jobs import JobWorld
+from tests.world import JobWorld
 from tests.world.labelled import LabelledWorld
 
 SSD = {"disk": "ssd"}
@@ -129,8 +129,8 @@ def test_jobs_teach_it_and_follow_it():
     spec = {
         "template": {"spec": {"containers": [{"resources": {"requests": {"cpu": 1}}}], "nodeSelector": SSD}}
     }
-    first = world.submit("first", pods=2, spec=spec)
-    second = world.run(15).submit("second", pods=2, spec=spec)
+    first = world.submit("first", pods=2, fields=spec)
+    second = world.run(15).submit("second", pods=2, fields=spec)
     world.run(3)
     assert (first.runs, second.runs) == ([{"a": 2}], [{"b": 2}])
     records = world.timers["suitability",].subject.records

@@ -33,7 +33,7 @@ STRANGERS = [
 def read(tmp_path):
     def read(content, name="in.yaml"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_manifests([tmp_path / name], "default")
+        return read_manifests([tmp_path / name], "default").objects
 
     return read
 
@@ -60,7 +60,7 @@ def test_a_folder_is_read_without_its_other_files(read, tmp_path):
     expected = read(TEXT)
     (tmp_path / "README.md").write_text("{")
     (tmp_path / "old.yaml").mkdir()
-    assert read_manifests([tmp_path], "default") == expected
+    assert read_manifests([tmp_path], "default").objects == expected
     with pytest.raises(InputError, match=r"old\.yaml: the folder has no"):
         read_manifests([tmp_path / "old.yaml"], "default")
 
@@ -169,4 +169,4 @@ def test_a_stream_has_the_same_limit(monkeypatch):
 def test_a_miscased_kind_in_a_clusters_file_is_not_skipped(tmp_path):
     (tmp_path / "core.yaml").write_text("kind: Resourcequota\nmetadata: {name: small}")
     with pytest.raises(InputError, match="kind must be written ResourceQuota"):
-        read_member("core", [tmp_path / "core.yaml"])
+        read_member([tmp_path / "core.yaml"])

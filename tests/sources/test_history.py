@@ -61,8 +61,10 @@ def test_a_failure_is_named_and_reading_resumes_where_it_stopped(server):
     assert len(server.asked) == len(set(server.asked)) == 7 * 24
 
 
-def test_a_partial_answer_is_not_kept(server):
+def test_a_partial_answer_is_used_unless_it_is_empty(server):
     server.partial = True
+    assert history().refresh(NOW).profiles
+    server.values = {}
     learned = history().refresh(NOW)
     assert not learned.complete and not learned.profiles
 

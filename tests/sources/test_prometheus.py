@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -10,7 +11,7 @@ from smartprop.api.errors import InputError
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster, ready_cluster
 from smartprop.sources.prometheus.endpoints import Endpoint, endpoints_from
-from smartprop.sources.prometheus.queries import NODE_METRICS, PART
+from smartprop.sources.prometheus.queries import NODE_METRICS, PART, POD_METRICS, SCRAPED
 from smartprop.sources.prometheus.source import PrometheusSource, slowdown
 from tests.shared import members_in
 
@@ -19,7 +20,7 @@ def answer(cpu="4", **more):
     def series(part, value, **labels):
         return {"metric": {"cluster": "a", PART: part, **labels}, "value": [0, value]}
 
-    result = [series(f"age:{name}", "1") for name in NODE_METRICS]
+    result = [series(SCRAPED + name, "-1") for name in NODE_METRICS]
     result.append(series("allocatable", cpu, node="n", resource="cpu"))
     return json.dumps({"data": {"result": result}, **more})
 
@@ -101,10 +102,36 @@ def test_an_answer_that_cannot_be_trusted_is_named(server, body, cause):
     assert cause in problems(source(server), "a")[0]
 
 
-def test_a_warning_that_a_missing_cluster_explains_spares_the_others(server):
-    server.body = answer(warnings=["store down"])
-    fine, missing = problems(source(server), "a", "b")
-    assert (fine, 'cluster="b"' in missing) == ("", True)
+def counted(nodes, **allocated):
+    return Cluster(name="a", node_summary={"totalNum": nodes}, allocated=allocated)
+
+
+@pytest.mark.parametrize("sign", [{"warnings": ["an unrelated store is down"]}, {"isPartial": True}])
+def test_a_partial_answer_counts_where_karmadas_summary_bears_it_out(server, sign):
+    server.body = answer(**sign)
+    assert members_in(source(server), {"a": counted(1)})["a"].problem == ""
+    assert "1 of the 2 nodes" in members_in(source(server), {"a": counted(2)})["a"].problem
+    assert "partial" in problems(source(server), "a")[0]
+
+
+def test_too_few_nodes_are_doubted_once_a_scrape_has_had_time_to_show_them(server, monkeypatch):
+    assert "1 of the 100 nodes" in members_in(source(server), {"a": counted(100)})["a"].problem
+    reader = source(server)
+    whole = members_in(reader, {"a": counted(1)})["a"]
+    assert members_in(reader, {"a": counted(100)})["a"].observed_at == whole.observed_at
+    monkeypatch.setattr(time, "time", lambda: whole.observed_at + 70)
+    assert members_in(reader, {"a": counted(100)})["a"].problem
+
+
+def test_a_server_that_evaluates_in_the_past_gives_data_of_that_age(server):
+    server.body = answer().replace('[0, "-1"]', '[1000, "965"]')
+    assert members_in(source(server), {"a": counted(1)})["a"].observed_at <= time.time() - 35
+
+
+def test_a_cluster_at_zero_nodes_needs_no_node_series(server):
+    result = [{"metric": {"cluster": "a", PART: SCRAPED + name}, "value": [1, "0"]} for name in POD_METRICS]
+    server.body = json.dumps({"data": {"result": result}})
+    assert members_in(source(server), {"a": counted(0)})["a"].problem == ""
 
 
 def test_no_pod_series_is_a_gap_where_karmada_counts_pods(server):

@@ -1,5 +1,5 @@
 """A fleet in memory around the real planner: Karmada, members' controllers, and a source that lags."""
 
-from tests.world.world import World
+from tests.world.world import JobWorld, World
 
-__all__ = ["World"]
+__all__ = ["JobWorld", "World"]

@@ -1,179 +1,252 @@
-"""Random events against the planner, with the safety rules checked after each cycle."""
+"""Plays a story, which is a list of events, against the planner and before the judge."""
 
-import math
-import random
-from collections import Counter
+from functools import cache
 
-from smartprop.api.propagation import Propagation
+from smartprop.agent.training import train
+from smartprop.api.memory import ANNOTATION
+from smartprop.planner.cycle import Settings
+from smartprop.planner.experience import experience_of
+from tests.world.judge import Judge
+from tests.world.karmada import CONTROLLERS
 from tests.world.member import NEVER, Template
 from tests.world.world import World
 
-CLUSTERS = {"a": [4, 4, 4], "b": [8, 8], "c": [2] * 6, "d": [16], "e": [6, 3]}
-NAMES = [f"app{number}" for number in range(7)]
+CLUSTERS = {"a": [4, 4], "b": [8, 8], "c": [2] * 4, "d": [6, 3]}
+ACTORS = (*CONTROLLERS, "members")
+_QUICK = {"readyTimeoutSeconds": 40, "cooldownSeconds": 60}
+_QUIET_CYCLES, _MOST_CYCLES = 12, 300
+
+
+class JudgedWorld(World):
+    # Who acts between two cycles, and in which order. None lets everyone finish.
+    order = None
+
+    def __init__(self, **clusters):
+        super().__init__(**clusters)
+        self.settings, self.judge = Settings(handover_seconds=60), Judge(self)
+
+    def propagate(self):
+        super().propagate() if self.order is None else self.take_turns(self.order)
+
+    def take_turn(self, actor):
+        if actor == "executor":
+            self.judge.delivery(self.karmada.executor)
+        else:
+            super().take_turn(actor)
+        if actor in ("executor", "members"):
+            self.judge.look()
+
+    def write(self, writes):
+        super().write(writes)
+        self.judge.wrote(writes)
 
 
 class Chaos:
-    def __init__(self, seed):
-        self.random, self.world = random.Random(seed), World(**CLUSTERS)
-        self.tally = Counter()
+    """An event is the name of a method, and its arguments. One that does not apply does nothing."""
 
-    def run(self, steps):
-        events = [getattr(self, name) for name in sorted(dir(self)) if name.startswith("event_")]
-        for _ in range(steps):
-            self.random.choice(events)()
-            for _ in range(self.random.choice([1, 1, 2, 6])):
-                self._cycle(self.random.choice([1, 1, 3, 10]))
-        self._check_that_it_comes_to_rest()
-        return self.tally
+    def __init__(self, world=JudgedWorld):
+        self.world = world(**CLUSTERS)
+        self.judge = self.world.judge
+        # For each subject, the names of its smart policies and their spec.
+        self._names, self._specs = {}, {}
 
-    def event_deploy_or_delete(self):
-        name, choice = self.random.choice(NAMES), self.random.choice
+    def play(self, story):
+        for event, *arguments in story:
+            getattr(self, event)(*arguments)
+            self.judge.look()
+        self._come_to_rest()
+        return self.judge.tally
+
+    def wait(self, cycles, seconds=1, order=None):
+        self.world.order = order
+        self.world.run(cycles * seconds, every=seconds)
+
+    # What users do
+
+    def deploy(self, name, replicas, template=(1,), rules=None):
+        """The workload named db is a StatefulSet."""
         if name not in self.world.apps:
-            kind = "StatefulSet" if name == NAMES[0] else "Deployment"
-            template = Template(
-                choice([1, 1, 2, 3]), choice([1, 5, 20]), max_unavailable=choice(["0%", "25%"])
+            kind = "StatefulSet" if name == "db" else "Deployment"
+            self.world.deploy(name, replicas, kind=kind, template=Template(*template))
+            self._names[name] = [name]
+            self.edit(name, rules or {})
+
+    def delete(self, name):
+        if app := self.world.apps.pop(name, None):
+            self.judge.forget(app)
+            for policy in self._names.pop(name):
+                self.world.delete_policy(policy)
+            for kind in ("OverridePolicy", "PodDisruptionBudget"):
+                self.world.restrictions.pop((kind, name), None)
+            for member in self.world.members.values():
+                member.keep_only({*member.copies, *member.jobs, *member.objects} - {app.ref}, self.world.now)
+
+    def scale(self, name, replicas):
+        if app := self._disturb(name):
+            self.judge.scaled(app, replicas)
+            self.world.change(name, replicas)
+
+    def roll_out(self, name, cpu):
+        if self._disturb(name):
+            self.world.change(
+                name, cpu=cpu, start_seconds=self.world.apps[name].template.start_seconds + 0.01
             )
-            self.world.deploy(name, self.random.randint(1, 10), kind=kind, template=template, **self._spec())
-        elif self.random.random() < 0.3:
-            ref = self.world.apps.pop(name).ref
-            del self.world.policies[name]
-            self.world.generated.pop(f"smartprop-{ref.kind.lower()}-{name}", None)
 
-    def event_scale(self):
-        if name := self._app():
-            self.world.change(name, self.random.randint(0, 12))
+    def budget(self, name, spare):
+        if app := self._disturb(name):
+            self.world.set_budget(name, minAvailable=max(app.replicas - spare, 0))
 
-    def event_rollout(self):
-        if name := self._app():
-            self.world.change(name, cpu=self.random.randint(1, 4))
+    def override(self, name, cluster, cpu):
+        if self._disturb(name):
+            self.world.override(name, cluster, cpu)
 
-    def event_edit_policy(self):
-        if name := self._app():
-            self.world.policy(name, **self._spec())
+    def submit(self, name, pods, seconds):
+        if "batch" not in self._names:
+            self._names["batch"] = ["batch"]
+            self.edit("batch", {})
+        self.world.submit(name, pods, seconds=seconds).uid += f"-{self.judge.tally['jobs']}"
+        self.judge.tally.update(jobs=1)
 
-    def event_outage(self):
-        for member in self.random.sample(list(self.world.members.values()), self.random.choice([1, 1, 1, 4])):
-            up = self.random.random() < 0.7
-            if up != member.up:
-                self.world.set_up(member.name, up)
+    def add_config(self, by_label):
+        if "objects" not in self._names:
+            self._names["objects"] = ["objects"]
+            self._config_selector = {"labelSelector": {"matchLabels": {"team": "shop"}}} if by_label else {}
+            self.world.add_config(team="shop")
+            self.edit("objects", {})
 
-    def event_taint(self):
-        effect = self.random.choice([None, None, None, "NoSchedule", "NoExecute"])
-        self.world.taints[self._member().name] = [{"key": "drain", "effect": effect}] if effect else []
+    def edit(self, subject, rules):
+        """The subject is a workload, batch or objects."""
+        if subject in self._names:
+            self._disturb(subject)
+            defaults = {"failoverAfterSeconds": 30, "moves": _QUICK | rules.get("moves", {})}
+            self._specs[subject] = rules | defaults
+            for name in self._names[subject]:
+                self._apply(subject, name)
 
-    def event_monitoring(self):
-        self.world.lag = self.random.choice([0, 0, 5, 60])
-        self.world.blind = set(self.random.sample(list(CLUSTERS), self.random.choice([0, 0, 0, 1, 5])))
+    def add_twin(self, subject):
+        """One half of a rename. `remove_policy` is the other, and either may come first."""
+        if len(self._names.get(subject, "no")) < 2:
+            self.judge.tally.update(twins=1)
+            self._names[subject].append(f"{subject}-{self.judge.tally['twins']}")
+            self._apply(subject, self._names[subject][-1])
 
-    def event_hidden_trouble(self):
-        member, chance = self._member(), self.random.random
-        member.rejects = {self.random.choice(NAMES)} if chance() < 0.2 else set()
-        member.quota, member.crashing = 4 if chance() < 0.15 else NEVER, chance() < 0.1
-        member.busy = self.random.choice([0, 0, 0.5])
+    def remove_policy(self, subject, foreground):
+        if self._names.get(subject):
+            self.world.delete_policy(self._names[subject].pop(0), foreground)
 
-    def event_leave_or_join(self):
-        name = self._member().name
-        leaves = not self.world.left and self.random.random() < 0.15
-        for back in self.world.left:
-            self.world.set_up(back, True)
-        self.world.left = {name} if leaves else set()
-        if leaves:
-            self.world.set_up(name, False)
-            self.world.members[name].copies = {}
+    def catch_all(self, cluster, priority):
+        if not self.world.hand_written:
+            self.world.catch_all(cluster, priority)
+            self._give_up_unclaimed()
 
-    def event_tamper(self):
+    def tamper(self, name, deletes):
         """A generated policy is deleted, which is also how adoption starts, or loses its annotation."""
-        if self.world.generated and self.random.random() < 0.3:
-            name = self.random.choice(sorted(self.world.generated))
-            generated = self.world.generated.pop(name)
-            if self.random.random() < 0.5:
-                fields = {field: getattr(generated, field) for field in Propagation.model_fields}
-                self.world.generated[name] = Propagation(**fields | {"annotations": {}})
+        app = self._disturb(name)
+        if generated := app and self.world.generated.pop(app.ref.generated_key[1], None):
+            if not deletes:
+                rest = {key: text for key, text in generated.annotations.items() if key != ANNOTATION}
+                self.world.generated[generated.name] = generated.changed(annotations=rest)
+            self._give_up_unclaimed()
 
-    def event_restart(self):
+    # What happens to the fleet
+
+    def outage(self, cluster, up):
+        if up != self.world.members[cluster].up:
+            (self.judge.catching_up if up else self.judge.disturbed)(self.world.resources)
+            self.world.set_up(cluster, up)
+
+    def leave(self, cluster):
+        if not self.world.left:
+            self.judge.disturbed(self.world.resources)
+            self.world.unjoin(cluster)
+
+    def join(self):
+        """Leaving takes Karmada ten seconds, in which the operator sees it."""
+        if self.world.left:
+            self.wait(1, 10)
+        self.judge.disturbed(self.world.resources)
+        self.world.left = set()
+
+    def taint(self, cluster, effect):
+        self.world.taints[cluster] = [{"key": "drain", "effect": effect}] if effect else []
+
+    def refuse(self, cluster, name):
+        """The member fails every update of this workload, and of no other."""
+        member = self.world.members[cluster]
+        self.judge.catching_up(app for app in self.world.apps.values() if app.ref.name in member.refuses)
+        member.refuses = {name}
+
+    def trouble(self, cluster, kind):
+        member = self.world.members[cluster]
+        member.rejects = set(self.world.apps) if kind == "rejects" else set()
+        member.quota, member.crashing = 4 if kind == "quota" else NEVER, kind == "crashes"
+        member.busy = 0.5 * (kind == "busy")
+
+    def monitoring(self, lag, blind):
+        self.world.lag, self.world.blind = lag, set(blind)
+
+    def restart(self):
         self.world.timers = {}
 
-    def _app(self):
-        return self.random.choice(sorted(self.world.apps)) if self.world.apps else None
+    def train(self):
+        self.world.table = _trained_table()
 
-    def _member(self):
-        return self.world.members[self.random.choice(list(CLUSTERS))]
+    def _apply(self, subject, name):
+        world, spec = self.world, self._specs[subject]
+        if subject == "batch":
+            world.job_policy(name, **spec)
+        elif subject == "objects":
+            world.config_policy(name, self._config_selector, **spec)
+        else:
+            world.policy(name, subject, **spec)
 
-    def _spec(self):
-        choice = self.random.choice
-        placement = choice(
-            [{}, {}, {"clusterAffinity": {"exclude": [choice(list(CLUSTERS))]}}, {"maxReplicasPerCluster": 4}]
-        )
-        return {
-            "placement": placement,
-            "failoverAfterSeconds": 30,
-            "moves": {"readyTimeoutSeconds": 40, "cooldownSeconds": 60},
-            "rebalance": {"enabled": choice([False, False, True]), "stableSeconds": 10},
-            "stateful": {"move": choice([False, False, True])},
-            "suspend": self.random.random() < 0.05,
-        }
+    def _disturb(self, name):
+        app = self.world.apps.get(name)
+        self.judge.disturbed([app] if app else [])
+        return app
 
-    def _cycle(self, seconds):
+    def _give_up_unclaimed(self):
+        """What has no generated policy is lost to a catch-all, or if no smart policy will write one."""
+        for resource in self.world.resources:
+            abandoned = self.world.hand_written or self._names.get(resource.ref.name) == []
+            if abandoned and resource.claimed_by not in self.world.generated:
+                self.judge.forget(resource)
+
+    def _come_to_rest(self):
         world = self.world
-        world.advance(seconds)
-        before = {name: (dict(app.split), world.running(name), app.spec) for name, app in world.apps.items()}
-        writes = world.decide()
-        self.tally.update(cycles=1, writes=len(writes))
-        for write in writes:
-            assert write.body, "a selected workload's policy was deleted"
-            assert write.body["spec"]["placement"]["clusterAffinity"]["clusterNames"]
-            self._check(write, *before[write.ref.name])
-        return writes
-
-    def _check(self, write, split, running, spec):
-        world, app = self.world, self.world.apps[write.ref.name]
-        stopped = running - world.running(app.ref.name)
-        case = next(case for case in world.plan.cases if case.presence.ref == app.ref)
-        if spec is None or any(item.get("suspension", {}).get("dispatching") for item in (spec, app.spec)):
-            # Under a reservation, only a copy left over from an outage runs. It stays if it is seen and open.
-            leftovers = (
-                set() if case.presence.weights else {*case.eligibility.closed, *world.plan.cycle.doubts}
-            )
-            assert {pod.node.partition("-")[0] for pod in stopped} <= leftovers, (
-                "a suspended policy stopped pods"
-            )
-            return
-        held = spec.get("suspension", {}).get("dispatchingOnClusters", {}).get("clusterNames", [])
-        ending_step = bool(case.presence.memory.step or held)
-        # What Karmada would make of the old weights: it may not have applied a scale or a departure yet.
-        split = case.presence.counts
-        for cluster in Counter(app.split) - Counter(split):
-            assert world.members[cluster].up, "a cluster that is not Ready got more"
-            assert ending_step or not split or cluster not in world.blind, "a cluster with no data got more"
-            assert ending_step or not world.taints.get(cluster), "a tainted cluster got more"
-        assert app.split == split or not split or case.movable, "a StatefulSet moved"
-        self.tally.update(moves=app.split != split)
-        if stopped and case.presence.settled and not case.lost:
-            self.tally.update(stops=1)
-            assert ending_step or case.memory.step, "ready pods were stopped outside a step"
-            floor = max(app.replicas - math.ceil(app.replicas / 4), 1)
-            # A held step has started its new pods already, and may stop as many old ones.
-            ahead = _size(case, world.ready(app.ref.name)) if held else 0
-            assert len(world.running(app.ref.name)) >= min(floor, len(running) - ahead), (
-                "the budget was overspent"
-            )
-
-    def _check_that_it_comes_to_rest(self):
-        world = self.world
-        world.lag, world.blind, world.taints, world.left = 0, set(), {}, set()
-        for member in world.members.values():
-            member.rejects, member.quota, member.crashing = set(), NEVER, False
-            for pod in member.pods:
+        self.join()
+        self.monitoring(0, "")
+        for name in world.members:
+            self.outage(name, True)
+            self.taint(name, None)
+            self.refuse(name, None)
+            self.trouble(name, None)
+        self.judge.catching_up(app for app in world.apps.values() if app.overrides)
+        for app in world.apps.values():
+            app.overrides = {}
+        quiet = 0
+        for _ in range(_MOST_CYCLES):
+            # A move whose pods start too slowly would be tried again for ever.
+            for pod in (*member.pods for member in world.members.values()):
                 pod.ready_at = min(pod.ready_at, world.now) if pod.node else NEVER
-            if not member.up:
-                world.set_up(member.name, True)
-        for _ in range(200):
-            self._cycle(5)
-        assert not any(self._cycle(5) for _ in range(40)), "a quiet fleet caused writes"
+            written = len(world.writes)
+            self.wait(1, 20)
+            quiet = quiet + 1 if len(world.writes) == written else 0
+            if quiet == _QUIET_CYCLES:
+                break
+        assert quiet == _QUIET_CYCLES, "a quiet fleet causes writes"
+        held = [
+            app.ref
+            for app in world.apps.values()
+            if app.claimed_by and "dispatchingOnClusters" in app.spec.get("suspension", {})
+        ]
+        assert not held, f"{held[0]} is held for good"
 
 
-def _size(case, ready):
-    step = case.presence.memory.step
-    if step and case.memory.retry_after > case.presence.memory.retry_after:
-        return sum(max(ready.get(name, 0) - step.before.get(name, 0), 0) for name in step.awaits)
-    return (Counter(step.before) - Counter(case.presence.counts)).total() if step else 0
+@cache
+def _trained_table():
+    world = World(**CLUSTERS)
+    for cpu in (1, 2, 3):
+        world.deploy(f"app{cpu}", 4, cpu=cpu)
+    experience = experience_of(world.run(3).snapshot, world.settings)
+    return train(experience.nodes, experience.mix)

@@ -48,12 +48,26 @@ class Copy:
     generation: int = 1
 
 
+@dataclass
+class Run:
+    """A Job in one member."""
+
+    uid: str
+    cluster: str
+    pods: int
+    seconds: int
+    started: float
+    running_since: float = 0
+    ended: float = 0
+
+
 class FakeMember:
     def __init__(self, name, cores):
         self.name, self.cores = name, {f"{name}-{index}": size for index, size in enumerate(cores)}
         self.copies, self.pods = {}, []
-        # Jobs, whose pods have no copy here.
-        self.batch = set()
+        self.jobs, self.objects = {}, set()
+        # Workloads that its API server will neither create nor update.
+        self.refuses = set()
         self.up, self.since = True, 0
         # What no source shows: workloads that no node accepts, a cap on pods, and pods that crash.
         self.rejects, self.quota, self.crashing = set(), NEVER, False
@@ -70,11 +84,28 @@ class FakeMember:
             _scale(copy, replicas)
         copy.replicas, copy.template, copy.template_generation = replicas, template, generation
 
-    def run(self, now):
-        self.pods = [pod for pod in self.pods if pod.gone_at > now]
+    def start_job(self, ref, run, template, now):
+        for pod in self.live(ref):
+            _stop(pod, now)
+        self.jobs[ref] = run
+        self.pods += [Pod(ref, template, now) for _ in range(run.pods)]
+
+    def keep_only(self, refs, now):
+        """Deletes every other object, and stops the pods that no count calls for any more."""
+        self.copies = {ref: copy for ref, copy in self.copies.items() if ref in refs}
+        self.jobs = {ref: run for ref, run in self.jobs.items() if ref in refs}
+        self.objects &= refs
         for pod in self.pods:
-            if pod.ref not in self.copies and pod.ref not in self.batch:
+            if pod.ref not in refs:
                 _stop(pod, now)
+        for ref, copy in self.copies.items():
+            for template, size in copy.sizes.items():
+                self._shrink(ref, template, size, now)
+
+    def run(self, now):
+        for ref, run in self.jobs.items():
+            self._tend(ref, run, now)
+        self.pods = [pod for pod in self.pods if pod.gone_at > now]
         for ref, copy in self.copies.items():
             # The real controller goes on with a rollout only once its ReplicaSets have followed a scale.
             self._follow_sizes(ref, copy, now)
@@ -143,11 +174,23 @@ class FakeMember:
         for template, size in copy.sizes.items():
             self._resize(ref, template, size, now)
 
-    def _resize(self, ref, template, size, now):
+    def _shrink(self, ref, template, size, now):
         pods = [pod for pod in self.live(ref) if pod.template == template]
         for pod in sorted(pods, key=lambda pod: (pod.node is None, pod.ready_at, pod.serial))[size:]:
             _stop(pod, now)
-        for _ in range(size - len(pods)):
+        return len(pods)
+
+    def _tend(self, ref, run, now):
+        pods = self.live(ref)
+        if pods and all(pod.node for pod in pods) and not run.running_since:
+            run.running_since = now
+        if run.running_since and not run.ended and now >= run.running_since + run.seconds:
+            run.ended = now
+            for pod in pods:
+                pod.gone_at = now
+
+    def _resize(self, ref, template, size, now):
+        for _ in range(size - self._shrink(ref, template, size, now)):
             if len(self.pods) < self.quota:
                 self.pods.append(Pod(ref, template, now))
 

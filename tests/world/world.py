@@ -1,12 +1,12 @@
 """The control plane and the clock. One tick is one planning cycle."""
 
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from smartprop.agent.optimiser import last
 from smartprop.agent.table import Table
-from smartprop.api.propagation import generated_name, static_weights
+from smartprop.api.propagation import static_weights
 from smartprop.fleet.members import Member
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
@@ -14,67 +14,29 @@ from smartprop.planner.agenda import Look, look_asked
 from smartprop.planner.cycle import Settings
 from smartprop.planner.plan import plan
 from smartprop.planner.survey import proposing
-from smartprop.simulator.division import divide
-from smartprop.sources.kinds import BINDING, CLUSTER, POLICY, PROPAGATION, WORKLOADS
+from smartprop.sources.kinds import BINDING, CLUSTER, POLICY, PROPAGATION, WATCHED, WORKLOADS
+from tests.world.karmada import CONTROLLERS, Karmada
 from tests.world.member import FakeMember, Template
+from tests.world.resources import NAMESPACE, App, Batch, Config, metadata
 
-NAMESPACE = "shop"
-
-
-@dataclass
-class App:
-    ref: Ref
-    replicas: int
-    template: Template
-    generation: int = 1
-    labels: dict = field(default_factory=dict)
-    # The binding.
-    split: dict = field(default_factory=dict)
-    spec: dict | None = None
-    reports: dict = field(default_factory=dict)
-
-    def manifest(self):
-        requests = {"cpu": self.template.cpu, "memory": f"{self.template.cpu}Gi"}
-        rolling = {"maxSurge": self.template.max_surge, "maxUnavailable": self.template.max_unavailable}
-        pod = {
-            "metadata": {"labels": {"app": self.ref.name, "team": "shop"}},
-            "spec": {"containers": [{"resources": {"requests": requests}}]},
-        }
-        return {
-            "metadata": _metadata(self.ref.name, generation=self.generation, labels=self.labels),
-            "spec": {"replicas": self.replicas, "template": pod, "strategy": {"rollingUpdate": rolling}},
-        }
-
-    def binding(self):
-        return {
-            "metadata": _metadata(self.ref.binding_name),
-            "spec": {
-                "resource": {"kind": self.ref.kind, "name": self.ref.name, "uid": self.ref.name},
-                "clusters": [{"name": name, "replicas": count} for name, count in self.split.items()],
-                "placement": self.spec["placement"],
-                "suspension": self.spec.get("suspension", {}),
-            },
-            "status": {
-                "aggregatedStatus": [
-                    {"clusterName": name, "status": status} for name, status in self.reports.items()
-                ]
-            },
-        }
-
-
-def _metadata(name, **more):
-    return {"name": name, "namespace": NAMESPACE, "uid": name, **more}
+_KINDS = {kind.name: kind for kind in WATCHED}
+_CATCH_ALL = [("apps/v1", "Deployment"), ("apps/v1", "StatefulSet"), ("v1", "ConfigMap")]
 
 
 class World:
     # The optimiser's, from an earlier cycle.
     proposals = ()
+    table = Table.empty()
+    # The planner contains an error in one workload, which must not hide it from a test.
+    expects_failures = False
 
     def __init__(self, **clusters):
         """Each cluster is a list of its nodes' cores."""
         self.members = {name: FakeMember(name, cores) for name, cores in clusters.items()}
         self.now, self.settings, self.timers = 1_000_000.0, Settings(), {}
         self.apps, self.policies, self.generated, self.extras = {}, {}, {}, []
+        self.jobs, self.configs, self.hand_written, self.restrictions = {}, {}, {}, {}
+        self.karmada = Karmada(self)
         self.taints, self.left, self.blind, self.lag = {}, set(), set(), 0
         # Further fields of Cluster objects, by cluster.
         self.specs, self.annotations = {}, {}
@@ -89,8 +51,62 @@ class World:
         kind = self.apps[workload or name].ref.kind if (workload or name) in self.apps else "Deployment"
         selectors = [{"apiVersion": "apps/v1", "kind": kind, "name": workload or name}]
         self.policies[name] = POLICY.parse(
-            {"metadata": _metadata(name), "spec": {"resourceSelectors": selectors} | spec}
+            {"metadata": metadata(name), "spec": {"resourceSelectors": selectors} | spec}
         )
+
+    def job_policy(self, name="batch", selector=None, **spec):
+        self.policy(
+            name, resourceSelectors=[{"apiVersion": "batch/v1", "kind": "Job", **(selector or {})}], **spec
+        )
+
+    def config_policy(self, name="objects", selector=None, **spec):
+        self.policy(
+            name, resourceSelectors=[{"apiVersion": "v1", "kind": "ConfigMap", **(selector or {})}], **spec
+        )
+
+    def delete_policy(self, name, foreground=False):
+        policy = self.policies.pop(name)
+        if foreground:
+            self.policies[name] = policy.changed(deleted_at="now")
+
+    def catch_all(self, cluster, priority=0):
+        """A hand-written policy that sends every workload and ConfigMap that it can get to one cluster."""
+        scheduling = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"}
+        spec = {
+            "resourceSelectors": [{"apiVersion": version, "kind": kind} for version, kind in _CATCH_ALL],
+            "placement": {"clusterAffinity": {"clusterNames": [cluster]}, "replicaScheduling": scheduling},
+            "priority": priority,
+        }
+        self.hand_written["catch-all"] = PROPAGATION.parse({"metadata": metadata("catch-all"), "spec": spec})
+
+    def submit(self, name, pods=1, cpu=1, seconds=10, **more):
+        ref = Ref(NAMESPACE, "Job", name)
+        self.jobs[name] = Batch(ref, f"{name}-{self.now}", pods, cpu, seconds, self.now, **more)
+        return self.jobs[name]
+
+    def add_config(self, name="settings", **labels):
+        self.configs[name] = Config(Ref(NAMESPACE, "ConfigMap", name), labels=labels)
+
+    def set_budget(self, name, **limit):
+        self._restrict("PodDisruptionBudget", name, limit | {"selector": {"matchLabels": {"app": name}}})
+
+    def override(self, name, cluster, cpu):
+        app, patch = self.apps[name], {"path": "/spec/template/spec/containers/0/resources"}
+        app.overrides[cluster] = cpu
+        selector = {"apiVersion": "apps/v1", "kind": app.ref.kind, "name": name}
+        rules = [{"overriders": {"plaintext": [patch]}}]
+        self._restrict("OverridePolicy", name, {"resourceSelectors": [selector], "overrideRules": rules})
+
+    def _restrict(self, kind, name, spec):
+        self.restrictions[kind, name] = _KINDS[kind].parse({"metadata": metadata(name), "spec": spec})
+
+    def unjoin(self, cluster):
+        """Karmada removes all that it has put there."""
+        self.left.add(cluster)
+        self.members[cluster].keep_only(set(), self.now)
+        for resource in self.resources:
+            for by_cluster in (resource.works, resource.tried, resource.reports):
+                by_cluster.pop(cluster, None)
 
     def change(self, name, replicas=None, **template):
         app = self.apps[name]
@@ -124,7 +140,9 @@ class World:
         """Plans, and lets Karmada and the members act on the writes at once. Returns the writes."""
         self.snapshot = self._snapshot()
         self.snapshot.proposals = self.proposals
-        self.plan = plan(self.snapshot, Table.empty(), self.settings, self.timers)
+        self.plan = plan(self.snapshot, self.table, self.settings, self.timers)
+        for failure in () if self.expects_failures else self.plan.failures.values():
+            raise failure.error
         self.timers = self.plan.timers
         if look := look_asked(self.plan.cycle):
             self.proposals = (
@@ -135,30 +153,37 @@ class World:
             fields = {name: getattr(policy, name) for name in type(policy).model_fields}
             self.policies[key[1]] = type(policy)(**fields | {"status": self.plan.statuses[key].to_json()})
         needed = [write for write in self.plan.writes if write.needed]
-        for write in needed:
-            self.generated.pop(write.key[1], None)
-            if write.body:
-                self.generated[write.key[1]] = PROPAGATION.parse(write.body)
-        self.writes += needed
+        self.write(needed)
         if needed:
             self.propagate()
         return needed
 
+    def write(self, writes):
+        for write in writes:
+            self.generated.pop(write.key[1], None)
+            if write.body:
+                self.generated[write.key[1]] = PROPAGATION.parse(write.body)
+        self.writes += writes
+
     def propagate(self):
-        for app in self.apps.values():
-            if generated := self.generated.get(generated_name(app.ref.kind, app.ref.name)):
-                app.spec = generated.spec
-                weights = generated.weights or dict.fromkeys(generated.cluster_names, 1)
-                present = {name: weight for name, weight in weights.items() if name not in self.left}
-                app.split = divide(app.replicas, present, app.ref.name)
-                self._dispatch(app)
-        for name, member in self.members.items():
-            if member.up:
-                wanted = {app.ref for app in self.apps.values() if name in app.split}
-                member.copies = {ref: copy for ref, copy in member.copies.items() if ref in wanted}
-            member.run(self.now)
-        for app in self.apps.values():
-            app.reports = {name: report for name in app.split if (report := self._report(app, name))}
+        """Karmada and the members do all that they can at this moment."""
+        collector, detector, scheduler, *delivery, reporter = CONTROLLERS
+        self.take_turns([collector, detector, *[scheduler] * 4, *delivery, "members", reporter])
+
+    def take_turns(self, actors):
+        for actor in actors:
+            self.take_turn(actor)
+
+    def take_turn(self, actor):
+        if actor == "members":
+            for member in self.members.values():
+                member.run(self.now)
+        else:
+            getattr(self.karmada, actor)()
+
+    @property
+    def resources(self):
+        return [*self.apps.values(), *self.jobs.values(), *self.configs.values()]
 
     def ready(self, name):
         counts = {
@@ -178,22 +203,8 @@ class World:
     def condition(self, name, kind="Ready"):
         return next(item for item in self.plan.statuses[NAMESPACE, name].conditions if item.type == kind)
 
-    def _dispatch(self, app):
-        suspension = app.spec.get("suspension", {})
-        held = (
-            app.split
-            if suspension.get("dispatching")
-            else suspension.get("dispatchingOnClusters", {}).get("clusterNames", ())
-        )
-        for name, count in app.split.items():
-            if self.members[name].up and name not in held:
-                self.members[name].receive(app.ref, count, app.template, app.generation)
-
-    def _report(self, app, cluster):
-        member = self.members[cluster]
-        if not member.up:
-            return app.reports.get(cluster)
-        return member.status(app.ref, self.now) if app.ref in member.copies else None
+    def listed(self, name, policy="batch"):
+        return next(item for item in self.plan.statuses[NAMESPACE, policy].workloads if item.name == name)
 
     def stored(self, kind, raw):
         """As in the operator's store, an object that has not changed is the same object."""
@@ -205,13 +216,16 @@ class World:
     def _snapshot(self):
         down = Member(problem="Prometheus cannot be reached")
         seen = {name: down if name in self.blind else member for name, member in self._history[0].items()}
+        workloads = [*self.apps.values(), *self.jobs.values()]
         return Snapshot(self.now, seen).including(
             [
                 *(self._cluster(name) for name in self.members if name not in self.left),
                 *self.policies.values(),
                 *self.generated.values(),
-                *(self.stored(WORKLOADS[app.ref.kind], app.manifest()) for app in self.apps.values()),
-                *(self.stored(BINDING, app.binding()) for app in self.apps.values() if app.spec),
+                *self.hand_written.values(),
+                *(self.stored(WORKLOADS[each.ref.kind], each.manifest()) for each in workloads),
+                *(self.stored(BINDING, each.binding()) for each in self.resources if each.spec),
+                *self.restrictions.values(),
                 *self.extras,
             ]
         )
@@ -232,3 +246,11 @@ class World:
         metadata = {"name": name, "annotations": self.annotations.get(name, {})}
         spec = {"taints": self.taints.get(name, [])} | self.specs.get(name, {})
         return self.stored(CLUSTER, {"metadata": metadata, "spec": spec, "status": status})
+
+
+class JobWorld(World):
+    """With a policy for all Jobs."""
+
+    def __init__(self, **clusters):
+        super().__init__(**clusters)
+        self.job_policy()

@@ -1,21 +1,33 @@
 """What must outlive the operator, kept in one annotation and written with the weights."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from smartprop.api.schema import Foreign
+from pydantic import Field, model_validator
+
+from smartprop.api.schema import MAX_INT32, Foreign
 
 ANNOTATION = "smartprop.io/memory"
 Split = dict[str, int]
+# Anyone who may edit a PropagationPolicy may edit the annotation, so every value is checked.
+_Count = Annotated[int, Field(ge=0, le=MAX_INT32)]
+_Change = Annotated[int, Field(ge=-MAX_INT32, le=MAX_INT32)]
+_Time = Annotated[float, Field(ge=0, le=1e11)]
 
 
 class Step(Foreign):
     """A move of running replicas that is waiting for the new ones to be ready."""
 
-    before: Split
+    before: dict[str, _Count]
     # The ready counts that end the step.
-    awaits: Split
+    awaits: dict[str, _Count]
     # A cluster whose lower count is not dispatched until then.
     held: str | None = None
+
+    @model_validator(mode="after")
+    def _holds_a_cluster_of_its_own(self) -> Self:
+        if self.held and self.held not in self.before:
+            raise ValueError("the held cluster had no replicas")
+        return self
 
 
 class Memory(Foreign):
@@ -25,28 +37,30 @@ class Memory(Foreign):
     uid: str = ""
     stateful: bool = False
     # When the split last changed, and its place among those that changed together.
-    written_at: float = 0
-    turn: int = 0
+    written_at: _Time = 0
+    turn: _Count = 0
     # Clusters that failed to start replicas, and until when they get no more.
-    avoid: dict[str, float] = {}
+    avoid: dict[str, _Time] = {}
     step: Step | None = None
     # Where a rebalance is heading, and the split before an outage.
-    target: Split | None = None
-    home: Split | None = None
-    rebalance_after: float = 0
-    retry_after: float = 0
+    target: dict[str, _Count] | None = None
+    home: dict[str, _Count] | None = None
+    rebalance_after: _Time = 0
+    retry_after: _Time = 0
     # Where others move to make room for this workload, until when that room is kept, and the next try.
     room_in: str = ""
-    room_until: float = 0
-    room_after: float = 0
+    room_until: _Time = 0
+    room_after: _Time = 0
     # Tries for room since one of its pods last found a node, and how many had one then.
-    room_tries: int = 0
-    room_bound: int = 0
+    room_tries: _Count = 0
+    room_bound: _Count = 0
     # What the optimiser's last move added to each cluster, how often a move went against the one before,
     # and until when the workload is therefore not moved for its objective.
-    last_move: Split = {}
-    reversals: int = 0
-    stay_until: float = 0
+    last_move: dict[str, _Change] = {}
+    reversals: _Count = 0
+    stay_until: _Time = 0
+    # A Job that is never dispatched again: it has finished, or its cluster has left.
+    ended: bool = False
 
     def to_annotation(self) -> str:
         unset = {name for name, field in Memory.model_fields.items() if getattr(self, name) == field.default}

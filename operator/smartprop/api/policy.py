@@ -8,8 +8,8 @@ from pydantic import AliasPath, Field, WithJsonSchema, model_validator
 
 from smartprop.api.placement import CheckedPlacement, Placement
 from smartprop.api.profile import DeclaredProfile
-from smartprop.api.schema import MAX_INT32, REFUSED, Foreign, Json, Model, Rule, refused
-from smartprop.api.selectors import Name, PlaceableSelector
+from smartprop.api.schema import MAX_INT32, REFUSED, Foreign, Json, Model, Rule, pruned, refused
+from smartprop.api.selectors import Name, PlaceableSelector, selector_key
 
 GROUP, VERSION, KIND, PLURAL = (
     "smartprop.io",
@@ -179,6 +179,20 @@ class Spec(Model):
     suspension: Annotated[
         Json | None, refused("delete suspension: smartprop manages dispatching; suspend freezes the split")
     ] = Field(None, description=REFUSED)
+
+    @property
+    def hands_off(self) -> bool:
+        """Its generated policies are left as they are."""
+        return self.suspend or self.mode == "Recommend"
+
+    @cached_property
+    def object_selectors(self) -> list[Json]:
+        """Those for objects without replicas."""
+        return [pruned(item.to_json()) for item in self.resource_selectors if not item.picks_workloads]
+
+    @cached_property
+    def object_selector_keys(self) -> frozenset[str]:
+        return frozenset(map(selector_key, self.object_selectors))
 
 
 class Object(Foreign):

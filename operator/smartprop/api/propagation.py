@@ -10,9 +10,12 @@ from pydantic import AliasPath, BeforeValidator, Field
 from smartprop.api.memory import ANNOTATION, Memory, Split
 from smartprop.api.policy import KIND, Object
 from smartprop.api.schema import Foreign, Json
+from smartprop.api.selectors import selector_key
 
 MANAGER = "smartprop"
 MANAGED_LABEL = {"app.kubernetes.io/managed-by": MANAGER}
+# On every generated policy but a Job's. The annotation has the smart policy's name, which may be long.
+OWNED_LABEL, OWNER_ANNOTATION = {"smartprop.io/owner-kind": KIND}, "smartprop.io/owner"
 COMPANION = "objects"
 # We judge taints ourselves. Karmada would hand a tainted cluster's share to the others, room or not,
 # and remove the workload everywhere if no cluster were left.
@@ -73,13 +76,36 @@ class Propagation(Object):
     owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))
     managers: list[_Manager] = Field([], validation_alias=AliasPath("metadata", "managedFields"))
 
-    @property
-    def owner(self) -> Owner | None:
-        return next((owner for owner in self.owners if owner.kind == KIND), None)
+    @cached_property
+    def owner(self) -> str:
+        """The smart policy that it was last written for. 0.2.0 named that in an ownerReference."""
+        referenced = (owner.name for owner in self.owners if owner.kind == KIND)
+        return next(referenced, self.annotations.get(OWNER_ANNOTATION, ""))
+
+    @cached_property
+    def collectable(self) -> bool:
+        """The garbage collector would delete it with its smart policy."""
+        return any(owner.kind == KIND for owner in self.owners)
 
     @cached_property
     def ours(self) -> bool:
-        return self.owner is not None or MANAGED_LABEL.items() <= self.labels.items()
+        return bool(self.owner) or MANAGED_LABEL.items() <= self.labels.items()
+
+    @cached_property
+    def is_companion(self) -> bool:
+        return self.ours and self.name.startswith(generated_name(COMPANION, ""))
+
+    @property
+    def selectors(self) -> list[Json]:
+        return list(self.spec.get("resourceSelectors", ()))
+
+    @cached_property
+    def selector_keys(self) -> frozenset[str]:
+        return frozenset(map(selector_key, self.selectors))
+
+    @property
+    def priority(self) -> int:
+        return int(self.spec.get("priority", 0))
 
     @property
     def edited_by_others(self) -> bool:
@@ -101,10 +127,14 @@ class Propagation(Object):
         return bool(self.spec.get("suspension", {}).get("dispatching"))
 
     @cached_property
+    def held(self) -> list[str]:
+        return list(self.spec.get("suspension", {}).get("dispatchingOnClusters", {}).get("clusterNames", ()))
+
+    @cached_property
     def memory(self) -> Memory | None:
         """None when a later release wrote it. A damaged one is forgotten: the weights are what matters."""
         try:
             stored: Any = json.loads(self.annotations[ANNOTATION])
             return None if stored["version"] > Memory().version else Memory.model_validate(stored)
-        except ValueError, TypeError, KeyError:
+        except ValueError, TypeError, KeyError, RecursionError:
             return Memory()

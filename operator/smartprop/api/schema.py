@@ -11,6 +11,8 @@ from pydantic_core import core_schema
 
 Json = dict[str, Any]
 MAX_INT32 = 2**31 - 1
+# Karmada's scheduler divides static weights one replica at a time, while every other binding waits.
+MAX_REPLICAS = 100_000
 REFUSED = "A field of PropagationPolicy that is refused."
 
 
@@ -68,6 +70,15 @@ class Rule:
 def refused(message: str) -> Rule:
     """For a field of Karmada's that must be declared, or the API server would drop it silently."""
     return Rule("false", lambda _: False, message)
+
+
+def pruned(value: Any) -> Any:
+    """Without empty values, which Karmada's webhook drops."""
+    if isinstance(value, list):
+        return [pruned(item) for item in value]
+    if isinstance(value, dict):
+        return {name: part for name, item in value.items() if (part := pruned(item))}
+    return value
 
 
 def positive(annotation: str) -> float | None:

@@ -1,12 +1,13 @@
 """Karmada's and Kubernetes' ways to pick objects and clusters."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from smartprop.api.schema import Foreign, Model, Rule
+from smartprop.api.schema import Foreign, Json, Model, Rule, pruned
 
 Name = Annotated[str, Field(max_length=253)]
 # As Go reads them. Python would also take "1_0".
@@ -79,6 +80,11 @@ class ResourceSelector(Model):
         if self.name:
             return name == self.name
         return self.label_selector is None or self.label_selector.matches(labels)
+
+
+def selector_key(selector: Json) -> str:
+    """Equal for equal resource selectors of one namespace."""
+    return json.dumps(pruned(selector | {"namespace": None}), sort_keys=True)
 
 
 PlaceableSelector = Annotated[

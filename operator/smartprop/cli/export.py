@@ -26,5 +26,5 @@ def export(
     result = exported(read_control_plane(kubeconfig), namespace)
     typer.echo(printing.as_list(result.policies, output), nl=False)
     for note in result.notes if result.policies or result.notes else ["There is no generated policy."]:
-        typer.echo(note, err=True)
+        printing.print_note(note)
     raise typer.Exit(0 if result.complete else 1)

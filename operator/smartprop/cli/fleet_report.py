@@ -14,9 +14,9 @@ def show(clusters: list[Capacity]) -> None:
     glyphs = "#." if console.options.ascii_only else "█·"
     table = printing.text_table("Cluster", "Allocatable", "Requested", "Used", "Stranded")
     for cluster in clusters:
-        rows = [
+        rows: list[list[str | Text]] = [
             [
-                Text(show_amount(name, room.allocatable)),
+                show_amount(name, room.allocatable),
                 _bar(room.requested, room.allocatable, glyphs, "blue"),
                 _bar(room.used, room.allocatable, glyphs, "green"),
                 _bar(room.stranded, room.allocatable, glyphs, "red"),
@@ -25,7 +25,8 @@ def show(clusters: list[Capacity]) -> None:
         ]
         nodes = f"{cluster.usable_nodes}/{cluster.nodes} nodes"
         margin = [cluster.name, nodes, printing.show_origin(cluster.data)] if rows else [cluster.name]
-        for index, row in enumerate(rows or [[Text("none")]]):
+        rows = rows or [["none"]]
+        for index, row in enumerate(rows):
             table.add_row(margin[index] if index < len(margin) else "", *row)
         table.add_section()
     console.print(table)

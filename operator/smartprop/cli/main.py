@@ -7,6 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from smartprop.api.terminal import inert
 from smartprop.cli.demo import demo
 from smartprop.cli.doctor import doctor
 from smartprop.cli.explain import explain
@@ -44,7 +45,7 @@ def _reporting_bad_input(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(**options)
         except InputError as error:
-            typer.echo(f"error: {error}", err=True)
+            typer.echo(inert(f"error: {error}"), err=True)
             raise typer.Exit(BAD_INPUT) from None
 
     return guarded

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 from smartprop.api.errors import InputError
-from smartprop.api.schema import MAX_INT32
+from smartprop.api.schema import MAX_REPLICAS
 from smartprop.api.selectors import API_VERSIONS
 from smartprop.fleet.snapshot import Key, Snapshot
 from smartprop.fleet.workloads import Ref
@@ -50,8 +50,8 @@ def what_if_of(lost: list[str], scaled: list[str], namespace: str, snapshot: Sna
 
 def _scaling(entry: str, namespace: str, snapshot: Snapshot) -> tuple[Ref, int]:
     name, _, count = entry.partition("=")
-    if not (name and count.isdecimal() and len(count) <= 10 and int(count) <= MAX_INT32):
-        raise InputError(f"--scale takes WORKLOAD=REPLICAS, from 0 to {MAX_INT32}, not {entry}")
+    if not (name and count.isdecimal() and len(count) <= 10 and int(count) <= MAX_REPLICAS):
+        raise InputError(f"--scale takes WORKLOAD=REPLICAS, from 0 to {MAX_REPLICAS}, not {entry}")
     ref = find_workload(name, namespace, snapshot)
     if ref.kind == "Job":
         raise InputError(f"--scale {entry}: a Job is not scaled; change its parallelism and give it with -f")

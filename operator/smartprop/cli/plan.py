@@ -59,5 +59,5 @@ def plan(
     else:
         typer.echo(printing.as_list(result.policies, output), nl=False)
     for note in result.notes:
-        typer.echo(note, err=True)
+        printing.print_note(note)
     raise typer.Exit(0 if result.fits else DOES_NOT_FIT)

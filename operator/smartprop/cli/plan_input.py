@@ -7,19 +7,20 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-import typer
-
 from smartprop.api.errors import InputError
-from smartprop.api.policy import Object, Policy
+from smartprop.api.policy import KIND, Object, Policy
 from smartprop.cli.options import Connection
+from smartprop.cli.printing import print_note
+from smartprop.fleet import pools
 from smartprop.fleet.clusters import Cluster, ready_cluster
 from smartprop.fleet.jobs import Job
 from smartprop.fleet.snapshot import Key, Snapshot
 from smartprop.fleet.workloads import Workload
 from smartprop.planner.preview import default_policies
+from smartprop.planner.reach import selector_findings
 from smartprop.planner.what_if import scale
 from smartprop.sources.dumps import read_member
-from smartprop.sources.manifests import read_manifests
+from smartprop.sources.manifests import Manifests, read_manifests
 lazy from smartprop.sources.live import read_live
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
@@ -38,22 +39,61 @@ def gather(
         raise InputError("give -f FILE and --cluster NAME=FILE, or --kubeconfig")
     if list(map(str, files)).count("-") + sum(entry.endswith("=-") for entry in cluster_files) > 1:
         raise InputError("standard input can be read only once")
-    manifests = read_manifests(files, namespace or "default")
+    read = read_manifests(files, namespace or "default")
+    manifests = read.objects
+    for title in read.skipped:
+        print_note(
+            f"warning: {title} is skipped: only a {KIND} is planned. docs/migrating.md shows the change."
+        )
     if files and not any(isinstance(item, Policy | Workload) for item in manifests):
         raise InputError(
             f"no SmartPropagationPolicy, Deployment, StatefulSet or Job in {', '.join(map(str, files))}"
         )
-    snapshot = read_fleet(cluster_files, connection)
+    snapshot = _read_fleet(cluster_files, connection, manifests)
     for item in manifests:
         _apply(item, snapshot)
+    _refuse_clusters_without_nodes(snapshot)
+    _refuse_vain_selectors(read, snapshot)
     return snapshot, _asked_about(manifests, snapshot, rebalance)
 
 
+def _refuse_clusters_without_nodes(snapshot: Snapshot) -> None:
+    """Files without a node are a mistake, unless the cluster can add some."""
+    for name, member in snapshot.members.items():
+        if (
+            member.source == "files"
+            and not member.nodes
+            and pools.ANNOTATION not in snapshot.clusters[name].annotations
+        ):
+            raise InputError(
+                f"cluster {name}: its files hold no Node; use `kubectl get nodes,pods -A -o yaml`, "
+                f"or declare its {pools.ANNOTATION}"
+            )
+
+
+def _refuse_vain_selectors(read: Manifests, snapshot: Snapshot) -> None:
+    policies = [item for item in read.objects if isinstance(item, Policy)]
+    selected = [*policy.spec.object_selectors for policy in policies]
+    for version, defined in read.defined.items():
+        # The files' CRDs need not be all that their apiVersion has. Only an API server can tell.
+        assumed = {item["kind"]: True for item in selected if item["apiVersion"] == version}
+        snapshot.served = {**snapshot.served, version: {**snapshot.served.get(version, assumed), **defined}}
+    for policy in policies:
+        if findings := selector_findings(policy, snapshot):
+            raise InputError(f"{KIND} {policy.namespace}/{policy.name}: {findings[0].message}")
+
+
 def read_fleet(cluster_files: list[str], connection: Connection) -> Snapshot:
+    snapshot = _read_fleet(cluster_files, connection, [])
+    _refuse_clusters_without_nodes(snapshot)
+    return snapshot
+
+
+def _read_fleet(cluster_files: list[str], connection: Connection, manifests: list[Object]) -> Snapshot:
     """A cluster's files stand in for its live sources."""
-    dumps = {name: read_member(name, paths) for name, paths in _by_cluster(cluster_files).items()}
+    dumps = {name: read_member(paths) for name, paths in _by_cluster(cluster_files).items()}
     if connection.kubeconfig:
-        snapshot = _read_live(connection, set(dumps))
+        snapshot = _read_live(connection, set(dumps), manifests)
     else:
         snapshot = Snapshot(0, {}).including(map(ready_cluster, dumps))
     snapshot.now = time.time()
@@ -62,12 +102,12 @@ def read_fleet(cluster_files: list[str], connection: Connection) -> Snapshot:
     return snapshot
 
 
-def _read_live(connection: Connection, saved: set[str]) -> Snapshot:
-    live = read_live(connection.sources())
+def _read_live(connection: Connection, saved: set[str], manifests: list[Object]) -> Snapshot:
+    live = read_live(connection.sources(), manifests)
     if unknown := sorted(saved - live.snapshot.clusters.keys()):
         raise InputError(f"--cluster {unknown[0]}: Karmada has no such cluster")
     for problem in live.history_problems:
-        typer.echo(f"warning: {problem}", err=True)
+        print_note(f"warning: {problem}")
     return live.snapshot
 
 

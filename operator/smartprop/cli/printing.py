@@ -2,15 +2,18 @@
 
 import json
 import sys
+from typing import Any
 
 import typer
 import yaml
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from smartprop.api.memory import Split
 from smartprop.api.schema import Json
+from smartprop.api.terminal import inert
 from smartprop.planner.case import Case
 from smartprop.planner.findings import show_split
 from smartprop.planner.origin import Origin
@@ -19,9 +22,20 @@ from smartprop.planner.preview import Preview
 _MOST_COLUMNS = 6
 
 
+class _InertConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(inert(text), **options)
+
+
+def print_note(text: str) -> None:
+    typer.echo(inert(text), err=True)
+
+
 def console() -> Console:
     """Names are the user's text, so they are never markup, and a pipe never wraps them."""
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
+    return _InertConsole(
+        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 10_000
+    )
 
 
 def plain_table(first: str, *numbers: str) -> Table:

@@ -27,6 +27,9 @@ def run(
     ] = "kube-system",
     poll_interval: Annotated[float, option("poll-interval", "Seconds between queries.", min=0.1)] = 2,
     max_moves: Annotated[int, option("max-moves", "Workloads that may be moving at one time.", min=1)] = 5,
+    handover_seconds: Annotated[
+        float, option("handover-seconds", "How long generated policies outlive their smart policy.", min=0)
+    ] = 300,
     log_format: Annotated[LogFormat, option("log-format", "json writes one object a line.")] = LogFormat.text,
 ) -> None:
     """Run the operator."""
@@ -39,6 +42,8 @@ def run(
     if not colon or not port.isdecimal() or int(port) > 65535:
         raise InputError(f"--listen must be HOST:PORT, not {listen}")
     start_logging(as_json=log_format == LogFormat.json)
-    settings = Settings(max_data_age=connection.max_data_age, max_moves=max_moves)
+    settings = Settings(
+        max_data_age=connection.max_data_age, max_moves=max_moves, handover_seconds=handover_seconds
+    )
     address = host.strip("[]"), int(port)
     asyncio.run(operate(Options(sources, address, lease_namespace, poll_interval, settings)))

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from smartprop.agent.queue_contest import NAMES, BatchContest
+from smartprop.api.terminal import inert
 from smartprop.cli.simulate_report import Row, as_object, family_table, means_by_family
 from smartprop.cli.simulate_runs import strategy_names, with_progress
 
@@ -39,7 +40,9 @@ def print_table(rows: Sequence[Row]) -> None:
     for family, by_strategy in means_by_family(rows).items():
         for strategy, (weighted, _, p99, longest, slowdown, makespan, never) in by_strategy.items():
             waits = map(_span, (weighted, p99, longest))
-            table.add_row(Text(family), strategy, *waits, f"{slowdown:.1f}", _span(makespan), f"{never:g}")
+            table.add_row(
+                Text(inert(family)), strategy, *waits, f"{slowdown:.1f}", _span(makespan), f"{never:g}"
+            )
         table.add_section()
     Console().print(table)
 

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from smartprop.api.terminal import inert
 from smartprop.cli.simulate_runs import Run
 from smartprop.fleet.nodes import Floats
 
@@ -71,7 +72,7 @@ def print_table(runs: Sequence[Run]) -> None:
     for family, by_strategy in family_means(runs).items():
         for strategy, (unplaced, short, imbalance, median, _, moved) in by_strategy.items():
             cells = f"{unplaced:.2f}", f"{short:.2f}", f"{imbalance:.1f}", f"{median:.2f}", f"{moved:.1f}"
-            table.add_row(Text(family), strategy, *cells)
+            table.add_row(Text(inert(family)), strategy, *cells)
         table.add_section()
     Console().print(table)
 

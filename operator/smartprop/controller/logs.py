@@ -4,6 +4,13 @@ import logging
 
 from pythonjsonlogger.json import JsonFormatter
 
+from smartprop.api.terminal import inert
+
+
+class _InertFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return inert(super().format(record))
+
 
 def start_logging(as_json: bool) -> None:
     handler = logging.StreamHandler()
@@ -12,9 +19,9 @@ def start_logging(as_json: bool) -> None:
         handler.setFormatter(
             JsonFormatter("%(levelname)s %(name)s %(message)s", rename_fields=names, timestamp="time")
         )
-    logging.basicConfig(
-        level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", handlers=[handler]
-    )
+    else:
+        handler.setFormatter(_InertFormatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)
     # Their messages can quote requests and credentials. We report each failure in our own words.
     for library in ("kopf", "kubernetes", "urllib3"):

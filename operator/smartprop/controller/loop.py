@@ -6,6 +6,7 @@ import time
 
 from smartprop.api.errors import InputError
 from smartprop.controller.counters import ERRORS, PLAN_SECONDS
+from smartprop.controller.discovery import Discovery
 from smartprop.controller.feed import Feed
 from smartprop.controller.lease import Leadership
 from smartprop.controller.lister import Lister
@@ -16,6 +17,7 @@ from smartprop.controller.trainer import Trainer
 from smartprop.controller.writer import Writer
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.planner.cycle import Settings
+from smartprop.planner.isolation import without
 from smartprop.planner.plan import Plan, plan
 from smartprop.planner.timers import Starts
 from smartprop.sources.api_server import ApiError
@@ -32,10 +34,12 @@ class Loop:
         leadership: Leadership,
         trainer: Trainer,
         writer: Writer,
+        discovery: Discovery,
         settings: Settings,
     ) -> None:
         self._store, self._lister, self._feed, self._leadership = store, lister, feed, leadership
         self._trainer, self._writer, self._settings = trainer, writer, settings
+        self._discovery = discovery
         self._timers: Starts = {}
         self._term: int | None = None
         self._pace = Pace(store, feed)
@@ -76,19 +80,22 @@ class Loop:
         await self._writer.settle()
         snapshot = await self._snapshot()
         with self.optimiser.paused():
-            decided = self.last_plan = await asyncio.to_thread(self._plan, snapshot)
+            decided = await asyncio.to_thread(self._plan, snapshot)
+        _report_failures(decided, self.last_plan)
+        self.last_plan = decided
         if not self._timers:
             log.info("First plan as leader, for %d policies", len(snapshot.policies))
         self._timers = decided.timers
         self._ask_for_evidence(decided)
         self.optimiser.offer(decided)
-        self._trainer.offer(snapshot)
+        self._trainer.offer(without(decided.failures, snapshot))
         await self._writer.carry_out(decided, snapshot, lambda: self._beat() == term)
 
     async def _snapshot(self) -> Snapshot:
+        served = await self._discovery.served()
         members, refusals = await self._feed.members(), dict(self._writer.refusals)
         learned, proposals = self._feed.historian.learned, self.optimiser.proposals
-        snapshot = Snapshot(time.time(), members, refusals, learned=learned, proposals=proposals)
+        snapshot = Snapshot(time.time(), members, refusals, learned, proposals, served)
         return snapshot.including(self._store)
 
     def _plan(self, snapshot: Snapshot) -> Plan:
@@ -112,3 +119,19 @@ class Loop:
     def _beat(self) -> int | None:
         self.heartbeat = time.monotonic()
         return self._leadership.term
+
+
+def _report_failures(decided: Plan, last: Plan | None) -> None:
+    """Each try counts, and the first is logged."""
+    known = last.failures if last else {}
+    for ref, failure in decided.failures.items():
+        ERRORS.labels("planning").inc(failure.at == decided.cycle.now)
+        if ref not in known:
+            fields = {"namespace": ref.namespace, "object": str(ref)}
+            log.error(
+                "%s/%s could not be planned, and is frozen",
+                ref.namespace,
+                ref,
+                exc_info=failure.error,
+                extra=fields,
+            )

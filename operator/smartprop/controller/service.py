@@ -12,6 +12,7 @@ from prometheus_client import REGISTRY, disable_created_metrics
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from smartprop.api.errors import InputError
+from smartprop.controller.discovery import Discovery
 from smartprop.controller.feed import Feed
 from smartprop.controller.gauges import Gauges
 from smartprop.controller.lease import Leadership
@@ -49,9 +50,16 @@ class Operator:
         self._leadership = Leadership(self._api, options.lease_namespace, on_contact=self._lister.request)
         self._feed = Feed(options.sources, store, options.poll_interval, options.settings.max_data_age)
         self._trainer = Trainer(options.settings)
-        writer = Writer(self._api, store)
+        writer, self._discovery = Writer(self._api, store), Discovery(self._api, store)
         self._loop = Loop(
-            store, self._lister, self._feed, self._leadership, self._trainer, writer, options.settings
+            store,
+            self._lister,
+            self._feed,
+            self._leadership,
+            self._trainer,
+            writer,
+            self._discovery,
+            options.settings,
         )
 
     async def run(self) -> None:
@@ -65,7 +73,10 @@ class Operator:
         try:
             async with asyncio.TaskGroup() as group:
                 parts = self._lister.run(), self._once_permitted(), self._loop.run(), self._trainer.run()
-                tasks = [group.create_task(part) for part in (*parts, self._loop.optimiser.run())]
+                tasks = [
+                    group.create_task(part)
+                    for part in (*parts, self._loop.optimiser.run(), self._discovery.run())
+                ]
                 await stop.wait()
                 for task in tasks:
                     task.cancel()

@@ -55,7 +55,7 @@ class Writer:
         companions = [write for write in needed if write.ref is None]
         await _each(companions, lambda write: self._write(write, snapshot, leading))
         # A new workload waits for its Services and ConfigMaps. One that runs is still looked after.
-        lacking = {write.owner for write in companions if write.key in self.refusals}
+        lacking = {write.owner for write in companions if write.owner and write.key in self.refusals}
         rest = (write for write in needed if write.ref and (write.owner not in lacking or _runs(write)))
         await _each(rest, lambda write: self._write(write, snapshot, leading))
         await _each(
@@ -80,7 +80,7 @@ class Writer:
         self.refusals.pop(write.key, None)
         WRITES.labels("policy").inc()
         MOVED.inc(_moved(write, snapshot))
-        if write.owner:
+        if write.owner in snapshot.policies:
             await self._events.written(snapshot.policies[write.owner], write)
 
     async def _recheck(self, write: Write, snapshot: Snapshot) -> bool:
@@ -164,14 +164,16 @@ def _moved(write: Write, snapshot: Snapshot) -> int:
 
 
 def _beyond_apply(current: Propagation, body: Json) -> bool:
-    """Apply cannot remove a field that somebody else has set."""
-    return current.edited_by_others and not same_spec(current, body)
+    """Apply cannot remove a field that somebody else has set, as a restore sets ownerReferences."""
+    return current.collectable or (current.edited_by_others and not same_spec(current, body))
 
 
 def _replacement(current: Propagation, body: Json) -> list[Json]:
     changes = {"/metadata/resourceVersion": current.resource_version, "/spec": body["spec"]}
-    # The memory goes with the weights. An apply follows, for the rest of the metadata.
-    changes["/metadata/annotations"] = current.annotations | body["metadata"].get("annotations", {})
+    metadata = body["metadata"]
+    changes["/metadata/annotations"] = current.annotations | metadata["annotations"]
+    changes["/metadata/labels"] = current.labels | metadata["labels"]
+    changes["/metadata/ownerReferences"] = metadata.get("ownerReferences", [])
     return [{"op": "add", "path": path, "value": value} for path, value in changes.items()]
 
 

@@ -11,7 +11,7 @@ from smartprop.api.propagation import TOLERATE_ALL, is_duplicated, static_weight
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import API_VERSIONS
 from smartprop.fleet.jobs import JobProgress
-from smartprop.fleet.workloads import Ref
+from smartprop.fleet.workloads import CLAIM, Ref
 
 
 class Report(JobProgress):
@@ -42,9 +42,14 @@ class Report(JobProgress):
         return max(self.available + self.unavailable - self.replicas, 0) if self.unavailable else 0
 
     @property
+    def known(self) -> bool:
+        """Otherwise its counts say nothing: Karmada drops the status of a copy that it fails to update."""
+        return self.generation > 0
+
+    @property
     def rejected(self) -> bool:
-        """The member never accepted the workload."""
-        return bool(self.applied_message) and not self.generation
+        """The member refused to create or to update the workload. Earlier pods may be running."""
+        return bool(self.applied_message) and not self.known
 
 
 NO_REPORT = Report()
@@ -57,6 +62,10 @@ class _Target(Foreign):
 
 def _split_of(targets: object) -> Split:
     return {target.name: target.replicas for target in _TARGETS.validate_python(targets) if target.replicas}
+
+
+def _names_of(targets: list[Json]) -> list[str]:
+    return [target["name"] for target in targets]
 
 
 def _scheduling_error(conditions: object) -> str:
@@ -72,11 +81,17 @@ _TARGETS, _CONDITIONS = TypeAdapter(list[_Target]), TypeAdapter(list[Json])
 
 class Binding(Object):
     kind: str = Field(validation_alias=AliasPath("spec", "resource", "kind"))
+    api_version: str = Field("", validation_alias=AliasPath("spec", "resource", "apiVersion"))
     resource_name: str = Field(validation_alias=AliasPath("spec", "resource", "name"))
     resource_uid: str = Field("", validation_alias=AliasPath("spec", "resource", "uid"))
     split: Annotated[Split, BeforeValidator(_split_of)] = Field(
         {}, validation_alias=AliasPath("spec", "clusters")
     )
+    # With those that get no replicas, as for a Service.
+    clusters: Annotated[list[str], BeforeValidator(_names_of)] = Field(
+        [], validation_alias=AliasPath("spec", "clusters")
+    )
+    claimed_by: str = Field("", validation_alias=AliasPath("metadata", "annotations", CLAIM))
     placement: Json = Field({}, validation_alias=AliasPath("spec", "placement"))
     suspended: bool = Field(False, validation_alias=AliasPath("spec", "suspension", "dispatching"))
     held: list[str] = Field(
@@ -104,6 +119,11 @@ class Binding(Object):
     def ref(self) -> Ref:
         return Ref(self.namespace, self.kind, self.resource_name)
 
+    @property
+    def selector(self) -> Json:
+        """Picks its object and no other."""
+        return {"apiVersion": self.api_version, "kind": self.kind, "name": self.resource_name}
+
     @cached_property
     def reports(self) -> dict[str, Report]:
         return {report.cluster_name: report for report in self.statuses}
@@ -123,7 +143,7 @@ class Binding(Object):
     def dispatched(self) -> bool:
         """Its split runs in the members. That of a reservation never does, whatever an old copy reports."""
         reserved = self.placement.get("clusterTolerations") == TOLERATE_ALL and not self.weights
-        return not self.suspended or (not reserved and any(report.generation for report in self.statuses))
+        return not self.suspended or (not reserved and any(report.known for report in self.statuses))
 
     @cached_property
     def evicting(self) -> set[str]:

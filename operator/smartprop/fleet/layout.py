@@ -13,7 +13,7 @@ from smartprop.fleet.members import Member
 from smartprop.fleet.nodes import BASE_RESOURCES, Nodes
 from smartprop.fleet.occupants import Known, Occupants
 from smartprop.fleet.pods import PodSpec
-from smartprop.fleet.quantity import Amounts
+from smartprop.fleet.quantity import Amounts, as_rows
 from smartprop.fleet.topology import CORDON, Topology
 
 
@@ -55,9 +55,7 @@ class Layout:
         return {names[place]: index for index, place in enumerate(self.usable.tolist())}
 
     def columns(self, amounts: list[Amounts]) -> Floats:
-        return np.array(
-            [[part.get(name, 0) for part in amounts] for name in self._resources], dtype=np.float64
-        )
+        return np.array(as_rows(amounts, self._resources), dtype=np.float64)
 
     def per_cluster(self, counts: Mapping[str, int]) -> Ints:
         return np.array([counts.get(name, 0) for name in self.members], dtype=np.int64)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from smartprop.fleet.arrays import Floats, Ints
 from smartprop.fleet.members import Member
 from smartprop.fleet.pod_index import PodTable
+from smartprop.fleet.quantity import as_rows
 
 HOSTNAME = "kubernetes.io/hostname"
 
@@ -62,8 +63,7 @@ class MemberArrays:
         """[allocatable and requested, resources, nodes]"""
         if resources not in self._amounts:
             sides = [node.allocatable for node in self.nodes], [node.requested for node in self.nodes]
-            rows = [[[part.get(name, 0) for part in side] for name in resources] for side in sides]
-            self._amounts[resources] = np.array(rows, np.float64)
+            self._amounts[resources] = np.array([as_rows(side, resources) for side in sides], np.float64)
         return self._amounts[resources]
 
     def label(self, key: str | None) -> Coded:

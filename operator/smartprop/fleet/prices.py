@@ -9,7 +9,7 @@ _ENTRY = re.compile(r"\s*([\w./-]+)\s*=\s*((?:\d{1,12}\.?\d*|\.\d+)(?:[eE][+-]?\
 
 
 def read_prices(text: str) -> Amounts:
-    """Per core, GiB or device, as written."""
+    """Per core, GiB or device, by `metric_name`: both spellings of a resource are accepted."""
     prices = {}
     for entry in text.split(","):
         match = _ENTRY.fullmatch(entry)

@@ -2,16 +2,21 @@
 
 import math
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
+from sys import intern
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
 Amounts = dict[str, float]
+# No node has this many cores, bytes or devices. kube-scheduler's integers overflow on larger requests,
+# so it may bind such a pod, and then counts it as nothing.
+ABSURD = 1e15
 
 # The client library's parser takes NaN, negative numbers and "1_0", and costs half a second to import.
-_QUANTITY = re.compile(r"\+?(\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE]([+-]?\d{1,2})|([KMGTPE]i|[numkMGTPE]))?")
+_QUANTITY = re.compile(r"\+?(\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE]([+-]?\d{1,10})|([KMGTPE]i|[numkMGTPE]))?")
 _SUFFIXES = {
     **{
         suffix: Decimal(1000) ** power
@@ -27,12 +32,12 @@ def parse_quantity(text: str) -> Decimal:
     if not match:
         raise ValueError(f"{text[:40]!r} is not a quantity such as 250m, 2 or 512Mi")
     number, exponent, suffix = match.groups()
-    return Decimal(number).scaleb(int(exponent or 0)) * _SUFFIXES[suffix or ""]
+    return Decimal(number).scaleb(max(-99, min(int(exponent or 0), 99))) * _SUFFIXES[suffix or ""]
 
 
 @lru_cache(maxsize=4096)
 def metric_name(name: str) -> str:
-    """A name as kube-state-metrics spells it, which is the one spelling that every source can give."""
+    """A name as kube-state-metrics spells it."""
     return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
@@ -42,7 +47,7 @@ def in_whole_units(name: str, value: Decimal) -> float:
 
 
 def _amounts(quantities: dict[str, Decimal]) -> Amounts:
-    return {metric_name(name): in_whole_units(name, value) for name, value in quantities.items()}
+    return {intern(name): in_whole_units(name, value) for name, value in quantities.items()}
 
 
 Quantity = Annotated[Any, BeforeValidator(lambda value: parse_quantity(str(value)))]
@@ -61,13 +66,25 @@ def smallest(*parts: Amounts) -> Amounts:
     return {name: min(part.get(name, 0) for part in parts) for name in set().union(*parts)}
 
 
+def as_rows(amounts: list[Amounts], resources: Iterable[str]) -> list[list[float]]:
+    """One row for each resource. Metrics keep their own spelling of one that Karmada's summary lacks."""
+    spellings = ((name, metric_name(name)) for name in resources)
+    return [[part.get(name) or part.get(other, 0) for part in amounts] for name, other in spellings]
+
+
+def countable(size: Amounts) -> Amounts:
+    """What a pod that has a node takes of it."""
+    absurd = [name for name, amount in size.items() if amount >= from_metric(name, ABSURD)]
+    return {name: amount for name, amount in size.items() if name not in absurd} if absurd else size
+
+
 def from_metric(resource: str, value: float) -> float:
     """Metrics count CPU in cores."""
     return float(round(value * 1000 if resource == "cpu" else value))
 
 
 def is_bytes(resource: str) -> bool:
-    return resource in ("memory", "ephemeral_storage") or resource.startswith("hugepages")
+    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages")
 
 
 def show(resource: str, amount: float) -> str:

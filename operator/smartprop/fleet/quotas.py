@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from smartprop.fleet.quantity import Amounts, metric_name
+from smartprop.fleet.quantity import Amounts, is_bytes
 from smartprop.fleet.traits import Labels, Test
 
 # A quota on one of these refuses a pod unless every container states it.
@@ -37,10 +37,7 @@ class Quota(NamedTuple):
 
 def quota_key(name: str) -> str:
     """One spelling for each thing that a quota can limit."""
-    if name in ("cpu", "memory", "ephemeral-storage") or name.startswith("hugepages-"):
-        name = f"requests.{name}"
-    side, _, resource = name.partition(".")
-    return f"{side}.{metric_name(resource)}" if side in ("requests", "limits") else name
+    return f"requests.{name}" if name == "cpu" or is_bytes(name) else name
 
 
 def by_quota_key(amounts: list[tuple[str, float]]) -> Amounts:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from smartprop.api.kinds import BUILT_IN, Served
 from smartprop.api.policy import Object, PolicyRecord
 from smartprop.api.propagation import Propagation
 from smartprop.fleet.bindings import Binding
@@ -24,6 +25,7 @@ class Snapshot:
     refusals: Mapping[Key, str] = field(default_factory=dict)
     learned: Learned = _NOTHING_LEARNED
     proposals: tuple[Proposal, ...] = ()
+    served: Served = field(default_factory=lambda: BUILT_IN)
     clusters: dict[str, Cluster] = field(default_factory=dict)
     policies: dict[Key, PolicyRecord] = field(default_factory=dict)
     propagations: dict[Key, Propagation] = field(default_factory=dict)

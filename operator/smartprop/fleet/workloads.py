@@ -11,6 +11,7 @@ from smartprop.api.schema import MAX_INT32, Foreign
 from smartprop.api.selectors import LabelSelector, ResourceSelector
 from smartprop.fleet.pods import PodSpec
 
+CLAIM = "propagationpolicy.karmada.io/name"
 _ROLLING = ("spec", "strategy", "rollingUpdate")
 _ANNOTATIONS = ("metadata", "annotations")
 Portion = int | Annotated[str, Field(pattern=r"^\d+%$")]
@@ -51,9 +52,7 @@ class Workload(Object):
     max_unavailable: Portion = Field("25%", validation_alias=AliasPath(*_ROLLING, "maxUnavailable"))
     min_ready_seconds: int = Field(0, validation_alias=AliasPath("spec", "minReadySeconds"))
     progress_deadline: int = Field(600, validation_alias=AliasPath("spec", "progressDeadlineSeconds"))
-    claimed_by: str = Field(
-        "", validation_alias=AliasPath(*_ANNOTATIONS, "propagationpolicy.karmada.io/name")
-    )
+    claimed_by: str = Field("", validation_alias=AliasPath(*_ANNOTATIONS, CLAIM))
     claimed_by_cluster_policy: str = Field(
         "", validation_alias=AliasPath(*_ANNOTATIONS, "clusterpropagationpolicy.karmada.io/name")
     )
@@ -65,6 +64,14 @@ class Workload(Object):
     @cached_property
     def generated_key(self) -> tuple[str, str]:
         return self.ref.generated_key
+
+    @property
+    def holder(self) -> str:
+        """The policy that claimed it, unless that is ours."""
+        if self.claimed_by not in ("", self.generated_key[1]):
+            return f"PropagationPolicy {self.claimed_by}"
+        name = self.claimed_by_cluster_policy
+        return f"ClusterPropagationPolicy {name}" if name else ""
 
     @property
     def progress_seconds(self) -> int:

@@ -29,7 +29,9 @@ def _share_of(budget: DisruptionBudget, case: Case, cycle: Cycle) -> int:
         for name, count in cycle.lowered.get(presence.ref, presence.counts).items()
         if presence is not case.presence and cycle.is_ready(name)
     )
-    return budget.least_ready(sum(presence.workload.replicas for presence in covered)) - others
+    unplanned = (item for ref in cycle.omitted if (item := cycle.snapshot.workloads.get(ref)))
+    workloads = [*(presence.workload for presence in covered), *filter(budget.covers, unplanned)]
+    return budget.least_ready(sum(item.replicas for item in workloads)) - others
 
 
 def ready_in(case: Case, cluster: str, count: int, cycle: Cycle) -> int:
@@ -45,15 +47,24 @@ def spare_ready(case: Case, source: str, count: int, cycle: Cycle) -> int:
     elsewhere = sum(
         ready_in(case, name, share, cycle) for name, share in case.split.items() if name != source
     )
-    return elsewhere + min(case.presence.report(source).ready, count) - least_ready(case, cycle)[0]
+    return elsewhere + _at_stake(case, source, count, cycle) - least_ready(case, cycle)[0]
+
+
+def _at_stake(case: Case, cluster: str, count: int, cycle: Cycle) -> int:
+    seen = cycle.has_evidence(case.presence, cluster)
+    return min(case.presence.most_ready(cluster, seen=seen), count) if cycle.is_ready(cluster) else 0
 
 
 def ready_loss(case: Case, cluster: str, count: int, lowered: int, cycle: Cycle) -> int:
     """The most ready replicas that lowering a cluster from `count` can stop."""
     workload, report = case.workload, case.presence.report(cluster)
-    ready = min(report.ready, count) if cycle.is_ready(cluster) else 0
+    ready = _at_stake(case, cluster, count, cycle)
     if workload.kind == "StatefulSet":
         return min(count - lowered, ready)
+    if not report.known:
+        # Pods of two revisions mean a rollout, which may shrink the ready ones first.
+        rolling = len(case.presence.pods.get(cluster, ())) > 1 and lowered < count
+        return ready if rolling else max(ready - lowered, 0)
     left = ready_in(case, cluster, lowered, cycle)
     if report.rolling and lowered:
         left = min(left, _ready_after_scaling(workload, report, count, lowered))

@@ -70,6 +70,9 @@ class Case:
         presence, binding = self.presence, self.presence.binding
         if not binding or not presence.settled or not binding.dispatched:
             return False
+        # A hold that outlasts its step is about to be lifted.
+        if presence.held and not presence.memory.step:
+            return False
         return self.recommending or (presence.ours_stand and binding.weights == presence.weights)
 
     def report(
@@ -105,6 +108,8 @@ class Case:
         # A new count rescales both ReplicaSets, which can stop old pods. Only an outage is worth that.
         if presence.report(cluster).rolling and presence.counts and not self.lost:
             return "in the middle of a rollout"
+        if presence.report(cluster).rejected:
+            return "refusing the workload; see its ResourceBinding"
         if cluster in presence.refused or self.memory.avoid.get(cluster, 0) > cycle.now:
             return "replicas do not start there; see the pods' events, and any quota"
         owner, priority = cycle.kept.get(cluster, (presence.ref, 0))
@@ -142,7 +147,9 @@ class Case:
         )
         if not self.eligibility.grouped:
             return ask
-        return replace(ask, groups=self.eligibility.groups_for(kept, limits(cycle.nodes, ask), count))
+        fixed = limits(cycle.nodes, ask)
+        grown = (fixed + cycle.growth.room(self.presence)).clip(0, ask.cap)
+        return replace(ask, groups=self.eligibility.groups_for(kept, fixed, grown, count))
 
     def spread(self, staying: Ints) -> Spread | None:
         groupings, least = self.eligibility.groupings, self.policy.spec.placement.min_replicas_per_cluster

@@ -1,6 +1,6 @@
 """What the phases of one cycle share."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,6 +27,8 @@ class Settings:
     max_data_age: float = 120
     # Workloads whose running replicas may be on the move at one time.
     max_moves: int = 5
+    # How long a generated policy waits for a successor to its smart policy.
+    handover_seconds: float = 300
     # A printed plan is released whole, and leaves nothing for the operator to finish.
     printed: bool = False
     # Promised replicas that will find no node are sent on at once, without waiting for evidence.
@@ -41,9 +43,12 @@ class Cycle:
         table: Table,
         settings: Settings,
         starts: Starts,
+        omitted: Collection[Ref] = (),
     ):
         self.snapshot, self._table, self.settings = snapshot, table, settings
         self.now = snapshot.now
+        # Workloads and policies that could not be planned. Their pods count like any others.
+        self.omitted = omitted
         self.timers = Timers(snapshot.now, starts)
         trust = judge_sources(snapshot, settings.max_data_age)
         self.doubts = trust.doubts
@@ -51,7 +56,7 @@ class Cycle:
         self.earlier: dict[Ref, Presence] = self.timers.subject("presences") or {}
         clusters = {name for name, cluster in snapshot.clusters.items() if not cluster.deleted_at}
         reusable = self.earlier if self.timers.subject("clusters") == clusters else {}
-        self.presences = list(observe(snapshot, pods, selected, reusable))
+        self.presences = list(observe(snapshot, pods, selected, reusable, omitted))
         self.timers.restart("clusters", subject=clusters)
         self.timers.restart("presences", subject={presence.ref: presence for presence in self.presences})
         self.deleted = self._pods_of_deleted_workloads(pods)

@@ -49,16 +49,21 @@ class Eligibility:
     def grouped(self) -> bool:
         return len(self.groups) > 1 or len(self.groups[0]) > 1
 
-    def groups_for(self, staying: Ints, limit: Ints, count: int) -> tuple[Bools, ...]:
-        """Where `count` more replicas may go: the workload's own group, then any that could take it all."""
+    def groups_for(self, staying: Ints, fixed: Ints, grown: Ints, count: int) -> tuple[Bools, ...]:
+        """Where `count` more replicas may go: the workload's own group, then any that could take it all.
+
+        Nodes to come count only if no group has the `fixed` room. The first that can grow then gets it all.
+        """
         outside = [int(staying @ ~tiers.any(axis=0)) for tiers in self.groups]
-        own = [tiers for tiers, strays in zip(self.groups, outside, strict=True) if not strays]
-        others = [
-            tiers
-            for tiers, strays in zip(self.groups, outside, strict=True)
-            if strays and limit @ tiers.any(axis=0) >= count + strays
-        ]
-        return (*own, *others) or (self.groups[int(np.argmin(outside))],)
+        own_first = sorted(zip(self.groups, outside, strict=True), key=lambda pair: pair[1] > 0)
+
+        def holding(limit: Ints) -> list[bool]:
+            return [limit @ tiers.any(axis=0) >= count + strays for tiers, strays in own_first]
+
+        if not any(now := holding(fixed)) and any(later := holding(grown)):
+            return (own_first[later.index(True)][0],)
+        usable = (tiers for (tiers, strays), holds in zip(own_first, now, strict=True) if holds or not strays)
+        return tuple(usable) or (self.groups[int(np.argmin(outside))],)
 
 
 def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:

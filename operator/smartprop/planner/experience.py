@@ -9,6 +9,7 @@ from smartprop.agent.mix import ruled_mix
 from smartprop.agent.rules import NodeRules
 from smartprop.agent.table import Table
 from smartprop.api.policy import Policy
+from smartprop.api.schema import MAX_REPLICAS
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import Floats, Nodes
 from smartprop.fleet.quantity import Amounts
@@ -32,7 +33,7 @@ class Experience:
 
 def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
     cycle = Cycle(snapshot, {}, Table.empty(), settings, {})
-    presences = [presence for presence in cycle.presences if presence.workload.replicas]
+    presences = [presence for presence in cycle.presences if 0 < presence.workload.replicas <= MAX_REPLICAS]
     layout, barred = cycle.layout, _barred_clusters(cycle)
     mix = ruled_mix(layout, (_entry(item, layout, barred.get(item.ref, frozenset())) for item in presences))
     others = requested_without(layout.nodes, layout, [item.pods for item in presences])

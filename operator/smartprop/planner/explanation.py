@@ -1,7 +1,6 @@
 """Why a workload's replicas are where they are, from the checks and the costs that placed them."""
 
 from collections import Counter
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -20,9 +19,8 @@ from smartprop.planner.origin import Origin, origin_of
 from smartprop.planner.pod_rules import unverified_rules
 from smartprop.planner.room import without
 from smartprop.planner.runner_up import Pricing
-from smartprop.planner.shortage import obstacle
+from smartprop.planner.shortage import fill, obstacle
 from smartprop.planner.spreading import may_join
-from smartprop.simulator.scheduler import bind
 
 
 class InCluster(Model):
@@ -79,17 +77,15 @@ def _is_news(reason: Reason, case: Case) -> bool:
 def _clusters(case: Case, cycle: Cycle) -> list[InCluster]:
     """Fills every cluster with the workload's replicas, and asks what keeps out the next."""
     caps = {name: cap for name, cap in case.caps(cycle).items() if _may_grow(case, name, cycle)}
-    ask, full = case.ask(1, caps, cycle), copy(cycle)
-    more = limits(cycle.nodes, ask)
-    full.nodes = cycle.nodes.with_pods(ask.demand, bind(cycle.nodes, ask.demand, more))
-    fits = _with_nodes(case, cycle) + more
+    more, full = fill(case, caps, cycle)
+    fits = _with_nodes(case, cycle) + cycle.layout.per_cluster(more)
     return [
         InCluster(
             name=name,
             replicas=case.split[name],
             ready=case.presence.report(name).ready,
             fit=int(fits[index]),
-            limit=_limit(case, name, int(more[index]), full),
+            limit=_limit(case, name, more[name], full),
             data=origin_of(name, cycle.snapshot, cycle.doubts),
         )
         for name, index in cycle.layout.cluster_index.items()

@@ -4,17 +4,17 @@ They have names of their own and no owner, so they outlive smartprop however the
 behind Karmada's first claim until its generated policy is deleted.
 """
 
-from collections import defaultdict
 from copy import deepcopy
 from dataclasses import dataclass, field
 
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import COMPANION, Propagation, generated_name
-from smartprop.api.schema import MAX_INT32, Json
+from smartprop.api.propagation import Propagation
+from smartprop.api.schema import Json
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.fleet.workloads import Ref
 from smartprop.planner.ownership import settle_ownership
 from smartprop.planner.presence import Presence, observe
+from smartprop.planner.rivals import Rivals
 
 
 @dataclass
@@ -38,10 +38,14 @@ def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
         for item in snapshot.propagations.values()
         if item.owner and not item.deleted_at and namespace in (None, item.namespace)
     ]
-    for generated in sorted(owned, key=lambda item: (not _is_companion(item), item.key)):
+    for generated in sorted(owned, key=lambda item: (not item.is_companion, item.key)):
         spec = deepcopy(generated.spec)
-        if _is_companion(generated) or _adapt(spec, generated, presences, snapshot, result):
-            _outrank(spec, rivals[generated.namespace])
+        if generated.is_companion or _adapt(spec, generated, presences, snapshot, result):
+            # Once the generated policy is gone, the highest priority gets the claim.
+            if priority := rivals.outranking(generated.namespace, generated.selectors, generated.priority):
+                spec["priority"] = priority
+            else:
+                spec.pop("priority", None)
             result.policies.append(_plain(generated, spec))
     for ref, policy in settle_ownership(snapshot).winners.items():
         if ref in presences and policy.spec.mode == "Enforce" and _is_unclaimed(presences[ref]):
@@ -51,10 +55,6 @@ def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
 
 def _is_unclaimed(presence: Presence) -> bool:
     return not (presence.generated or presence.holder or (presence.job and presence.job.finished))
-
-
-def _is_companion(generated: Propagation) -> bool:
-    return generated.name.startswith(generated_name(COMPANION, ""))
 
 
 def _exported_name(generated: Propagation) -> str:
@@ -99,7 +99,7 @@ def _adapt(
 
 
 def _hazard_of_resuming(ref: Ref, generated: Propagation, snapshot: Snapshot) -> str:
-    if generated.spec.get("suspension", {}).get("dispatchingOnClusters"):
+    if generated.held:
         return (
             "a move is under way, and its old pods would stop before the new ones are ready. "
             "Let the operator finish it, and export again"
@@ -116,7 +116,7 @@ def _restore_tolerations(
     spec: Json, ref: Ref, generated: Propagation, snapshot: Snapshot, result: Export
 ) -> None:
     """From here on Karmada judges taints. Those that would evict pods at once stay tolerated."""
-    owner = generated.owner and snapshot.policies.get((generated.namespace, generated.owner.name))
+    owner = snapshot.policies.get((generated.namespace, generated.owner))
     rules = (owner.spec.placement.cluster_tolerations or []) if isinstance(owner, Policy) else []
     clusters = [snapshot.clusters[name] for name in generated.weights if name in snapshot.clusters]
     evicting = {
@@ -135,26 +135,8 @@ def _restore_tolerations(
         result.note(ref, f"tolerates {', '.join(sorted(evicting))}, which would evict it now")
 
 
-def _rivals(snapshot: Snapshot) -> dict[str, dict[tuple[str, str], int]]:
-    """By namespace, the highest priority of others' policies for each kind and name. No name means any."""
-    earlier = {
-        (item.namespace, _exported_name(item)) for item in snapshot.propagations.values() if item.owner
-    }
-    rivals: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
-    others = (item for key, item in snapshot.propagations.items() if not item.ours and key not in earlier)
-    for item in sorted(others, key=lambda item: int(item.spec.get("priority", 0))):
-        for selector in item.spec.get("resourceSelectors", ()):
-            rivals[item.namespace][selector["kind"], selector.get("name", "")] = item.spec.get("priority", 0)
-    return rivals
-
-
-def _outrank(spec: Json, rivals: dict[tuple[str, str], int]) -> None:
-    """Once the generated policy is gone, the highest priority gets the claim."""
-    priorities = [
-        priority
-        for selector in spec["resourceSelectors"]
-        for (kind, name), priority in rivals.items()
-        if kind == selector["kind"] and (not name or selector.get("name", name) == name)
-    ]
-    if priorities and max(priorities) >= spec.get("priority", 0):
-        spec["priority"] = min(max(priorities) + 1, MAX_INT32)
+def _rivals(snapshot: Snapshot) -> Rivals:
+    """The policies of an earlier export are none."""
+    policies = snapshot.propagations
+    earlier = {(item.namespace, _exported_name(item)) for item in policies.values() if item.owner}
+    return Rivals(item for key, item in policies.items() if key not in earlier)

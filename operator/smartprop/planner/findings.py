@@ -1,6 +1,7 @@
 """Everything that a status can report."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import Enum, auto
 
 from smartprop.api.status import ConditionType
@@ -10,6 +11,9 @@ class Reason(Enum):
     """In order of importance: a condition takes its reason from its first finding."""
 
     InvalidSpec = auto()
+    PlanningFailed = auto()
+    NotPropagated = auto()
+    TooManyReplicas = auto()
     WriteRefused = auto()
     NameTaken = auto()
     NewerFormat = auto()
@@ -19,10 +23,12 @@ class Reason(Enum):
     HeldByOtherPolicy = auto()
     MostClustersLost = auto()
     ClusterLost = auto()
+    WaitingForFailover = auto()
     DoesNotFit = auto()
     MoveBlocked = auto()
     RulesConflict = auto()
     RulesUnmet = auto()
+    UnknownKind = auto()
     WorkloadNotFound = auto()
     Suspended = auto()
     Moving = auto()
@@ -54,3 +60,7 @@ def degraded(reason: Reason, message: str) -> Finding:
 
 def show_split(split: dict[str, int]) -> str:
     return " ".join(f"{name}={count}" for name, count in sorted(split.items()) if count)
+
+
+def show_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

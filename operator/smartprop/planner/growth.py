@@ -9,7 +9,7 @@ from smartprop.api.memory import Split
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.members import Member
-from smartprop.fleet.nodes import Demand, Nodes
+from smartprop.fleet.nodes import Demand, Ints, Nodes
 from smartprop.fleet.pools import ANNOTATION, Pool, read_pools
 from smartprop.planner.presence import Presence
 from smartprop.planner.room import demand_of
@@ -40,6 +40,10 @@ class Growth:
 
     def demand(self, presence: Presence) -> Demand:
         return demand_of(presence, self._layout)
+
+    def room(self, presence: Presence) -> Ints:
+        """How many more replicas each cluster could add nodes for."""
+        return room(self.nodes, self.demand(presence)) if self.pools else self._fixed.per_cluster({})
 
     def patience(self, presence: Presence, cluster: str) -> int:
         """How long a cluster may take to add a node for this workload, or 0 if it never will."""

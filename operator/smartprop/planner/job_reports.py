@@ -36,24 +36,22 @@ def report_hold(case: Case, hold: Hold, place: int, behind: Case | None, cycle: 
     case.report(Reason.Queued, f"is number {place} in the queue, and waits for {cause}.")
 
 
-def has_finished(case: Case) -> bool:
-    presence = case.presence
-    reports = [presence.report(name) for name in presence.weights]
-    return bool(
-        presence.job and (presence.job.finished or (reports and all(each.finished for each in reports)))
-    )
-
-
 def report_job(case: Case, cycle: Cycle) -> None:
     job, presence = case.presence.job, case.presence
     assert job is not None
-    if has_finished(case):
+    if presence.has_finished:
         case.findings.clear()
         return
     if job.expected_seconds and not positive(job.expected_seconds):
         message = f"has an annotation {EXPECTED_SECONDS} that is no positive number. It is ignored."
         case.report(Reason.InvalidAnnotation, message, ("Degraded",))
-    if lost := [name for name in presence.weights if not cycle.is_ready(name)]:
+    if presence.memory.ended:
+        case.report(
+            Reason.ClusterLost,
+            f"was sent to {', '.join(presence.weights)}, which left before the Job was seen to finish. "
+            "It is not started again. To run it once more, delete it and create it again.",
+        )
+    elif lost := [name for name in presence.weights if not cycle.is_ready(name)]:
         case.report(
             Reason.ClusterLost,
             f"was sent to {lost[0]}, which is not Ready and may still be running it. Restore the cluster, "
@@ -66,5 +64,5 @@ def report_job(case: Case, cycle: Cycle) -> None:
             f"was sent to {', '.join(presence.refused)}, where its pods do not start. It is never moved: "
             "see the pods' events, or delete the Job and create it again.",
         )
-    elif presence.generated and not presence.weights and not case.frozen:
+    elif presence.captured and not presence.weights and not case.frozen:
         case.report(Reason.WaitingForKarmada, "waits for the policy of an earlier Job of its name to go.")

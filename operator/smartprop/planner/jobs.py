@@ -129,5 +129,5 @@ def _is_due(case: Case) -> bool:
     """A Job that shows any sign of having been sent is never sent again."""
     presence, job = case.presence, case.presence.job
     assert job is not None
-    sent = presence.weights or presence.generated or job.started_at or job.finished
+    sent = presence.weights or presence.captured or job.started_at or job.finished
     return bool(job.replicas) and not (sent or job.suspended or case.frozen)

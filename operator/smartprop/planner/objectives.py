@@ -11,7 +11,7 @@ from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.layout import Layout
 from smartprop.fleet.nodes import PODS
 from smartprop.fleet.prices import ANNOTATION, priced_amount, read_prices
-from smartprop.fleet.quantity import Amounts
+from smartprop.fleet.quantity import Amounts, metric_name
 from smartprop.planner.findings import Finding, Reason, degraded
 
 # An unknown price counts as this many times the highest known one, and is never zero.
@@ -46,7 +46,7 @@ class Objectives:
 
     def _fault(self, cluster: str, asked: set[str]) -> str:
         prices, fault = self._prices[cluster]
-        missing = sorted((asked & self._offered[cluster]) - prices.keys())
+        missing = sorted(name for name in asked & self._offered[cluster] if metric_name(name) not in prices)
         return fault or (f"{cluster} has none for {', '.join(missing)}" if missing else "")
 
     @cached_property
@@ -67,9 +67,9 @@ class Objectives:
         resources, listed = self._layout.nodes.resources, [prices for prices, _ in self._prices.values()]
         rows = []
         for name in resources:
-            highest = max((prices.get(name, 0) for prices in listed), default=0)
+            highest = max((prices.get(metric_name(name), 0) for prices in listed), default=0)
             unknown = max(_UNKNOWN_FACTOR * highest, _LEAST_UNKNOWN) * (name != "pods")
-            rows.append([prices.get(name, unknown) / priced_amount(name) for prices in listed])
+            rows.append([prices.get(metric_name(name), unknown) / priced_amount(name) for prices in listed])
         return Cost(np.array(rows))
 
     @cached_property

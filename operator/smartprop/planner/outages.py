@@ -3,7 +3,7 @@
 from smartprop.fleet.clusters import Cluster
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
-from smartprop.planner.findings import Reason
+from smartprop.planner.findings import Reason, show_time
 
 # Failures this close together have one cause, and it may be the control plane's own network.
 _SAME_OUTAGE = 300
@@ -47,16 +47,24 @@ def bound_by_outages(case: Case, together: set[str], cycle: Cycle) -> None:
 
 def _bound_in(case: Case, cluster: Cluster, cycle: Cycle) -> None:
     name, count, wait = cluster.name, case.split[cluster.name], case.policy.spec.failover_after_seconds
-    down_for = cycle.now - cluster.since
+    since = cluster.since
     if cycle.timers.running("outage", name):
         # Clusters come back one by one, so the last ones get a full wait after the first.
-        down_for = min(down_for, cycle.timers.age("outage", name))
+        since = max(since, cycle.timers.since("outage", name))
     if not case.movable:
         _report_stranded(case, name, "is not Ready")
-    elif down_for >= wait:
+        return
+    if cycle.now - since >= wait:
         case.loose[name] = count
         case.lost.add(name)
-    elif not case.workload.stateful and (report := case.presence.report(name)).generation:
+        return
+    when = f"at {show_time(since + wait)}, after spec.failoverAfterSeconds"
+    outlook = "They stay there while its split is frozen" if case.frozen else f"Failover starts {when}"
+    case.report(
+        Reason.WaitingForFailover,
+        f"has {count} of {case.workload.replicas} replicas in {name}, which is not Ready. {outlook}.",
+    )
+    if not case.workload.stateful and (report := case.presence.report(name)).known:
         # What a scale-up has sent there since its last report never arrived.
         case.loose[name] = max(count - report.replicas, 0)
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
-from smartprop.api.policy import Policy
+from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.fleet.jobs import Job
 from smartprop.fleet.snapshot import Key, Snapshot
 from smartprop.fleet.workloads import Ref, Workload
@@ -27,20 +27,43 @@ class Ownership:
     # Policies that select too much. Like invalid ones, they decide nothing and lose nothing.
     refused: set[Key] = field(default_factory=set)
     findings: dict[Key, list[Finding]] = field(default_factory=lambda: defaultdict(list))
+    # The selected workloads that could not be planned.
+    unplanned: dict[Key, list[Workload]] = field(default_factory=lambda: defaultdict(list))
+    # All that are not being deleted, and by namespace those that decide.
+    policies: dict[Key, PolicyRecord] = field(default_factory=dict)
+    valid: dict[str, list[Policy]] = field(default_factory=lambda: defaultdict(list))
+
+    @cached_property
+    def with_invalid(self) -> set[str]:
+        """The namespaces that have a policy which decides nothing."""
+        return {key[0] for key in self.policies if self._is_invalid(key)}
+
+    def leaves_alone(self, key: Key) -> bool:
+        """The policy exists, and its generated policies stay as they are."""
+        policy = self.policies.get(key)
+        return policy is not None and (
+            self._is_invalid(key) or (isinstance(policy, Policy) and policy.spec.hands_off)
+        )
+
+    def _is_invalid(self, key: Key) -> bool:
+        return key in self.refused or not isinstance(self.policies[key], Policy)
 
 
 def settle_ownership(snapshot: Snapshot) -> Ownership:
-    ownership = Ownership()
+    ownership = Ownership(
+        policies={key: item for key, item in snapshot.policies.items() if not item.deleted_at}
+    )
     index = _by_label(snapshot)
     contenders: dict[Ref, list[Policy]] = defaultdict(list)
-    for policy in snapshot.policies.values():
-        if isinstance(policy, Policy) and not policy.deleted_at:
+    for policy in ownership.policies.values():
+        if isinstance(policy, Policy):
             named = _selected(policy, index)
             refs = {ref for ref in named if ref.kind != "Job" or ref in snapshot.workloads}
             if len(refs) > MOST_SELECTED and _unfinished(refs, snapshot) > MOST_SELECTED:
                 ownership.findings[policy.key].append(_TOO_MANY)
                 ownership.refused.add(policy.key)
                 continue
+            ownership.valid[policy.namespace].append(policy)
             if not refs or not refs <= snapshot.workloads.keys():
                 ownership.findings[policy.key] += _missing(policy, refs, snapshot)
             for ref in refs:
@@ -98,7 +121,7 @@ def _missing(policy: Policy, refs: set[Ref], snapshot: Snapshot) -> list[Finding
 
 def _incumbent(ref: Ref, snapshot: Snapshot) -> str:
     generated = snapshot.propagations.get(ref.generated_key)
-    return generated.owner.name if generated and generated.owner else ""
+    return generated.owner if generated else ""
 
 
 def _precedence(policy: Policy, incumbent: str) -> tuple[bool, bool, int, str]:

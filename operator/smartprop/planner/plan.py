@@ -1,6 +1,7 @@
 """One cycle: observe, bounds, order, choose, step."""
 
 from collections import Counter
+from functools import partial
 
 from smartprop.agent.table import Table
 from smartprop.api.policy import Policy
@@ -10,6 +11,8 @@ from smartprop.planner.case import Case
 from smartprop.planner.conclusion import Plan, conclude
 from smartprop.planner.cycle import Cycle, Settings
 from smartprop.planner.findings import Reason
+from smartprop.planner.handover import caretakers
+from smartprop.planner.isolation import Failures, isolating, report_failed_workloads, without_failed_policies
 from smartprop.planner.jobs import JobQueue
 from smartprop.planner.moving import Mover
 from smartprop.planner.outages import bound_by_outages, lost_together
@@ -26,14 +29,26 @@ from smartprop.planner.spread_reports import report_spread
 from smartprop.planner.standing import open_case
 from smartprop.planner.steps import follow_step, recover_step
 from smartprop.planner.suitability import learn_suitability
-from smartprop.planner.timers import Starts
+from smartprop.planner.timers import Starts, Timers
 
 __all__ = ["Plan", "plan"]
 
 
 def plan(snapshot: Snapshot, table: Table, settings: Settings, timers: Starts | None = None) -> Plan:
+    starts = timers or {}
+    attempt = partial(_plan_without, snapshot=snapshot, table=table, settings=settings, starts=starts)
+    return isolating(attempt, snapshot, Timers(snapshot.now, starts).subject("failures") or {})
+
+
+def _plan_without(
+    failures: Failures, snapshot: Snapshot, table: Table, settings: Settings, starts: Starts
+) -> Plan:
+    snapshot = without_failed_policies(snapshot, failures)
     ownership = settle_ownership(snapshot)
-    cycle = Cycle(snapshot, ownership.winners, table, settings, timers or {})
+    report_failed_workloads(ownership, snapshot, failures)
+    ownership.winners |= caretakers(snapshot, ownership.winners.keys() | failures, settings.handover_seconds)
+    cycle = Cycle(snapshot, ownership.winners, table, settings, starts, failures)
+    cycle.timers.restart("failures", subject=failures)
     for presence in cycle.unsteady:
         find_blocked(presence, cycle)
     learn_suitability(cycle)
@@ -47,7 +62,7 @@ def plan(snapshot: Snapshot, table: Table, settings: Settings, timers: Starts | 
     ration(awake, cycle)
     _bound(awake, promises, cycle)
     _decide(cases, promises, cycle)
-    return conclude(cases, ownership, rest, cycle)
+    return conclude(cases, ownership, rest, failures, cycle)
 
 
 def _case(policy: Policy, presence: Presence, rest: Rest, cycle: Cycle) -> Case:

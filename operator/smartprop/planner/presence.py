@@ -7,6 +7,7 @@ from functools import cached_property
 
 from smartprop.api.memory import Memory, Split
 from smartprop.api.propagation import Propagation
+from smartprop.api.schema import MAX_REPLICAS
 from smartprop.fleet.bindings import NO_REPORT, Binding, Report
 from smartprop.fleet.jobs import Job
 from smartprop.fleet.members import Member, PodGroup
@@ -47,11 +48,39 @@ class Presence:
 
     @cached_property
     def holder(self) -> str:
-        """The policy that claimed the workload, unless it is ours."""
-        if self.workload.claimed_by not in ("", self.workload.generated_key[1]):
-            return f"PropagationPolicy {self.workload.claimed_by}"
-        name = self.workload.claimed_by_cluster_policy
-        return f"ClusterPropagationPolicy {name}" if name else ""
+        return self.workload.holder
+
+    @property
+    def has_own_policy(self) -> bool:
+        """Its generated policy was written for it, and not for an earlier workload of its name."""
+        return bool(self.generated) and self.memory.uid == self.workload.uid
+
+    @property
+    def captured(self) -> bool:
+        """A generated policy would dispatch it. That of an ended Job of the same name would not."""
+        return bool(self.generated and not self.generated.suspended)
+
+    @property
+    def has_finished(self) -> bool:
+        reports = [self.report(name) for name in self.weights]
+        return bool(self.job and (self.job.finished or (reports and all(each.finished for each in reports))))
+
+    @property
+    def held(self) -> list[str]:
+        """The clusters that our policy keeps updates from. A binding remembers those of a deleted one."""
+        source = self.generated or self.binding
+        return source.held if source and not self.holder else []
+
+    def is_scheduled(self, weights: Split) -> bool:
+        """Karmada has divided by these weights, and its scheduler has no other result on the way."""
+        binding, workload = self.binding, self.workload
+        if (
+            binding is None
+            or binding.weights != weights
+            or binding.scheduled_generation != binding.generation
+        ):
+            return False
+        return binding.split == divide(workload.replicas, weights, workload.uid)
 
     @property
     def ours_stand(self) -> bool:
@@ -114,7 +143,7 @@ class Presence:
         report = self.report(cluster)
         # Karmada passes on no observedGeneration for a StatefulSet.
         observed = self.ref.kind == "StatefulSet" or report.observed_generation == report.generation
-        return observed and report.generation > 0 and report.template_generation >= self.workload.generation
+        return observed and report.known and report.template_generation >= self.workload.generation
 
     def has_answered(self, cluster: str) -> bool:
         """The member has acted on the latest template, or refused it."""
@@ -134,6 +163,13 @@ class Presence:
         surplus = self.bound(cluster) > self.counts.get(cluster, 0) or self.terminating(cluster) > 0
         return surplus and self.binding is not None
 
+    def most_ready(self, cluster: str, *, seen: bool) -> int:
+        """Without a status, any pod may be ready. `seen` says that the source shows them all."""
+        report = self.report(cluster)
+        if report.known:
+            return report.ready
+        return self.bound(cluster) if seen else self.assigned.get(cluster, 0)
+
     def floor(self, cluster: str) -> int:
         """The count below which lowering would stop a pod that has a node."""
         return max(self.bound(cluster), self.report(cluster).ready)
@@ -152,9 +188,12 @@ def observe(
     pods: Mapping[Ref, Pods],
     selected: Container[Ref],
     earlier: Mapping[Ref, Presence] = {},
+    omitted: Container[Ref] = (),
 ) -> Iterator[Presence]:
     """An earlier presence that was steady is used again for as long as all that it came from is the same."""
     for ref, workload in sorted(snapshot.workloads.items()):
+        if ref in omitted:
+            continue
         binding = snapshot.bindings.get(ref)
         # A binding outlives a deleted workload of the same name for a moment.
         binding = binding if binding and binding.resource_uid == workload.uid else None
@@ -183,7 +222,9 @@ def _with_counts(presence: Presence, snapshot: Snapshot) -> Presence:
         presence.weights = _job_home(presence)
         shares = divide(job.replicas, _surviving(presence.weights, snapshot), job.uid) | presence.dispatched
         wanted = {name: job.pods_wanted(share, presence.report(name)) for name, share in shares.items()}
-        presence.counts = dict(+Counter(wanted))
+        presence.counts = {} if presence.memory.ended else dict(+Counter(wanted))
+    elif workload.replicas > MAX_REPLICAS:
+        presence.counts = presence.dispatched
     elif presence.selected or presence.ours_stand:
         presence.weights = _weights(presence)
         presence.counts = divide(workload.replicas, _surviving(presence.weights, snapshot), workload.uid)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from smartprop.agent.training import train
 from smartprop.api.memory import Split
 from smartprop.api.policy import Policy, Rebalance, Spec
-from smartprop.api.propagation import static_weights
+from smartprop.api.propagation import MANAGED_LABEL, static_weights
 from smartprop.api.schema import Json
 from smartprop.api.selectors import API_VERSIONS, ResourceSelector
 from smartprop.fleet.snapshot import Key, Snapshot
@@ -112,6 +112,6 @@ def _standalone(write: Write) -> Json | None:
     """Without a suspension, which only the operator would lift. A reservation is nothing but one."""
     if not write.body or (write.ref and not static_weights(write.body["spec"]["placement"])):
         return None
-    metadata = {field: write.body["metadata"][field] for field in ("name", "namespace", "labels")}
+    metadata = {"name": write.key[1], "namespace": write.key[0], "labels": dict(MANAGED_LABEL)}
     spec = {field: value for field, value in write.body["spec"].items() if field != "suspension"}
     return write.body | {"metadata": metadata, "spec": spec}

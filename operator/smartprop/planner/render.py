@@ -1,14 +1,24 @@
 """The PropagationPolicies that we write."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from smartprop.api.memory import ANNOTATION, Memory, Split
-from smartprop.api.policy import API_VERSION, KIND, Policy
-from smartprop.api.propagation import COMPANION, MANAGED_LABEL, TOLERATE_ALL, Propagation, generated_name
-from smartprop.api.schema import Json
+from smartprop.api.policy import Policy
+from smartprop.api.propagation import (
+    MANAGED_LABEL,
+    OWNED_LABEL,
+    OWNER_ANNOTATION,
+    TOLERATE_ALL,
+    Propagation,
+    companion_key,
+)
+from smartprop.api.schema import Json, pruned
 from smartprop.api.selectors import API_VERSIONS
+from smartprop.fleet.snapshot import Key
 from smartprop.fleet.workloads import Ref
 
 _DIVIDED = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"}
@@ -26,25 +36,26 @@ _FIELDS = {
     ),
     *("suspension", "failover", "activationPreference", "preserveResourcesOnDeletion"),
 }
+_PASSED_ON = {"priority", "propagate_deps", "conflict_resolution", "dependent_overrides", "schedule_priority"}
 
 
-def weighted(policy: Policy, ref: Ref, weights: Split, memory: Memory, *, suspended: bool) -> Json:
+def weighted(
+    policy: Policy, ref: Ref, weights: Split, memory: Memory, *, suspended: bool, held: Collection[str] = ()
+) -> Json:
     body = _for_workload(policy, ref, weights, memory)
     rules = [{"targetCluster": {"clusterNames": [name]}, "weight": weights[name]} for name in sorted(weights)]
     body["spec"]["placement"]["replicaScheduling"]["weightPreference"] = {"staticWeightList": rules}
     if suspended:
         body["spec"]["suspension"] = {"dispatching": True}
-    elif memory.step and memory.step.held:
-        body["spec"]["suspension"] = {"dispatchingOnClusters": {"clusterNames": [memory.step.held]}}
+    elif held:
+        body["spec"]["suspension"] = {"dispatchingOnClusters": {"clusterNames": sorted(held)}}
     return body
 
 
-def pinned(policy: Policy, ref: Ref, weights: Split, memory: Memory) -> Json:
+def pinned(policy: Policy, ref: Ref, weights: Split, memory: Memory, *, suspended: bool) -> Json:
     """A Job's policy belongs to the Job: it goes with it, and outlives the smart policy."""
-    body = weighted(policy, ref, weights, memory, suspended=False)
-    owner = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name, "uid": memory.uid}
-    body["metadata"]["ownerReferences"] = [owner]
-    return body
+    body = weighted(policy, ref, weights, memory, suspended=suspended)
+    return _manifest(ref.generated_key, _of_job(ref, memory), body["spec"])
 
 
 def reservation(policy: Policy, ref: Ref, clusters: Iterable[str]) -> Json:
@@ -54,45 +65,74 @@ def reservation(policy: Policy, ref: Ref, clusters: Iterable[str]) -> Json:
     return body
 
 
-def companion(policy: Policy, clusters: Iterable[str]) -> Json:
+def companion(policy: Policy, selectors: list[Json], clusters: Iterable[str], priority: int) -> Json:
     """Divided has no effect on objects without replicas, and does not multiply a kind that has some."""
-    selectors = [item.to_json() for item in policy.spec.resource_selectors if not item.picks_workloads]
-    body = _policy(policy, generated_name(COMPANION, policy.name), selectors, clusters)
+    spec = _spec(policy, selectors, clusters)
+    if priority != policy.spec.priority:
+        spec["priority"] = priority
     if any(selector["kind"] == "ServiceImport" for selector in selectors):
-        body["spec"]["propagateDeps"] = True  # Karmada's webhook insists.
-    return body
+        spec["propagateDeps"] = True  # Karmada's webhook insists.
+    return _manifest(companion_key(policy), _owned_by(policy.name), spec)
+
+
+def reassigned(current: Propagation, owner: str) -> Json:
+    stored = {key: text for key, text in current.annotations.items() if key == ANNOTATION}
+    return _manifest(current.key, _owned_by(owner, stored), current.spec)
+
+
+def narrowed(current: Propagation, selectors: list[Json]) -> Json:
+    spec = current.spec | {"resourceSelectors": _in_namespace(current.namespace, selectors)}
+    return _manifest(current.key, _owned_by(current.owner), spec)
+
+
+def with_dispatch(current: Propagation, ref: Ref, memory: Memory, *, suspended: bool) -> Json:
+    """A Job's policy with the very same placement."""
+    spec = {name: value for name, value in current.spec.items() if name != "suspension"}
+    suspension = {"suspension": {"dispatching": True}} if suspended else {}
+    return _manifest(current.key, _of_job(ref, memory), spec | suspension)
+
+
+def passed_on_by(generated: Propagation) -> Json:
+    """The fields that it has from its smart policy."""
+    return {name: generated.spec[name] for name in map(to_camel, _PASSED_ON) if name in generated.spec}
 
 
 def _for_workload(policy: Policy, ref: Ref, clusters: Iterable[str], memory: Memory) -> Json:
     selector = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name}
-    body = _policy(policy, generated_name(ref.kind, ref.name), [selector], clusters)
-    body["metadata"]["annotations"] = {ANNOTATION: memory.to_annotation()}
-    return body
+    metadata = _owned_by(policy.name, {ANNOTATION: memory.to_annotation()})
+    return _manifest(ref.generated_key, metadata, _spec(policy, [selector], clusters))
 
 
-def _policy(policy: Policy, name: str, selectors: list[Json], clusters: Iterable[str]) -> Json:
-    metadata: Json = {"name": name, "namespace": policy.namespace, "labels": dict(MANAGED_LABEL)}
-    if policy.uid:
-        owner = {"apiVersion": API_VERSION, "kind": KIND, "name": policy.name, "uid": policy.uid}
-        metadata["ownerReferences"] = [owner | {"controller": True}]
-    passed_on = {
-        "priority",
-        "propagate_deps",
-        "conflict_resolution",
-        "dependent_overrides",
-        "schedule_priority",
-    }
-    spec = policy.spec.model_dump(include=passed_on, by_alias=True, exclude_defaults=True)
-    spec["resourceSelectors"] = [selector | {"namespace": policy.namespace} for selector in selectors]
+def _owned_by(owner: str, annotations: Mapping[str, str] = {}) -> Json:
+    return {"labels": MANAGED_LABEL | OWNED_LABEL, "annotations": {OWNER_ANNOTATION: owner, **annotations}}
+
+
+def _of_job(ref: Ref, memory: Memory) -> Json:
+    owner = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name, "uid": memory.uid}
+    annotations = {ANNOTATION: memory.to_annotation()}
+    return {"labels": dict(MANAGED_LABEL), "annotations": annotations, "ownerReferences": [owner]}
+
+
+def _spec(policy: Policy, selectors: list[Json], clusters: Iterable[str]) -> Json:
+    spec = policy.spec.model_dump(include=_PASSED_ON, by_alias=True, exclude_defaults=True)
+    spec["resourceSelectors"] = _in_namespace(policy.namespace, selectors)
     spec["placement"] = {
         "clusterAffinity": {"clusterNames": sorted(clusters)},
         "clusterTolerations": deepcopy(TOLERATE_ALL),
         "replicaScheduling": dict(_DIVIDED),
     }
+    return spec
+
+
+def _in_namespace(namespace: str, selectors: list[Json]) -> list[Json]:
+    return [selector | {"namespace": namespace} for selector in selectors]
+
+
+def _manifest(key: Key, metadata: Json, spec: Json) -> Json:
     return {
         "apiVersion": "policy.karmada.io/v1alpha1",
         "kind": "PropagationPolicy",
-        "metadata": metadata,
+        "metadata": {"name": key[1], "namespace": key[0], **metadata},
         "spec": spec,
     }
 
@@ -105,23 +145,13 @@ def is_current(current: Propagation, body: Json) -> bool:
     metadata = body["metadata"]
     return (
         same_spec(current, body)
-        and metadata.get("annotations", {}).items() <= current.annotations.items()
-        and (current.owner.uid if current.owner else "")
-        == metadata.get("ownerReferences", [{"uid": ""}])[0]["uid"]
-        and MANAGED_LABEL.items() <= current.labels.items()
+        and not current.collectable
+        and metadata["annotations"].items() <= current.annotations.items()
+        and metadata["labels"].items() <= current.labels.items()
     )
 
 
 def _essence(spec: Json) -> Any:
-    return _pruned(
+    return pruned(
         {name: value for name, value in spec.items() if name in _FIELDS and value != _DEFAULTS.get(name)}
     )
-
-
-def _pruned(value: Any) -> Any:
-    """Karmada's webhook drops empty values."""
-    if isinstance(value, list):
-        return [_pruned(item) for item in value]
-    if isinstance(value, dict):
-        return {name: part for name, item in value.items() if (part := _pruned(item))}
-    return value

@@ -3,7 +3,6 @@
 A rest ends by itself after some minutes, which refreshes the details of a status that are not watched here.
 """
 
-import operator
 from collections import Counter
 from dataclasses import dataclass, field
 from zlib import crc32
@@ -25,7 +24,7 @@ _SHORTEST_REST = 600
 @dataclass(frozen=True)
 class _Conclusion:
     policy: PolicyRecord
-    # The companion, the profiles and the eligibility, all compared by identity.
+    # The companion and what bears on it, the profiles and the eligibility.
     basis: tuple[object, ...]
     workloads: int
     findings: list[Finding]
@@ -91,9 +90,7 @@ class Rest:
         was = self._earlier.conclusions.get(policy.key)
         if was is None or was.policy is not policy or (was.workloads, was.findings) != (len(cases), findings):
             return None
-        if not all(case.resting for case in cases) or any(
-            map(operator.is_not, was.basis, basis, strict=True)
-        ):
+        if not all(case.resting for case in cases) or was.basis != basis:
             return None
         self._record.conclusions[policy.key] = was
         return was.status
@@ -115,7 +112,9 @@ def is_undisturbed(case: Case) -> bool:
 
 def _needs_nothing(case: Case) -> bool:
     memory, presence = case.memory, case.presence
-    pending = memory.step or memory.target or memory.home or memory.room_in or case.untouchable
+    pending = (
+        memory.step or memory.target or memory.home or memory.room_in or presence.held or case.untouchable
+    )
     return (
         presence.steady and not pending and is_undisturbed(case) and +case.split == Counter(presence.counts)
     )

@@ -14,7 +14,7 @@ from smartprop.fleet.ledger import Change
 from smartprop.fleet.members import Member, PodGroup, newest
 from smartprop.fleet.nodes import Demand, Nodes
 from smartprop.fleet.occupants import Known, traits_of
-from smartprop.fleet.quantity import Amounts, largest, smallest
+from smartprop.fleet.quantity import Amounts, countable, largest, smallest
 from smartprop.planner.pod_rules import bill_of, rules_of
 from smartprop.planner.presence import Pods, Presence
 
@@ -74,8 +74,12 @@ def _count_pod_level_requests(presences: list[Presence], layout: Layout) -> None
         for cluster, groups in presence.pods.items():
             if layout.members[cluster].occupants is not None:
                 continue
+            # During a rollout the template says nothing of the old pods.
+            report = presence.report(cluster)
+            current = [newest(groups)][: report.updated] if report.rolling else groups
             whole = presence.pods[cluster] = [
-                replace(group, size=largest(group.size, pod.size)) for group in groups
+                replace(group, size=largest(group.size, countable(pod.size))) if group in current else group
+                for group in groups
             ]
             for seen, group in zip(groups, whole, strict=True):
                 unseen = layout.columns([group.size]) - layout.columns([seen.size])

@@ -27,7 +27,7 @@ def keep_room(cases: list[Case], cycle: Cycle) -> None:
     """Whole clusters are kept: kube-scheduler would put any newcomer on the very nodes that were emptied."""
     for case in cases:
         memory = case.memory
-        if memory.room_in and memory.room_until > cycle.now and not case.frozen:
+        if memory.room_in and 0 < memory.room_until - cycle.now <= _LONGEST_KEPT + 1 and not case.frozen:
             cycle.kept[memory.room_in] = case.presence.ref, case.policy.spec.priority
 
 

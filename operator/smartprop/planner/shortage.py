@@ -1,5 +1,10 @@
 """Counts the replicas that have no room, and names the rule that stops them in each cluster."""
 
+from collections import Counter
+from copy import copy
+from dataclasses import replace
+
+from smartprop.agent.mask import limits
 from smartprop.api.memory import Split
 from smartprop.fleet.quantity import show
 from smartprop.planner.case import Case
@@ -7,6 +12,7 @@ from smartprop.planner.cycle import Cycle
 from smartprop.planner.findings import Reason, show_split
 from smartprop.planner.misfit import misfit
 from smartprop.planner.spreading import policy_obstacle
+from smartprop.simulator.scheduler import bind
 
 _MOST_EXPLAINED = 8
 
@@ -44,7 +50,27 @@ def _explain(case: Case, cycle: Cycle) -> str:
 
 def obstacles(case: Case, cycle: Cycle) -> str:
     names = sorted(case.eligibility.allowed, key=lambda name: -case.split[name])[:_MOST_EXPLAINED]
-    return "; ".join(f"{name}: {obstacle(case, name, cycle) or 'has room'}" for name in names)
+    return "; ".join(
+        f"{name}: {obstacle(case, name, cycle) or _too_little(case, name, cycle)}" for name in names
+    )
+
+
+def _too_little(case: Case, cluster: str, cycle: Cycle) -> str:
+    """For a cluster that would take one more replica, which is of no use if they must stay together."""
+    wanted = case.workload.replicas
+    more, full = fill(case, {cluster: min(case.limit - case.split[cluster], wanted)}, cycle)
+    count = more.total()
+    held = f"{count} of the {wanted} pods" if case.whole else f"{count} more"
+    cause = obstacle(replace(case, split=case.split + more), cluster, full) if count < wanted else ""
+    return f"has room for {held}" + (f", and then {cause}" if cause else "")
+
+
+def fill(case: Case, caps: Split, cycle: Cycle) -> tuple[Counter[str], Cycle]:
+    """As many more of its replicas as these clusters hold, and the fleet once it has them."""
+    ask, full = case.ask(1, caps, cycle), copy(cycle)
+    counts = limits(cycle.nodes, ask)
+    full.nodes = cycle.nodes.with_pods(ask.demand, bind(cycle.nodes, ask.demand, counts))
+    return Counter(cycle.layout.by_name(counts)), full
 
 
 def obstacle(case: Case, cluster: str, cycle: Cycle) -> str:

@@ -3,11 +3,13 @@
 from collections import Counter
 
 from smartprop.api.policy import Policy
+from smartprop.api.schema import MAX_REPLICAS
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
 from smartprop.planner.eligibility import Eligibility
 from smartprop.planner.findings import Reason
 from smartprop.planner.presence import Presence
+from smartprop.planner.reach import is_reserved
 
 
 def open_case(policy: Policy, presence: Presence, eligibility: Eligibility, cycle: Cycle) -> Case:
@@ -29,6 +31,15 @@ def _is_untouchable(case: Case, cycle: Cycle) -> bool:
         case.report(Reason.NameTaken, message)
     elif existing and existing.memory is None:
         case.report(Reason.NewerFormat, "was last planned by a later smartprop. Upgrade this one.")
+    elif is_reserved(presence.ref.namespace):
+        case.split, case.unplaced = Counter(), case.workload.replicas
+    elif case.workload.replicas > MAX_REPLICAS:
+        case.unplaced = 0 if case.split else case.workload.replicas
+        case.report(
+            Reason.TooManyReplicas,
+            f"asks for {case.workload.replicas:,} replicas, and the limit is {MAX_REPLICAS:,}: Karmada's "
+            "scheduler would do nothing else while it divided them. Lower the count.",
+        )
     elif presence.duplicated and not presence.job and not case.policy.spec.adopt_duplicated:
         case.split = Counter(presence.dispatched)
         case.report(

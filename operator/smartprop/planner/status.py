@@ -1,14 +1,14 @@
 """Finalises each policy's status, in one place. Nothing in it ages, so a quiet fleet leaves it alone."""
 
 from collections import Counter
-from datetime import UTC, datetime
+from itertools import chain, islice
 
 from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, ConditionType, Status, WorkloadStatus
+from smartprop.fleet.workloads import Workload
 from smartprop.planner.case import Case
 from smartprop.planner.cycle import Cycle
-from smartprop.planner.findings import Finding, Reason, show_split
-from smartprop.planner.job_reports import has_finished
+from smartprop.planner.findings import Finding, Reason, show_split, show_time
 from smartprop.planner.job_times import history_of
 from smartprop.planner.pod_rules import unverified_rules
 
@@ -20,18 +20,21 @@ def status_of(
     policy: PolicyRecord,
     findings: list[Finding],
     cases: list[Case],
+    unplanned: list[Workload],
     sources: dict[str, list[str]],
     cycle: Cycle,
 ) -> Status:
     findings = _by_importance(findings)
-    listed = sorted(cases, key=_urgency)[:MAX_LISTED_WORKLOADS]
+    listed = chain(
+        (_unplanned_status(workload, cycle) for workload in unplanned),
+        (_workload_status(case, cycle) for case in sorted(cases, key=_urgency)),
+    )
     wanted = sum(
         case.split.total() if case.presence.job and not case.queue else case.workload.replicas
         for case in cases
     )
-    placed = sum(
-        min(case.split.total(), case.workload.replicas) - case.unplaced for case in cases if case.split
-    )
+    wanted += sum(workload.replicas for workload in unplanned)
+    placed = sum(_placed(case, cycle) for case in cases if case.split)
     split = show_split(sum((case.split for case in cases), Counter[str]()))
     if len(split) > _MOST_SPLIT_CHARACTERS:
         split = split[:_MOST_SPLIT_CHARACTERS].rpartition(" ")[0] + " ..."
@@ -43,13 +46,33 @@ def status_of(
         split=split,
         sources=sources or None,
         job_history=history_of(policy, cases, cycle.snapshot),
-        workloads=[_workload_status(case, cycle) for case in listed],
+        workloads=list(islice(listed, MAX_LISTED_WORKLOADS)),
+    )
+
+
+def _placed(case: Case, cycle: Cycle) -> int:
+    """Replicas in a cluster that is not Ready may not be running. Those in a lost one count as unplaced."""
+    unreachable = sum(
+        count for name, count in case.split.items() if not cycle.is_ready(name) and name not in case.lost
+    )
+    return max(min(case.split.total(), case.workload.replicas) - case.unplaced - unreachable, 0)
+
+
+def _unplanned_status(workload: Workload, cycle: Cycle) -> WorkloadStatus:
+    binding = cycle.snapshot.bindings.get(workload.ref)
+    return WorkloadStatus(
+        kind=workload.kind,
+        name=workload.name,
+        replicas=workload.replicas,
+        split=binding.split if binding else {},
+        unplaced=0,
+        reason=Reason.PlanningFailed.name,
     )
 
 
 def _urgency(case: Case) -> tuple[bool, bool, int]:
     untroubled = not any("Ready" in finding.conditions for finding in case.findings)
-    return has_finished(case), untroubled, case.queue.place if case.queue else 0
+    return case.presence.has_finished, untroubled, case.queue.place if case.queue else 0
 
 
 def _by_importance(findings: list[Finding]) -> list[Finding]:
@@ -77,7 +100,7 @@ def _workload_status(case: Case, cycle: Cycle) -> WorkloadStatus:
 
 
 def _untroubled(case: Case) -> str:
-    if has_finished(case):
+    if case.presence.has_finished:
         return "Finished"
     return "Suspended" if case.presence.job and case.presence.job.suspended else "Placed"
 
@@ -96,14 +119,13 @@ def _condition(kind: ConditionType, policy: PolicyRecord, findings: list[Finding
         (item for item in policy.status.get("conditions", ()) if item["type"] == kind), {}
     )
     unchanged = earlier.get("status") == str(holds)
-    timestamp = datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return Condition(
         type=kind,
         status="True" if holds else "False",
         reason=reason,
         message=message,
         observed_generation=policy.generation,
-        last_transition_time=earlier["lastTransitionTime"] if unchanged else timestamp,
+        last_transition_time=earlier["lastTransitionTime"] if unchanged else show_time(now),
     )
 
 

@@ -85,7 +85,7 @@ def _begin(case: Case, source: str, arriving: Counter[str]) -> None:
 def recover_step(case: Case) -> None:
     """Rebuilds a held step whose annotation is gone, since lifting the hold blindly would stop pods."""
     presence, workload = case.presence, case.workload
-    held = presence.binding.held if presence.binding and not presence.holder else []
+    held = presence.held
     if presence.memory.written_at or len(held) != 1 or not presence.report(held[0]).rolling:
         return
     report, before = presence.report(held[0]), Counter(case.split)

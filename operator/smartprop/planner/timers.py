@@ -20,7 +20,10 @@ class Timers:
         self.starts: dict[Hashable, Start] = {}
 
     def age(self, *key: Hashable) -> float:
-        return self._now - self.starts.setdefault(key, self._earlier.get(key, Start(self._now))).at
+        return self._now - self.since(*key)
+
+    def since(self, *key: Hashable) -> float:
+        return self.starts.setdefault(key, self._earlier.get(key, Start(self._now))).at
 
     def peek(self, *key: Hashable) -> float:
         """The age, without keeping the timer."""

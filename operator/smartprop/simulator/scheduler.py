@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from smartprop.api.schema import MAX_REPLICAS
 from smartprop.fleet.arrays import before_in_group, ranks_in, stable_order, starts_of
 from smartprop.fleet.ceilings import Ceiling
 from smartprop.fleet.nodes import CPU, MEMORY, PODS, Demand, Floats, Ints, Nodes
@@ -37,7 +38,8 @@ def slots_in(free: NDArray[np.floating[Any]], request: NDArray[np.floating[Any]]
 
 def node_slots(nodes: Nodes, demand: Demand) -> Ints:
     """How many more replicas each node can hold. Rules for whole domains and quotas may allow fewer."""
-    slots = slots_in(nodes.free, demand.request)
+    # No workload has more, and arrays of replicas must not grow with a node's claim to hold billions.
+    slots = slots_in(nodes.free, demand.request).clip(max=MAX_REPLICAS)
     if demand.node_limit is not None:
         slots = np.clip(demand.node_limit, 0, slots)
     verdict = _verdict(nodes, demand)

@@ -33,32 +33,46 @@ class Document:
         except ValidationError as error:
             raise self.error(describe(error)) from None
 
-    def error(self, cause: str) -> InputError:
+    @property
+    def title(self) -> str:
         metadata = self.body["metadata"]
         name = metadata.get("name") or metadata.get("generateName")
         parts = (part for part in (metadata.get("namespace"), name) if part and isinstance(part, str))
         title = f"{self.kind} {'/'.join(parts)}" if isinstance(name, str) else f"{self.kind} in {self.place}"
-        return InputError(f"{self.file}: {title[:400]}: {cause}")
+        return f"{self.file}: {title[:400]}"
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.title}: {cause}")
 
 
-def read_documents(path: Path) -> Iterator[Document]:
-    for file in _files_in(path):
+def read_documents(path: Path, *, subfolders: bool = False) -> Iterator[Document]:
+    for file in _files_in(path, subfolders):
         name = "standard input" if str(file) == "-" else str(file)
         for number, content in enumerate(read_yaml(file, name), start=1):
             yield from _objects_in(content, name, f"document {number}")
 
 
-def _files_in(path: Path) -> list[Path]:
-    """As with kubectl, a folder's subfolders are not read."""
+def _files_in(path: Path, subfolders: bool) -> list[Path]:
     try:
         if str(path) == "-" or not path.is_dir():
             return [path]
-        files = sorted(file for file in path.iterdir() if file.suffix.lower() in _SUFFIXES and file.is_file())
+        found = _below(path) if subfolders else path.iterdir()
+        files = sorted(file for file in found if file.suffix.lower() in _SUFFIXES and file.is_file())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if not files:
-        raise InputError(f"{path}: the folder has no {', '.join(_SUFFIXES)} file. Subfolders are not read")
+        hint = "" if subfolders else ". Subfolders are not read"
+        raise InputError(f"{path}: the folder has no {', '.join(_SUFFIXES)} file{hint}")
     return files
+
+
+def _below(folder: Path) -> Iterator[Path]:
+    """Unlike glob, this fails on a folder that cannot be read. Hidden ones are a tool's, such as git's."""
+    for entry in folder.iterdir():
+        if not entry.is_dir(follow_symlinks=False):
+            yield entry
+        elif not entry.name.startswith("."):
+            yield from _below(entry)
 
 
 def _objects_in(content: Any, file: str, place: str) -> Iterator[Document]:

@@ -40,13 +40,10 @@ _PARSERS = {kind.name: kind.parse for kind in MEMBER_KINDS}
 _SPELLINGS = {name.lower(): name for name in _PARSERS}
 
 
-def read_member(cluster: str, paths: Iterable[Path]) -> Member:
-    documents = (document for path in paths for document in read_documents(path))
+def read_member(paths: Iterable[Path]) -> Member:
+    """`kubectl cluster-info dump` writes each namespace's pods to a subfolder."""
+    documents = (*read_documents(path, subfolders=True) for path in paths)
     records = dict(_keyed(document) for document in documents if _is_read(document))
-    if not any(kind == "Node" for kind, _ in records):
-        raise InputError(
-            f"cluster {cluster}: its files hold no Node; use `kubectl get nodes,pods -A -o yaml`"
-        )
     return member_of(filter(None, records.values()), 0, "files")
 
 

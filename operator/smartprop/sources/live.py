@@ -2,15 +2,19 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smartprop.api.errors import InputError
+from smartprop.api.kinds import BUILT_IN
+from smartprop.api.policy import Object
 from smartprop.fleet.members import Member
 from smartprop.fleet.snapshot import Snapshot
 from smartprop.sources.api_server import ApiError
 from smartprop.sources.control_plane import ControlPlane
+from smartprop.sources.discovery import discover, selected_versions
 from smartprop.sources.kinds import WATCHED
 from smartprop.sources.member_api import LISTS_AT_ONCE, read_once
 from smartprop.sources.member_routes import MemberAccess, Routes
@@ -37,8 +41,8 @@ class Live:
     history_problems: list[str]
 
 
-def read_live(sources: Sources) -> Live:
-    snapshot = read_control_plane(sources.kubeconfig)
+def read_live(sources: Sources, also: Iterable[Object] = ()) -> Live:
+    snapshot = read_control_plane(sources.kubeconfig, also)
     history = History(sources.endpoints, sources.history_days)
     snapshot.learned = history.refresh(time.time(), seconds=_HISTORY_SECONDS, clusters=snapshot.clusters)
     readings = read_members(sources, snapshot)
@@ -47,16 +51,19 @@ def read_live(sources: Sources) -> Live:
     return Live(snapshot, list(history.problems))
 
 
-def read_control_plane(kubeconfig: Path) -> Snapshot:
+def read_control_plane(kubeconfig: Path, also: Iterable[Object] = ()) -> Snapshot:
+    """`also` has policies that are not applied, whose kinds are looked up too."""
+
     async def read() -> Snapshot:
         api = ControlPlane(kubeconfig)
         try:
             objects = [item for kind in WATCHED for item in (await api.list(kind))[0]]
+            served = await discover(api, selected_versions([*objects, *also]))
         except ApiError as error:
             raise InputError(str(error)) from None
         finally:
             await api.close()
-        return Snapshot(time.time(), {}).including(objects)
+        return Snapshot(time.time(), {}, served={**BUILT_IN, **served}).including(objects)
 
     return asyncio.run(read())
 

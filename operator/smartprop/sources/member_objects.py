@@ -14,7 +14,7 @@ from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import Taint
 from smartprop.fleet.admission import Bounds, LimitRange, RuntimeClass
 from smartprop.fleet.members import Member, Node, PodGroup
-from smartprop.fleet.quantity import Amounts, Quantities, Quantity, in_whole_units, largest, metric_name
+from smartprop.fleet.quantity import Amounts, Quantities, Quantity, in_whole_units, largest
 from smartprop.fleet.quotas import Quota, by_quota_key
 from smartprop.fleet.traits import Labels, Test, Traits
 from smartprop.fleet.workloads import Ref
@@ -113,7 +113,7 @@ def _parse_limit_range(raw: Json) -> LimitRange:
 
 
 def _bounds(item: _Bounds) -> Bounds:
-    ratios = {metric_name(name): float(ratio) for name, ratio in item.max_limit_request_ratio.items()}
+    ratios = {name: float(ratio) for name, ratio in item.max_limit_request_ratio.items()}
     return Bounds(item.type, item.min, item.max, item.default, item.default_request, ratios)
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from smartprop.api.schema import Json
 from smartprop.fleet.pods import PodSpec
-from smartprop.fleet.quantity import Amounts, parse_quantity
+from smartprop.fleet.quantity import Amounts, countable, parse_quantity
 from smartprop.fleet.quotas import Bill
 from smartprop.fleet.traits import PER_POD_LABELS, Traits
 from smartprop.fleet.workloads import Ref
@@ -144,7 +144,7 @@ def _likeness(
     shared = {sys.intern(key): sys.intern(value) for key, value in labels}
     traits = pod.traits(sys.intern(namespace), shared)._replace(terminating=terminating)
     ref, revision = (Ref(namespace, *owner[:2]), owner[2]) if owner else (None, "")
-    return Likeness(pod.size, pod.bill, traits, ref, revision)
+    return Likeness(countable(pod.size), pod.bill, traits, ref, revision)
 
 
 @lru_cache(maxsize=_SHARED // 8)

@@ -11,6 +11,8 @@ _PROMETHEUS_FIXES = {
     "with the label": "scrape its kube-state-metrics, and make --cluster-label the label that holds its "
     "name in Karmada; or give it a Prometheus of its own, as --prometheus-url NAME=URL",
     "has no kube_": "scrape its kube-state-metrics, and drop none of these metrics",
+    "Karmada counts": "restore every shard of its kube-state-metrics and every store behind Prometheus, and "
+    "check that the series are this cluster's",
     "partial": "restore the store that Thanos or Mimir cannot reach",
     "": "correct --prometheus-url and the other --prometheus flags, or restore Prometheus",
 }

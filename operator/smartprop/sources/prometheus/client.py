@@ -24,7 +24,7 @@ class QueryError(Exception):
 @dataclass(frozen=True)
 class Answer[T]:
     series: list[T]
-    # Thanos and Mimir warn when some of their stores did not answer.
+    # Thanos, Mimir and VictoriaMetrics warn when some of their stores did not answer.
     partial: bool
 
 
@@ -36,6 +36,7 @@ class _Data(msgspec.Struct):
 class _Body(msgspec.Struct):
     data: _Data
     warnings: list[str] | None = None
+    is_partial: bool = msgspec.field(default=False, name="isPartial")
 
 
 class _Session(requests.Session):
@@ -58,7 +59,7 @@ class _Session(requests.Session):
         if response.status_code != 200:
             raise QueryError(f"Prometheus answered HTTP {response.status_code}{_hint(response.status_code)}")
         body = msgspec.json.decode(response.content, type=_Body)
-        self.warned = bool(body.warnings)
+        self.warned = bool(body.warnings) or body.is_partial
         response.json = lambda **_: {"data": {"result": body.data.result}}  # type: ignore[method-assign]
         return response
 

@@ -144,7 +144,8 @@ class _Reader:
     def _ask(self, query: str, hours: range) -> list[tuple[Ref, int, Hourly]]:
         # A point describes the hour that ends at its time.
         answer = self._client.query_range(query, (hours.start + 1) * _HOUR, hours.stop * _HOUR, _HOUR)
-        if answer.partial:
+        # Use is a mean over replicas, so it is right for those that a partial answer has.
+        if answer.partial and not answer.series:
             raise QueryError(PARTIAL)
         try:
             return [_parsed(series, hours) for series in answer.series]

@@ -4,7 +4,13 @@ import json
 import re
 from collections.abc import Collection
 
-from smartprop.sources.prometheus.queries import CONTAINERS, RATE_WINDOW, labelled, union
+from smartprop.sources.prometheus.queries import (
+    CONTAINERS,
+    RATE_WINDOW,
+    labelled,
+    union,
+    with_exported_labels,
+)
 
 _INTERFACES = '{pod!="", interface!="lo"}'
 # For each resource and hour. Those that use the least are left out, and count as requested.
@@ -21,12 +27,11 @@ def hourly_use(cluster_label: str | None, clusters: Collection[str] = ()) -> str
     replicas = {
         name: f"avg by (namespace, kind, workload) (({use}) * {owned})" for name, use in _by_pod(pod).items()
     }
-    return union(
-        {
-            name: f"topk({MOST_WORKLOADS}, avg_over_time(({replica})[1h:{RATE_WINDOW}]))"
-            for name, replica in replicas.items()
-        }
-    )
+    hourly = {
+        name: f"topk({MOST_WORKLOADS}, avg_over_time(({replica})[1h:{RATE_WINDOW}]))"
+        for name, replica in replicas.items()
+    }
+    return with_exported_labels(union(hourly))
 
 
 def _by_pod(pod: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from smartprop.fleet.admission import Bounds, LimitRange
 from smartprop.fleet.members import PodGroup
-from smartprop.fleet.quantity import Amounts, from_metric, metric_name
+from smartprop.fleet.quantity import Amounts, from_metric
 from smartprop.fleet.quotas import Quota, by_quota_key, quota_key
 from smartprop.fleet.workloads import Ref
 from smartprop.sources.member_objects import by_namespace
@@ -53,7 +53,7 @@ def limit_ranges_from(series: Series) -> dict[str, list[LimitRange]]:
         name, constraint = labels["resource"], labels["constraint"]
         by_type = found[labels["namespace"], labels["limitrange"]]
         amounts = by_type.setdefault(labels["type"], defaultdict(dict))[constraint]
-        amounts[metric_name(name)] = value if constraint == _CONSTRAINTS[-1] else from_metric(name, value)
+        amounts[name] = value if constraint == _CONSTRAINTS[-1] else from_metric(name, value)
     return by_namespace(
         LimitRange(
             *key,

@@ -3,7 +3,14 @@
 Every selector is first reduced with `max by` its identity, since an HA pair scrapes each series twice.
 """
 
+import re
+
+from smartprop.fleet.quantity import ABSURD
+
 PART = "smartprop_part"
+# The parts that say when a metric was scraped start with the first.
+SCRAPED, RELABELLED = "scraped:", "relabelled"
+_NAMESPACED_SERIES = re.compile(r"\bkube_(?!node_)\w+(\{[^}]*\})?")
 NODE_METRICS = ("kube_node_status_allocatable", "kube_node_status_condition", "kube_node_spec_unschedulable")
 POD_METRICS = ("kube_pod_info", "kube_pod_status_phase", "kube_pod_owner")
 REQUESTS_METRIC = "kube_pod_container_resource_requests"
@@ -25,16 +32,42 @@ def union(parts: dict[str, str]) -> str:
     return " or ".join(labelled(expression, PART, name) for name, expression in parts.items())
 
 
+def with_exported_labels(query: str) -> str:
+    """Without honorLabels, a scrape renames the labels that its target has too. This renames them back."""
+    template = r"\g<0>"
+    for label in ("namespace", "pod", "container"):
+        template = f'label_replace({template}, "{label}", "$1", "exported_{label}", "(.+)")'
+    return _NAMESPACED_SERIES.sub(template, query)
+
+
 class Queries:
-    def __init__(self, cluster_label: str | None) -> None:
+    def __init__(self, cluster_label: str | None, *, relabelled: bool = False) -> None:
+        """`relabelled` is for a scrape that puts kube-state-metrics' own pod in place of each object's."""
+        self.relabelled = relabelled
         self._cluster = f"{cluster_label}, " if cluster_label else ""
         self._pod = f"{self._cluster}namespace, pod"
 
     def state(self) -> str:
-        ages = (*NODE_METRICS, *POD_METRICS, REQUESTS_METRIC, REPLICA_SET_METRIC)
-        # timestamp() goes inside the aggregation: outside it, it reads the query's own time.
-        age = {f"age:{name}": f"time() - max by ({self._cluster}) (timestamp({name}))" for name in ages}
-        return union(age | self._nodes() | self._workloads() | self._namespaces())
+        parts = self._nodes() | self._workloads() | self._namespaces()
+        sign = {RELABELLED: f'count by ({self._cluster}) (kube_pod_info{{exported_pod!=""}})'}
+        return f"{union(self._times() | sign)} or {self._restored(union(parts))}"
+
+    def _times(self) -> dict[str, str]:
+        """timestamp() goes inside the aggregation: outside it, it reads the query's own time."""
+        names = (*NODE_METRICS, *POD_METRICS, REQUESTS_METRIC, REPLICA_SET_METRIC)
+        times = {name: f"max by ({self._cluster}) (timestamp({name}))" for name in names}
+        # The series of a dead shard may go on answering, beside fresh ones. A few belong to deleted objects.
+        objects = {
+            NODE_METRICS[-1]: "node",
+            POD_METRICS[0]: "namespace, pod, exported_namespace, exported_pod",
+        }
+        for name, identity in objects.items():
+            latest = f"max by ({self._cluster}{identity}) (timestamp({name}))"
+            times[name] = f"quantile by ({self._cluster}) (0.1, {latest})"
+        return {f"{SCRAPED}{name}": expression for name, expression in times.items()}
+
+    def _restored(self, query: str) -> str:
+        return with_exported_labels(query) if self.relabelled else query
 
     def node_exporter(self) -> str:
         host = f"{self._cluster}instance, node"
@@ -57,12 +90,10 @@ class Queries:
             "memory": f"container_memory_working_set_bytes{CONTAINERS}",
         }
         once = {name: f"max by ({self._pod}, container) ({series})" for name, series in usage.items()}
-        return union(
-            {
-                name: f"sum by ({self._cluster}node) ({self._on_nodes(series)})"
-                for name, series in once.items()
-            }
-        )
+        by_node = {
+            name: f"sum by ({self._cluster}node) ({self._on_nodes(series)})" for name, series in once.items()
+        }
+        return self._restored(union(by_node))
 
     def _nodes(self) -> dict[str, str]:
         node = f"{self._cluster}node"
@@ -103,7 +134,10 @@ class Queries:
         """Each pod's request. The order of init containers is not exported, so sidecars count beside all."""
         container, size = f"{self._pod}, container", f"{self._pod}, resource"
         init = f"max by ({container}, resource) (kube_pod_init_container_resource_requests)"
-        sidecar = f'on ({container}) kube_pod_init_container_info{{restart_policy="Always"}}'
+        # Before 2.11 no restart policy is exported. Only a sidecar has not ended by the time its pod runs.
+        running = f'on ({self._pod}) kube_pod_status_phase{{phase="Running"}} == 1'
+        lasting = f"(kube_pod_init_container_status_terminated == 0 and {running})"
+        sidecar = f'on ({container}) (kube_pod_init_container_info{{restart_policy="Always"}} or {lasting})'
         phases = {
             "running": f"sum by ({size}) (max by ({container}, resource) ({REQUESTS_METRIC}))",
             "starting": f"max by ({size}) ({init} unless {sidecar})",
@@ -116,7 +150,7 @@ class Queries:
                 f"max by ({self._pod}) (kube_pod_overhead_memory_bytes)", "resource", "memory"
             ),
         }
-        return f"sum by ({size}) ({union(terms)})"
+        return f"sum by ({size}) ({union(terms)}) < {ABSURD:.0f}"
 
     def _unfinished(self, series: str, labels: str) -> str:
         """One series a pod, even while a dead scraper's still answer."""

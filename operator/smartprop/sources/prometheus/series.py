@@ -4,6 +4,7 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 import msgspec
 
@@ -11,7 +12,7 @@ from smartprop.api.selectors import Taint
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member, Node, PodGroup
-from smartprop.fleet.quantity import Amounts, from_metric
+from smartprop.fleet.quantity import Amounts, from_metric, metric_name
 from smartprop.fleet.workloads import Ref
 from smartprop.sources.prometheus import queries
 from smartprop.sources.prometheus.namespaces import limit_ranges_from, quotas_from
@@ -30,26 +31,36 @@ _SAMPLES = msgspec.json.Decoder(_Sample)
 
 
 def parts_from(series: Iterable[msgspec.Raw]) -> Parts:
+    """The time of a scrape becomes its age, by the server's own clock."""
     parts: Parts = defaultdict(list)
     for sample in map(_SAMPLES.decode, series):
-        parts[sample.metric[queries.PART]].append((sample.metric, float(sample.value[1])))
+        part, (answered_at, value) = sample.metric[queries.PART], sample.value
+        # Not by time(), which VictoriaMetrics sets half a minute back.
+        amount = answered_at - float(value) if part.startswith(queries.SCRAPED) else float(value)
+        parts[part].append((sample.metric, amount))
     return parts
 
 
 def member_from(parts: Parts, cluster: Cluster, bindings: Iterable[Binding], asked_at: float) -> Member:
-    if cluster.node_count == 0 and not parts:
-        return Member(asked_at)
     required = _required_metrics(parts, cluster, bindings)
-    if missing := [name for name in required if not parts[f"age:{name}"]]:
+    if missing := [name for name in required if not parts[queries.SCRAPED + name]]:
         return Member(problem=f"Prometheus has no {', '.join(missing)}")
     if not _all_usable(value for name, series in parts.items() if ":" not in name for _, value in series):
         return Member(problem="Prometheus answered NaN, or another value that is no amount")
-    age = max(value for name in required for _, value in parts[f"age:{name}"])
+    age = max((value for name in required for _, value in parts[queries.SCRAPED + name]), default=0)
+    _restore_resource_names(parts, cluster)
     nodes = _nodes(parts)
     exported = frozenset(key for node in nodes for key in node.labels)
     pods = _pods(parts)
     quotas, limit_ranges = quotas_from(parts["quota"], pods), limit_ranges_from(parts["limit_range"])
     return Member(asked_at - max(age, 0), nodes, pods, exported, quotas=quotas, limit_ranges=limit_ranges)
+
+
+def _restore_resource_names(parts: Parts, cluster: Cluster) -> None:
+    """kube-state-metrics writes nvidia_com_gpu. Karmada's summary has every name as its nodes write it."""
+    names = {metric_name(name): name for name in cluster.allocatable}
+    for labels, _ in chain(parts["allocatable"], parts["requested"], parts["size"]):
+        labels["resource"] = names.get(labels["resource"], labels["resource"])
 
 
 def _all_usable(values: Iterable[float]) -> bool:
@@ -61,10 +72,10 @@ def _required_metrics(parts: Parts, cluster: Cluster, bindings: Iterable[Binding
 
     Pods that Karmada has assigned need not show yet: their room is kept until they do.
     """
-    required = list(queries.NODE_METRICS)
+    required = [] if cluster.node_count == 0 else list(queries.NODE_METRICS)
     per_pod = (*queries.POD_METRICS, queries.REQUESTS_METRIC)
     assigned = (binding.split.get(cluster.name, 0) for binding in bindings)
-    if not any(parts[f"age:{name}"] for name in per_pod) and cluster.allocated.get("pods", 0) <= sum(
+    if not any(parts[queries.SCRAPED + name] for name in per_pod) and cluster.allocated.get("pods", 0) <= sum(
         assigned
     ):
         return required

@@ -9,12 +9,14 @@ import msgspec
 from smartprop.fleet.bindings import Binding
 from smartprop.fleet.clusters import Cluster
 from smartprop.fleet.members import Member
-from smartprop.sources.prometheus.client import PARTIAL, Answer, Client, QueryError
+from smartprop.sources.prometheus.client import Answer, Client, QueryError
+from smartprop.sources.prometheus.completeness import mismatch
 from smartprop.sources.prometheus.endpoints import Endpoint
-from smartprop.sources.prometheus.queries import USAGE_METRICS, Queries
+from smartprop.sources.prometheus.queries import RELABELLED, USAGE_METRICS, Queries
 from smartprop.sources.prometheus.series import Usage, member_from, parts_from, usage_from
 from smartprop.sources.readings import Measured, Readings, node_names
 
+_CATCHING_UP = 60
 _UNUSUAL = (KeyError, ValueError, TypeError)
 # Answers grow with the fleet, so one with more nodes than this is asked that much less often.
 _NODES_AT_FULL_RATE, _MOST_SLOWED = 2000, 6
@@ -24,7 +26,9 @@ class PrometheusSource:
     def __init__(self, endpoint: Endpoint, served_elsewhere: set[str], usage_every: float = 0) -> None:
         self._endpoint, self._served_elsewhere, self._usage_every = endpoint, served_elsewhere, usage_every
         self._client = Client(endpoint)
-        self._queries = Queries(None if endpoint.cluster else endpoint.cluster_label)
+        self._label = None if endpoint.cluster else endpoint.cluster_label
+        self._queries = Queries(self._label)
+        self._whole: dict[str, Member] = {}
         self._cluster_of = _label_reader(endpoint.cluster_label)
         self._usage: dict[str, Measured] = {}
         self._usage_due = 0.0
@@ -64,19 +68,33 @@ class PrometheusSource:
         asked_at = time.time()
         answer = self._client.query(self._queries.state())
         series = self._by_cluster(answer)
-        absent = set(clusters) - set(series)
-        members = {
-            name: member_from(parts_from(series[name]), cluster, bindings, asked_at)
-            for name, cluster in clusters.items()
-        }
-        if not self._endpoint.cluster:
-            for name in (name for name in absent if members[name].problem):
-                where = f' with the label {self._endpoint.cluster_label}="{name}"'
-                members[name] = Member(problem=members[name].problem + where)
-        # A warning is explained by a cluster that is missing. Otherwise it could be about any of them.
-        if answer.partial and not any(member.problem for member in members.values()):
-            raise QueryError(PARTIAL)
+        members = {}
+        for name, cluster in clusters.items():
+            parts = parts_from(series[name])
+            if parts.get(RELABELLED) and not self._queries.relabelled:
+                self._queries = Queries(self._label, relabelled=True)
+                return self._read_state(clusters, bindings)
+            member = member_from(parts, cluster, bindings, asked_at)
+            if not member.problem:
+                member = self._checked(
+                    name, member, mismatch(member, cluster, bindings, warned=answer.partial)
+                )
+            elif self._label and not series[name]:
+                member = Member(problem=f'{member.problem} with the label {self._label}="{name}"')
+            members[name] = member
+        self._whole = {name: member for name, member in members.items() if not member.problem}
         return members
+
+    def _checked(self, cluster: str, member: Member, difference: str) -> Member:
+        """Either side may be a scrape behind the other, so the last whole picture stands for a while."""
+        if not difference:
+            return member
+        last = self._whole.get(cluster)
+        return (
+            last
+            if last and member.observed_at - last.observed_at < _CATCHING_UP
+            else Member(problem=difference)
+        )
 
     def _by_cluster(self, answer: Answer[msgspec.Raw]) -> dict[str, list[msgspec.Raw]]:
         clusters: dict[str, list[msgspec.Raw]] = defaultdict(list)
