@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from tests.world.chaos import Chaos
+from tests.world.chaos import ACTORS, Chaos
 from tests.world.faults import WITHOUT
 from tests.world.stories import search
 
@@ -63,3 +63,18 @@ def test_the_judge_notices_a_safeguard_that_is_taken_out(safeguard):
     Chaos().play(story)
     with WITHOUT[safeguard](), pytest.raises(AssertionError, match=verdict):
         Chaos().play(story)
+
+
+def test_a_hold_stays_while_an_overtaken_step_cannot_be_taken_back():
+    late = ["detector", "executor", "dispatcher", "scheduler", "reporter", "members"]
+    story = [("deploy", "web", 8, (3,), {"placement": {"clusterAffinity": {"clusterNames": ["c"]}}})]
+    story += [
+        ("deploy", "api", 8, (3,)),
+        SETTLE,
+        ("edit", "web", {}),
+        ("taint", "b", "NoExecute"),
+        ("wait", 1),
+    ]
+    story += [("roll_out", "api", 1), ("wait", 1, 1, ACTORS)]
+    story += [("monitoring", 5, ""), ("leave", "a"), ("wait", 1, 1, late), ("join",)]
+    assert Chaos().play(story)["moves"]

@@ -133,6 +133,9 @@ class Judge:
             # A step that is undone takes back what it sent.
             sent = Counter(earlier[-1]) - Counter(earlier[1])
             self._records[app.ref].may_leave |= sent.keys()
+            # A held cluster still runs the count that it had before the step.
+            copies = ((name, member.copies.get(app.ref)) for name, member in world.members.items())
+            earlier.append({name: copy.replicas for name, copy in copies if copy})
             for name, count in self._split(app, weights).items():
                 if count > max(split.get(name, 0) for split in earlier):
                     assert world.members[name].up, f"{name} is not Ready, and got more of {app.ref}"

@@ -108,20 +108,26 @@ def follow_step(case: Case, step: Step, cycle: Cycle) -> None:
         or not all(map(cycle.is_ready, changed))
     )
     timed_out = cycle.now - case.memory.written_at > rules.ready_timeout_seconds
-    if overtaken:
+    if case.presence.holder or sum(step.before.values()) > case.workload.replicas:
         _undo(case, step, cycle)
+    elif overtaken:
+        _undo_safely(case, step, cycle)
     elif case.in_force and _has_arrived(case, step, cycle):
         case.remember(step=None)
-    elif timed_out or set(step.awaits) & set(case.presence.blocked):
-        split = case.split.copy()
-        _undo(case, step, cycle)
-        ready = Counter({name: ready_in(case, name, case.split[name], cycle) for name in step.awaits})
-        if not _may_lift_hold(case, step, ready - Counter(step.before), cycle):
-            case.split = split
-            case.remember(step=step)
-            return
+    elif (timed_out or set(step.awaits) & set(case.presence.blocked)) and _undo_safely(case, step, cycle):
         case.avoid(list(step.awaits), cycle.now + 2 * rules.cooldown_seconds)
         case.remember(retry_after=cycle.now + rules.cooldown_seconds, target=None)
+
+
+def _undo_safely(case: Case, step: Step, cycle: Cycle) -> bool:
+    """Keeps the step, and so its hold, while too few of its replicas can be returned."""
+    split = case.split.copy()
+    _undo(case, step, cycle)
+    ready = Counter({name: ready_in(case, name, case.split[name], cycle) for name in step.awaits})
+    if not (undone := _may_lift_hold(case, step, ready - Counter(step.before), cycle)):
+        case.split = split
+        case.remember(step=step)
+    return undone
 
 
 def _has_arrived(case: Case, step: Step, cycle: Cycle) -> bool:

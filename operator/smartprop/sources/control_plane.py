@@ -78,9 +78,8 @@ def readable(kind: Kind, raw: Json) -> Object | None:
     """One object that we cannot read must not hide the others."""
     try:
         return kind.parse_live(raw)
-    except ValidationError as error:
+    except Exception as error:
         metadata = raw["metadata"]
-        log.warning(
-            "Ignoring %s %s/%s: %s", kind.name, metadata.get("namespace"), metadata["name"], describe(error)
-        )
+        cause = describe(error) if isinstance(error, ValidationError) else type(error).__name__
+        log.warning("Ignoring %s %s/%s: %s", kind.name, metadata.get("namespace"), metadata["name"], cause)
         return None
