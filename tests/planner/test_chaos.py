@@ -7,6 +7,7 @@ from tests.world.faults import WITHOUT
 from tests.world.stories import search
 
 IN_A = {"placement": {"clusterAffinity": {"clusterNames": ["a"]}}}
+IN_C = {"placement": {"clusterAffinity": {"clusterNames": ["c"]}}}
 NOT_A = {"placement": {"clusterAffinity": {"exclude": ["a"]}}}
 SETTLE = "wait", 4, 20
 # For each safeguard, a story in which the judge misses it, and the judge's words.
@@ -67,7 +68,7 @@ def test_the_judge_notices_a_safeguard_that_is_taken_out(safeguard):
 
 def test_a_hold_stays_while_an_overtaken_step_cannot_be_taken_back():
     late = ["detector", "executor", "dispatcher", "scheduler", "reporter", "members"]
-    story = [("deploy", "web", 8, (3,), {"placement": {"clusterAffinity": {"clusterNames": ["c"]}}})]
+    story = [("deploy", "web", 8, (3,), IN_C)]
     story += [
         ("deploy", "api", 8, (3,)),
         SETTLE,
@@ -78,3 +79,10 @@ def test_a_hold_stays_while_an_overtaken_step_cannot_be_taken_back():
     story += [("roll_out", "api", 1), ("wait", 1, 1, ACTORS)]
     story += [("monitoring", 5, ""), ("leave", "a"), ("wait", 1, 1, late), ("join",)]
     assert Chaos().play(story)["moves"]
+
+
+def test_a_step_that_a_suspended_policy_leaves_standing_is_reported():
+    two = {"placement": {"spreadConstraints": [{"minGroups": 2, "maxGroups": 2}]}}
+    story = [("deploy", "web", 4, (1, 60), IN_C), SETTLE]
+    story += [("edit", "web", two), ("wait", 2), ("edit", "web", {"suspend": True})]
+    assert Chaos().play([*story, ("outage", "b", False), SETTLE])["moves"]

@@ -83,7 +83,8 @@ def _bound(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
         recover_step(case)
         if case.memory.step or not case.in_force:
             case.loose = {}
-        if case.memory.step:
+        # What cannot be written is not undone, or the status would show a split that Karmada never gets.
+        if case.memory.step and (case.presence.held or not case.policy.spec.hands_off):
             follow_step(case, case.memory.step, cycle)
 
 
