@@ -14,7 +14,7 @@ from benchmarks.mock_fleet import NAMESPACES, SHARE, SPREAD
 from benchmarks.mock_objects import REVISION
 from e2e.testbed import free_port, wait_for
 from e2e.testbed.process import LOOPBACK, listening
-from smartprop.fleet.clusters import ready_cluster
+from smartprop.cluster.clusters import ready_cluster
 from smartprop.sources.prometheus import queries
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource

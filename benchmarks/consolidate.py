@@ -17,16 +17,16 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from benchmarks import scenarios_generate as generate
-from smartprop.agent.ask import Ask
-from smartprop.agent.burst import plan_burst
-from smartprop.agent.contest import Contest, choosing
-from smartprop.agent.keeper import Keeper
-from smartprop.agent.objectives import Consolidate
-from smartprop.agent.optimiser import DECISIONS
-from smartprop.fleet.nodes import PODS
-from smartprop.simulator.karmada import aggregated
-from smartprop.simulator.replay import SETTLED_ADDS, Running, moved_pct, replay, score
-from smartprop.sources.scenarios import read_scenario
+from smartprop.cluster.nodes import PODS
+from smartprop.scheduling.burst import plan_burst
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.objectives import Consolidate
+from smartprop.scheduling.search.improvement import DECISIONS
+from smartprop.simulate.contest import Contest, choosing
+from smartprop.simulate.karmada import aggregated
+from smartprop.simulate.rebalancer import Keeper
+from smartprop.simulate.replay import SETTLED_ADDS, Running, moved_pct, replay, score
+from smartprop.simulate.scenarios import read_scenario
 
 LOAD = 0.5
 FAMILIES = "edge", "azure", "alibaba-cpu", "alibaba-gpu"

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from benchmarks.scenarios_generate import pick, rows
-from smartprop.fleet.layout import Layout
-from smartprop.fleet.members import Member, Node
-from smartprop.fleet.pods import PodSpec
+from smartprop.cluster.layout import Layout
+from smartprop.cluster.members import Member, Node
+from smartprop.workloads.pod.spec import PodSpec
 
 GPU, MODEL = "nvidia.com/gpu", "gpu-model"
 CLUSTERS, POOL_SIZE = 12, 64

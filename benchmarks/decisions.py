@@ -13,19 +13,19 @@ from benchmarks.karmada_decisions import karmada_milliseconds
 from benchmarks.matching import timed
 from e2e.testbed import deployment
 from e2e.testbed.karmada import release
-from smartprop.agent.ask import Ask
-from smartprop.agent.choice import choose
-from smartprop.agent.training import train
-from smartprop.fleet.clusters import ready_cluster
-from smartprop.fleet.members import Member, Node, PodGroup
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.fleet.workloads import Workload
-from smartprop.planner.cycle import Cycle, Settings
+from smartprop.cluster.clusters import ready_cluster
+from smartprop.cluster.members import Member, Node, PodGroup
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.offline.preview import default_policies
 from smartprop.planner.experience import experience_of
+from smartprop.planner.observe.cycle import Cycle, Settings
+from smartprop.planner.observe.requirements import demand_of
 from smartprop.planner.plan import plan
-from smartprop.planner.preview import default_policies
-from smartprop.planner.room import demand_of
-from smartprop.simulator.scheduler import bind
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.learning.training import train
+from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.scheduling.request import Ask
+from smartprop.workloads.workload import Workload
 from tests.combinations import HOST, REQUIRED
 
 POOLS = 8

@@ -6,7 +6,7 @@ smartprop simulate jobs/*.json --strategy all -o json | python -m benchmarks.job
 import json
 import sys
 
-from smartprop.cli.simulate_report import means_by_family
+from smartprop.cli.output.runs import means_by_family
 
 HOUR = 3600
 HEADINGS = (

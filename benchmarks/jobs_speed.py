@@ -8,11 +8,11 @@ from time import process_time
 
 import numpy as np
 
-from smartprop.agent.ask import Ask
-from smartprop.agent.queue import dispatch
-from smartprop.agent.queue_jobs import Running, Start, Waiting
-from smartprop.agent.table import Table
-from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.cluster.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.scheduling.queue.dispatch import dispatch
+from smartprop.scheduling.queue.jobs import Running, Start, Waiting
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.table import Table
 
 CLUSTERS, NODES, PODS_PER_JOB = 100, 12_500, 5
 

@@ -8,13 +8,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from smartprop.agent.mask import room
 from smartprop.api.selectors import label_passes
-from smartprop.fleet.member_arrays import arrays_of
-from smartprop.fleet.pods import PodSpec
-from smartprop.planner.presence import Presence
-from smartprop.planner.room import demand_of, layout_of
-from smartprop.sources.member_objects import member_of
+from smartprop.cluster.member_arrays import arrays_of
+from smartprop.planner.observe.requirements import demand_of, layout_of
+from smartprop.planner.observe.workloads import Presence
+from smartprop.scheduling.mask import room
+from smartprop.sources.member.objects import member_of
+from smartprop.workloads.pod.spec import PodSpec
 from tests.combinations import HOST, POOL, RACK, REQUIRED, ZONE, Draw, combination, named
 from tests.fitting import PARSE, workload
 

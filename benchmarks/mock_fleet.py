@@ -7,14 +7,14 @@ from collections import Counter, defaultdict
 from msgspec.json import encode
 
 from benchmarks import mock_objects
-from smartprop.agent.table import Table
-from smartprop.api.memory import Memory
-from smartprop.fleet.members import Member, Node, PodGroup
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.planner import render
-from smartprop.planner.cycle import Settings
+from smartprop.api.record import Memory
+from smartprop.cluster.members import Member, Node, PodGroup
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.kube.resources import POLICY, WATCHED, WORKLOADS
+from smartprop.planner.observe.cycle import Settings
+from smartprop.planner.output import render
 from smartprop.planner.plan import plan
-from smartprop.sources.kinds import POLICY, WATCHED, WORKLOADS
+from smartprop.scheduling.scoring.table import Table
 
 NAMESPACES = 50
 # Each workload runs this many pods in each of this many clusters.

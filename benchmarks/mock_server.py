@@ -14,7 +14,7 @@ from aiohttp import web
 from msgspec.json import decode, encode
 
 from benchmarks import mock_fleet
-from smartprop.sources.kinds import WATCHED, Kind
+from smartprop.kube.resources import WATCHED, Kind
 
 # How often Karmada sums up a cluster, and a kubelet with no news reports its node.
 SUMMARY_SECONDS, HEARTBEAT_SECONDS = 10, 300

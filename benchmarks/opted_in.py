@@ -11,7 +11,7 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.scenarios_ratios import BASELINE
-from smartprop.cli.simulate_report import family_of
+from smartprop.cli.output.runs import family_of
 
 OURS = "agent-rebalance"
 FIGURES = "podsUnplacedPct", "imbalancePp", "podsMovedPct"

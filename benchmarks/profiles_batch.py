@@ -11,19 +11,19 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.profiles_google import with_usage
-from smartprop.agent.ask import Ask
-from smartprop.agent.burst import plan_burst
-from smartprop.agent.costs import COSTS
-from smartprop.agent.crowding import Crowding
-from smartprop.agent.training import train
-from smartprop.fleet.nodes import BASE_RESOURCES, Demand, Nodes
-from smartprop.fleet.usage import Profile
-from smartprop.planner.profiles import BANDWIDTHS
-from smartprop.planner.promises import Arrival
-from smartprop.planner.release import turns_to_release
-from smartprop.simulator.contention import finish_times
-from smartprop.simulator.karmada import estimator
-from smartprop.simulator.scheduler import bind
+from smartprop.cluster.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.cluster.usage.hourly import Profile
+from smartprop.planner.observe.assumed import Arrival
+from smartprop.planner.observe.profiles import BANDWIDTHS
+from smartprop.planner.place.release import turns_to_release
+from smartprop.scheduling.burst import plan_burst
+from smartprop.scheduling.learning.training import train
+from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.costs import COSTS
+from smartprop.scheduling.scoring.crowding import Crowding
+from smartprop.simulate.contention import finish_times
+from smartprop.simulate.karmada import estimator
 
 CLUSTERS, LOAD = 6, 0.7
 NODE, REQUEST = np.array([8000, 32 * 2**30, 110.0]), np.array([1000, 4 * 2**30, 1.0])

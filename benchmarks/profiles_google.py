@@ -18,18 +18,18 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.scenarios_generate import DATA, scenario
-from smartprop.agent.ask import Ask
-from smartprop.agent.choice import choose
-from smartprop.agent.contest import Contest
-from smartprop.agent.costs import COSTS
-from smartprop.agent.crowding import Crowding
-from smartprop.fleet.forecast import forecast
-from smartprop.fleet.load import totals
-from smartprop.fleet.usage import Profile, Summed, Usage
-from smartprop.simulator.karmada import estimator
-from smartprop.simulator.replay import Removal, replay
-from smartprop.simulator.scheduler import bind
-from smartprop.sources.scenarios import read_scenario
+from smartprop.cluster.load import totals
+from smartprop.cluster.usage.forecast import forecast
+from smartprop.cluster.usage.hourly import Profile, Summed, Usage
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.costs import COSTS
+from smartprop.scheduling.scoring.crowding import Crowding
+from smartprop.simulate.contest import Contest
+from smartprop.simulate.karmada import estimator
+from smartprop.simulate.replay import Removal, replay
+from smartprop.simulate.scenarios import read_scenario
 
 DAYS, SAMPLES, KEPT_DAYS = 10, 288, 7
 FAMILIES = ("edge", "azure", "web")

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from smartprop.agent.ask import Ask
-from smartprop.agent.choice import choose
-from smartprop.agent.costs import COSTS
-from smartprop.agent.crowding import Crowding
-from smartprop.agent.table import Table
-from smartprop.fleet.clusters import ready_cluster
-from smartprop.fleet.forecast import forecast
-from smartprop.fleet.layout import Layout
-from smartprop.fleet.members import Member, Node, PodGroup
-from smartprop.fleet.nodes import Demand
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.fleet.usage import Learned, Profile
-from smartprop.fleet.workloads import Ref
-from smartprop.planner.profiles import Profiles
-from smartprop.simulator.scheduler import bind
+from smartprop.cluster.clusters import ready_cluster
+from smartprop.cluster.layout import Layout
+from smartprop.cluster.members import Member, Node, PodGroup
+from smartprop.cluster.nodes import Demand
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.cluster.usage.forecast import forecast
+from smartprop.cluster.usage.hourly import Learned, Profile
+from smartprop.planner.observe.profiles import Profiles
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.costs import COSTS
+from smartprop.scheduling.scoring.crowding import Crowding
+from smartprop.scheduling.scoring.table import Table
+from smartprop.workloads.workload import Ref
 
 # Clusters, nodes in each, workloads.
 SIZES = [(10, 50, 200), (10, 125, 500), (100, 125, 5000)]

@@ -9,14 +9,14 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.constrained_fleets import alibaba
-from smartprop.agent.ask import Ask
-from smartprop.agent.contest import choosing
-from smartprop.agent.mix import ruled_mix
-from smartprop.agent.rules import NodeRules
-from smartprop.agent.table import Table
-from smartprop.agent.training import train
-from smartprop.simulator.karmada import estimator
-from smartprop.simulator.replay import Removal, Workload, replay
+from smartprop.scheduling.learning.mix import ruled_mix
+from smartprop.scheduling.learning.training import train
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.node_rules import NodeRules
+from smartprop.scheduling.scoring.table import Table
+from smartprop.simulate.contest import choosing
+from smartprop.simulate.karmada import estimator
+from smartprop.simulate.replay import Removal, Workload, replay
 
 # The first pods of the trace are all that the agent learns from. The rest are replayed.
 HISTORY = 1000

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.scenarios_ratios import BASELINE, FIGURES
-from smartprop.agent.contest import Contest, choosing
-from smartprop.agent.costs import COSTS, balance, scarcity
-from smartprop.simulator.replay import replay, score
-from smartprop.sources.scenarios import read_scenario
+from smartprop.scheduling.scoring.costs import COSTS, balance, scarcity
+from smartprop.simulate.contest import Contest, choosing
+from smartprop.simulate.replay import replay, score
+from smartprop.simulate.scenarios import read_scenario
 
 
 def runs(contest):

@@ -9,7 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from smartprop.cli.simulate_report import family_of
+from smartprop.cli.output.runs import family_of
 
 BASELINE = "karmada-estimator"
 FIGURES = ("podsUnplacedPct", "workloadsShortPct", "imbalancePp")

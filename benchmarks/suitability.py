@@ -11,8 +11,8 @@ from time import process_time
 import numpy as np
 
 from benchmarks.constrained_fleets import alibaba, generated
-from smartprop.agent.constraints import constraints_of
-from smartprop.agent.evidence import Evidence
+from smartprop.scheduling.suitability.evidence import Evidence
+from smartprop.scheduling.suitability.node_constraints import constraints_of
 
 FLEETS = {"alibaba": alibaba, "generated": generated}
 TRAINING_SHARE = 0.7

@@ -11,15 +11,15 @@ import numpy as np
 
 from benchmarks.constrained_fleets import CLUSTERS, GPU, alibaba, generated
 from benchmarks.suitability import learn
-from smartprop.agent.ask import Ask
-from smartprop.agent.choice import choose
-from smartprop.agent.constraints import constraints_of
-from smartprop.agent.evidence import Evidence
-from smartprop.agent.mix import ruled_mix
-from smartprop.agent.rules import NodeRules
-from smartprop.agent.training import train
-from smartprop.fleet.layout import Layout
-from smartprop.fleet.members import Member, Node
+from smartprop.cluster.layout import Layout
+from smartprop.cluster.members import Member, Node
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.learning.mix import ruled_mix
+from smartprop.scheduling.learning.training import train
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.node_rules import NodeRules
+from smartprop.scheduling.suitability.evidence import Evidence
+from smartprop.scheduling.suitability.node_constraints import constraints_of
 
 NAMES, NODES_EACH = [f"member{number:03}" for number in range(100)], 125
 

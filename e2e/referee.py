@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from e2e.testbed import STOP_SECONDS, wait_for
 from e2e.testbed.client import ApiError, address
 from e2e.testbed.objects import condition, is_true
-from smartprop.sources.member_objects import MEMBER_KINDS
+from smartprop.sources.member.objects import MEMBER_KINDS
 from tests.combinations import HOST, combination, named
 from tests.fitting import Fleet, member
 

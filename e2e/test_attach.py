@@ -8,7 +8,7 @@ import yaml
 from e2e.testbed import AttachedBed, Node, deployment, free_port, static_policy, wait_for
 from e2e.testbed.attached import MARK
 from e2e.testbed.programs import program
-from smartprop.fleet.clusters import ready_cluster
+from smartprop.cluster.clusters import ready_cluster
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
 from tests.shared import ROOT, members_in

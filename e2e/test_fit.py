@@ -4,7 +4,7 @@ from e2e.referee import judge
 from e2e.test_prometheus import read
 from e2e.testbed import Node, deployment, wait_for
 from e2e.testbed.objects import job, manifest
-from smartprop.fleet.workloads import Ref
+from smartprop.workloads.workload import Ref
 from tests.fitting import Fleet
 
 

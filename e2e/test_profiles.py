@@ -13,12 +13,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from e2e.testbed import ApiError, Node, deployment, wait_for
 from e2e.testbed.backfill import BackfilledPrometheus
 from e2e.user import only
-from smartprop.fleet.usage import USES
-from smartprop.fleet.workloads import Ref
+from smartprop.cluster.usage.hourly import USES
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.history import History
 from smartprop.sources.prometheus.history_query import hourly_use
 from smartprop.sources.prometheus.queries import PART
+from smartprop.workloads.workload import Ref
 from tests.shared import shared
 
 DAY, HOUR, SCRAPE = 86400, 3600, 120

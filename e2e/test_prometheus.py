@@ -22,9 +22,9 @@ from e2e.testbed import (
 )
 from e2e.testbed.metrics import line
 from e2e.user import DEPLOYMENT, MIXED_FLEET, cores
-from smartprop.fleet.clusters import ready_cluster
-from smartprop.fleet.quantity import add
-from smartprop.sources.dumps import read_member
+from smartprop.api.quantity import add
+from smartprop.cluster.clusters import ready_cluster
+from smartprop.sources.files.dumps import read_member
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
 from tests.shared import members_in, shared

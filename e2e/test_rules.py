@@ -5,7 +5,7 @@ import json
 from e2e.testbed import Node, deployment
 from e2e.testbed.objects import CLUSTER
 from e2e.user import cores
-from smartprop.fleet.pools import ANNOTATION
+from smartprop.cluster.pools import ANNOTATION
 
 
 def test_a_spread_rule_and_a_minimum_added_later_are_met(bed, user, start):

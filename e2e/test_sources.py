@@ -16,10 +16,10 @@ from e2e.user import (
     member_kubeconfig,
     selector,
 )
-from smartprop.cli.options import Connection
-from smartprop.planner.preview import preview
+from smartprop.cli.input.connection import Connection
+from smartprop.offline.preview import preview
 from smartprop.sources.live import read_live
-from smartprop.sources.member_routes import READER
+from smartprop.sources.member.routes import READER
 
 ALL = ["member1", "member2", "member3"]
 MEMBER_BINDING = "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", None, "smartprop-member-reader"

@@ -8,7 +8,7 @@ from e2e.testbed import deployment, holds_for, wait_for
 from e2e.testbed.objects import manifest, open_crd
 from e2e.user import GENERATED, User, cores, selector
 from smartprop.api.kinds import BUILT_IN
-from smartprop.api.memory import ANNOTATION
+from smartprop.api.record import ANNOTATION
 
 EVEN = {"member1": 2, "member2": 2}
 DAMAGED = [

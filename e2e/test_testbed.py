@@ -29,7 +29,7 @@ from e2e.testbed.isolation import require_isolation
 from e2e.testbed.karmada import release
 from e2e.testbed.objects import CLUSTER, POLICY_API, condition, manifest
 from e2e.testbed.process import listening
-from smartprop.simulator.division import divide
+from smartprop.scheduling.model.division import divide
 from tests.shared import ROOT, recorded_rows
 
 DEPLOYMENT = "apps/v1", "Deployment"

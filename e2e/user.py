@@ -11,7 +11,7 @@ import requests
 
 from e2e.testbed import ApiError, Node, deployment, free_port, wait_for
 from e2e.testbed.objects import POLICY_API, condition, manifest
-from smartprop.sources.member_routes import READER
+from smartprop.sources.member.routes import READER
 from tests.shared import ROOT
 
 SMART = "smartprop.io/v1alpha1", "SmartPropagationPolicy"

@@ -1,10 +1,10 @@
 """The planner's view of plain Kubernetes objects, with no policy or control plane around it."""
 
-from smartprop.agent.mask import room
-from smartprop.fleet.workloads import Workload
-from smartprop.planner.presence import Presence, pods_by_workload
-from smartprop.planner.room import demand_of, layout_of
-from smartprop.sources.member_objects import MEMBER_KINDS, member_of
+from smartprop.planner.observe.requirements import demand_of, layout_of
+from smartprop.planner.observe.workloads import Presence, pods_by_workload
+from smartprop.scheduling.mask import room
+from smartprop.sources.member.objects import MEMBER_KINDS, member_of
+from smartprop.workloads.workload import Workload
 
 PARSE = {kind.name: kind.parse for kind in MEMBER_KINDS}
 

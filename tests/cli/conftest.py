@@ -1,9 +1,9 @@
 import pytest
 
-from smartprop.agent.table import Table
+from smartprop.scheduling.scoring.table import Table
 
 
 @pytest.fixture
 def untrained(monkeypatch):
     """For tests of input and output. Training takes seconds."""
-    monkeypatch.setattr("smartprop.planner.preview.train", lambda *_: Table.empty())
+    monkeypatch.setattr("smartprop.offline.preview.train", lambda *_: Table.empty())

@@ -5,8 +5,8 @@ from smartprop.api.crd import definition
 from smartprop.cli.checks.members import check_member
 from smartprop.cli.checks.permissions import needed
 from smartprop.cli.checks.schemas import check_crd, check_karmada
-from smartprop.fleet.clusters import Cluster, ready_cluster
-from smartprop.fleet.members import Member, Node
+from smartprop.cluster.clusters import Cluster, ready_cluster
+from smartprop.cluster.members import Member, Node
 from smartprop.sources.readings import Measured, Readings
 from tests.shared import ROOT
 

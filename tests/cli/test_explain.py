@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import yaml
 
-from smartprop.agent.ask import Ask
-from smartprop.agent.choice import choose
-from smartprop.agent.mask import limits
-from smartprop.agent.table import Table
-from smartprop.planner.explanation import explain
-from smartprop.planner.runner_up import Pricing
+from smartprop.offline.explanation import explain
+from smartprop.offline.runner_up import Pricing
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.mask import limits
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.table import Table
 from tests.bad_policies import policy_with
 from tests.cli.running import SHOP, smartprop, web
 from tests.world import World

@@ -1,9 +1,9 @@
 import json
 
-from smartprop.fleet.clusters import ready_cluster
-from smartprop.fleet.members import Member, Node
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.planner.capacity import Resource, capacities
+from smartprop.cluster.clusters import ready_cluster
+from smartprop.cluster.members import Member, Node
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.offline.capacity import Resource, capacities
 from tests.cli.running import smartprop
 
 GIB = 2**30

@@ -6,7 +6,7 @@ import pytest
 
 from tests.cli.test_plan import plan, splits
 from tests.combinations import HOST
-from tests.test_rules import NODES, apart, near, pod, quota
+from tests.cluster.test_filters import NODES, apart, near, pod, quota
 
 pytestmark = pytest.mark.usefixtures("untrained")
 

@@ -3,10 +3,10 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from smartprop.agent import training
-from smartprop.agent.contest import NAMES
 from smartprop.cli.main import app
 from smartprop.cli.simulate import _STRATEGY_HELP
+from smartprop.scheduling.learning import training
+from smartprop.simulate.contest import NAMES
 
 SMALL = {"replicas": 4, "cpuMilli": 1000, "memoryMi": 2048}
 LARGE = {"replicas": 2, "cpuMilli": 8000, "memoryMi": 8192, "gpu": 0}

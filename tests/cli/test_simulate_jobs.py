@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from smartprop.agent import queue_network, training
-from smartprop.agent.queue_contest import NAMES
-from smartprop.agent.queue_network import FEATURES, HIDDEN, Network
 from smartprop.cli.main import app
 from smartprop.cli.simulate import _STRATEGY_HELP
+from smartprop.scheduling.learning import training
+from smartprop.simulate.jobs import network as queue_network
+from smartprop.simulate.jobs.contest import NAMES
+from smartprop.simulate.jobs.network import FEATURES, HIDDEN, Network
 
 NODE = [{"nodes": 1, "cpuMilli": 2000, "memoryMi": 4096}]
 

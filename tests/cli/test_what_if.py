@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 import yaml
 
-from smartprop.cli.naming import what_if_of
-from smartprop.planner.preview import preview
+from smartprop.offline.naming import what_if_of
+from smartprop.offline.preview import preview
 from tests.cli.running import SHOP, smartprop, web
 from tests.world import World
 
@@ -112,7 +112,7 @@ def test_a_file_that_scales_a_live_workload_is_planned_as_that_scale(monkeypatch
     world.deploy("web", 3, placement={"clusterAffinity": {"clusterNames": ["a"]}})
     world.run(5).policy("web")
     snapshot = world.run(5).snapshot
-    monkeypatch.setattr("smartprop.cli.plan_input._read_fleet", lambda *_: snapshot)
+    monkeypatch.setattr("smartprop.cli.input.snapshot._read_fleet", lambda *_: snapshot)
     world.change("web", 10)
     manifest = web() | world.apps["web"].manifest()
     result = smartprop("plan", text=json.dumps(manifest))

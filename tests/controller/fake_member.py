@@ -7,7 +7,7 @@ from collections import defaultdict
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from smartprop.sources import member_api
+from smartprop.sources.member import collection as member_api
 
 
 def node(name, cpu=8):

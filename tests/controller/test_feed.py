@@ -11,16 +11,16 @@ from dataclasses import replace
 import pytest
 
 from smartprop.api.errors import InputError
-from smartprop.controller import member_watch, member_watches
-from smartprop.controller.feed import Feed
+from smartprop.cluster.clusters import ready_cluster
+from smartprop.cluster.members import Member, Node
+from smartprop.controller.feed import member_watch, member_watches
+from smartprop.controller.feed.feed import Feed
 from smartprop.controller.store import Store
-from smartprop.fleet.clusters import ready_cluster
-from smartprop.fleet.members import Member, Node
-from smartprop.sources import member_api
-from smartprop.sources.api_server import load_configuration
-from smartprop.sources.kinds import CLUSTER
+from smartprop.kube.api_server import load_configuration
+from smartprop.kube.resources import CLUSTER
 from smartprop.sources.live import Sources
-from smartprop.sources.member_routes import READER, MemberAccess, member_access
+from smartprop.sources.member import collection as member_api
+from smartprop.sources.member.routes import READER, MemberAccess, member_access
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
 from tests.controller.fake_member import FakeMember, node, pod

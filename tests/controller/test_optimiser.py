@@ -2,9 +2,9 @@
 
 import asyncio
 
-from smartprop.controller.optimiser import Optimiser
-from smartprop.planner.agenda import look_asked
-from tests.planner.test_making_room import crowded, until
+from smartprop.controller.background.optimiser import Optimiser
+from smartprop.planner.disruption.voluntary.queue import look_asked
+from tests.planner.disruption.test_defragmentation import crowded, until
 
 
 def test_it_searches_only_between_decisions():

@@ -2,7 +2,7 @@
 
 from smartprop.api.policy import Object
 from smartprop.controller.store import Store
-from smartprop.sources.kinds import PROPAGATION as KIND
+from smartprop.kube.resources import PROPAGATION as KIND
 
 KEY = "shop", "web"
 

@@ -1,8 +1,8 @@
 import asyncio
 
-from smartprop.controller.trainer import Trainer
-from smartprop.planner.cycle import Settings
+from smartprop.controller.background.trainer import Trainer
 from smartprop.planner.experience import Census
+from smartprop.planner.observe.cycle import Settings
 from tests.world import World
 
 

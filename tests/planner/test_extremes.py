@@ -3,7 +3,8 @@ import json
 import pytest
 
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.planner import ownership, rationing
+from smartprop.planner.constrain import rationing
+from smartprop.planner.observe import ownership
 from tests.shared import ROOT
 from tests.world import World
 from tests.world.world import NAMESPACE, App, Ref, Template

@@ -2,8 +2,10 @@
 
 import pytest
 
-from smartprop.planner import placing, plan, status
-from smartprop.planner.handover import workload_of
+from smartprop.planner import plan
+from smartprop.planner.output import status
+from smartprop.planner.output.handover import workload_of
+from smartprop.planner.place import placing
 from tests.planner.test_extremes import crowd
 from tests.world import World
 
@@ -67,7 +69,8 @@ def test_a_policy_that_fails_leaves_the_others_planned(world, monkeypatch):
     world.deploy("api", 2)
     world.run(3).deploy("new", 2)
     monkeypatch.setattr(
-        "smartprop.planner.conclusion.selector_findings", lambda policy, _: [][: 1 // (policy.name != "api")]
+        "smartprop.planner.output.conclusion.selector_findings",
+        lambda policy, _: [][: 1 // (policy.name != "api")],
     )
     world.run(400, every=20)
     assert [world.condition(name).reason for name in ("web", "api", "new")] == [

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import pytest
 
-from smartprop.cli.plan_input import _apply
-from smartprop.fleet import pools, prices
-from smartprop.planner.capacity import capacities
+from smartprop.cli.input.snapshot import _apply
+from smartprop.cluster import pools, prices
+from smartprop.kube.resources import BINDING, WORKLOADS
+from smartprop.offline.capacity import capacities
+from smartprop.offline.explanation import explain
+from smartprop.offline.export import export
+from smartprop.offline.preview import preview
 from smartprop.planner.experience import experience_of
-from smartprop.planner.explanation import explain
-from smartprop.planner.export import export
-from smartprop.planner.preview import preview
-from smartprop.sources.kinds import BINDING, WORKLOADS
 from tests.world import World
 
 GROWS = {pools.ANNOTATION: json.dumps([{"allocatable": {"cpu": 4, "memory": "4Gi"}, "maxNodes": 4}])}

@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from smartprop.api.errors import InputError
-from smartprop.sources.dumps import read_member
-from smartprop.sources.files import MAX_FILE_BYTES
-from smartprop.sources.manifests import read_manifests
-from smartprop.sources.yaml_loader import MAX_DEPTH
+from smartprop.sources.files.dumps import read_member
+from smartprop.sources.files.manifests import read_manifests
+from smartprop.sources.files.reader import MAX_FILE_BYTES
+from smartprop.sources.files.yaml_loader import MAX_DEPTH
 from tests.cli.running import SHOP, smartprop, web
 
 TEXT = SHOP.read_text()
@@ -139,7 +139,7 @@ EXCESSES = {
 CAPPED = """
 import pathlib, resource, sys
 from smartprop.api.errors import InputError
-from smartprop.sources.files import read_yaml
+from smartprop.sources.files.reader import read_yaml
 resource.setrlimit(resource.RLIMIT_DATA, (100 * 2**20,) * 2)
 for name in sys.argv[1:]:
     try:
@@ -161,7 +161,7 @@ def test_every_excess_is_refused_by_name_within_100_mib(tmp_path):
 
 
 def test_a_stream_has_the_same_limit(monkeypatch):
-    monkeypatch.setattr("smartprop.sources.files.MAX_FILE_BYTES", len(TEXT) - 1)
+    monkeypatch.setattr("smartprop.sources.files.reader.MAX_FILE_BYTES", len(TEXT) - 1)
     assert "standard input: larger than the limit" in smartprop("plan", text=TEXT).stderr
     assert "only once" in smartprop("plan", text=TEXT, fleet=["--cluster=a=-"]).stderr
 

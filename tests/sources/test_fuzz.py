@@ -11,25 +11,25 @@ from pathlib import Path
 import pytest
 import yaml
 
-from smartprop.agent.table import Table
 from smartprop.api.errors import InputError
-from smartprop.api.memory import ANNOTATION
 from smartprop.api.propagation import Propagation
-from smartprop.cli.naming import what_if_of
-from smartprop.cli.options import Connection
-from smartprop.cli.plan_input import gather
-from smartprop.fleet.pools import read_pools
-from smartprop.fleet.prices import read_prices
-from smartprop.fleet.quantity import parse_quantity
-from smartprop.planner.capacity import capacities
-from smartprop.planner.cycle import Settings
-from smartprop.planner.explanation import explain
+from smartprop.api.quantity import parse_quantity
+from smartprop.api.record import ANNOTATION
+from smartprop.cli.input.connection import Connection
+from smartprop.cli.input.snapshot import gather
+from smartprop.cluster.pools import read_pools
+from smartprop.cluster.prices import read_prices
+from smartprop.offline.capacity import capacities
+from smartprop.offline.explanation import explain
+from smartprop.offline.naming import what_if_of
+from smartprop.planner.observe.cycle import Settings
 from smartprop.planner.plan import plan
-from smartprop.sources.documents import read_documents
-from smartprop.sources.files import read_yaml
+from smartprop.scheduling.scoring.table import Table
+from smartprop.simulate.scenarios import read_any_scenario
+from smartprop.sources.files.documents import read_documents
+from smartprop.sources.files.reader import read_yaml
+from smartprop.sources.files.yaml_loader import Loader
 from smartprop.sources.prometheus.endpoints import endpoints_from
-from smartprop.sources.scenarios import read_any_scenario
-from smartprop.sources.yaml_loader import Loader
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 SEEDS = range(int(os.environ.get("FUZZ_ROUNDS", "60")))

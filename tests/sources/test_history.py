@@ -2,12 +2,12 @@
 
 import pytest
 
-from smartprop.fleet.workloads import Ref
 from smartprop.sources.prometheus import history as module
 from smartprop.sources.prometheus.client import Answer, Client, QueryError
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.history import History
 from smartprop.sources.prometheus.queries import PART
+from smartprop.workloads.workload import Ref
 
 HOUR, NOW = 3600, 500_000 * 3600 + 1800
 WEB = Ref("shop", "Deployment", "web")

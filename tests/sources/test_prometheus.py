@@ -8,11 +8,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from smartprop.api.errors import InputError
-from smartprop.fleet.bindings import Binding
-from smartprop.fleet.clusters import Cluster, ready_cluster
+from smartprop.cluster.clusters import Cluster, ready_cluster
 from smartprop.sources.prometheus.endpoints import Endpoint, endpoints_from
 from smartprop.sources.prometheus.queries import NODE_METRICS, PART, POD_METRICS, SCRAPED
 from smartprop.sources.prometheus.source import PrometheusSource, slowdown
+from smartprop.workloads.binding import Binding
 from tests.shared import members_in
 
 

@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from smartprop.agent.training import train
-from smartprop.api.memory import ANNOTATION
-from smartprop.planner.cycle import Settings
+from smartprop.api.record import ANNOTATION
 from smartprop.planner.experience import experience_of
+from smartprop.planner.observe.cycle import Settings
+from smartprop.scheduling.learning.training import train
 from tests.world.judge import Judge
 from tests.world.karmada import CONTROLLERS
 from tests.world.member import NEVER, Template

@@ -3,7 +3,8 @@
 from unittest.mock import patch
 
 from smartprop.api.policy import KIND
-from smartprop.planner import companions, job_writes, presence, render, writes
+from smartprop.planner.observe import workloads as presence
+from smartprop.planner.output import companions, job_writes, render, writes
 
 
 def _owner_reference(owner, annotations=None, real=render._owned_by):

@@ -8,7 +8,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from smartprop.simulator.division import divide
+from smartprop.scheduling.model.division import divide
 from tests.world.member import NEVER
 
 

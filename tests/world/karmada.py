@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from smartprop.api.policy import KIND
 from smartprop.api.propagation import static_weights
-from smartprop.simulator.division import divide
+from smartprop.scheduling.model.division import divide
 
 CONTROLLERS = "collector", "detector", "scheduler", "dispatcher", "executor", "reporter"
 

@@ -5,8 +5,8 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from smartprop.fleet.members import Member, Node, PodGroup
-from smartprop.fleet.workloads import Ref
+from smartprop.cluster.members import Member, Node, PodGroup
+from smartprop.workloads.workload import Ref
 
 NEVER = math.inf
 _serial = itertools.count()

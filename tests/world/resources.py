@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from smartprop.fleet.workloads import CLAIM, Ref
+from smartprop.workloads.workload import CLAIM, Ref
 from tests.world.member import Run, Template
 
 NAMESPACE = "shop"

@@ -4,17 +4,17 @@ from collections import deque
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from smartprop.agent.optimiser import last
-from smartprop.agent.table import Table
 from smartprop.api.propagation import static_weights
-from smartprop.fleet.members import Member
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.fleet.workloads import Ref
-from smartprop.planner.agenda import Look, look_asked
-from smartprop.planner.cycle import Settings
+from smartprop.cluster.members import Member
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.kube.resources import BINDING, CLUSTER, POLICY, PROPAGATION, WATCHED, WORKLOADS
+from smartprop.planner.disruption.voluntary.queue import Look, look_asked
+from smartprop.planner.disruption.voluntary.search import proposing
+from smartprop.planner.observe.cycle import Settings
 from smartprop.planner.plan import plan
-from smartprop.planner.survey import proposing
-from smartprop.sources.kinds import BINDING, CLUSTER, POLICY, PROPAGATION, WATCHED, WORKLOADS
+from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.search.improvement import last
+from smartprop.workloads.workload import Ref
 from tests.world.karmada import CONTROLLERS, Karmada
 from tests.world.member import FakeMember, Template
 from tests.world.resources import NAMESPACE, App, Batch, Config, metadata

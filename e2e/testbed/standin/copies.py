@@ -2,7 +2,7 @@
 
 import copy
 
-from smartprop.simulator.division import divide
+from smartprop.scheduling.model.division import divide
 
 from .claims import REPLICA_FIELDS
 from .matching import cluster_matches, specificity

@@ -2,7 +2,7 @@
 
 import json
 
-from smartprop.simulator.division import divide
+from smartprop.scheduling.model.division import divide
 
 from ..objects import condition, now
 from .matching import cluster_matches, tolerates

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import AliasPath, BeforeValidator, Field
 
-from smartprop.api.memory import ANNOTATION, Memory, Split
 from smartprop.api.policy import KIND, Object
+from smartprop.api.record import ANNOTATION, Memory, Split
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import selector_key
 

@@ -1,9 +1,9 @@
 """smartprop demo"""
 
-lazy from smartprop.cli import printing
-lazy from smartprop.cli.demo_fleet import POOLS, demo_snapshot
-lazy from smartprop.planner.comparison import compare
-lazy from smartprop.planner.preview import preview
+lazy from smartprop.cli.output import printing
+lazy from smartprop.offline.preview import preview
+lazy from smartprop.simulate.comparison import compare
+lazy from smartprop.simulate.demo_fleet import POOLS, demo_snapshot
 
 
 def demo() -> None:

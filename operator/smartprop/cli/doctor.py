@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 lazy from rich.text import Text
 
-from smartprop.cli.inputs import Format, Report
-from smartprop.cli.options import Connection, connected, option
-lazy from smartprop.cli import printing
+from smartprop.cli.input.connection import Connection, connected, option
+from smartprop.cli.input.options import Format, Report
 lazy from smartprop.cli.checks.examination import examine
+lazy from smartprop.cli.output import printing
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 

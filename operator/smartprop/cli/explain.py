@@ -4,14 +4,15 @@ from typing import Annotated
 
 import typer
 
-from smartprop.cli.inputs import ClusterFiles, Format, Manifests, Namespace, Report
-from smartprop.cli.options import Connection, connected
+from smartprop.cli.input.connection import Connection, connected
+from smartprop.cli.input.options import ClusterFiles, Format, Manifests, Namespace, Report
 lazy from smartprop.api.errors import InputError
-lazy from smartprop.cli import explain_report, printing
-lazy from smartprop.cli.naming import find_subject
-lazy from smartprop.cli.plan_input import gather
-lazy from smartprop.planner.cycle import Settings
-lazy from smartprop.planner.preview import trained_plan
+lazy from smartprop.cli.input.snapshot import gather
+lazy from smartprop.cli.output import explanations as explain_report
+lazy from smartprop.cli.output import printing
+lazy from smartprop.offline.naming import find_subject
+lazy from smartprop.offline.preview import trained_plan
+lazy from smartprop.planner.observe.cycle import Settings
 
 
 @connected

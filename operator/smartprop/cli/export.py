@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from smartprop.cli.options import option
-lazy from smartprop.cli import printing
-lazy from smartprop.planner.export import export as exported
+from smartprop.cli.input.connection import option
+lazy from smartprop.cli.output import printing
+lazy from smartprop.offline.export import export as exported
 lazy from smartprop.sources.live import read_control_plane
 
 

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from smartprop.cli.inputs import ClusterFiles, Format, Report
-from smartprop.cli.options import Connection, connected
+from smartprop.cli.input.connection import Connection, connected
+from smartprop.cli.input.options import ClusterFiles, Format, Report
 lazy from smartprop.api.errors import InputError
-lazy from smartprop.cli import fleet_report, printing
-lazy from smartprop.cli.plan_input import read_fleet
-lazy from smartprop.planner.capacity import capacities
+lazy from smartprop.cli.input.snapshot import read_fleet
+lazy from smartprop.cli.output import capacities as fleet_report
+lazy from smartprop.cli.output import printing
+lazy from smartprop.offline.capacity import capacities
 
 
 @connected

@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from smartprop.cli.inputs import ClusterFiles, Manifests, Namespace
-from smartprop.cli.options import Connection, connected
+from smartprop.cli.input.connection import Connection, connected
+from smartprop.cli.input.options import ClusterFiles, Manifests, Namespace
 lazy from smartprop.api.errors import InputError
-lazy from smartprop.cli import printing
-lazy from smartprop.cli.naming import what_if_of
-lazy from smartprop.cli.plan_input import gather
-lazy from smartprop.cli.plan_rebalance import print_outlook
-lazy from smartprop.planner.preview import preview
-lazy from smartprop.planner.rebalance_preview import outlook
+lazy from smartprop.cli.input.snapshot import gather
+lazy from smartprop.cli.output import printing
+lazy from smartprop.cli.output.moves import print_outlook
+lazy from smartprop.offline.naming import what_if_of
+lazy from smartprop.offline.preview import preview
+lazy from smartprop.offline.rebalance_preview import outlook
 
 DOES_NOT_FIT = 1
 

@@ -4,11 +4,11 @@ from enum import StrEnum
 from typing import Annotated
 lazy import asyncio
 
-from smartprop.cli.options import Connection, connected, option
+from smartprop.cli.input.connection import Connection, connected, option
 lazy from smartprop.api.errors import InputError
 lazy from smartprop.controller.logs import start_logging
 lazy from smartprop.controller.service import Options, operate
-lazy from smartprop.planner.cycle import Settings
+lazy from smartprop.planner.observe.cycle import Settings
 
 
 class LogFormat(StrEnum):

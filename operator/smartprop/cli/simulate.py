@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
-from smartprop.cli.inputs import Report
-lazy from smartprop.agent.contest import NAMES
+from smartprop.cli.input.options import Report
 lazy from smartprop.api.errors import InputError
-lazy from smartprop.cli import plot as plotting
-lazy from smartprop.cli import simulate_jobs, simulate_report, simulate_runs
+lazy from smartprop.cli import simulate_runs
+lazy from smartprop.cli.output import job_runs as simulate_jobs
+lazy from smartprop.cli.output import plot as plotting
+lazy from smartprop.cli.output import runs as simulate_report
+lazy from smartprop.simulate.contest import NAMES
 
 _STRATEGY_HELP = (
     "Repeat to compare: agent (the default), agent-rebalance, agent-no-mask, agent-no-penalty, "

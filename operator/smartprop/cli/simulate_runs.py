@@ -10,13 +10,13 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from smartprop.agent.contest import Contest, choosing
-from smartprop.agent.queue_contest import BatchContest
 from smartprop.api.errors import InputError
-from smartprop.fleet.nodes import Demand, Ints, Nodes
-from smartprop.simulator.karmada import Strategy
-from smartprop.simulator.replay import Scenario, Score, moved_pct, replay, score
-from smartprop.sources.scenarios import read_any_scenario
+from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.simulate.contest import Contest, choosing
+from smartprop.simulate.jobs.contest import BatchContest
+from smartprop.simulate.karmada import Strategy
+from smartprop.simulate.replay import Scenario, Score, moved_pct, replay, score
+from smartprop.simulate.scenarios import read_any_scenario
 
 
 @dataclass(frozen=True)

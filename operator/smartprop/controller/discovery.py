@@ -6,9 +6,9 @@ import contextlib
 from smartprop.api.errors import InputError
 from smartprop.api.kinds import BUILT_IN, Served
 from smartprop.controller.store import Store
-from smartprop.sources.api_server import ApiError, ApiServer
-from smartprop.sources.discovery import discover, selected_versions
-from smartprop.sources.kinds import POLICY
+from smartprop.kube.api_server import ApiError, ApiServer
+from smartprop.kube.discovery import discover, selected_versions
+from smartprop.kube.resources import POLICY
 
 # A CRD that is installed or removed is noticed within this.
 _PERIOD = 15

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from smartprop.api.policy import API_VERSION, KIND, PolicyRecord
 from smartprop.api.propagation import static_weights
 from smartprop.api.status import Status
+from smartprop.kube.api_server import ApiError
+from smartprop.kube.control_plane import ControlPlane
+from smartprop.kube.resources import Kind
 from smartprop.planner.findings import Reason, show_split
-from smartprop.planner.writes import Write
-from smartprop.sources.api_server import ApiError
-from smartprop.sources.control_plane import ControlPlane
-from smartprop.sources.kinds import Kind
+from smartprop.planner.output.writes import Write
 
 log = logging.getLogger(__name__)
 _EVENT = Kind("events.k8s.io/v1", "Event", "events")

@@ -13,10 +13,10 @@ from pydantic import AliasPath, Field
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Object
-from smartprop.controller.counters import ERRORS
-from smartprop.sources.api_server import ApiError
-from smartprop.sources.control_plane import ControlPlane
-from smartprop.sources.kinds import Kind
+from smartprop.controller.metrics.counters import ERRORS
+from smartprop.kube.api_server import ApiError
+from smartprop.kube.control_plane import ControlPlane
+from smartprop.kube.resources import Kind
 
 log = logging.getLogger(__name__)
 NAME = "smartprop"

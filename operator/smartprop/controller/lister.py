@@ -7,11 +7,11 @@ import time
 from collections.abc import Awaitable, Callable
 
 from smartprop.api.errors import InputError
-from smartprop.controller.counters import ERRORS
+from smartprop.controller.metrics.counters import ERRORS
 from smartprop.controller.store import Store
-from smartprop.sources.api_server import ApiError
-from smartprop.sources.control_plane import ControlPlane
-from smartprop.sources.kinds import WATCHED, Kind
+from smartprop.kube.api_server import ApiError
+from smartprop.kube.control_plane import ControlPlane
+from smartprop.kube.resources import WATCHED, Kind
 
 log = logging.getLogger(__name__)
 _PERIOD, _RETRY = 60, 2

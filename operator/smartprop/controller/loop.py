@@ -5,22 +5,23 @@ import logging
 import time
 
 from smartprop.api.errors import InputError
-from smartprop.controller.counters import ERRORS, PLAN_SECONDS
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.controller.background.optimiser import Optimiser
+from smartprop.controller.background.trainer import Trainer
 from smartprop.controller.discovery import Discovery
-from smartprop.controller.feed import Feed
+from smartprop.controller.feed.feed import Feed
 from smartprop.controller.lease import Leadership
 from smartprop.controller.lister import Lister
-from smartprop.controller.optimiser import Optimiser
+from smartprop.controller.metrics.counters import ERRORS, PLAN_SECONDS
 from smartprop.controller.pace import Pace
 from smartprop.controller.store import Store
-from smartprop.controller.trainer import Trainer
 from smartprop.controller.writer import Writer
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.planner.cycle import Settings
+from smartprop.kube.api_server import ApiError
 from smartprop.planner.isolation import without
-from smartprop.planner.plan import Plan, plan
+from smartprop.planner.observe.cycle import Settings
+from smartprop.planner.output.conclusion import Plan
+from smartprop.planner.plan import plan
 from smartprop.planner.timers import Starts
-from smartprop.sources.api_server import ApiError
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from smartprop.controller.feed import Feed
+from smartprop.controller.feed.feed import Feed
 from smartprop.controller.store import Store
 
 _TICK = 0.25

@@ -12,18 +12,18 @@ from prometheus_client import REGISTRY, disable_created_metrics
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from smartprop.api.errors import InputError
+from smartprop.controller.background.trainer import Trainer
 from smartprop.controller.discovery import Discovery
-from smartprop.controller.feed import Feed
-from smartprop.controller.gauges import Gauges
+from smartprop.controller.feed.feed import Feed
 from smartprop.controller.lease import Leadership
 from smartprop.controller.lister import Lister
 from smartprop.controller.loop import Loop
+from smartprop.controller.metrics.gauges import Gauges
 from smartprop.controller.store import Store
-from smartprop.controller.trainer import Trainer
-from smartprop.controller.watches import Watches
 from smartprop.controller.writer import Writer
-from smartprop.planner.cycle import Settings
-from smartprop.sources.control_plane import ControlPlane
+from smartprop.kube.control_plane import ControlPlane
+from smartprop.kube.kopf_watches import Watches
+from smartprop.planner.observe.cycle import Settings
 from smartprop.sources.live import Sources
 
 # Longer than any request or any plan.

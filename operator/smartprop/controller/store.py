@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterator, Mapping
 
 from smartprop.api.policy import Object
-from smartprop.fleet.bindings import Binding
-from smartprop.fleet.clusters import Cluster
-from smartprop.fleet.snapshot import Key
-from smartprop.fleet.workloads import Workload
-from smartprop.sources.kinds import BINDING, CLUSTER, WATCHED, Kind
+from smartprop.cluster.clusters import Cluster
+from smartprop.cluster.snapshot import Key
+from smartprop.kube.resources import BINDING, CLUSTER, WATCHED, Kind
+from smartprop.workloads.binding import Binding
+from smartprop.workloads.workload import Workload
 
 _SUMMARY = ("allocated",)
 

@@ -11,20 +11,20 @@ from smartprop.api.policy import API_VERSION, KIND, Object, PolicyRecord
 from smartprop.api.propagation import MANAGER, Propagation, static_weights
 from smartprop.api.schema import Json
 from smartprop.api.status import Status
-from smartprop.controller.counters import ERRORS, MOVED, WRITES
+from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.controller.events import Events
+from smartprop.controller.metrics.counters import ERRORS, MOVED, WRITES
+from smartprop.controller.recheck import can_stop_pods, still_holds
 from smartprop.controller.store import Store
-from smartprop.fleet.bindings import Binding
-from smartprop.fleet.snapshot import Key, Snapshot
-from smartprop.fleet.workloads import Workload
-from smartprop.planner.plan import Plan
-from smartprop.planner.recheck import can_stop_pods, still_holds
-from smartprop.planner.render import same_spec
-from smartprop.planner.writes import Write
-from smartprop.simulator.division import divide
-from smartprop.sources.api_server import ApiError
-from smartprop.sources.control_plane import ControlPlane, readable
-from smartprop.sources.kinds import BINDING, POLICY, PROPAGATION, WORKLOADS, Kind
+from smartprop.kube.api_server import ApiError
+from smartprop.kube.control_plane import ControlPlane, readable
+from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WORKLOADS, Kind
+from smartprop.planner.output.conclusion import Plan
+from smartprop.planner.output.render import same_spec
+from smartprop.planner.output.writes import Write
+from smartprop.scheduling.model.division import divide
+from smartprop.workloads.binding import Binding
+from smartprop.workloads.workload import Workload
 
 log = logging.getLogger(__name__)
 _AT_ONCE = 8

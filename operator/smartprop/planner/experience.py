@@ -3,23 +3,23 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from smartprop.agent.ask import Ask
-from smartprop.agent.constraints import constraints_of
-from smartprop.agent.mix import ruled_mix
-from smartprop.agent.rules import NodeRules
-from smartprop.agent.table import Table
 from smartprop.api.policy import Policy
+from smartprop.api.quantity import Amounts
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.fleet.layout import Layout
-from smartprop.fleet.nodes import Floats, Nodes
-from smartprop.fleet.quantity import Amounts
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.fleet.workloads import Ref
-from smartprop.planner.cycle import Cycle, Settings
-from smartprop.planner.eligibility import judge_clusters
-from smartprop.planner.ownership import settle_ownership
-from smartprop.planner.presence import Presence
-from smartprop.planner.room import request_of, requested_without
+from smartprop.cluster.layout import Layout
+from smartprop.cluster.nodes import Floats, Nodes
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.planner.constrain.eligibility import judge_clusters
+from smartprop.planner.observe.cycle import Cycle, Settings
+from smartprop.planner.observe.ownership import settle_ownership
+from smartprop.planner.observe.requirements import request_of, requested_without
+from smartprop.planner.observe.workloads import Presence
+from smartprop.scheduling.learning.mix import ruled_mix
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.node_rules import NodeRules
+from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.suitability.node_constraints import constraints_of
+from smartprop.workloads.workload import Ref
 
 # The share of nodes, workloads or rules that must differ before the table is learned again.
 _DRIFT = 0.15

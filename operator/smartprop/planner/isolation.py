@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from smartprop.api.policy import KIND, Object, PolicyRecord
-from smartprop.fleet.snapshot import Key, Snapshot
-from smartprop.fleet.workloads import Ref
+from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.findings import Finding, Reason
-from smartprop.planner.ownership import Ownership
+from smartprop.planner.observe.ownership import Ownership
+from smartprop.workloads.workload import Ref
 
 _RETRY_AFTER = 30
 # After this many plans in one cycle, a group from one namespace is left out whole.

@@ -3,33 +3,33 @@
 from collections import Counter
 from functools import partial
 
-from smartprop.agent.table import Table
 from smartprop.api.policy import Policy
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.planner.blocked import find_blocked
-from smartprop.planner.case import Case
-from smartprop.planner.conclusion import Plan, conclude
-from smartprop.planner.cycle import Cycle, Settings
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.planner.cache import Rest, is_undisturbed
+from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.gate import open_case
+from smartprop.planner.constrain.outages import bound_by_outages, lost_together
+from smartprop.planner.constrain.rationing import ration
+from smartprop.planner.disruption.mover import Mover
+from smartprop.planner.disruption.steps import follow_step, recover_step
 from smartprop.planner.findings import Reason
-from smartprop.planner.handover import caretakers
 from smartprop.planner.isolation import Failures, isolating, report_failed_workloads, without_failed_policies
-from smartprop.planner.jobs import JobQueue
-from smartprop.planner.moving import Mover
-from smartprop.planner.outages import bound_by_outages, lost_together
-from smartprop.planner.ownership import settle_ownership
-from smartprop.planner.placing import place
-from smartprop.planner.presence import Presence
-from smartprop.planner.promises import Promises, keep_promises
-from smartprop.planner.rationing import ration
-from smartprop.planner.redirects import loosen_blocked, loosen_unmet
-from smartprop.planner.rest import Rest, is_undisturbed
-from smartprop.planner.shortage import report_shortage
-from smartprop.planner.spill import report_growth
-from smartprop.planner.spread_reports import report_spread
-from smartprop.planner.standing import open_case
-from smartprop.planner.steps import follow_step, recover_step
-from smartprop.planner.suitability import learn_suitability
+from smartprop.planner.jobs.queue import JobQueue
+from smartprop.planner.observe.assumed import Promises, keep_promises
+from smartprop.planner.observe.cycle import Cycle, Settings
+from smartprop.planner.observe.ownership import settle_ownership
+from smartprop.planner.observe.suitability import learn_suitability
+from smartprop.planner.observe.unschedulable import find_blocked
+from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.output.conclusion import Plan, conclude
+from smartprop.planner.output.handover import caretakers
+from smartprop.planner.output.spread_reports import report_spread
+from smartprop.planner.place.overflow import report_growth
+from smartprop.planner.place.placing import place
+from smartprop.planner.place.redirects import loosen_blocked, loosen_unmet
+from smartprop.planner.place.shortage import report_shortage
 from smartprop.planner.timers import Starts, Timers
+from smartprop.scheduling.scoring.table import Table
 
 __all__ = ["Plan", "plan"]
 

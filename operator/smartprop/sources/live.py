@@ -10,14 +10,14 @@ from pathlib import Path
 from smartprop.api.errors import InputError
 from smartprop.api.kinds import BUILT_IN
 from smartprop.api.policy import Object
-from smartprop.fleet.members import Member
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.sources.api_server import ApiError
-from smartprop.sources.control_plane import ControlPlane
-from smartprop.sources.discovery import discover, selected_versions
-from smartprop.sources.kinds import WATCHED
-from smartprop.sources.member_api import LISTS_AT_ONCE, read_once
-from smartprop.sources.member_routes import MemberAccess, Routes
+from smartprop.cluster.members import Member
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.kube.api_server import ApiError
+from smartprop.kube.control_plane import ControlPlane
+from smartprop.kube.discovery import discover, selected_versions
+from smartprop.kube.resources import WATCHED
+from smartprop.sources.member.collection import LISTS_AT_ONCE, read_once
+from smartprop.sources.member.routes import MemberAccess, Routes
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.history import History
 from smartprop.sources.prometheus.source import sources_for

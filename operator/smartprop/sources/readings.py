@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from smartprop.fleet.members import Member
-from smartprop.fleet.quantity import Amounts
+from smartprop.api.quantity import Amounts
+from smartprop.cluster.members import Member
 
 
 @dataclass(frozen=True)

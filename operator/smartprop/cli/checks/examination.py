@@ -9,12 +9,12 @@ from smartprop.cli.checks.check import Check, failed, passed
 from smartprop.cli.checks.members import check_member
 from smartprop.cli.checks.permissions import check_permissions
 from smartprop.cli.checks.schemas import check_crd, check_karmada
+from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.lease import LEASES
 from smartprop.controller.lease import NAME as LEASE
-from smartprop.fleet.snapshot import Snapshot
-from smartprop.sources.api_server import ApiError
-from smartprop.sources.control_plane import ControlPlane
-from smartprop.sources.kinds import BINDING, CLUSTER, POLICY, PROPAGATION, Kind
+from smartprop.kube.api_server import ApiError
+from smartprop.kube.control_plane import ControlPlane
+from smartprop.kube.resources import BINDING, CLUSTER, POLICY, PROPAGATION, Kind
 from smartprop.sources.live import Sources, read_members
 
 # Several renewals, and room for clocks that differ.

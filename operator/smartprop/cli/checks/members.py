@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from smartprop.cli.checks.check import Check, failed, passed
-from smartprop.fleet.clusters import Cluster
-from smartprop.fleet.members import Member
+from smartprop.cluster.clusters import Cluster
+from smartprop.cluster.members import Member
 from smartprop.sources.readings import Readings
 
 _PROMETHEUS_FIXES = {

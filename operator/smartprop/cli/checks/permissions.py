@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from smartprop.cli.checks.check import Check, failed, passed, some
 from smartprop.controller.lease import NAME as LEASE
-from smartprop.sources.api_server import ApiError
-from smartprop.sources.control_plane import ControlPlane
-from smartprop.sources.kinds import BINDING, POLICY, PROPAGATION, WATCHED, WORKLOADS, Kind
+from smartprop.kube.api_server import ApiError
+from smartprop.kube.control_plane import ControlPlane
+from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WATCHED, WORKLOADS, Kind
 
 
 class Permission(NamedTuple):

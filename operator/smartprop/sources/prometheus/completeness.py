@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from smartprop.fleet.bindings import Binding
-from smartprop.fleet.clusters import Cluster
-from smartprop.fleet.members import Member
+from smartprop.cluster.clusters import Cluster
+from smartprop.cluster.members import Member
 from smartprop.sources.prometheus.client import PARTIAL
+from smartprop.workloads.binding import Binding
 
 # The two are taken at different moments, so they may differ by this share, and by this many pods.
 _TOLERANCE, _FEW_PODS = 0.1, 2

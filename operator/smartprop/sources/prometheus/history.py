@@ -11,13 +11,13 @@ import numpy as np
 
 from smartprop.api.profile import HOURS
 from smartprop.api.schema import Json
-from smartprop.fleet.forecast import forecast
-from smartprop.fleet.usage import USES, Hourly, Learned, Profile
-from smartprop.fleet.workloads import Ref
+from smartprop.cluster.usage.forecast import forecast
+from smartprop.cluster.usage.hourly import USES, Hourly, Learned, Profile
 from smartprop.sources.prometheus.client import PARTIAL, Client, QueryError
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.history_query import MOST_WORKLOADS, hourly_use
 from smartprop.sources.prometheus.queries import PART
+from smartprop.workloads.workload import Ref
 
 DEFAULT_DAYS = 7
 _HOUR = 3600

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from smartprop.fleet.admission import Bounds, LimitRange
-from smartprop.fleet.members import PodGroup
-from smartprop.fleet.quantity import Amounts, from_metric
-from smartprop.fleet.quotas import Quota, by_quota_key, quota_key
-from smartprop.fleet.workloads import Ref
-from smartprop.sources.member_objects import by_namespace
+from smartprop.api.quantity import Amounts, from_metric
+from smartprop.cluster.members import PodGroup
+from smartprop.sources.member.objects import by_namespace
+from smartprop.workloads.pod.admission import Bounds, LimitRange
+from smartprop.workloads.pod.quotas import Quota, by_quota_key, quota_key
+from smartprop.workloads.workload import Ref
 
 Series = list[tuple[dict[str, str], float]]
 _CONSTRAINTS = "min", "max", "default", "defaultRequest", "maxLimitRequestRatio"

@@ -5,7 +5,7 @@ Every selector is first reduced with `max by` its identity, since an HA pair scr
 
 import re
 
-from smartprop.fleet.quantity import ABSURD
+from smartprop.api.quantity import ABSURD
 
 PART = "smartprop_part"
 # The parts that say when a metric was scraped start with the first.

@@ -8,14 +8,14 @@ from itertools import chain
 
 import msgspec
 
+from smartprop.api.quantity import Amounts, from_metric, metric_name
 from smartprop.api.selectors import Taint
-from smartprop.fleet.bindings import Binding
-from smartprop.fleet.clusters import Cluster
-from smartprop.fleet.members import Member, Node, PodGroup
-from smartprop.fleet.quantity import Amounts, from_metric, metric_name
-from smartprop.fleet.workloads import Ref
+from smartprop.cluster.clusters import Cluster
+from smartprop.cluster.members import Member, Node, PodGroup
 from smartprop.sources.prometheus import queries
 from smartprop.sources.prometheus.namespaces import limit_ranges_from, quotas_from
+from smartprop.workloads.binding import Binding
+from smartprop.workloads.workload import Ref
 
 Labels = dict[str, str]
 Parts = defaultdict[str, list[tuple[Labels, float]]]

@@ -6,15 +6,15 @@ from collections.abc import Callable, Collection, Container, Iterable, Mapping
 
 import msgspec
 
-from smartprop.fleet.bindings import Binding
-from smartprop.fleet.clusters import Cluster
-from smartprop.fleet.members import Member
+from smartprop.cluster.clusters import Cluster
+from smartprop.cluster.members import Member
 from smartprop.sources.prometheus.client import Answer, Client, QueryError
 from smartprop.sources.prometheus.completeness import mismatch
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.queries import RELABELLED, USAGE_METRICS, Queries
 from smartprop.sources.prometheus.series import Usage, member_from, parts_from, usage_from
 from smartprop.sources.readings import Measured, Readings, node_names
+from smartprop.workloads.binding import Binding
 
 _CATCHING_UP = 60
 _UNUSUAL = (KeyError, ValueError, TypeError)

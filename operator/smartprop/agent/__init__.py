@@ -1,1 +1,0 @@
-"""Masked tabular Q-learning over the node simulator."""

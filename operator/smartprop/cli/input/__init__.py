@@ -1,0 +1,1 @@
+"""Options that commands share, and the snapshot that they describe."""

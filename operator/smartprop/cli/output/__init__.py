@@ -1,0 +1,1 @@
+"""Tables, YAML, JSON and plots."""

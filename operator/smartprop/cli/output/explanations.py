@@ -1,0 +1,105 @@
+"""Gathers and shows the explanations of one policy's workloads."""
+
+from rich.console import Console
+from rich.table import Table
+
+from smartprop.api.quantity import show as show_amount
+from smartprop.api.schema import Model
+from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, Status
+from smartprop.cli.output import printing
+from smartprop.cluster.snapshot import Key
+from smartprop.offline.explanation import Explanation, Priced, explain
+from smartprop.planner.findings import show_split
+from smartprop.planner.output.conclusion import Plan
+from smartprop.workloads.workload import Ref
+
+
+class PolicyReport(Model):
+    namespace: str
+    name: str
+    # As the operator last wrote them. It has watched for longer than we have.
+    conditions: list[Condition]
+    notes: list[str]
+    workloads: list[Explanation]
+
+
+def report_on(key: Key, only: Ref | None, plan: Plan) -> PolicyReport:
+    policy = plan.cycle.snapshot.policies[key]
+    cases = [case for case in plan.cases if case.policy.key == key]
+    of_workloads = {finding for case in cases for finding in case.findings}
+    notes = [item.message for item in plan.findings.get(key, ()) if item not in of_workloads]
+    cases = [case for case in cases if only in (None, case.presence.ref)]
+    cases.sort(key=lambda case: (not case.unplaced, not case.findings, case.presence.ref))
+    if len(cases) > MAX_LISTED_WORKLOADS:
+        notes.append(f"{MAX_LISTED_WORKLOADS} of {len(cases)} workloads are shown. Name one to see it.")
+    written = Status.model_validate({"conditions": policy.status.get("conditions")}).conditions or []
+    if policy.uid and not any(item.observed_generation == policy.generation for item in written):
+        notes.append("No operator has planned this version of the policy. Run smartprop doctor.")
+    workloads = [explain(case, plan.cycle) for case in cases[:MAX_LISTED_WORKLOADS]]
+    return PolicyReport(namespace=key[0], name=key[1], conditions=written, notes=notes, workloads=workloads)
+
+
+def show(reports: list[PolicyReport]) -> None:
+    console = printing.console()
+    for number, report in enumerate(reports):
+        console.print("\n" * bool(number) + f"Policy {report.namespace}/{report.name}", style="bold")
+        for item in report.conditions:
+            console.print(f"  {item.type}={item.status} ({item.reason}) since {item.last_transition_time}")
+        told = {note for workload in report.workloads for note in workload.notes} | set(report.notes)
+        troubles = (item for item in report.conditions if (item.status == "True") != (item.type == "Ready"))
+        for note in dict.fromkeys(
+            [*(item.message for item in troubles if item.message not in told), *report.notes]
+        ):
+            console.print(f"  {note}")
+        for workload in report.workloads:
+            _show_workload(workload, console)
+
+
+def _show_workload(workload: Explanation, console: Console) -> None:
+    size = ", ".join(show_amount(name, amount) for name, amount in workload.request.items())
+    unplaced = f", {workload.unplaced} unplaced" if workload.unplaced else ""
+    title = f"{workload.kind}/{workload.name}: {workload.replicas} x {size or 'no requests'}{unplaced}"
+    console.print(f"\n{title}", style="bold")
+    for note in workload.notes:
+        console.print(f"  {note}")
+    if workload.unverified:
+        console.print(f"  Not checked: {', '.join(workload.unverified)}.")
+    console.print()
+    console.print(_clusters(workload))
+    if workload.chosen:
+        console.print()
+        console.print(_costs(workload.chosen, workload.runner_up))
+        if verdict := _verdict(workload.chosen, workload.runner_up):
+            console.print(verdict)
+
+
+def _clusters(workload: Explanation) -> Table:
+    table = printing.plain_table("Cluster", "Replicas", "Ready", "Fit")
+    table.add_column("What stops more", overflow="fold")
+    table.add_column("Data")
+    for item in workload.clusters:
+        counts = map(str, (item.replicas, item.ready, item.fit))
+        table.add_row(item.name, *counts, item.limit, printing.show_origin(item.data))
+    return table
+
+
+def _costs(chosen: Priced, runner_up: Priced | None) -> Table:
+    names = list(chosen.terms)
+    table = printing.plain_table("Costs", *(name.strip("_").replace("_", " ") for name in names), "total")
+    table.add_column("Split", overflow="fold")
+    for title, priced in (("Chosen", chosen), ("Runner-up", runner_up)):
+        if priced:
+            costs = (f"{cost:z.3f}" for cost in (*(priced.terms[name] for name in names), priced.total))
+            table.add_row(title, *costs, show_split(priced.split))
+    return table
+
+
+def _verdict(chosen: Priced, runner_up: Priced | None) -> str:
+    if runner_up is None:
+        return "No other split places as many within the rules."
+    if round(runner_up.total - chosen.total, 3) < 0:
+        return (
+            "The runner-up is cheaper for this workload alone, as the fleet is now. Workloads that arrive "
+            "together are planned together, and running replicas move only under spec.rebalance."
+        )
+    return ""

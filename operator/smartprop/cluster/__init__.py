@@ -1,0 +1,1 @@
+"""Clusters, nodes and their capacity at one moment, as arrays."""

@@ -1,0 +1,87 @@
+"""Karmada's Cluster objects."""
+
+from datetime import datetime
+from functools import cached_property
+
+from pydantic import AliasPath, Field
+
+from smartprop.api.placement import SpreadConstraint
+from smartprop.api.policy import Object
+from smartprop.api.quantity import Quantities
+from smartprop.api.schema import Foreign, positive
+from smartprop.api.selectors import ClusterAffinity, FieldRequirement, Taint
+
+SPEED = "smartprop.io/speed"
+_SUMMARY = ("status", "resourceSummary")
+
+
+class ClusterTaint(Taint):
+    time_added: datetime | None = None
+
+
+class ClusterCondition(Foreign):
+    type: str
+    status: str
+    last_transition_time: datetime | None = None
+
+
+class Cluster(Object):
+    annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))
+    provider: str = Field("", validation_alias=AliasPath("spec", "provider"))
+    region: str = Field("", validation_alias=AliasPath("spec", "region"))
+    zones: list[str] = Field([], validation_alias=AliasPath("spec", "zones"))
+    taints: list[ClusterTaint] = Field([], validation_alias=AliasPath("spec", "taints"))
+    conditions: list[ClusterCondition] = Field([], validation_alias=AliasPath("status", "conditions"))
+    node_summary: dict[str, int] | None = Field(None, validation_alias=AliasPath("status", "nodeSummary"))
+    allocatable: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocatable"))
+    allocated: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocated"))
+
+    @cached_property
+    def _readiness(self) -> ClusterCondition | None:
+        return next((condition for condition in self.conditions if condition.type == "Ready"), None)
+
+    @property
+    def node_count(self) -> int | None:
+        return None if self.node_summary is None else self.node_summary.get("totalNum", 0)
+
+    @property
+    def speed(self) -> float:
+        """How fast it runs Jobs, relative to other clusters."""
+        return positive(self.annotations.get(SPEED, "")) or 1.0
+
+    @property
+    def ready(self) -> bool:
+        return self._readiness is not None and self._readiness.status == "True" and not self.deleted_at
+
+    @property
+    def since(self) -> float:
+        """When it last became Ready or stopped being so."""
+        changed = self._readiness and self._readiness.last_transition_time
+        return changed.timestamp() if changed else 0
+
+    def matches(self, affinity: ClusterAffinity) -> bool:
+        fields = affinity.field_selector.match_expressions if affinity.field_selector else []
+        return (
+            self.name not in (affinity.exclude or ())
+            and (not affinity.cluster_names or self.name in affinity.cluster_names)
+            and (not affinity.label_selector or affinity.label_selector.matches(self.labels))
+            and all(self._has_field(requirement) for requirement in fields)
+        )
+
+    def groups(self, constraint: SpreadConstraint) -> list[str]:
+        if label := constraint.spread_by_label:
+            return [self.labels[label]] if label in self.labels else []
+        return self._field(constraint.subject)
+
+    def _field(self, key: str) -> list[str]:
+        fields = {"cluster": [self.name], "provider": [self.provider], "region": [self.region]}
+        return [value for value in fields.get(key, self.zones) if value]
+
+    def _has_field(self, requirement: FieldRequirement) -> bool:
+        found = any(value in requirement.values for value in self._field(requirement.key))
+        return found == (requirement.operator == "In")
+
+
+def ready_cluster(name: str) -> Cluster:
+    """A cluster of which only the name is known."""
+    return Cluster(name=name, conditions=[ClusterCondition(type="Ready", status="True")])

@@ -1,0 +1,160 @@
+"""The replicas that are certain to start under some ceilings.
+
+With one ceiling the count does not depend on the nodes that kube-scheduler picks. With several it may,
+and then the count is one that no order of picks falls short of.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from smartprop.cluster.arrays import ENDLESS, Bools, Ints, min_by, sum_by, sum_sorted
+from smartprop.cluster.domains import worst_order
+from smartprop.cluster.domains.ceilings import Ceiling, cells_of
+
+# Bounds the table that two nested spreads need. Stopping early only lowers the count.
+_LARGEST_TABLE = 2**21
+
+
+class _Cells(NamedTuple):
+    """Groups of nodes that have room and that no ceiling tells apart."""
+
+    node: Ints  # one of each
+    slots: Ints
+    cluster: Ints
+
+    @classmethod
+    def of(cls, ceilings: list[Ceiling], slots: Ints) -> _Cells:
+        live = np.flatnonzero(slots > 0)
+        cell = cells_of([ceiling.domain[live] for ceiling in ceilings])
+        held = sum_by(cell, slots[live], 0)
+        node = min_by(cell, live, len(held))
+        return cls(node, held, ceilings[0].cluster[ceilings[0].domain[node]])
+
+
+def certain_room(ceilings: list[Ceiling], slots: Ints, cluster_of: Ints) -> Ints:
+    """[clusters], under one ceiling or more."""
+    if len(ceilings) == 1:
+        return ceilings[0].per_cluster(ceilings[0].room(slots))
+    binding = np.array([ceiling.binds for ceiling in ceilings])
+    inside = np.array([[_inside(inner, outer, slots) for outer in ceilings] for inner in ceilings])
+    # Clusters are usually labelled alike, so there is one shape and one pass.
+    shapes = [shape.tobytes() for shape in np.vstack([binding, *inside]).T]
+    room = np.zeros(len(shapes), np.int64)
+    for shape in set(shapes):
+        alike, cluster = np.array([other == shape for other in shapes]), shapes.index(shape)
+        nested = inside[..., cluster]
+        finest_first = sorted(np.flatnonzero(binding[:, cluster]), key=lambda index: -nested[index].sum())
+        around = {ceilings[i]: {ceilings[o] for o in np.flatnonzero(nested[i])} for i in finest_first}
+        room[alike] = _room_of_shape(around, slots * alike[cluster_of], cluster_of, alike)[alike]
+    return room
+
+
+def _inside(inner: Ceiling, outer: Ceiling, slots: Ints) -> Bools:
+    """[clusters]: no domain of the inner one reaches into two of the outer."""
+    if inner is outer or inner.single_nodes:
+        return np.ones(len(inner.flat), np.bool_)
+    live = np.flatnonzero((slots > 0) & inner.counted[inner.domain])
+    mine, theirs = inner.domain[live], outer.domain[live]
+    strays = min_by(mine, theirs, len(inner.cluster))[mine] != theirs
+    return np.asarray(sum_sorted(inner.cluster[mine], strays, len(inner.flat)) == 0)
+
+
+def _room_of_shape(around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of: Ints, alike: Bools) -> Ints:
+    """`around` has the ceilings that bind, finest first, each with those that it lies inside."""
+    left = list(around)
+    for ceiling in around:
+        # The others cannot tell apart the nodes of such a domain, so it does not matter which are used.
+        if ceiling.flat[alike].all() and around[ceiling].issuperset(left):
+            slots = ceiling.trimmed(slots)
+            left.remove(ceiling)
+    if not left:
+        return sum_sorted(cluster_of, slots, len(alike))
+    if len(left) == 1:
+        return left[0].per_cluster(left[0].room(slots))
+    if len(left) == 2 and left[1] in around[left[0]] and left[1].counted[left[1].domain[slots > 0]].all():
+        return _nested_room(left[0], left[1], slots)
+    cells = _Cells.of(left, slots)
+    room = np.maximum(_room_now(left, around, slots, cluster_of), _room_until_a_cell_fills(left, cells))
+    few = np.bincount(cells.cluster, minlength=len(room)) <= worst_order.MOST_CELLS
+    for cluster in np.flatnonzero(few & (room > 0) & (room < worst_order.MOST_REPLICAS)):
+        room[cluster] = max(room[cluster], _searched_room(left, cells, int(cluster)))
+    return room
+
+
+def _nested_room(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
+    """Raises the emptiest inner domain level by level, up to the first at which it could be passed over."""
+    held, start = inner.per_domain(slots), inner.least(inner.pods)
+    last = inner.least(inner.pods + held) - start
+    levels = min(int(last.max(initial=0)), _LARGEST_TABLE // len(outer.cluster)) + 1
+    level, size = np.arange(levels), len(outer.cluster) * (levels + 1)
+
+    live = np.flatnonzero(held > 0)
+    node = np.flatnonzero(slots > 0)
+    home = min_by(inner.domain[node], outer.domain[node], len(held))[live]
+    above, held, row = (inner.pods - start[inner.cluster])[live], held[live], home * (levels + 1)
+    opens, closes = (row + np.clip(above - inner.skew + edge, 0, levels) for edge in (0, held))
+    rate = (np.bincount(opens, minlength=size) - np.bincount(closes, minlength=size)).reshape(-1, levels + 1)
+    rate = rate.cumsum(axis=1)[:, :levels]
+    # All three are [outer domains, levels].
+    offered = (
+        sum_by(home, np.clip(inner.skew - above, 0, held), len(rate))[:, None] + rate.cumsum(axis=1) - rate
+    )
+    taken = _taken(outer, offered)
+    lowest_top = min_by(row + np.minimum(above, levels), above + held, size).reshape(-1, levels + 1)
+    lowest_top = np.minimum.accumulate(lowest_top, axis=1)[:, :levels]
+
+    passed_over = (lowest_top < ENDLESS) & (offered - taken >= np.minimum(lowest_top - level, inner.skew))
+    first = np.where(passed_over.any(axis=1), passed_over.argmax(axis=1), levels - 1)
+    stop = np.minimum(min_by(outer.cluster, first, len(last)), last)
+    return outer.per_cluster(taken[np.arange(len(taken)), stop[outer.cluster]])
+
+
+def _taken(ceiling: Ceiling, offered: Ints) -> Ints:
+    """`Ceiling.room` for each column of slots by domain."""
+    pods = ceiling.pods[:, None]
+    least = ceiling.least((pods + offered).T).T
+    return np.asarray(np.clip(least[ceiling.cluster] + ceiling.skew - pods, 0, offered))
+
+
+def _room_now(
+    ceilings: list[Ceiling], around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of: Ints
+) -> Ints:
+    """Counts no rise of the emptiest domains. A pod takes the place of at most one other in each nest."""
+    outermost: list[Ceiling] = []
+    slots = slots * np.all([ceiling.open_now for ceiling in ceilings], axis=0)
+    for ceiling in ceilings:
+        slots = ceiling.trimmed(slots)
+        if nest := next((other for other in outermost if ceiling in around[other]), None):
+            outermost.remove(nest)
+        outermost.append(ceiling)
+    return -(-sum_sorted(cluster_of, slots, len(ceilings[0].flat)) // len(outermost))
+
+
+def _room_until_a_cell_fills(ceilings: list[Ceiling], cells: _Cells) -> Ints:
+    """Where every spread's emptiest domain meets the others', a pod is welcome until those nodes are full."""
+    meetings = np.prod(
+        [each.per_cluster(each.counted) * ~each.flat for each in ceilings], axis=0, dtype=float
+    )
+    all_meet = (meetings > 0) & (np.bincount(cells.cluster, minlength=len(meetings)) == meetings)
+    rooms = []
+    for each in ceilings:
+        reached = (
+            min_by(cells.cluster, each.pods[each.domain[cells.node]] + cells.slots, len(meetings)) * all_meet
+        )
+        rooms.append(each.per_cluster(np.maximum(reached[each.cluster] - each.pods, 0) * each.counted))
+    return np.asarray(np.max(rooms, axis=0))
+
+
+def _searched_room(ceilings: list[Ceiling], cells: _Cells, cluster: int) -> int:
+    here, small = cells.cluster == cluster, []
+    for each in ceilings:
+        counted, domain = (
+            np.flatnonzero(each.counted & (each.cluster == cluster)),
+            each.domain[cells.node[here]],
+        )
+        local = np.where(each.counted[domain], counted.searchsorted(domain), -1)
+        pods, flat = each.pods[counted].tolist(), bool(each.flat[cluster])
+        small.append(worst_order.SmallCeiling(tuple(local.tolist()), tuple(pods), each.skew, flat))
+    slots = np.minimum(cells.slots[here], worst_order.MOST_REPLICAS)
+    return worst_order.shortest_run(tuple(small), tuple(slots.tolist()))

@@ -1,0 +1,152 @@
+"""Turns members' nodes into arrays, and pods into demands on them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from smartprop.api.quantity import Amounts, as_rows
+from smartprop.cluster.arrays import Bools, Floats, Ints
+from smartprop.cluster.domains.topology import CORDON, Topology
+from smartprop.cluster.filters.resource_quota import Account
+from smartprop.cluster.members import Member
+from smartprop.cluster.nodes import BASE_RESOURCES, Nodes
+from smartprop.cluster.occupancy.occupants import Known, Occupants
+from smartprop.workloads.pod.admission import Admitted, admit
+from smartprop.workloads.pod.spec import PodSpec
+
+
+class Layout:
+    def __init__(
+        self, members: Mapping[str, Member], resources: Iterable[str], known: Sequence[Known] = ()
+    ) -> None:
+        self.members = dict(sorted(members.items()))
+        self.cluster_index = {name: index for index, name in enumerate(self.members)}
+        self.topology = topology = Topology(list(self.members.values()))
+        self.occupants = Occupants(topology, self.cluster_index, known)
+        # A cordoned node is of use only to a pod that tolerates the cordon.
+        cordons_hold = not (
+            topology.cordoned.any() and any(item.workload.pod.tolerates(CORDON) for item in known)
+        )
+        # Each usable node's place among all nodes, and the other way round.
+        self.usable = np.flatnonzero(topology.ready & ~(topology.cordoned & cordons_hold))
+        self.position = np.full(len(topology.ready), -1)
+        self.position[self.usable] = np.arange(len(self.usable))
+        wanted = set(resources).union(*(part.added_resources for part in topology.arrays))
+        self._resources = (*BASE_RESOURCES, *sorted(wanted - set(BASE_RESOURCES)))
+        self._admitted: dict[tuple[str, ...], Bools] = {}
+        self._limits: dict[tuple[str, ...], Floats | None] = {}
+        self._accounts: dict[str, Account] = {}
+        self.nodes = self._nodes()
+
+    def _nodes(self) -> Nodes:
+        parts, none = self.topology.arrays, np.zeros((2, len(self._resources), 0))
+        amounts = np.concatenate([none, *(part.amounts(self._resources) for part in parts)], axis=2)
+        allocatable, requested = amounts.take(self.usable, axis=2)
+        excess = np.array([part.excess for part in parts], np.float64).reshape(-1, 2).T
+        cluster_of = self.topology.cluster_of[self.usable]
+        return Nodes(tuple(self.members), self._resources, cluster_of, allocatable, requested, excess)
+
+    @cached_property
+    def node_index(self) -> dict[tuple[str, str], int]:
+        parts = zip(self.members, self.topology.arrays, strict=True)
+        names = [(cluster, node.name) for cluster, part in parts for node in part.nodes]
+        return {names[place]: index for index, place in enumerate(self.usable.tolist())}
+
+    def columns(self, amounts: list[Amounts]) -> Floats:
+        return np.array(as_rows(amounts, self._resources), dtype=np.float64)
+
+    def per_cluster(self, counts: Mapping[str, int]) -> Ints:
+        return np.array([counts.get(name, 0) for name in self.members], dtype=np.int64)
+
+    def by_name(self, counts: Ints | Floats) -> dict[str, int]:
+        return {name: int(count) for name, count in zip(self.members, counts.tolist(), strict=True) if count}
+
+    def places(self, cluster: str, by_node: Counter[str]) -> list[int]:
+        """For each pod, its node's place among all nodes."""
+        index = self.cluster_index.get(cluster)
+        return self.topology.find(index, by_node.elements()) if by_node and index is not None else []
+
+    def per_node(self, pods: Iterable[tuple[str, Counter[str]]]) -> Ints:
+        """Counts by cluster and node name, as one array. Pods on unusable nodes are left out."""
+        node = self.position[[place for cluster, by_node in pods for place in self.places(cluster, by_node)]]
+        return np.bincount(node[node >= 0], minlength=len(self.usable))
+
+    def request(self, usual: Amounts, by_cluster: Mapping[str, Amounts]) -> Floats:
+        column = self.columns([usual])
+        if all(size == usual or np.array_equal(self.columns([size]), column) for size in by_cluster.values()):
+            return column
+        sizes = self.columns([by_cluster.get(name, usual) for name in self.members])
+        return sizes[:, :1] if (sizes == sizes[:, :1]).all() else sizes[:, self.nodes.cluster_of]
+
+    def admitted(self, pod: PodSpec) -> Bools:
+        """The nodes whose labels, taints and cordon let this pod in."""
+        key = pod.admission_key
+        if key not in self._admitted:
+            self._admitted[key] = (self.selected(pod) & self.tolerated(pod) & self.uncordoned(pod))[
+                self.usable
+            ]
+        return self._admitted[key]
+
+    def node_limit(self, pod: PodSpec) -> Floats | None:
+        """`admitted` as a demand holds it. Like pods share one array."""
+        if pod.admission_key not in self._limits:
+            admitted = self.admitted(pod)
+            self._limits[pod.admission_key] = None if admitted.all() else np.where(admitted, np.inf, 0)
+        return self._limits[pod.admission_key]
+
+    def selected(self, pod: PodSpec) -> Bools:
+        """Of all nodes, like the next two."""
+        return self._by_runtime(pod, self.topology.selected)
+
+    def tolerated(self, pod: PodSpec) -> Bools:
+        return self._by_runtime(pod, self.topology.tolerated)
+
+    def uncordoned(self, pod: PodSpec) -> Bools:
+        return self._by_runtime(pod, lambda each: ~self.topology.cordoned | each.tolerates(CORDON))
+
+    def as_created(self, namespace: str, pod: PodSpec) -> dict[str, Admitted]:
+        """The pod in each cluster whose API server would change or refuse it."""
+        if not pod.runtime_class_name and namespace not in self._limited_namespaces:
+            return {}
+        alike: dict[str, Admitted] = {}
+        created = {}
+        for name, member in self.members.items():
+            ranges, runtime = (
+                member.limit_ranges.get(namespace, []),
+                member.runtime_classes.get(pod.runtime_class_name),
+            )
+            if pod.runtime_class_name and not runtime and member.source == "memberApi":
+                created[name] = Admitted(pod, f"it has no RuntimeClass {pod.runtime_class_name}")
+            elif ranges or runtime:
+                key = repr((ranges, runtime))
+                created[name] = alike[key] = alike.get(key) or admit(pod, ranges, runtime)
+        return created
+
+    def account(self, namespace: str) -> Account | None:
+        """None if no cluster has a quota in the namespace."""
+        if namespace in self._metered_namespaces and namespace not in self._accounts:
+            self._accounts[namespace] = Account(namespace, self.topology.members)
+        return self._accounts.get(namespace)
+
+    def hidden_labels(self, pod: PodSpec, clusters: Iterable[str]) -> list[str]:
+        keys = {rule.key for term in pod.node_choices for rule in term.match_expressions}
+        members = [self.members[name] for name in clusters if name in self.members]
+        return sorted(key for key in keys if any(member.label_key(key) is None for member in members))
+
+    @cached_property
+    def _limited_namespaces(self) -> set[str]:
+        return {namespace for member in self.members.values() for namespace in member.limit_ranges}
+
+    @cached_property
+    def _metered_namespaces(self) -> set[str]:
+        return {namespace for member in self.members.values() for namespace in member.quotas}
+
+    def _by_runtime(self, pod: PodSpec, passing: Callable[[PodSpec], Bools]) -> Bools:
+        """A RuntimeClass adds a selector and tolerations, which may differ among clusters."""
+        passes = passing(pod)
+        for name, created in self.as_created("", pod).items():
+            here = self.topology.cluster_of == self.cluster_index[name]
+            passes = np.where(here, passing(created.pod), passes)
+        return passes

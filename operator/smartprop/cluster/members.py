@@ -1,0 +1,77 @@
+"""What a source knows about one member cluster."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from smartprop.api.quantity import Amounts, metric_name
+from smartprop.api.selectors import Taint
+from smartprop.workloads.pod.admission import LimitRange, RuntimeClass
+from smartprop.workloads.pod.quotas import Bill, Quota
+from smartprop.workloads.pod.traits import Namespaces, Traits
+from smartprop.workloads.workload import Ref
+
+
+@dataclass
+class Node:
+    name: str
+    allocatable: Amounts = field(default_factory=dict)
+    requested: Amounts = field(default_factory=dict)
+    measured: Amounts = field(default_factory=dict)
+    ready: bool = True
+    cordoned: bool = False
+    taints: list[Taint] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def usable(self) -> bool:
+        return self.ready and not self.cordoned
+
+
+@dataclass(slots=True)
+class PodGroup:
+    """The unfinished pods of one ReplicaSet, StatefulSet or Job."""
+
+    size: Amounts = field(default_factory=dict)
+    # Both by node name. Terminating pods take room and fulfil no promise.
+    bound: Counter[str] = field(default_factory=Counter)
+    terminating: Counter[str] = field(default_factory=Counter)
+    unschedulable: int = 0
+    newest_created: float = 0
+    # Known only to a source that reads whole pods: all that have no node, and how rules and quotas see one.
+    unbound: int = field(default=0, compare=False)
+    traits: Traits | None = field(default=None, compare=False)
+    bill: Bill | None = field(default=None, compare=False)
+
+
+def newest(groups: list[PodGroup]) -> PodGroup:
+    return max(groups, key=lambda group: (group.newest_created, group.unschedulable))
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    observed_at: float = 0
+    nodes: list[Node] = field(default_factory=list)
+    pods: dict[Ref, list[PodGroup]] = field(default_factory=dict)
+    # The node labels that the source exports, in its spelling. None when it sees them all, as written.
+    exported_labels: frozenset[str] | None = None
+    # Why none of this can be trusted.
+    problem: str = ""
+    # Why load is judged by requests alone.
+    usage_problem: str = ""
+    source: Literal["memberApi", "prometheus", "files"] = "prometheus"
+    # The node of every bound pod. None when the source does not show pods' labels, ports and rules.
+    occupants: dict[Traits, list[str]] | None = None
+    # Both by namespace.
+    quotas: dict[str, list[Quota]] = field(default_factory=dict)
+    limit_ranges: dict[str, list[LimitRange]] = field(default_factory=dict)
+    namespaces: Namespaces = field(default_factory=dict)
+    runtime_classes: dict[str, RuntimeClass] = field(default_factory=dict)
+
+    def label_key(self, key: str) -> str | None:
+        """The key under which this member's nodes carry a label, or None if the source cannot see it."""
+        if self.exported_labels is None:
+            return key
+        exported = re.sub("([a-z0-9])([A-Z])", r"\1_\2", metric_name(key)).lower()
+        return exported if exported in self.exported_labels else None

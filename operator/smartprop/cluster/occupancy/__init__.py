@@ -1,0 +1,1 @@
+"""Which pods are on which nodes, for the rules that concern other pods."""

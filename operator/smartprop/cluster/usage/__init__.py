@@ -1,0 +1,1 @@
+"""What pods really use, as opposed to what they request."""

@@ -1,0 +1,1 @@
+"""Keeps each cluster's picture current."""

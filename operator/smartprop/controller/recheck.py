@@ -1,0 +1,53 @@
+"""Whether a write still stands against a fresh read of what it was planned from."""
+
+from smartprop.api.propagation import static_weights
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.planner.output.render import same_spec
+from smartprop.planner.output.writes import Write
+from smartprop.scheduling.model.division import divide
+from smartprop.workloads.binding import Binding
+from smartprop.workloads.workload import Workload
+
+
+def can_stop_pods(write: Write) -> bool:
+    return write.ref is not None and not (
+        write.current and write.body and same_spec(write.current, write.body)
+    )
+
+
+def still_holds(write: Write, planned: Snapshot, workload: Workload | None, binding: Binding | None) -> bool:
+    assert write.ref is not None
+    was, was_bound = planned.workloads.get(write.ref), planned.bindings.get(write.ref)
+    if _essence(workload) != _essence(was) or _split(binding) != _split(was_bound):
+        return False
+    if not (workload and binding and was_bound and write.body):
+        return True
+    counts = divide(workload.replicas, static_weights(write.body["spec"]["placement"]), workload.uid)
+    if all(counts.get(name, 0) >= count for name, count in binding.split.items()):
+        return True
+    return all(
+        _no_worse(name, was_bound, binding, lowered=counts.get(name, 0) < count)
+        for name, count in binding.split.items()
+    )
+
+
+def _no_worse(cluster: str, was: Binding, now: Binding, *, lowered: bool) -> bool:
+    """More ready pods where we lower would be lost, and fewer elsewhere would use up the budget."""
+    before, after = was.report(cluster), now.report(cluster)
+    if lowered:
+        return (before.ready, before.rolling) == (after.ready, after.rolling)
+    return after.ready >= before.ready
+
+
+def _essence(workload: Workload | None) -> object:
+    return workload and (
+        workload.uid,
+        workload.replicas,
+        workload.pod.size,
+        workload.claimed_by,
+        workload.deleted_at,
+    )
+
+
+def _split(binding: Binding | None) -> object:
+    return binding and binding.split

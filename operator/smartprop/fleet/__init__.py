@@ -1,1 +1,0 @@
-"""What the fleet and its workloads look like at one moment."""

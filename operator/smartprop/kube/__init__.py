@@ -1,0 +1,1 @@
+"""API clients, and list-and-watch."""

@@ -1,0 +1,129 @@
+"""Kopf, watching for us. It has its own thread, since it cancels every task of the loop that it ends in."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import kopf
+from kubernetes.aio.client.rest import RESTClientObject
+
+from smartprop.controller.store import Store
+from smartprop.kube.api_server import CREDENTIALS_LIFETIME, authorization, load_configuration
+from smartprop.kube.control_plane import readable
+from smartprop.kube.resources import WATCHED, Kind
+
+log = logging.getLogger(__name__)
+# A watch reconnects within the first. Kopf is started afresh after the second.
+_RECONNECT, _GIVE_UP = 5, 20
+_BY_PLURAL = {kind.plural: kind for kind in WATCHED}
+# No object can have this name.
+_NOTHING = {"fieldSelector": "metadata.name=-"}
+
+
+class _NoDiffBase(kopf.AnnotationsDiffBaseStorage):
+    """We handle raw events, so Kopf need not copy each object to see what changed."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+
+class Watches:
+    def __init__(self, kubeconfig: Path, store: Store, on_gap: Callable[[Kind], None]) -> None:
+        self._kubeconfig, self._store, self._on_gap = kubeconfig, store, on_gap
+        self._loop = asyncio.get_running_loop()
+        self._streams: dict[str, aiohttp.ClientResponse] = {}
+        self._all_open_at = self._logged_in_at = -float("inf")
+
+    @property
+    def healthy(self) -> bool:
+        return time.monotonic() - self._all_open_at < _RECONNECT
+
+    def start(self) -> None:
+        """Kopf holds nothing that needs an orderly end, so its thread goes with the process."""
+        threading.Thread(target=self._supervise, name="kopf", daemon=True).start()
+
+    def _supervise(self) -> None:
+        while not self._loop.is_closed():
+            try:
+                asyncio.run(self._operate_while_watching())
+            except Exception as error:
+                log.warning("The watches ended with %s and are restarted", type(error).__name__)
+            time.sleep(2)
+
+    async def _operate_while_watching(self) -> None:
+        """Kopf retries a lost connection for ever and skips a kind that discovery missed, both silently."""
+        # When discovery fails it abandons tasks, and asyncio would log their requests.
+        asyncio.get_running_loop().set_exception_handler(lambda _loop, _context: None)
+        async with asyncio.timeout(_GIVE_UP) as deadline:
+            ticker = asyncio.create_task(self._extend_while_open(deadline))
+            await asyncio.sleep(0)  # Kopf spares the tasks that were there before it.
+            try:
+                await self._operate()
+            finally:
+                ticker.cancel()
+
+    async def _extend_while_open(self, deadline: asyncio.Timeout) -> None:
+        while not deadline.expired():
+            if sum(not stream.closed for stream in self._streams.values()) == len(WATCHED):
+                self._all_open_at = time.monotonic()
+                deadline.reschedule(asyncio.get_running_loop().time() + _GIVE_UP)
+            await asyncio.sleep(0.5)
+
+    async def _operate(self) -> None:
+        registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+        settings.posting.enabled = False
+        settings.scanning.disabled = True
+        settings.networking.error_backoffs = (1, 1)
+        settings.networking.connect_timeout = 10
+        settings.watching.reconnect_backoff = 1
+        # Never added, but Kopf would strip its default one from other operators' objects.
+        settings.persistence.finalizer = "smartprop.io/unused"
+        settings.persistence.diffbase_storage = _NoDiffBase()
+        kopf.on.login(registry=registry)(self._login)
+        for kind in WATCHED:
+            kopf.on.event(kind.api_version, kind.plural, id=kind.plural, param=kind, registry=registry)(
+                self._event
+            )
+        await kopf.operator(registry=registry, settings=settings, standalone=True, clusterwide=True)
+
+    async def _login(self, **_: Any) -> kopf.AiohttpSession:
+        """Kopf's own login prefers the pod's service account, which is the host cluster's."""
+        await asyncio.sleep(self._logged_in_at + 1 - time.monotonic())
+        self._logged_in_at = time.monotonic()
+        configuration = await load_configuration(self._kubeconfig)
+        session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=RESTClientObject(configuration).ssl_context),
+            headers=authorization(configuration),
+            proxy=configuration.proxy,
+            middlewares=[self._send],
+        )
+        expiration = datetime.now(UTC) + timedelta(seconds=CREDENTIALS_LIFETIME)
+        return kopf.AiohttpSession(server=configuration.host, aiohttp_session=session, expiration=expiration)
+
+    async def _send(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """Kopf's lists are slow and hide what a gap deleted. It gets just the revision, and ours follows."""
+        kind, watching = _BY_PLURAL.get(request.url.name), "watch" in request.url.query
+        if kind and not watching:
+            request.url = request.url.update_query(_NOTHING)
+        response = await send(request)
+        if kind and response.ok and watching:
+            self._streams[kind.plural] = response
+        elif kind and response.ok:
+            self._loop.call_soon_threadsafe(self._on_gap, kind)
+        return response
+
+    async def _event(self, *, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
+        kind: Kind = param
+        item = readable(kind, dict(event["object"]))
+        if item and event["type"] == "DELETED":
+            self._loop.call_soon_threadsafe(self._store.remove, kind, item.key, int(item.resource_version))
+        elif item:
+            self._loop.call_soon_threadsafe(self._store.put, kind, item)

@@ -1,0 +1,118 @@
+"""A plan to print instead of to carry out: trained on the spot, released whole, tied to no operator."""
+
+from dataclasses import dataclass, field, replace
+
+from smartprop.api.policy import Policy, Rebalance, Spec
+from smartprop.api.propagation import MANAGED_LABEL, static_weights
+from smartprop.api.record import Split
+from smartprop.api.schema import Json
+from smartprop.api.selectors import API_VERSIONS, ResourceSelector
+from smartprop.cluster.snapshot import Key, Snapshot
+from smartprop.offline.what_if import WhatIf, suppose
+from smartprop.planner.constrain.decision import Case
+from smartprop.planner.experience import experience_of
+from smartprop.planner.findings import Reason
+from smartprop.planner.observe.cycle import Settings
+from smartprop.planner.output.conclusion import Plan
+from smartprop.planner.output.writes import Write
+from smartprop.planner.plan import plan
+from smartprop.scheduling.learning.training import train
+from smartprop.workloads.workload import Ref, Workload
+
+
+@dataclass(frozen=True)
+class Preview:
+    plan: Plan
+    # Both in the order to apply them.
+    cases: list[Case]
+    policies: list[Json]
+    notes: list[str]
+    # Workloads were asked for, and none of them exists.
+    in_vain: bool
+    # The splits before a supposed event.
+    before: dict[Ref, Split] = field(default_factory=dict)
+
+    @property
+    def clusters(self) -> list[str]:
+        return sorted(self.plan.cycle.snapshot.clusters)
+
+    @property
+    def fits(self) -> bool:
+        return not any(case.unplaced for case in self.cases)
+
+
+def default_policies(workloads: list[Workload], *, rebalance: bool = False) -> list[Policy]:
+    """One for each workload, under a name that no real policy can have."""
+    return [
+        Policy(
+            name=f"default for {item.ref}",
+            namespace=item.namespace,
+            spec=Spec(
+                resource_selectors=[
+                    ResourceSelector(api_version=API_VERSIONS[item.kind], kind=item.kind, name=item.name)
+                ],
+                rebalance=Rebalance(enabled=rebalance),
+            ),
+        )
+        for item in workloads
+    ]
+
+
+def trained_plan(snapshot: Snapshot, settings: Settings) -> Plan:
+    experience = experience_of(snapshot, settings)
+    return plan(snapshot, train(experience.nodes, experience.mix), settings)
+
+
+def preview(
+    snapshot: Snapshot,
+    asked: set[Key],
+    max_data_age: float = Settings.max_data_age,
+    what_if: WhatIf | None = None,
+) -> Preview:
+    snapshot.including(
+        _enforced(policy) for key in asked if isinstance(policy := snapshot.policies[key], Policy)
+    )
+    result = trained_plan(snapshot, Settings(max_data_age=max_data_age, printed=True, foresight=True))
+    if not what_if:
+        return _shown(result, asked)
+    before = {case.presence.ref: case.presence.counts or dict(+case.split) for case in result.cases}
+    after = plan(suppose(what_if, result), result.cycle.table, result.cycle.settings)
+    for case in after.cases:
+        _count_stranded(case, what_if.lost)
+    scaled = {case.policy.key for case in after.cases if case.presence.ref in what_if.replicas}
+    return replace(_shown(after, asked | scaled), before=before)
+
+
+def _count_stranded(case: Case, lost: frozenset[str]) -> None:
+    """A status hopes that replicas which may not move still run. Here their cluster is known to be gone."""
+    counted = set() if case.presence.holder else case.lost
+    case.unplaced += sum(case.split[name] for name in lost - counted)
+
+
+def _shown(result: Plan, asked: set[Key]) -> Preview:
+    findings = [finding for key in sorted(asked) for finding in result.findings.get(key, ())]
+    cases = [case for case in result.cases if case.policy.key in asked]
+    return Preview(
+        plan=result,
+        cases=cases,
+        in_vain=not cases and any(item.reason == Reason.WorkloadNotFound for item in findings),
+        policies=[body for write in result.writes if write.owner in asked and (body := _standalone(write))],
+        notes=list(
+            dict.fromkeys(item.message for item in findings if item.reason != Reason.WaitingForKarmada)
+        ),
+    )
+
+
+def _enforced(policy: Policy) -> Policy:
+    return policy.model_copy(
+        update={"spec": policy.spec.model_copy(update={"mode": "Enforce", "suspend": False})}
+    )
+
+
+def _standalone(write: Write) -> Json | None:
+    """Without a suspension, which only the operator would lift. A reservation is nothing but one."""
+    if not write.body or (write.ref and not static_weights(write.body["spec"]["placement"])):
+        return None
+    metadata = {"name": write.key[1], "namespace": write.key[0], "labels": dict(MANAGED_LABEL)}
+    spec = {field: value for field, value in write.body["spec"].items() if field != "suspension"}
+    return write.body | {"metadata": metadata, "spec": spec}

@@ -1,0 +1,66 @@
+"""What `smartprop plan --rebalance` shows: the optimiser's moves for a printed plan, and their gain."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from smartprop.api.schema import Json
+from smartprop.cluster.proposal import Proposal, Shift
+from smartprop.planner.constrain.decision import Case
+from smartprop.planner.disruption.voluntary.candidates import may_move, opted_in
+from smartprop.planner.disruption.voluntary.search import proposing
+from smartprop.planner.observe.cycle import Cycle
+from smartprop.scheduling.search.improvement import last
+from smartprop.workloads.workload import Ref
+
+
+@dataclass(frozen=True)
+class Outlook:
+    proposal: Proposal | None
+    summary: str
+
+    @property
+    def shifts(self) -> tuple[Shift, ...]:
+        return self.proposal.shifts if self.proposal else ()
+
+    def to_json(self) -> Json:
+        moves = [
+            {**shift.ref._asdict(), "from": shift.before, "to": shift.after, "pods": pods_of(shift)}
+            for shift in self.shifts
+        ]
+        content: Json = {"summary": self.summary, "moves": moves}
+        if self.proposal and (room := self.proposal.room):
+            return content | {
+                "room": {**room.ref._asdict(), "cluster": room.cluster, "replicas": room.replicas}
+            }
+        return content | {"gainPoints": round(self.proposal.gain, 2) if self.proposal else 0}
+
+
+def pods_of(shift: Shift) -> int:
+    return (Counter(shift.before) - Counter(shift.after)).total()
+
+
+def outlook(cases: list[Case], cycle: Cycle) -> Outlook:
+    """The moves that the operator would make next, once stableSeconds and any cooldown have passed."""
+    proposal = next((each for each in last(proposing(cases, cycle)) or () if not each.recommended), None)
+    if proposal is None:
+        return Outlook(None, _why_none(cases, cycle))
+    moving = f"Moving {sum(map(pods_of, proposal.shifts))} running pods"
+    if room := proposal.room:
+        return Outlook(
+            proposal, f"{moving} makes room for {room.replicas} of {name_of(room.ref)} in {room.cluster}."
+        )
+    first = next(case for case in cases if case.presence.ref == proposal.shifts[0].ref)
+    measure = cycle.objectives.named(first.policy.spec.objective).measure
+    return Outlook(proposal, f"{moving} lowers {measure} by {proposal.gain:.1f} points.")
+
+
+def name_of(ref: Ref) -> str:
+    return f"{ref.namespace}/{ref}"
+
+
+def _why_none(cases: list[Case], cycle: Cycle) -> str:
+    if not any(map(opted_in, cases)):
+        return "No moves: no policy of a movable workload sets spec.rebalance.enabled."
+    if not any(may_move(case, cycle) for case in cases):
+        return "No moves: no workload that opted in has all its pods running and may stop one of them."
+    return "No moves: none that was found makes room, or gains spec.rebalance.minGainPoints."

@@ -1,0 +1,1 @@
+"""Constrain: whether each workload may change, and where its replicas may go."""

@@ -1,0 +1,164 @@
+"""Bounds: what a policy's placement makes of each cluster."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from smartprop.api.placement import Placement, SpreadConstraint
+from smartprop.api.schema import MAX_INT32, positive
+from smartprop.cluster.clusters import SPEED, Cluster, ClusterTaint
+from smartprop.cluster.nodes import Bools, Ints
+from smartprop.planner.findings import Finding, Reason, degraded
+from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.origin import origin_of
+from smartprop.scheduling.spread import Grouping
+
+_TAINT_LINGERS = 300
+
+
+@dataclass(eq=False)
+class Eligibility:
+    # Clusters that the affinity allows, whatever their state.
+    allowed: list[str] = field(default_factory=list)
+    # Clusters that get no more replicas, and why.
+    closed: dict[str, str] = field(default_factory=dict)
+    # Those of them that replicas must leave.
+    banned: set[str] = field(default_factory=set)
+    unknown: list[str] = field(default_factory=list)
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    # One for each of the placement's groups, and one for each spread constraint, over all clusters by name.
+    groups: list[Bools] = field(default_factory=list)
+    groupings: list[Grouping] = field(default_factory=list)
+
+    findings: list[Finding] = field(default_factory=list)
+
+    @cached_property
+    def open(self) -> list[str]:
+        return [name for name in self.allowed if name not in self.closed]
+
+    def same_as(self, other: Eligibility) -> bool:
+        return self._essence() == other._essence()
+
+    def _essence(self) -> object:
+        arrays = [each.tobytes() for each in (*self.groups, *(each.members for each in self.groupings))]
+        return self.allowed, self.closed, self.banned, self.sources, self.findings, arrays
+
+    @property
+    def grouped(self) -> bool:
+        return len(self.groups) > 1 or len(self.groups[0]) > 1
+
+    def groups_for(self, staying: Ints, fixed: Ints, grown: Ints, count: int) -> tuple[Bools, ...]:
+        """Where `count` more replicas may go: the workload's own group, then any that could take it all.
+
+        Nodes to come count only if no group has the `fixed` room. The first that can grow then gets it all.
+        """
+        outside = [int(staying @ ~tiers.any(axis=0)) for tiers in self.groups]
+        own_first = sorted(zip(self.groups, outside, strict=True), key=lambda pair: pair[1] > 0)
+
+        def holding(limit: Ints) -> list[bool]:
+            return [limit @ tiers.any(axis=0) >= count + strays for tiers, strays in own_first]
+
+        if not any(now := holding(fixed)) and any(later := holding(grown)):
+            return (own_first[later.index(True)][0],)
+        usable = (tiers for (tiers, strays), holds in zip(own_first, now, strict=True) if holds or not strays)
+        return tuple(usable) or (self.groups[int(np.argmin(outside))],)
+
+
+def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
+    clusters = dict(sorted(cycle.snapshot.clusters.items()))
+    named = {name for tiers in placement.groups for tier in tiers for name in tier.cluster_names or ()}
+    eligibility = Eligibility(
+        unknown=sorted(named - set(clusters)),
+        groups=[
+            np.array([[cluster.matches(tier) for cluster in clusters.values()] for tier in tiers], np.bool_)
+            for tiers in placement.groups
+        ],
+        groupings=[_grouping(rule, clusters.values()) for rule in placement.spread_constraints or ()],
+    )
+    matching = np.vstack(eligibility.groups).sum(axis=0).tolist()
+    for (name, cluster), matches in zip(clusters.items(), matching, strict=True):
+        if exclusion := _exclusion(cluster, placement, matches):
+            eligibility.closed[name] = exclusion
+            # A misspelt name must not empty the cluster that was meant.
+            if not eligibility.unknown:
+                eligibility.banned.add(name)
+            continue
+        eligibility.allowed.append(name)
+        if cluster.ready:
+            source = origin_of(name, cycle.snapshot, cycle.doubts).source
+            eligibility.sources.setdefault(source, []).append(name)
+        taints = _untolerated(cluster, placement, cycle.now)
+        if not cluster.ready or taints:
+            eligibility.closed[name] = f"tainted {taints[0].key}" if cluster.ready else "not Ready"
+        if any(_evicts(taint, cluster, cycle.now) for taint in taints):
+            eligibility.banned.add(name)
+    eligibility.findings = _findings(eligibility, cycle)
+    return eligibility
+
+
+def _exclusion(cluster: Cluster, placement: Placement, matches: bool) -> str:
+    if not matches or cluster.deleted_at:
+        return "outside clusterAffinities" if placement.cluster_affinities else "outside clusterAffinity"
+    lacking = [rule.subject for rule in placement.spread_constraints or () if not cluster.groups(rule)]
+    return f"without the {lacking[0]} that spreadConstraints need" if lacking else ""
+
+
+def _grouping(rule: SpreadConstraint, clusters: Iterable[Cluster]) -> Grouping:
+    memberships = [cluster.groups(rule) for cluster in clusters]
+    names = sorted({*groups for groups in memberships})
+    members = np.array([[name in groups for groups in memberships] for name in names], np.bool_)
+    return Grouping(
+        members.reshape(len(names), len(memberships)), rule.min_groups, rule.max_groups or MAX_INT32
+    )
+
+
+def _evicts(taint: ClusterTaint, cluster: Cluster, now: float) -> bool:
+    """A taint from an outage is lifted a moment after the cluster is Ready, and must not drain it then."""
+    from_outage = taint.time_added is not None and taint.time_added.timestamp() <= cluster.since
+    return taint.effect == "NoExecute" and not (from_outage and now - cluster.since < _TAINT_LINGERS)
+
+
+def _untolerated(cluster: Cluster, placement: Placement, now: float) -> list[ClusterTaint]:
+    def tolerated(taint: ClusterTaint) -> bool:
+        age = now - taint.time_added.timestamp() if taint.time_added and taint.effect == "NoExecute" else None
+        return any(
+            rule.permits(taint)
+            and (age is None or rule.toleration_seconds is None or age < rule.toleration_seconds)
+            for rule in placement.cluster_tolerations or ()
+        )
+
+    return [taint for taint in cluster.taints if taint.effect != "PreferNoSchedule" and not tolerated(taint)]
+
+
+def _findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
+    findings = []
+    if eligibility.unknown:
+        message = (
+            f"Karmada has no cluster named {', '.join(eligibility.unknown[:10])}. Correct "
+            "clusterNames in spec.placement or join it; until then no cluster is emptied."
+        )
+        findings.append(Finding(Reason.UnknownCluster, message, ("Ready", "Degraded")))
+    for name in eligibility.allowed:
+        if not cycle.is_ready(name):
+            findings.append(
+                degraded(Reason.ClusterNotReady, f"{name} is not Ready and gets no new replicas.")
+            )
+        elif name in cycle.doubts:
+            outcome = (
+                "It keeps its share" if any(map(cycle.sees, eligibility.open)) else "Its summary is used"
+            )
+            findings.append(degraded(Reason.NoMetrics, f"{name}: {cycle.doubts[name]}. {outcome}."))
+        elif problem := cycle.layout.members[name].usage_problem:
+            findings.append(
+                degraded(Reason.NoUsageMetrics, f"{name}: {problem}. Load is judged by requests.")
+            )
+        if (speed := cycle.snapshot.clusters[name].annotations.get(SPEED)) and not positive(speed):
+            message = f"{name}: its annotation {SPEED} is no positive number. It counts as 1."
+            findings.append(degraded(Reason.InvalidAnnotation, message))
+        if fault := cycle.profiles.faults.get(name):
+            findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. The default is used."))
+        if fault := cycle.growth.faults.get(name):
+            findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. It is taken not to grow."))
+    return findings

@@ -1,0 +1,1 @@
+"""Move: the only phase that stops running pods."""

@@ -1,0 +1,1 @@
+"""Moves that the optimiser proposes, for workloads that opted in."""

@@ -1,0 +1,103 @@
+"""Hands a finished cycle to the optimiser, and names what it finds. None of this is on the decision path."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from smartprop.cluster.nodes import Floats
+from smartprop.cluster.proposal import Proposal, Room, Shift
+from smartprop.planner.constrain.decision import Case
+from smartprop.planner.disruption.voluntary.candidates import (
+    may_move,
+    need_of,
+    opted_in,
+    tenant_of,
+    wants_room,
+)
+from smartprop.planner.disruption.voluntary.stabilization import is_searched
+from smartprop.planner.observe.cycle import Cycle
+from smartprop.scheduling.scoring.objectives import Consolidate
+from smartprop.scheduling.search.defragmentation import Clearing, lacking, make_room
+from smartprop.scheduling.search.improvement import improve
+from smartprop.scheduling.search.tenants import Relocation, Tenant
+
+# One search holds a few arrays of nodes for each workload, so a large fleet is searched a part at a time.
+_MOST_TENANTS, _MOST_CELLS = 400, 2_000_000
+_MOST_NEEDS = 8
+
+
+def proposing(cases: list[Case], cycle: Cycle, *, only_room: bool = False) -> Iterator[tuple[Proposal, ...]]:
+    """The best proposals so far, after each small piece of work. Room for a waiting workload comes first."""
+    if only_room and not any(wants_room(case, cycle) for case in cases):
+        return
+    movable: list[Case] = []
+    for case in cases:
+        if may_move(case, cycle):
+            movable.append(case)
+            yield ()
+    real, shown = ([case for case in movable if case.recommending == mode] for mode in (False, True))
+    searches = [_for_room(cases, real, cycle)]
+    if not only_room:
+        groups = ([case for case in group if is_searched(case, cycle)] for group in (real, shown))
+        searches += [_for_objectives(cases, group, cycle) for group in groups if group]
+    found: tuple[Proposal, ...] = ()
+    for search in searches:
+        earlier = found
+        for proposal in search:
+            yield (found := (*earlier, proposal) if proposal else earlier)
+
+
+def _for_room(cases: list[Case], movable: list[Case], cycle: Cycle) -> Iterator[Proposal | None]:
+    """By priority, and in turn within one, so that those for which no room can be made hold nobody up."""
+    waiting = [case for case in cases if movable and wants_room(case, cycle)]
+    turns = dict(zip(waiting, _rng(cycle).random(len(waiting)), strict=True))
+    for case in sorted(waiting, key=lambda case: (-case.policy.spec.priority, turns[case]))[:_MOST_NEEDS]:
+        need, found = need_of(case, cycle), None
+        tenants = _sample(movable, lacking(cycle.nodes, need), cycle, for_room=True)
+        for found in make_room(cycle.nodes, list(tenants), need, cycle.table):
+            yield _room_proposal(case, found, tenants, cycle) if found else None
+        if found:
+            return
+
+
+def _room_proposal(case: Case, found: Clearing, tenants: dict[Tenant, Case], cycle: Cycle) -> Proposal:
+    room = Room(case.presence.ref, cycle.nodes.clusters[found.cluster], found.replicas)
+    return Proposal(_shifts(found.relocations, tenants, cycle), room)
+
+
+def _for_objectives(cases: list[Case], movable: list[Case], cycle: Cycle) -> Iterator[Proposal | None]:
+    nodes, rng = cycle.nodes, _rng(cycle)
+    tenants = _sample(movable, rng.random(len(nodes.clusters))[nodes.cluster_of], cycle, for_room=False)
+    packs = any(opted_in(case) and case.policy.spec.objective == Consolidate.name for case in cases)
+    packing = cycle.objectives.named(Consolidate.name) if packs else None
+    for found in improve(nodes, list(tenants), cycle.table, rng, packing=packing):
+        shifts = _shifts(found.relocations, tenants, cycle) if found else ()
+        yield Proposal(shifts, gain=found.gain, recommended=movable[0].recommending) if found else None
+
+
+def _sample(cases: list[Case], rank: Floats, cycle: Cycle, *, for_room: bool) -> dict[Tenant, Case]:
+    """As many as one search can hold: those with pods on the nodes of the lowest rank."""
+    most, index = min(_MOST_TENANTS, max(_MOST_CELLS // max(len(rank), 1), 16)), cycle.layout.node_index
+
+    def lowest_rank(case: Case) -> float:
+        pods = case.presence.pods
+        nodes = ((cluster, node) for cluster in pods for group in pods[cluster] for node in group.bound)
+        return min((rank[index[node]] for node in nodes if node in index), default=np.inf)
+
+    ordered = sorted(cases, key=lowest_rank) if len(cases) > most else cases
+    pairs = ((tenant_of(case, cycle, for_room=for_room), case) for case in ordered)
+    return dict(islice(((tenant, case) for tenant, case in pairs if tenant), most))
+
+
+def _shifts(relocations: list[Relocation], cases: dict[Tenant, Case], cycle: Cycle) -> tuple[Shift, ...]:
+    by_name = cycle.layout.by_name
+    return tuple(
+        Shift(cases[each.tenant].presence.ref, by_name(each.tenant.split), by_name(each.target))
+        for each in relocations
+    )
+
+
+def _rng(cycle: Cycle) -> np.random.Generator:
+    """The operator's searches differ from one to the next. A printed plan repeats."""
+    return np.random.default_rng(0 if cycle.settings.printed else int(cycle.now))

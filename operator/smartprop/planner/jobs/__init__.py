@@ -1,0 +1,1 @@
+"""Admit: Jobs wait until all their pods fit one cluster."""

@@ -1,0 +1,1 @@
+"""Observe: what is there, and what capacity is spoken for."""

@@ -1,0 +1,72 @@
+"""Observe: the room that clusters could add, kept apart so that fixed room is always spent first."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from smartprop.api.record import Split
+from smartprop.cluster.clusters import Cluster
+from smartprop.cluster.layout import Layout
+from smartprop.cluster.members import Member
+from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.cluster.pools import ANNOTATION, Pool, read_pools
+from smartprop.planner.observe.requirements import demand_of
+from smartprop.planner.observe.workloads import Presence
+from smartprop.scheduling.mask import room
+from smartprop.scheduling.model.kube_scheduler import bind
+
+
+class Growth:
+    def __init__(self, clusters: Mapping[str, Cluster], fixed: Layout) -> None:
+        self._fixed = fixed
+        self.pools: dict[str, list[Pool]] = {}
+        self.faults: dict[str, str] = {}
+        for name, cluster in clusters.items():
+            if cluster.ready and ANNOTATION in cluster.annotations:
+                try:
+                    self.pools[name] = read_pools(cluster.annotations[ANNOTATION])
+                except ValueError as error:
+                    self.faults[name] = str(error)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        members = {name: self._grown(name, member) for name, member in self._fixed.members.items()}
+        return Layout(members, self._fixed.nodes.resources)
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        """Shrinks by each promise and each decision of this cycle."""
+        return self._layout.nodes
+
+    def demand(self, presence: Presence) -> Demand:
+        return demand_of(presence, self._layout)
+
+    def room(self, presence: Presence) -> Ints:
+        """How many more replicas each cluster could add nodes for."""
+        return room(self.nodes, self.demand(presence)) if self.pools else self._fixed.per_cluster({})
+
+    def patience(self, presence: Presence, cluster: str) -> int:
+        """How long a cluster may take to add a node for this workload, or 0 if it never will."""
+        if cluster not in self.pools:
+            return 0
+        fits = room(self._layout.nodes, self.demand(presence))[self._layout.cluster_index[cluster]]
+        return max(pool.ready_seconds for pool in self.pools[cluster]) if fits else 0
+
+    def take(self, presence: Presence, wanted: Split) -> Split:
+        """Spends what it can of the room wanted, and says how much that was."""
+        if self.pools.keys().isdisjoint(wanted):
+            return {}
+        demand = self.demand(presence)
+        per_node = bind(self.nodes, demand, self._layout.per_cluster(wanted))
+        self.nodes = self.nodes.with_pods(demand, per_node)
+        return self._layout.by_name(self.nodes.per_cluster(per_node))
+
+    def _grown(self, cluster: str, member: Member) -> Member:
+        nodes = [
+            pool.node(f"new-{number}-{index}")
+            for number, pool in enumerate(self.pools.get(cluster, ()))
+            for index in range(pool.nodes_to_come(member))
+        ]
+        # Present nodes give no room here, but their pods count in rules about zones.
+        present = [replace(node, ready=False) for node in member.nodes] if nodes else []
+        return replace(member, nodes=nodes + present, exported_labels=None)

@@ -1,0 +1,275 @@
+"""Observe: one workload across the fleet, from its binding, our weights and its pods."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from smartprop.api.propagation import Propagation
+from smartprop.api.record import Memory, Split
+from smartprop.api.schema import MAX_REPLICAS
+from smartprop.cluster.members import Member, PodGroup
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.scheduling.model.division import divide
+from smartprop.workloads.binding import NO_REPORT, Binding, Report
+from smartprop.workloads.kinds.job import Job
+from smartprop.workloads.workload import Override, Ref, Workload
+
+Pods = dict[str, list[PodGroup]]
+
+
+@dataclass(eq=False)
+class Presence:
+    workload: Workload
+    binding: Binding | None
+    generated: Propagation | None
+    pods: Pods
+    overrides: list[Override]
+    selected: bool = False
+    # The weights in force, or those that adopting the workload would put in force.
+    weights: Split = field(default_factory=dict)
+    counts: Split = field(default_factory=dict)
+    # Filled in by the bounds: replicas that cannot start, and those of them that the nodes had room for.
+    blocked: Split = field(default_factory=dict)
+    refused: Split = field(default_factory=dict)
+
+    @cached_property
+    def ref(self) -> Ref:
+        return self.workload.ref
+
+    @cached_property
+    def job(self) -> Job | None:
+        return self.workload if isinstance(self.workload, Job) else None
+
+    @cached_property
+    def memory(self) -> Memory:
+        stored = self.generated.memory if self.generated else None
+        return stored if stored and stored.uid == self.workload.uid else Memory()
+
+    @cached_property
+    def holder(self) -> str:
+        return self.workload.holder
+
+    @property
+    def has_own_policy(self) -> bool:
+        """Its generated policy was written for it, and not for an earlier workload of its name."""
+        return bool(self.generated) and self.memory.uid == self.workload.uid
+
+    @property
+    def captured(self) -> bool:
+        """A generated policy would dispatch it. That of an ended Job of the same name would not."""
+        return bool(self.generated and not self.generated.suspended)
+
+    @property
+    def has_finished(self) -> bool:
+        reports = [self.report(name) for name in self.weights]
+        return bool(self.job and (self.job.finished or (reports and all(each.finished for each in reports))))
+
+    @property
+    def held(self) -> list[str]:
+        """The clusters that our policy keeps updates from. A binding remembers those of a deleted one."""
+        source = self.generated or self.binding
+        return source.held if source and not self.holder else []
+
+    def is_scheduled(self, weights: Split) -> bool:
+        """Karmada has divided by these weights, and its scheduler has no other result on the way."""
+        binding, workload = self.binding, self.workload
+        if (
+            binding is None
+            or binding.weights != weights
+            or binding.scheduled_generation != binding.generation
+        ):
+            return False
+        return binding.split == divide(workload.replicas, weights, workload.uid)
+
+    @property
+    def ours_stand(self) -> bool:
+        return bool(self.generated and self.generated.weights and not self.holder)
+
+    @property
+    def dispatched(self) -> Split:
+        return self.binding.split if self.binding and self.binding.dispatched else {}
+
+    @property
+    def settled(self) -> bool:
+        """Karmada has applied the weights to the current replica count."""
+        return self.binding is not None and self.binding.split == self.counts
+
+    @property
+    def duplicated(self) -> bool:
+        """Dividing it would stop pods."""
+        surplus = sum(self.dispatched.values()) > self.workload.replicas and len(self.dispatched) > 1
+        return bool(surplus and self.binding and self.binding.duplicated and not self.ours_stand)
+
+    @property
+    def count_override(self) -> str:
+        """What gives members other counts than Karmada's."""
+        if self.workload.retains_replicas:
+            return "the retain-replicas label"
+        return next((f"{item.kind} {item.name}" for item in self.overrides if item.sets_replicas), "")
+
+    @property
+    def pod_overridden(self) -> bool:
+        return any(path.startswith("/spec/template") for item in self.overrides for path in item.paths)
+
+    @cached_property
+    def assigned(self) -> Split:
+        """The most that each cluster may be asked to run before we act again, an undone step included."""
+        if self.job:
+            return self.counts
+        if self.count_override and self.dispatched:
+            return {name: self.report(name).replicas for name in self.dispatched}
+        before = self.memory.step.before if self.memory.step else {}
+        return dict(Counter(self.counts) | Counter(self.dispatched) | Counter(before))
+
+    @cached_property
+    def steady(self) -> bool:
+        """Exactly the assigned pods are on nodes, so it has no room promised and none about to be freed."""
+        shown = {name: self.bound(name) for name in self.pods}
+        groups = [*each for each in self.pods.values()]
+        size = {} if self.pod_overridden else self.workload.pod.size
+        return (
+            shown == self.counts == self.assigned
+            and not any(group.terminating or group.unschedulable or group.unbound for group in groups)
+            and all(group.size.get(name, 0) >= amount for group in groups for name, amount in size.items())
+            and not any(self.report(name).rolling for name in self.counts)
+        )
+
+    def report(self, cluster: str) -> Report:
+        return self.binding.report(cluster) if self.binding else NO_REPORT
+
+    def reported_current(self, cluster: str) -> bool:
+        """The member has acted on the latest template, so its report shows any rollout."""
+        report = self.report(cluster)
+        # Karmada passes on no observedGeneration for a StatefulSet.
+        observed = self.ref.kind == "StatefulSet" or report.observed_generation == report.generation
+        return observed and report.known and report.template_generation >= self.workload.generation
+
+    def has_answered(self, cluster: str) -> bool:
+        """The member has acted on the latest template, or refused it."""
+        return self.reported_current(cluster) or self.report(cluster).rejected
+
+    def bound(self, cluster: str) -> int:
+        return sum(group.bound.total() for group in self.pods.get(cluster, ()))
+
+    def terminating(self, cluster: str) -> int:
+        return sum(group.terminating.total() for group in self.pods.get(cluster, ()))
+
+    def unschedulable(self, cluster: str) -> int:
+        return sum(group.unschedulable for group in self.pods.get(cluster, ()))
+
+    def shrinks(self, cluster: str) -> bool:
+        """The source shows pods that are on their way out."""
+        surplus = self.bound(cluster) > self.counts.get(cluster, 0) or self.terminating(cluster) > 0
+        return surplus and self.binding is not None
+
+    def most_ready(self, cluster: str, *, seen: bool) -> int:
+        """Without a status, any pod may be ready. `seen` says that the source shows them all."""
+        report = self.report(cluster)
+        if report.known:
+            return report.ready
+        return self.bound(cluster) if seen else self.assigned.get(cluster, 0)
+
+    def floor(self, cluster: str) -> int:
+        """The count below which lowering would stop a pod that has a node."""
+        return max(self.bound(cluster), self.report(cluster).ready)
+
+
+def pods_by_workload(members: Mapping[str, Member]) -> dict[Ref, Pods]:
+    pods: dict[Ref, Pods] = defaultdict(dict)
+    for cluster, member in members.items():
+        for ref, groups in member.pods.items():
+            pods[ref][cluster] = groups
+    return pods
+
+
+def observe(
+    snapshot: Snapshot,
+    pods: Mapping[Ref, Pods],
+    selected: Container[Ref],
+    earlier: Mapping[Ref, Presence] = {},
+    omitted: Container[Ref] = (),
+) -> Iterator[Presence]:
+    """An earlier presence that was steady is used again for as long as all that it came from is the same."""
+    for ref, workload in sorted(snapshot.workloads.items()):
+        if ref in omitted:
+            continue
+        binding = snapshot.bindings.get(ref)
+        # A binding outlives a deleted workload of the same name for a moment.
+        binding = binding if binding and binding.resource_uid == workload.uid else None
+        generated = snapshot.propagations.get(workload.generated_key)
+        generated = generated if generated and generated.ours else None
+        overrides = [override for override in snapshot.overrides if override.covers(workload)]
+        was, seen = earlier.get(ref), pods.get(ref, {})
+        unchanged = was and was.workload is workload and was.binding is binding and was.generated is generated
+        if (
+            was
+            and unchanged
+            and was.steady
+            and (was.selected, was.overrides, was.pods) == (ref in selected, overrides, seen)
+        ):
+            was.pods = seen  # Equal, but the layout knows groups by their identity.
+            yield was
+        else:
+            yield _with_counts(
+                Presence(workload, binding, generated, seen, overrides, ref in selected), snapshot
+            )
+
+
+def _with_counts(presence: Presence, snapshot: Snapshot) -> Presence:
+    workload = presence.workload
+    if job := presence.job:
+        presence.weights = _job_home(presence)
+        shares = divide(job.replicas, _surviving(presence.weights, snapshot), job.uid) | presence.dispatched
+        wanted = {name: job.pods_wanted(share, presence.report(name)) for name, share in shares.items()}
+        presence.counts = {} if presence.memory.ended else dict(+Counter(wanted))
+    elif workload.replicas > MAX_REPLICAS:
+        presence.counts = presence.dispatched
+    elif presence.selected or presence.ours_stand:
+        presence.weights = _weights(presence)
+        presence.counts = divide(workload.replicas, _surviving(presence.weights, snapshot), workload.uid)
+    else:
+        presence.counts = presence.dispatched
+    return presence
+
+
+def _job_home(presence: Presence) -> Split:
+    """Wherever Karmada has sent the Job or is about to, even under the policy of a deleted namesake."""
+    binding = presence.binding
+    if binding and binding.dispatched and (binding.split or binding.weights):
+        return binding.split or binding.weights
+    return (
+        presence.generated.weights
+        if presence.generated and presence.memory.uid and presence.ours_stand
+        else {}
+    )
+
+
+def _weights(presence: Presence) -> Split:
+    if presence.generated and presence.ours_stand:
+        return (
+            presence.dispatched
+            if _has_strayed(presence, presence.generated.weights)
+            else presence.generated.weights
+        )
+    # At zero replicas a binding lists no clusters, but its weights still say where the volumes are.
+    return presence.dispatched or (
+        presence.binding.weights if presence.binding and presence.binding.dispatched else {}
+    )
+
+
+def _has_strayed(presence: Presence, weights: Split) -> bool:
+    """Karmada divides anew when a cluster leaves, and not when it joins again. What runs then counts."""
+    binding, workload = presence.binding, presence.workload
+    if not binding or binding.scheduled_generation != binding.generation or binding.weights != weights:
+        return False
+    whole = 0 < sum(presence.dispatched.values()) == workload.replicas and not binding.evictions
+    return whole and binding.split != divide(workload.replicas, weights, workload.uid)
+
+
+def _surviving(weights: Split, snapshot: Snapshot) -> Split:
+    """Karmada gives the share of a cluster that has left to the others."""
+    clusters = snapshot.clusters
+    return {
+        name: weight for name, weight in weights.items() if name in clusters and not clusters[name].deleted_at
+    }

@@ -1,0 +1,1 @@
+"""Conclude: the policies that should exist, and each status."""

@@ -1,0 +1,184 @@
+"""The policies for objects without replicas, such as Services and ConfigMaps.
+
+A pod may need any object of its namespace, whichever smart policy selects it. So objects leave a cluster
+only after all managed pods of the namespace have, and are never let go where another policy could take them.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from smartprop.api.policy import Policy
+from smartprop.api.propagation import Propagation, companion_key
+from smartprop.api.schema import Json
+from smartprop.api.selectors import selector_key
+from smartprop.cluster.snapshot import Key
+from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.eligibility import Eligibility
+from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.ownership import Ownership
+from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.output import render
+from smartprop.planner.output.rivals import Rivals
+from smartprop.planner.output.writes import Write
+from smartprop.workloads.binding import Binding
+
+# Karmada matches an object anew within this, once its policy has let go of it.
+_REMATCHING = 60
+
+
+class Companions:
+    def __init__(self, cases: list[Case], ownership: Ownership, cycle: Cycle) -> None:
+        self._ownership, self._cycle, self._snapshot = ownership, cycle, cycle.snapshot
+        self._cases = {case.presence.ref: case for case in cases}
+        self._in_use: dict[str, frozenset[str]] = {}
+        # By namespace and name, the objects that a companion holds and its smart policy no longer selects.
+        self._leaving: dict[str, dict[str, list[Binding]]] = defaultdict(dict)
+        for current in self._snapshot.propagations.values():
+            if current.is_companion and (leaving := self._unselected_objects(current)) is not None:
+                self._leaving[current.namespace][current.name] = leaving
+
+    def basis(self, policy: Policy) -> object:
+        """Equal from cycle to cycle while nothing outside the policy could change its companion."""
+        current = self._snapshot.propagations.get(companion_key(policy))
+        if current and (self._leaving[policy.namespace] or current.priority != policy.spec.priority):
+            return object()
+        return self._clusters_in_use(policy.namespace) if policy.spec.object_selectors else None
+
+    def write_for(self, policy: Policy, eligibility: Eligibility, cases: list[Case]) -> Write | None:
+        key = companion_key(policy)
+        current = self._snapshot.propagations.get(key)
+        if policy.spec.hands_off or (current and (not current.ours or current.deleted_at)):
+            return None
+        selectors = [*policy.spec.object_selectors, *self._kept_selectors(key)]
+        if not selectors:
+            return Write(key, policy.key, None, current) if current else None
+        clusters = self._clusters(policy, eligibility, cases, current)
+        body = render.companion(policy, selectors, clusters, self._priority(policy, current))
+        return Write(key, policy.key, body, current) if clusters else None
+
+    def writes_for_orphans(self) -> Iterator[Write]:
+        """A companion whose smart policy is gone takes on no further object, and goes with its last."""
+        keys = ((namespace, name) for namespace, names in self._leaving.items() for name in names)
+        for key in sorted(keys):
+            current = self._snapshot.propagations[key]
+            if (key[0], current.owner) not in self._ownership.policies:
+                kept = self._kept_selectors(key)
+                yield Write(key, None, render.narrowed(current, kept) if kept else None, current)
+
+    def _clusters(
+        self, policy: Policy, eligibility: Eligibility, cases: list[Case], current: Propagation | None
+    ) -> set[str]:
+        own = {*_clusters_of(case.presence, case) for case in cases}
+        listed, in_use = (
+            set(current.cluster_names if current else ()),
+            self._clusters_in_use(policy.namespace),
+        )
+        staying = in_use & {*listed, *eligibility.allowed, *self._already_in(policy)}
+        return {
+            *eligibility.open,
+            *own,
+            *staying,
+            *listed - eligibility.banned,
+        } & self._snapshot.clusters.keys()
+
+    def _already_in(self, policy: Policy) -> set[str]:
+        """The clusters that have every object which it may select. To keep them there sends nothing new."""
+        selectors = policy.spec.object_selectors
+        found = [item for item in self._objects[policy.namespace] if _may_match(selectors, item)]
+        return set.intersection(*(set(item.clusters) for item in found)) if found else set()
+
+    def _clusters_in_use(self, namespace: str) -> frozenset[str]:
+        if namespace not in self._in_use:
+            unknown = any(ref.namespace == namespace for ref in self._cycle.omitted)
+            clusters = {
+                *_clusters_of(presence, self._cases.get(presence.ref))
+                for presence in self._managed[namespace]
+            }
+            self._in_use[namespace] = frozenset(self._snapshot.clusters if unknown else clusters)
+        return self._in_use[namespace]
+
+    def _unselected_objects(self, current: Propagation) -> list[Binding] | None:
+        """None unless the companion has selectors that its smart policy has not."""
+        key = current.namespace, current.owner
+        if not current.owner or current.deleted_at or self._ownership.leaves_alone(key):
+            return None
+        owner = self._ownership.policies.get(key)
+        wanted = owner.spec.object_selector_keys if isinstance(owner, Policy) else frozenset()
+        if current.selector_keys <= wanted:
+            return None
+        dropped = [item for item in current.selectors if selector_key(item) not in wanted]
+        held = (item for item in self._objects[current.namespace] if item.claimed_by == current.name)
+        return [item for item in held if _may_match(dropped, item)]
+
+    def _kept_selectors(self, key: Key) -> list[Json]:
+        """By name, so that an object that is created from now on is not propagated."""
+        return [item.selector for item in self._leaving[key[0]].get(key[1], ()) if self._must_wait(item)]
+
+    def _must_wait(self, item: Binding) -> bool:
+        heirs = [
+            policy
+            for policy in self._ownership.valid[item.namespace]
+            if _may_match(policy.spec.object_selectors, item) and companion_key(policy)[1] != item.claimed_by
+        ]
+        waited = self._cycle.timers.age("handover", item.key, *(policy.name for policy in heirs))
+        standing_by = [companion for policy in heirs if (companion := self._standing_by(policy, item))]
+        if any(_may_match(_without_label_tests(each.selectors), item) for each in standing_by):
+            return False
+        unready = len(standing_by) < len(heirs) or item.namespace in self._ownership.with_invalid
+        return unready or waited < self._cycle.settings.handover_seconds
+
+    def _standing_by(self, policy: Policy, item: Binding) -> Propagation | None:
+        """The policy's companion, if no other policy would get the object before it."""
+        companion = self._snapshot.propagations.get(companion_key(policy))
+        if not (companion and companion.ours and _may_match(companion.selectors, item)):
+            return None
+        needed = self._rivals.outranking(item.namespace, [item.selector], companion.priority)
+        return companion if needed == companion.priority else None
+
+    def _priority(self, policy: Policy, current: Propagation | None) -> int:
+        """Above every rival's while it is about to inherit objects, and until Karmada has matched them."""
+        spec, key = policy.spec, companion_key(policy)
+        others = (*items for name, items in self._leaving[policy.namespace].items() if name != key[1])
+        inherits = any(_may_match(spec.object_selectors, item) for item in others)
+        raised = current is not None and current.priority > spec.priority
+        if not inherits and not (raised and self._cycle.timers.age("rematching", key) < _REMATCHING):
+            return spec.priority
+        return self._rivals.outranking(policy.namespace, spec.object_selectors, spec.priority)
+
+    @cached_property
+    def _rivals(self) -> Rivals:
+        return Rivals(self._snapshot.propagations.values())
+
+    @cached_property
+    def _managed(self) -> dict[str, list[Presence]]:
+        managed = defaultdict(list)
+        for presence in self._cycle.presences:
+            if presence.selected or presence.generated:
+                managed[presence.ref.namespace].append(presence)
+        return managed
+
+    @cached_property
+    def _objects(self) -> dict[str, list[Binding]]:
+        objects = defaultdict(list)
+        for ref in sorted(self._snapshot.bindings.keys() - self._snapshot.workloads.keys()):
+            objects[ref.namespace].append(self._snapshot.bindings[ref])
+        return objects
+
+
+def _clusters_of(presence: Presence, case: Case | None) -> set[str]:
+    """Where it has pods, or will have as soon as it is scaled."""
+    decided = +case.split if case and not case.resting else ()
+    return {*presence.pods, *presence.assigned, *decided, *(() if presence.job else presence.weights)}
+
+
+def _may_match(selectors: list[Json], item: Binding) -> bool:
+    """A binding does not show its object's labels."""
+    wanted = item.selector
+    return any(
+        all(selector.get(field, value) == value for field, value in wanted.items()) for selector in selectors
+    )
+
+
+def _without_label_tests(selectors: list[Json]) -> list[Json]:
+    return [item for item in selectors if "name" in item or "labelSelector" not in item]

@@ -1,0 +1,104 @@
+"""What becomes of a workload's generated policy when its smart policy goes, or stops selecting it.
+
+Karmada gives a workload whose policy is deleted to any other that matches, which may move every pod. So
+a generated policy has no ownerReference, and waits for a successor before it is removed.
+"""
+
+from collections.abc import Container, Iterator, Mapping
+
+from smartprop.api.placement import Placement
+from smartprop.api.policy import Moves, Policy, Spec
+from smartprop.api.propagation import TOLERATE_ALL, Propagation
+from smartprop.api.selectors import API_VERSIONS
+from smartprop.cluster.snapshot import Key, Snapshot
+from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.ownership import Ownership
+from smartprop.planner.output import render
+from smartprop.planner.output.writes import Write, must_stay
+from smartprop.workloads.workload import Ref
+
+
+def workload_of(generated: Propagation) -> Ref | None:
+    """None for a companion, and for a policy that only looks like ours."""
+    selector = generated.selectors[0] if generated.ours and generated.selectors else {}
+    ref = Ref(generated.namespace, selector.get("kind", ""), selector.get("name", ""))
+    return ref if ref.kind in API_VERSIONS and ref.generated_key == generated.key else None
+
+
+def caretakers(snapshot: Snapshot, selected: Container[Ref], patience: float) -> dict[Ref, Policy]:
+    """Policies that see a held step to its end, where no smart policy is left to lift the hold."""
+    return {
+        ref: _caretaker(generated, snapshot.now, patience)
+        for generated in snapshot.propagations.values()
+        if generated.held and generated.owner and generated.memory
+        if (ref := workload_of(generated)) and ref in snapshot.workloads and ref not in selected
+    }
+
+
+def _caretaker(generated: Propagation, now: float, patience: float) -> Policy:
+    """The budget of the policy that is gone is unknown, so there is none. Suspending it undoes the step."""
+    assert generated.memory is not None
+    spec = Spec.model_validate(
+        render.passed_on_by(generated)
+        | {
+            "resourceSelectors": generated.selectors,
+            "placement": Placement.model_validate({"clusterTolerations": TOLERATE_ALL}),
+            "moves": Moves(max_unavailable=0),
+            "suspend": now - generated.memory.written_at > patience,
+        }
+    )
+    return Policy(name=generated.owner, namespace=generated.namespace, spec=spec)
+
+
+def removals(ownership: Ownership, cycle: Cycle) -> Iterator[Write]:
+    """Deletes the generated policies that nothing needs any more. Their pods keep running."""
+    in_use = {presence.workload.generated_key for presence in cycle.presences if presence.selected}
+    for key in sorted(cycle.snapshot.propagations.keys() - in_use):
+        generated = cycle.snapshot.propagations[key]
+        ref = workload_of(generated)
+        if ref is None or ref in ownership.winners or ref in cycle.omitted or generated.deleted_at:
+            continue
+        if generated.owner and not _is_kept(generated, ref, ownership, cycle):
+            yield Write(key, (generated.namespace, generated.owner), None, generated, ref)
+        elif _outlives_its_job(generated, ref, cycle):
+            yield Write(key, None, None, generated, ref)
+
+
+def _is_kept(generated: Propagation, ref: Ref, ownership: Ownership, cycle: Cycle) -> bool:
+    if ownership.leaves_alone((generated.namespace, generated.owner)):
+        return True
+    if workload := cycle.snapshot.workloads.get(ref):
+        if not generated.weights or workload.holder:
+            return False
+    elif not must_stay(generated, ref, cycle):
+        return False
+    elif any(_may_pick(policy, ref.kind) for policy in ownership.valid[ref.namespace]):
+        return True
+    waited = cycle.timers.age("handover", generated.key)
+    # What an invalid policy selects is unknown, so it may be the successor.
+    return waited < cycle.settings.handover_seconds or ref.namespace in ownership.with_invalid
+
+
+def _may_pick(policy: Policy, kind: str) -> bool:
+    return any(item.kind == kind and not item.name for item in policy.spec.resource_selectors)
+
+
+def _outlives_its_job(generated: Propagation, ref: Ref, cycle: Cycle) -> bool:
+    """The API's default for deleting a Job leaves its policy behind, to capture the next of that name."""
+    written_by_operator = bool(generated.memory and generated.memory.uid)
+    gone = ref.kind == "Job" and ref not in cycle.snapshot.workloads
+    return gone and written_by_operator and not generated.owners
+
+
+def reassignments(winners: Mapping[Ref, Policy], written: Container[Key], cycle: Cycle) -> Iterator[Write]:
+    """Even a policy that is frozen gets its new owner's name, and loses any ownerReference."""
+    heirs = {
+        presence.workload.generated_key: policy.name
+        for presence in cycle.presences
+        if (policy := winners.get(presence.ref)) and policy.spec.mode == "Enforce"
+    }
+    for key, generated in cycle.snapshot.propagations.items():
+        owner = heirs.get(key, generated.owner)
+        outdated = generated.owner and (generated.collectable or owner != generated.owner)
+        if outdated and key not in written and not generated.deleted_at:
+            yield Write(key, None, render.reassigned(generated, owner), generated)

@@ -1,0 +1,157 @@
+"""The PropagationPolicies that we write."""
+
+from collections.abc import Collection, Iterable, Mapping
+from copy import deepcopy
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from smartprop.api.policy import Policy
+from smartprop.api.propagation import (
+    MANAGED_LABEL,
+    OWNED_LABEL,
+    OWNER_ANNOTATION,
+    TOLERATE_ALL,
+    Propagation,
+    companion_key,
+)
+from smartprop.api.record import ANNOTATION, Memory, Split
+from smartprop.api.schema import Json, pruned
+from smartprop.api.selectors import API_VERSIONS
+from smartprop.cluster.snapshot import Key
+from smartprop.workloads.workload import Ref
+
+_DIVIDED = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"}
+# What Karmada fills in, and every other field that it has.
+_DEFAULTS = {"preemption": "Never", "conflictResolution": "Abort", "schedulerName": "default-scheduler"}
+_FIELDS = {
+    *_DEFAULTS,
+    *(
+        "resourceSelectors",
+        "placement",
+        "priority",
+        "propagateDeps",
+        "dependentOverrides",
+        "schedulePriority",
+    ),
+    *("suspension", "failover", "activationPreference", "preserveResourcesOnDeletion"),
+}
+_PASSED_ON = {"priority", "propagate_deps", "conflict_resolution", "dependent_overrides", "schedule_priority"}
+
+
+def weighted(
+    policy: Policy, ref: Ref, weights: Split, memory: Memory, *, suspended: bool, held: Collection[str] = ()
+) -> Json:
+    body = _for_workload(policy, ref, weights, memory)
+    rules = [{"targetCluster": {"clusterNames": [name]}, "weight": weights[name]} for name in sorted(weights)]
+    body["spec"]["placement"]["replicaScheduling"]["weightPreference"] = {"staticWeightList": rules}
+    if suspended:
+        body["spec"]["suspension"] = {"dispatching": True}
+    elif held:
+        body["spec"]["suspension"] = {"dispatchingOnClusters": {"clusterNames": sorted(held)}}
+    return body
+
+
+def pinned(policy: Policy, ref: Ref, weights: Split, memory: Memory, *, suspended: bool) -> Json:
+    """A Job's policy belongs to the Job: it goes with it, and outlives the smart policy."""
+    body = weighted(policy, ref, weights, memory, suspended=suspended)
+    return _manifest(ref.generated_key, _of_job(ref, memory), body["spec"])
+
+
+def reservation(policy: Policy, ref: Ref, clusters: Iterable[str]) -> Json:
+    """Claims a workload before any other policy can, and sends it nowhere."""
+    body = _for_workload(policy, ref, clusters, Memory())
+    body["spec"]["suspension"] = {"dispatching": True}
+    return body
+
+
+def companion(policy: Policy, selectors: list[Json], clusters: Iterable[str], priority: int) -> Json:
+    """Divided has no effect on objects without replicas, and does not multiply a kind that has some."""
+    spec = _spec(policy, selectors, clusters)
+    if priority != policy.spec.priority:
+        spec["priority"] = priority
+    if any(selector["kind"] == "ServiceImport" for selector in selectors):
+        spec["propagateDeps"] = True  # Karmada's webhook insists.
+    return _manifest(companion_key(policy), _owned_by(policy.name), spec)
+
+
+def reassigned(current: Propagation, owner: str) -> Json:
+    stored = {key: text for key, text in current.annotations.items() if key == ANNOTATION}
+    return _manifest(current.key, _owned_by(owner, stored), current.spec)
+
+
+def narrowed(current: Propagation, selectors: list[Json]) -> Json:
+    spec = current.spec | {"resourceSelectors": _in_namespace(current.namespace, selectors)}
+    return _manifest(current.key, _owned_by(current.owner), spec)
+
+
+def with_dispatch(current: Propagation, ref: Ref, memory: Memory, *, suspended: bool) -> Json:
+    """A Job's policy with the very same placement."""
+    spec = {name: value for name, value in current.spec.items() if name != "suspension"}
+    suspension = {"suspension": {"dispatching": True}} if suspended else {}
+    return _manifest(current.key, _of_job(ref, memory), spec | suspension)
+
+
+def passed_on_by(generated: Propagation) -> Json:
+    """The fields that it has from its smart policy."""
+    return {name: generated.spec[name] for name in map(to_camel, _PASSED_ON) if name in generated.spec}
+
+
+def _for_workload(policy: Policy, ref: Ref, clusters: Iterable[str], memory: Memory) -> Json:
+    selector = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name}
+    metadata = _owned_by(policy.name, {ANNOTATION: memory.to_annotation()})
+    return _manifest(ref.generated_key, metadata, _spec(policy, [selector], clusters))
+
+
+def _owned_by(owner: str, annotations: Mapping[str, str] = {}) -> Json:
+    return {"labels": MANAGED_LABEL | OWNED_LABEL, "annotations": {OWNER_ANNOTATION: owner, **annotations}}
+
+
+def _of_job(ref: Ref, memory: Memory) -> Json:
+    owner = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name, "uid": memory.uid}
+    annotations = {ANNOTATION: memory.to_annotation()}
+    return {"labels": dict(MANAGED_LABEL), "annotations": annotations, "ownerReferences": [owner]}
+
+
+def _spec(policy: Policy, selectors: list[Json], clusters: Iterable[str]) -> Json:
+    spec = policy.spec.model_dump(include=_PASSED_ON, by_alias=True, exclude_defaults=True)
+    spec["resourceSelectors"] = _in_namespace(policy.namespace, selectors)
+    spec["placement"] = {
+        "clusterAffinity": {"clusterNames": sorted(clusters)},
+        "clusterTolerations": deepcopy(TOLERATE_ALL),
+        "replicaScheduling": dict(_DIVIDED),
+    }
+    return spec
+
+
+def _in_namespace(namespace: str, selectors: list[Json]) -> list[Json]:
+    return [selector | {"namespace": namespace} for selector in selectors]
+
+
+def _manifest(key: Key, metadata: Json, spec: Json) -> Json:
+    return {
+        "apiVersion": "policy.karmada.io/v1alpha1",
+        "kind": "PropagationPolicy",
+        "metadata": {"name": key[1], "namespace": key[0], **metadata},
+        "spec": spec,
+    }
+
+
+def same_spec(current: Propagation, body: Json) -> bool:
+    return bool(_essence(current.spec) == _essence(body["spec"]))
+
+
+def is_current(current: Propagation, body: Json) -> bool:
+    metadata = body["metadata"]
+    return (
+        same_spec(current, body)
+        and not current.collectable
+        and metadata["annotations"].items() <= current.annotations.items()
+        and metadata["labels"].items() <= current.labels.items()
+    )
+
+
+def _essence(spec: Json) -> Any:
+    return pruned(
+        {name: value for name, value in spec.items() if name in _FIELDS and value != _DEFAULTS.get(name)}
+    )

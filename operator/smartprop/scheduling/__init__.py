@@ -1,0 +1,1 @@
+"""The agent: masked tabular Q-learning over a model of kube-scheduler."""

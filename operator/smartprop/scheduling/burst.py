@@ -1,0 +1,188 @@
+"""Plans workloads that wait together: priority first, hardest first, then local search."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+
+from smartprop.cluster.arrays import narrowed
+from smartprop.cluster.load import totals
+from smartprop.cluster.nodes import PODS, Bools, Floats, Ints, Nodes
+from smartprop.scheduling.choice import choose, placeable
+from smartprop.scheduling.followers import Leaders, behind_leaders, leaders_of
+from smartprop.scheduling.mask import limits
+from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.crowding import crowding_points
+from smartprop.scheduling.scoring.objectives import Objective, objective_of
+from smartprop.scheduling.scoring.table import Table
+
+# The search's budget. A decision counts once more for each thousand nodes.
+_MOST_DRAFTS, _MOST_DECISIONS, _NODES_PER_DECISION = 20, 1500, 1000
+# Hardness is a logarithm: room counts in full, and the number of replicas this much.
+_COUNT_HARDNESS = 0.3
+_HARDNESS_NOISE = 0.3
+# Members do not bind in our order, so a draft is tried with workloads this many places out of turn.
+_DISORDERS = (2, 4)
+# Points of the objective that are worth one percent of pods lost to that disorder.
+_POINTS_PER_PERCENT_LOST = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Planned:
+    index: int  # of the ask
+    counts: Ints  # [clusters]
+    per_node: Ints  # [nodes]
+
+
+def plan_burst(nodes: Nodes, asks: Sequence[Ask], table: Table) -> list[Planned]:
+    """One placement for each ask, in the order to release them."""
+    # The search draws numbers by position, so positions must not depend on the caller's order.
+    original = sorted(range(len(asks)), key=lambda index: _fingerprint(asks[index]))
+    burst = _Burst(nodes, [asks[index] for index in original], table.for_resources(nodes.resources))
+    return [replace(placement, index=original[placement.index]) for placement in _search(burst).plan]
+
+
+@dataclass(frozen=True, eq=False)
+class _Burst:
+    nodes: Nodes
+    asks: list[Ask]
+    table: Table
+
+    @cached_property
+    def limits(self) -> list[Ints]:
+        return [limits(self.nodes, ask) for ask in self.asks]
+
+    @cached_property
+    def usable(self) -> Bools:
+        return np.asarray(np.any(self.limits, axis=0))
+
+    @cached_property
+    def possible(self) -> Ints:
+        """[asks]: the replicas that each could place if it went first."""
+        pairs = zip(self.asks, self.limits, strict=True)
+        return np.array([placeable(ask, limit) for ask, limit in pairs])
+
+    @cached_property
+    def objectives(self) -> Counter[Objective]:
+        return Counter(objective_of(ask.costs) for ask in self.asks)
+
+    @cached_property
+    def leaders(self) -> Leaders:
+        return leaders_of(self.asks)
+
+    @cached_property
+    def priorities(self) -> Ints:
+        return np.array([ask.priority for ask in self.asks], dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    burst: _Burst
+    hardness: Floats  # [asks]
+    plan: list[Planned]
+    after: Nodes
+
+    @cached_property
+    def placed(self) -> Ints:
+        """[asks]"""
+        return np.array([each.counts.sum() for each in sorted(self.plan, key=lambda each: each.index)])
+
+    @cached_property
+    def placed_by_priority(self) -> list[float]:
+        rank = np.unique(-self.burst.priorities, return_inverse=True)[1]
+        return list(np.bincount(rank, self.placed))
+
+    @cached_property
+    def points(self) -> float:
+        """The mean over the asks of their own objectives' measures."""
+        objectives, usable = self.burst.objectives, self.burst.usable
+        total = sum(asks * objective.points(self.after, usable) for objective, asks in objectives.items())
+        return total / objectives.total() + crowding_points(
+            self.after, (ask.costs for ask in self.burst.asks)
+        )
+
+    @cached_property
+    def flaws(self) -> float:
+        lost = np.mean([_lost_out_of_turn(self, disorder) for disorder in _DISORDERS])
+        return self.points + _POINTS_PER_PERCENT_LOST * 100 * float(lost) / max(int(self.placed.sum()), 1)
+
+    def beats(self, other: _Draft) -> bool:
+        if self.placed_by_priority != other.placed_by_priority:
+            return self.placed_by_priority > other.placed_by_priority
+        # The first test is implied by the second, and spares most drafts its cost.
+        return self.points < other.flaws and self.flaws < other.flaws
+
+
+def _search(burst: _Burst) -> _Draft:
+    room = np.array([limit.sum() for limit in burst.limits])
+    best = _draft(burst, _COUNT_HARDNESS * np.log1p([ask.count for ask in burst.asks]) - np.log1p(room))
+    if len(burst.asks) < 2:
+        return best
+    decisions = len(burst.asks) * (1 + len(burst.nodes.cluster_of) // _NODES_PER_DECISION)
+    rng = np.random.default_rng(0)
+    for attempt in range(min(_MOST_DRAFTS, _MOST_DECISIONS // decisions)):
+        neighbour = _neighbour(best, attempt, rng)
+        if neighbour.beats(best):
+            best = neighbour
+    return best
+
+
+def _neighbour(draft: _Draft, attempt: int, rng: np.random.Generator) -> _Draft:
+    """Plans again in a slightly different order: to place more if some are missing, else to gain points."""
+    burst = draft.burst
+    hardness = draft.hardness + rng.normal(0, _HARDNESS_NOISE, len(burst.asks))
+    crowded_out = draft.placed < burst.possible
+    if crowded_out.any() and attempt % 4 != 3:
+        hardness += crowded_out * rng.exponential(1, len(hardness))
+        return _draft(burst, hardness, 10 ** rng.uniform(-2, 0), draft.plan if attempt % 2 else ())
+    variants = {objective: objective.varied(rng) for objective in burst.objectives}
+    return _draft(burst, hardness, 10 ** rng.uniform(-0.5, 0.5), draft.plan, variants)
+
+
+def _draft(
+    burst: _Burst,
+    hardness: Floats,
+    emphasis: float = 1,
+    guess: Sequence[Planned] = (),
+    variants: Mapping[Objective, Objective] | None = None,
+) -> _Draft:
+    """Chooses in turn. For balance, the asks still to come count as load where `guess` put them."""
+    nodes, plan = burst.nodes, []
+    to_come = {placement.index: _load(nodes, burst.asks[placement.index], placement) for placement in guess}
+    expected = sum(to_come.values(), nodes.excess * 0)
+    for index in behind_leaders(np.lexsort((-hardness, -burst.priorities)).tolist(), burst.leaders):
+        ask, expected = burst.asks[index], expected - to_come.get(index, 0)
+        objective = objective_of(ask.costs)
+        costs = objective.steered(ask.costs, emphasis, (variants[objective] if variants else objective).term)
+        counts = choose(replace(nodes, excess=nodes.excess + expected), ask, burst.table, costs)
+        plan.append(Planned(index, counts, narrowed(bind(nodes, ask.demand, counts))))
+        nodes = nodes.with_pods(ask.demand, plan[-1].per_node)
+    return _Draft(burst, hardness, plan, nodes)
+
+
+def _load(nodes: Nodes, ask: Ask, placement: Planned) -> Floats:
+    return totals(nodes, ask.demand.request[:PODS] * placement.per_node)
+
+
+def _lost_out_of_turn(draft: _Draft, disorder: int) -> int:
+    nodes, lost = draft.burst.nodes, 0
+    turns = np.arange(len(draft.plan)) + np.random.default_rng(disorder).normal(0, disorder, len(draft.plan))
+    for placement in (draft.plan[turn] for turn in np.argsort(turns)):
+        demand = draft.burst.asks[placement.index].demand
+        per_node = bind(nodes, demand, placement.counts)
+        lost += int(placement.counts.sum() - per_node.sum())
+        nodes = nodes.with_pods(demand, per_node)
+    return lost
+
+
+def _fingerprint(ask: Ask) -> bytes:
+    digest = sha256(f"{ask.count} {ask.whole} {ask.priority}".encode())
+    demand = ask.demand
+    use = () if demand.profile is None else (demand.profile.hourly,)
+    for array in (demand.request, demand.node_limit, demand.resident, ask.cap, *use):
+        digest.update(b"none" if array is None else array.tobytes())
+    return digest.digest()

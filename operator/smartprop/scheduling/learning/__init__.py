@@ -1,0 +1,1 @@
+"""Learns the table that prices scarce nodes."""

@@ -1,0 +1,1 @@
+"""What kube-scheduler, the ReplicaSet controller and Karmada do with a count."""

@@ -1,0 +1,160 @@
+"""Where kube-scheduler, with its default plugins, puts a workload's replicas."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smartprop.api.schema import MAX_REPLICAS
+from smartprop.cluster.arrays import before_in_group, ranks_in, stable_order, starts_of
+from smartprop.cluster.domains.ceilings import Ceiling
+from smartprop.cluster.filters.verdict import Verdict
+from smartprop.cluster.nodes import CPU, MEMORY, PODS, Demand, Floats, Ints, Nodes
+
+_SCORE_RANGE = 256  # Two scores of 0 to 100 fit below it.
+
+
+@dataclass(frozen=True, eq=False)
+class Landings:
+    """One entry per replica, grouped by cluster, in the order that they bind."""
+
+    node: Ints
+    earlier: Ints  # replicas of this list that reached the same node before
+    cluster: Ints
+    turn: Ints  # replicas of this list that reached the same cluster before
+
+
+def slots_in(free: NDArray[np.floating[Any]], request: NDArray[np.floating[Any]]) -> Floats:
+    """How many pods fit. Resources are the first axis of both, and the other axes broadcast."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # fmin skips the NaN of 0 / 0: a resource that is not requested sets no limit.
+        slots: Floats = free[PODS] / np.maximum(request[PODS], 1)
+        for row in range(len(free)):
+            if row != PODS and request[row].any():
+                np.fmin(slots, free[row] / request[row], out=slots)
+    return np.floor(slots, out=slots)
+
+
+def node_slots(nodes: Nodes, demand: Demand) -> Ints:
+    """How many more replicas each node can hold. Rules for whole domains and quotas may allow fewer."""
+    # No workload has more, and arrays of replicas must not grow with a node's claim to hold billions.
+    slots = slots_in(nodes.free, demand.request).clip(max=MAX_REPLICAS)
+    if demand.node_limit is not None:
+        slots = np.clip(demand.node_limit, 0, slots)
+    verdict = _verdict(nodes, demand)
+    return verdict.slots(slots.astype(np.int64)) if verdict else slots.astype(np.int64)
+
+
+def room_in_clusters(nodes: Nodes, demand: Demand, slots: Ints) -> Ints:
+    """How many more replicas are certain to start in each cluster, given `node_slots`."""
+    verdict = _verdict(nodes, demand)
+    room = verdict.room(slots) if verdict else nodes.per_cluster(slots).astype(np.int64)
+    charge = demand.rules and demand.rules.charge
+    return np.minimum(room, charge.room(nodes.ledger)) if charge else room
+
+
+def bind(nodes: Nodes, demand: Demand, counts: Ints) -> Ints:
+    """Replicas on each node when each cluster is given its count. Those that do not fit are dropped."""
+    slots = node_slots(nodes, demand)
+    if demand.rules and (demand.rules.charge or _verdict(nodes, demand)):
+        counts = np.minimum(counts, room_in_clusters(nodes, demand, slots))
+    overflowing = counts >= nodes.per_cluster(slots)
+    chosen = landings(nodes, demand, slots, np.where(overflowing, 0, counts)).node
+    return np.bincount(chosen, minlength=len(slots)) + slots * overflowing[nodes.cluster_of]
+
+
+def landings(nodes: Nodes, demand: Demand, slots: Ints, counts: Ints) -> Landings:
+    """The first `counts` replicas of each cluster. A smaller count gives a prefix of the same list.
+
+    The default topology spread outweighs the other scores, so a cluster fills in rounds of one replica
+    a node, best score first. One sort therefore stands for the scheduler's loop over pods.
+    """
+    resident, ceilings = _pace(nodes, demand, slots)
+    node, earlier = _candidates(
+        nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings
+    )
+    cluster, rounds = nodes.cluster_of[node], resident[node] + earlier
+    lack = _SCORE_RANGE - 1 - _score(nodes, demand, node, earlier)
+    order = stable_order((cluster * (rounds.max(initial=0) + 1) + rounds) * _SCORE_RANGE + lack)
+    for ceiling in ceilings:
+        order = _evenly(order, node[order], cluster[order], ceiling)
+    cluster = cluster[order] if ceilings else cluster
+    held = np.diff(cluster.searchsorted(np.arange(len(counts) + 1)))
+    wanted = np.minimum(held, counts)
+    cluster, turn = np.arange(len(counts)).repeat(wanted), ranks_in(wanted)
+    order = order[starts_of(held)[cluster] + turn]
+    return Landings(node[order], earlier[order], cluster, turn)
+
+
+def request_on(demand: Demand, node: Ints) -> Floats:
+    """The replica's size on these nodes, as [resources, 1 or len(node)]."""
+    return demand.request if demand.request.shape[1] == 1 else demand.request.take(node, axis=1)
+
+
+def _verdict(nodes: Nodes, demand: Demand) -> Verdict | None:
+    return demand.rules.verdict(nodes.ledger) if demand.rules else None
+
+
+def _pace(nodes: Nodes, demand: Demand, slots: Ints) -> tuple[Ints, list[Ceiling]]:
+    """The round in which each node joins, and the ceilings that rounds alone would not keep to."""
+    verdict = _verdict(nodes, demand)
+    resident = np.zeros_like(slots) if demand.resident is None else demand.resident
+    wider = []
+    for ceiling in verdict.ceilings if verdict else ():
+        if ceiling.single_nodes:
+            resident = ceiling.pods[ceiling.domain]
+        else:
+            wider.append(ceiling)
+    # The last to be applied has the last word.
+    return resident, sorted(wider, key=lambda each: (not each.flat.all(), -len(each.cluster)))
+
+
+def _candidates(
+    nodes: Nodes, slots: Ints, resident: Ints, counts: Ints, ceilings: list[Ceiling]
+) -> tuple[Ints, Ints]:
+    """Enough replicas for any one domain to take its cluster's count: their nodes, and their ranks there."""
+    live = np.flatnonzero(slots > 0)
+    held, joins = slots[live], resident[live]
+    depth = _depths(nodes.cluster_of[live], held, joins, counts)
+    for ceiling in ceilings:
+        most = np.minimum(counts[ceiling.cluster], ceiling.room(slots))
+        depth = np.maximum(depth, _depths(ceiling.domain[live], held, joins, most))
+    if len(ceilings) > 1:
+        depth = np.maximum(depth, 1)
+    if depth.max(initial=0) > 1:
+        return live.repeat(depth), ranks_in(depth)
+    node = live[depth > 0]
+    return node, np.zeros_like(node)
+
+
+def _evenly(order: Ints, node: Ints, cluster: Ints, ceiling: Ceiling) -> Ints:
+    """Each replica goes to the emptiest domain that has a candidate left."""
+    domain = ceiling.domain[node]
+    level = (ceiling.pods[domain] + before_in_group(domain, np.ones_like(domain))) * ceiling.counted[domain]
+    allowed = ~ceiling.flat[cluster] | (level < ceiling.skew)
+    key = cluster * (level.max(initial=0) + 1) + level * ceiling.binds[cluster]
+    return order[allowed][stable_order(key[allowed])]
+
+
+def _depths(group: Ints, slots: Ints, resident: Ints, counts: Ints) -> Ints:
+    """Each node's replicas by the end of the round in which its group reaches its count."""
+    rounds = int((resident + slots).max(initial=0)) + 1
+    joins = group * rounds + resident
+    size = len(counts) * rounds
+    change = np.bincount(joins, minlength=size) - np.bincount(joins + slots, minlength=size)
+    bound_by_round = change.reshape(-1, rounds).cumsum(axis=1).cumsum(axis=1)
+    rounds_needed = (bound_by_round < counts[:, None]).sum(axis=1) + 1
+    depth: Ints = np.minimum(np.maximum(rounds_needed[group] - resident, 0), slots)
+    return depth
+
+
+def _score(nodes: Nodes, demand: Demand, node: Ints, earlier: Ints) -> Ints:
+    """Least-allocated plus balanced-allocation, rounded down where kube-scheduler rounds."""
+    capacity = np.maximum(nodes.allocatable[:PODS].take(node, axis=1), 1)
+    used = nodes.requested[:PODS].take(node, axis=1) + request_on(demand, node)[:PODS] * (earlier + 1)
+    used = np.minimum(used, capacity)
+    spare = np.floor((capacity - used) * 100 / capacity)
+    share = used / capacity
+    balanced = np.floor((1 - np.abs(share[CPU] - share[MEMORY]) / 2) * 100)
+    return np.asarray(np.floor((spare[CPU] + spare[MEMORY]) / 2) + balanced, np.int64)

@@ -1,0 +1,1 @@
+"""Which waiting Jobs start, and where."""

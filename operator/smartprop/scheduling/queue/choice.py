@@ -1,0 +1,35 @@
+"""The cluster for a Job that can start."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from smartprop.cluster.nodes import Floats, Nodes
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.queue.jobs import Waiting
+from smartprop.scheduling.scoring.options import Options
+from smartprop.scheduling.scoring.table import Table
+
+# Gives one of the clusters that the mask allows.
+Picker = Callable[[Nodes, Waiting, list[int]], int]
+
+# What a pod that takes twice as long as it could costs, in pods left without a node.
+SLOWNESS_WEIGHT = 1.0
+
+
+def by_prices(table: Table, speeds: Floats) -> Picker:
+    """The agent's costs, and the time lost on a cluster that is slower than the fastest."""
+
+    def slowness(options: Options, table: Table) -> Floats:
+        lost = speeds[options.usable].max() / speeds - 1
+        return np.outer(lost, np.arange(options.allowed.shape[1]))
+
+    def pick(nodes: Nodes, job: Waiting, allowed: list[int]) -> int:
+        count = max(job.ask.count, 1)
+        ask = replace(
+            job.ask, count=count, cap=np.bincount(allowed, minlength=len(speeds)) * count, whole=True
+        )
+        return int(choose(nodes, ask, table, {**ask.costs, slowness: SLOWNESS_WEIGHT}).argmax())
+
+    return pick

@@ -1,0 +1,76 @@
+"""What the queue is told about Jobs, and what it answers.
+
+Times are seconds on any one clock. An expected duration is that on a cluster of speed 1.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from smartprop.cluster.nodes import Demand, Floats, Ints
+from smartprop.scheduling.model.kube_scheduler import request_on
+from smartprop.scheduling.request import Ask
+
+# Stands for the duration of a Job when nothing is known of it.
+ASSUMED_SECONDS = 3600.0
+
+
+@dataclass(frozen=True, eq=False)
+class Waiting:
+    name: str  # unique; breaks ties in the order
+    ask: Ask  # the count is its parallel pods
+    submitted: float
+    expected: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Running:
+    """A dispatched Job that has not finished. The fleet's `requested` includes its pods."""
+
+    demand: Demand
+    pods: Ints  # the index of each pod's node
+    started: float
+    expected: float | None = None
+
+    @cached_property
+    def rows(self) -> Floats:
+        """For each pod: its node, the start, the expected duration, then its request."""
+        rows = np.empty((len(self.pods), 3 + len(self.demand.request)))
+        rows[:, 0], rows[:, 1], rows[:, 2] = self.pods, self.started, seconds_or_assumed(self.expected)
+        rows[:, 3:] = request_on(self.demand, self.pods).T
+        return rows
+
+
+class Wait(StrEnum):
+    NO_ROOM = "NoRoom"  # no cluster holds all its pods now
+    RESERVED = "RoomReserved"  # it fits now, but only in room that is kept for a Job ahead
+    NEVER_FITS = "NeverFits"  # not even once every Job has ended, so it holds nobody up
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    job: Waiting
+    cluster: int
+    per_node: Ints  # where kube-scheduler is expected to put the pods
+
+
+@dataclass(frozen=True, eq=False)
+class Hold:
+    job: Waiting
+    reason: Wait
+    reserves: int | None = None  # the cluster in which room is kept for this Job
+    behind: Waiting | None = None  # the Job whose reservation holds this one back
+
+
+Verdict = Start | Hold
+
+
+def nodes_of(per_node: Ints) -> Ints:
+    """Turns pods on each node into the node of each pod."""
+    return np.repeat(np.arange(len(per_node)), per_node)
+
+
+def seconds_or_assumed(expected: float | None) -> float:
+    return ASSUMED_SECONDS if expected is None else max(expected, 1)

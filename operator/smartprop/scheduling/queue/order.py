@@ -1,0 +1,41 @@
+"""The order of the queue."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from smartprop.cluster.nodes import Demand, Nodes
+from smartprop.scheduling.queue.jobs import Waiting, seconds_or_assumed
+
+
+@dataclass(frozen=True)
+class Discipline:
+    # A Job the size of one node is ranked as if submitted this many of its expected durations later.
+    deferral: float = 10.0
+    # After waiting this long, a Job goes ahead of all that have not, whatever their priority,
+    # and its reservation stops relying on estimates.
+    patience: float = 7 * 86400.0
+
+
+def in_order(nodes: Nodes, waiting: Sequence[Waiting], now: float, discipline: Discipline) -> list[Waiting]:
+    """By priority, and within one the short and small first, allowing for age.
+
+    A Job's size is in mean nodes, in the resource where that is largest. Its rank does not change as it
+    waits, so only a bounded stretch of later Jobs can pass it.
+    """
+    mean_node = np.maximum(nodes.allocatable.sum(axis=1), 1) / max(len(nodes.cluster_of), 1)
+
+    @cache
+    def size(demand: Demand) -> float:
+        return float((demand.request.max(axis=1, initial=0) / mean_node).max())
+
+    def rank(job: Waiting) -> tuple[float, float, str]:
+        if now >= job.submitted + discipline.patience:
+            return -math.inf, job.submitted, job.name
+        work = seconds_or_assumed(job.expected) * math.sqrt(size(job.ask.demand) * job.ask.count)
+        return -job.ask.priority, job.submitted + discipline.deferral * work, job.name
+
+    return sorted(waiting, key=rank)

@@ -1,0 +1,23 @@
+"""One request to the agent."""
+
+from dataclasses import dataclass, field
+
+from smartprop.cluster.nodes import Bools, Demand, Ints
+from smartprop.scheduling.scoring.costs import COSTS, Costs
+from smartprop.scheduling.spread import Spread
+
+
+@dataclass(frozen=True, eq=False)
+class Ask:
+    """Place `count` more replicas."""
+
+    demand: Demand
+    count: int
+    cap: Ints | None = None  # [clusters]: the most that the policy's rules allow in each
+    whole: bool = False  # all in one cluster: the one that holds the most, if none holds all
+    priority: int = 0
+    headroom: float = 0  # the share of each cluster's CPU and RAM to leave free
+    spread: Spread | None = None  # not for a whole workload
+    # Alternatives in order, each [tiers, clusters]. A tier is used once those before it are full.
+    groups: tuple[Bools, ...] = ()
+    costs: Costs = field(default_factory=lambda: COSTS)

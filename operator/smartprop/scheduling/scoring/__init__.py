@@ -1,0 +1,1 @@
+"""What a split costs. `costs.py` lists the terms."""

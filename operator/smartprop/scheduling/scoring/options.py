@@ -1,0 +1,62 @@
+"""Every count that the mask allows in each cluster, simulated once for all cost terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from smartprop.cluster.load import totals
+from smartprop.cluster.nodes import Bools, Demand, Floats, Ints, Nodes
+from smartprop.scheduling.model.kube_scheduler import Landings, landings, request_on
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    nodes: Nodes
+    demand: Demand
+    slots: Ints  # [nodes]
+    limit: Ints  # [clusters]: the mask
+    count: int  # to place in all
+
+    @cached_property
+    def landings(self) -> Landings:
+        return landings(self.nodes, self.demand, self.slots, self.limit)
+
+    @cached_property
+    def request(self) -> Floats:
+        """[resources, 1 or landings]"""
+        return request_on(self.demand, self.landings.node)
+
+    @cached_property
+    def free_before(self) -> Floats:
+        """[resources, landings]: what each replica finds on its node."""
+        return self.nodes.free.take(self.landings.node, axis=1) - self.request * self.landings.earlier
+
+    @cached_property
+    def free_after(self) -> Floats:
+        return self.free_before - self.request
+
+    @cached_property
+    def usable(self) -> Bools:
+        return self.limit > 0
+
+    @cached_property
+    def capacity(self) -> Floats:
+        """[CPU and memory, clusters]"""
+        return np.maximum(totals(self.nodes, self.nodes.allocatable), 1)
+
+    @cached_property
+    def usable_capacity(self) -> Floats:
+        """[CPU and memory]"""
+        return np.asarray(self.capacity @ self.usable)
+
+    @cached_property
+    def allowed(self) -> Bools:
+        """[clusters, 0 to the largest limit]: the shape of every cost curve."""
+        return np.arange(self.limit.max() + 1) <= self.limit[:, None]
+
+    def curves(self, per_landing: Floats) -> Floats:
+        """Running totals: entry [c, x] sums the first x replicas of cluster c."""
+        steps = np.zeros(self.allowed.shape)
+        steps[self.landings.cluster, self.landings.turn + 1] = per_landing
+        return steps.cumsum(axis=1)

@@ -1,0 +1,1 @@
+"""Searches for moves of running replicas."""

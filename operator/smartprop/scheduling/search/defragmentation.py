@@ -1,0 +1,199 @@
+"""Makes room: the fewest pods to move out of one cluster so that a waiting workload's replicas fit there.
+
+Only pods that the ReplicaSet is certain to delete count as gone. Choosing evictions is a set cover, so each
+of the nearest nodes gets a greedy cover of its own, and the best of those is extended while replicas wait.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from smartprop.cluster.nodes import Floats, Ints, Nodes
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.mask import limits
+from smartprop.scheduling.model.kube_scheduler import node_slots, request_on
+from smartprop.scheduling.model.replicaset import to_level
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.search.tenants import Relocation, Tenant, evict, pods_moved
+
+# The budget of work: clusters searched, covers added in each, nodes tried for one cover, and retries when
+# evicted pods find no room.
+_CLUSTERS, _STAGES, _NODES, _RETRIES = 12, 40, 12, 6
+# A cover takes longer in a larger fleet, so there one search makes less room and the next goes on.
+_NODE_STAGES = 100_000
+
+# The most pods that each of these workloads keeps on any node of the cluster.
+Levels = dict[Tenant, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Clearing:
+    relocations: list[Relocation]  # in the order to make them
+    cluster: int
+    replicas: int  # of the waiting workload, that fit there afterwards
+
+    @property
+    def price(self) -> tuple[float, int]:
+        return pods_moved(self.relocations) / self.replicas, -self.replicas
+
+
+def make_room(nodes: Nodes, tenants: Sequence[Tenant], need: Ask, table: Table) -> Iterator[Clearing | None]:
+    """The clearing that moves the fewest pods for each replica, so far. It may not hold all that wait."""
+    best: Clearing | None = None
+    elsewhere = {tenant: limits(nodes, tenant.ask) for tenant in tenants}
+    reachable = _reachable(nodes, tenants, need)
+    nearest = reachable[np.argsort(lacking(nodes, need)[reachable], kind="stable")]
+    for cluster in list(dict.fromkeys(nodes.cluster_of[nearest].tolist()))[:_CLUSTERS]:
+        movable = {tenant: int(room.sum() - room[cluster]) for tenant, room in elsewhere.items()}
+        site = _Site(nodes, need, cluster, nearest[nodes.cluster_of[nearest] == cluster], movable)
+        for found in site.clear(table):
+            best = found if found and (best is None or found.price < best.price) else best
+            yield best
+
+
+def fitting(nodes: Nodes, need: Ask, cluster: int, table: Table) -> int:
+    """Replicas that the workload's rules and the room let into this cluster."""
+    cap = limits(nodes, need) * (np.arange(len(nodes.clusters)) == cluster)
+    return int(choose(nodes, replace(need, cap=cap), table).sum())
+
+
+def lacking(nodes: Nodes, need: Ask) -> Floats:
+    """[nodes]: what each lacks for one replica, in replicas, summed over resources."""
+    request = need.demand.request
+    return np.asarray((np.maximum(request - nodes.free, 0) / np.maximum(request, 1)).sum(axis=0))
+
+
+def _reachable(nodes: Nodes, tenants: Sequence[Tenant], need: Ask) -> Ints:
+    """The nodes that would hold more replicas if every tenant left."""
+    emptied = nodes
+    for tenant in tenants:
+        emptied = emptied.with_pods(tenant.ask.demand, -tenant.pods)
+    gains = node_slots(emptied, need.demand) > node_slots(nodes, need.demand)
+    return np.flatnonzero(gains & (limits(emptied, need) > 0)[nodes.cluster_of])
+
+
+@dataclass(frozen=True, eq=False)
+class _Site:
+    nodes: Nodes
+    need: Ask
+    cluster: int
+    candidates: Ints
+    # The most pods of each workload that other clusters could take.
+    movable: dict[Tenant, int]
+
+    def clear(self, table: Table) -> Iterator[Clearing | None]:
+        for _ in range(_RETRIES):
+            levels = yield from self._cheapest()
+            if evicted := self._evicted(levels, table):
+                after, relocations = evicted
+                replicas = fitting(after, self.need, self.cluster, table)
+                if replicas > fitting(self.nodes, self.need, self.cluster, table):
+                    yield Clearing(relocations, self.cluster, replicas)
+                return
+
+    def _evicted(self, levels: Levels, table: Table) -> tuple[Nodes, list[Relocation]] | None:
+        """None if a workload cannot go, in which case the next try asks less of it."""
+        after, relocations = self.nodes, []
+        for tenant in sorted(levels, key=lambda tenant: self.movable[tenant]):
+            leaving = self._costs[tenant][levels[tenant]]
+            most = tenant.split - leaving * (np.arange(len(tenant.split)) == self.cluster)
+            if not (relocation := evict(after, tenant, table, most, tenant.ask.costs)):
+                self.movable[tenant] = leaving - 1
+                return None
+            relocations.append(relocation)
+            after = relocation.applied(after, surely=True)
+        return after, relocations
+
+    def _cheapest(self) -> Generator[None, None, Levels]:
+        """Adds a node's cover at a time, and keeps the stage with the fewest pods for each replica."""
+        levels: Levels = {}
+        stages: list[Levels] = []
+        most = np.clip(_NODE_STAGES // len(self.nodes.cluster_of), 2, _STAGES)
+        while len(stages) < most and self._gained(levels) < self.need.count:
+            if not (levels := self._widened(levels) or {}):
+                break
+            stages.append(self._pruned(levels))
+            yield
+        return min(reversed(stages), key=self._price, default={})
+
+    def _widened(self, levels: Levels) -> Levels | None:
+        freed, gained = self._freed(levels), self._gained(levels)
+        request = request_on(self.need.demand, self.candidates)
+        wanted = request * (node_slots(freed, self.need.demand)[self.candidates] + 1)
+        lack = np.maximum(wanted - freed.free[:, self.candidates], 0)
+        nearest = np.argsort((lack / np.maximum(request, 1)).sum(axis=0), kind="stable")[:_NODES]
+        covers = (self._cover(levels, int(self.candidates[index]), lack[:, index]) for index in nearest)
+        return min((each for each in covers if self._gained(each) > gained), key=self._price, default=None)
+
+    def _cover(self, levels: Levels, node: int, lack: Floats) -> Levels:
+        """Lowers levels until the node has what it lacks, by the most of it for each pod moved."""
+        levels, scale = dict(levels), np.maximum(lack, 1)
+        while lack.any():
+            offers = [
+                (float((np.minimum(freed, lack) / scale).sum()) / pods, tenant, level, freed)
+                for tenant, level, freed, pods in self._offers(levels, node)
+            ]
+            worth, tenant, level, freed = max(offers, key=lambda offer: offer[0], default=(0, None, 0, lack))
+            if not (worth and tenant):
+                break
+            levels[tenant], lack = level, np.maximum(lack - freed, 0)
+        return levels
+
+    def _offers(self, levels: Levels, node: int) -> Iterator[tuple[Tenant, int, Floats, int]]:
+        """Each lower level of each workload on the node, what it frees there, and the pods it adds."""
+        for tenant, costs in self._costs.items():
+            level = levels.get(tenant, len(costs) - 1)
+            if there := min(int(tenant.pods[node]), level):
+                request = self._requests[tenant][:, 0]
+                for lower in range(there if tenant.ranked and not tenant.ask.whole else 1):
+                    if costs[lower] <= self.movable[tenant]:
+                        yield tenant, lower, request * (there - lower), costs[lower] - costs[level]
+
+    def _pruned(self, levels: Levels) -> Levels:
+        """Spares the workloads that later choices made needless."""
+        gained = self._gained(levels)
+        for tenant in sorted(levels, key=lambda tenant: -self._costs[tenant][levels[tenant]]):
+            rest = {other: level for other, level in levels.items() if other is not tenant}
+            levels = rest if self._gained(rest) == gained else levels
+        return levels
+
+    def _price(self, levels: Levels) -> float:
+        return self._pods(levels) / self._gained(levels)
+
+    def _pods(self, levels: Levels) -> int:
+        return sum(self._costs[tenant][level] for tenant, level in levels.items())
+
+    def _gained(self, levels: Levels) -> int:
+        room = int(limits(self._freed(levels), self.need)[self.cluster])
+        return min(room - self._room, self.need.count)
+
+    def _freed(self, levels: Levels) -> Nodes:
+        requested, here = self.nodes.requested.copy(), self._here
+        for tenant, level in levels.items():
+            requested[:, here] -= self._requests[tenant] * np.maximum(tenant.pods[here] - level, 0)
+        return replace(self.nodes, requested=requested)
+
+    @cached_property
+    def _here(self) -> slice:
+        return slice(*np.searchsorted(self.nodes.cluster_of, [self.cluster, self.cluster + 1]))
+
+    @cached_property
+    def _requests(self) -> dict[Tenant, Floats]:
+        """[resources, 1]: a pod has one size within a cluster."""
+        return {tenant: request_on(tenant.ask.demand, self.candidates[:1]) for tenant in self._costs}
+
+    @cached_property
+    def _room(self) -> int:
+        return int(limits(self.nodes, self.need)[self.cluster])
+
+    @cached_property
+    def _costs(self) -> dict[Tenant, list[int]]:
+        """The pods to move for each level, up to the level that moves none."""
+        held = {tenant: tenant.pods[self._here] for tenant in self.movable if tenant.split[self.cluster]}
+        return {
+            tenant: [to_level(pods, level) for level in range(pods.max() + 1)]
+            for tenant, pods in held.items()
+        }

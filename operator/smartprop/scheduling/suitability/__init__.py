@@ -1,0 +1,1 @@
+"""Guesses where pods start when a source hides node labels."""

@@ -1,0 +1,1 @@
+"""Scenarios, replays, baselines and ablations. The operator imports none of it."""

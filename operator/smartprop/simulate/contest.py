@@ -1,0 +1,94 @@
+"""Every strategy by name, made ready for one scenario."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from smartprop.cluster.nodes import CPU, Demand, Ints, Nodes
+from smartprop.scheduling.burst import plan_burst
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.learning.classes import pod_classes
+from smartprop.scheduling.learning.training import tables_by_round
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.costs import COSTS, Costs, balance, fragmentation
+from smartprop.scheduling.scoring.table import Table
+from smartprop.simulate import baselines, karmada
+from smartprop.simulate.karmada import Strategy
+from smartprop.simulate.rebalancer import Keeper
+from smartprop.simulate.replay import AfterAdd, Scenario, Workload
+
+_NO_PENALTY: Costs = {term: weight for term, weight in COSTS.items() if term is not fragmentation}
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    scenario: Scenario
+    seed: int
+
+    def strategy(self, name: str) -> Strategy:
+        return karmada.STRATEGIES.get(name) or _OURS[name](self)
+
+    def after_add(self, name: str) -> AfterAdd | None:
+        """What moves running pods under this strategy."""
+        return Keeper(self.tables[-1]) if name == "agent-rebalance" else None
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        """The agent's table before training and after each round."""
+        return self.trained(COSTS)
+
+    def trained(self, costs: Costs) -> list[Table]:
+        mix = [_ask(workload) for workload in self.scenario.history]
+        return list(tables_by_round(self.scenario.nodes, mix, self.seed, costs))
+
+    def planned_burst(self) -> tuple[list[Workload], Strategy]:
+        """The burst in the agent's order, and a strategy that answers from its joint plan."""
+        burst = self.scenario.burst
+        plan = plan_burst(self.scenario.nodes, [_ask(workload) for workload in burst], self.tables[-1])
+        counts = {burst[placement.index].name: placement.counts for placement in plan}
+        return [burst[placement.index] for placement in plan], lambda nodes, demand, replicas, uid: counts[
+            uid
+        ]
+
+
+def choosing(table: Table, costs: Costs = COSTS) -> Strategy:
+    return lambda nodes, demand, replicas, uid: choose(nodes, Ask(demand, replicas), table, costs)
+
+
+def _ask(workload: Workload) -> Ask:
+    return Ask(workload.demand, workload.replicas)
+
+
+def _fgd(contest: Contest) -> Strategy:
+    nodes, history = contest.scenario.nodes, contest.scenario.history
+    if not history:
+        return _OURS["masked-balance"](contest)
+    requests, shares = pod_classes(np.hstack([workload.demand.request for workload in history]))
+    cpu = max(float(nodes.allocatable[CPU].sum()), 1)
+    classes = replace(Table.empty(), resources=nodes.resources, requests=requests, cpu=cpu)
+    costs = {balance: 1, baselines.usable_resources_lost(shares): baselines.FGD_WEIGHT}
+    return choosing(classes, costs)
+
+
+def _no_mask(contest: Contest) -> Strategy:
+    table = contest.tables[-1].for_resources(contest.scenario.nodes.resources)
+
+    def strategy(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
+        return baselines.unmasked(nodes, demand, replicas, table)
+
+    return strategy
+
+
+_OURS: dict[str, Callable[[Contest], Strategy]] = {
+    "masked-proportional": lambda contest: baselines.proportional,
+    "masked-balance": lambda contest: choosing(Table.empty(), {balance: 1}),
+    "masked-fgd": _fgd,
+    "agent-no-mask": _no_mask,
+    "agent-no-penalty": lambda contest: choosing(contest.trained(_NO_PENALTY)[-1], _NO_PENALTY),
+    "agent-no-learning": lambda contest: choosing(Table.empty()),
+    "agent": lambda contest: choosing(contest.tables[-1]),
+    "agent-rebalance": lambda contest: Keeper(contest.tables[-1]).place,
+}
+NAMES = (*karmada.STRATEGIES, *_OURS)

@@ -1,0 +1,1 @@
+"""The same for scenarios of Jobs."""

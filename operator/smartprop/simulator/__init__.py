@@ -1,1 +1,0 @@
-"""Models of kube-scheduler and of Karmada."""

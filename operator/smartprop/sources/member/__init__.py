@@ -1,0 +1,1 @@
+"""A member's state from its own API."""

@@ -1,0 +1,181 @@
+"""A member's pod as a slim record. Pods that are alike share their parts, which are parsed once."""
+
+import sys
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.json import encode
+from msgspec.structs import replace
+
+from smartprop.api.quantity import Amounts, countable, parse_quantity
+from smartprop.api.schema import Json
+from smartprop.workloads.pod.quotas import Bill
+from smartprop.workloads.pod.spec import PodSpec
+from smartprop.workloads.pod.traits import PER_POD_LABELS, Traits
+from smartprop.workloads.workload import Ref
+
+_SHARED = 16384
+
+
+class _Part(Struct, rename="camel", omit_defaults=True, gc=False):
+    """The decoder skips every field that is not named, which is most of a pod."""
+
+
+class _Owner(_Part):
+    kind: str
+    name: str
+
+
+class _Metadata(_Part):
+    name: str = ""
+    namespace: str = ""
+    labels: dict[str, str] = {}
+    owner_references: list[_Owner] = []
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: Any = None
+
+
+class _Container(_Part):
+    name: str = ""
+    resources: Json = {}
+    restart_policy: str = ""
+    ports: Any = None
+
+
+class _Affinity(_Part):
+    pod_affinity: Any = None
+    pod_anti_affinity: Any = None
+
+
+class _Spec(_Part):
+    node_name: str = ""
+    containers: list[_Container] = []
+    init_containers: list[_Container] = []
+    affinity: _Affinity | None = None
+    overhead: Any = None
+    resources: Any = None
+    host_network: Any = None
+    priority_class_name: str = ""
+    active_deadline_seconds: Any = None
+
+
+class _ContainerStatus(_Part):
+    name: str = ""
+    resources: Json = {}
+    allocated_resources: Json = {}
+
+
+class Condition(_Part):
+    type: str = ""
+    status: Any = ""
+    reason: str = ""
+
+
+class _Status(_Part):
+    phase: str = ""
+    conditions: list[Condition] = []
+    container_statuses: list[_ContainerStatus] = []
+    init_container_statuses: list[_ContainerStatus] = []
+
+
+class Pod(_Part):
+    metadata: _Metadata
+    spec: _Spec
+    status: _Status = field(default_factory=_Status)
+
+
+class Likeness(NamedTuple):
+    """All that the pods of one revision usually have in common."""
+
+    size: Amounts
+    bill: Bill
+    traits: Traits
+    owner: Ref | None
+    revision: str
+
+
+class PodRecord(Struct, frozen=True, gc=False):
+    likeness: Likeness
+    node: str
+    created: float
+    unschedulable: bool
+
+
+def pod_record(pod: Pod) -> PodRecord | None:
+    """None for a finished pod, which holds nothing."""
+    metadata, status, node = pod.metadata, pod.status, sys.intern(pod.spec.node_name)
+    if status.phase in ("Succeeded", "Failed"):
+        return None
+    likeness = _likeness(
+        encode(_shared_spec(pod.spec, status)),
+        metadata.namespace,
+        tuple([label for label in metadata.labels.items() if label[0] not in PER_POD_LABELS]),
+        _owner(metadata.owner_references, metadata.labels.get("pod-template-hash", "")),
+        metadata.deletion_timestamp is not None,
+    )
+    created = metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0
+    return PodRecord(likeness, node, created, not node and denies(status.conditions, "PodScheduled"))
+
+
+def denies(conditions: list[Condition], kind: str) -> bool:
+    return any(entry.type == kind and str(entry.status) != "True" for entry in conditions)
+
+
+def _owner(owners: list[_Owner], revision: str) -> tuple[str, str, str] | None:
+    for owner in owners:
+        if owner.kind in ("StatefulSet", "Job"):
+            return owner.kind, owner.name, ""
+        if owner.kind == "ReplicaSet" and revision:
+            return "Deployment", owner.name.removesuffix(f"-{revision}"), revision
+    return None
+
+
+@lru_cache(maxsize=_SHARED)
+def _likeness(
+    spec: bytes,
+    namespace: str,
+    labels: tuple[tuple[str, str], ...],
+    owner: tuple[str, str, str] | None,
+    terminating: bool,
+) -> Likeness:
+    pod = _spec(spec)
+    shared = {sys.intern(key): sys.intern(value) for key, value in labels}
+    traits = pod.traits(sys.intern(namespace), shared)._replace(terminating=terminating)
+    ref, revision = (Ref(namespace, *owner[:2]), owner[2]) if owner else (None, "")
+    return Likeness(countable(pod.size), pod.bill, traits, ref, revision)
+
+
+@lru_cache(maxsize=_SHARED // 8)
+def _spec(text: bytes) -> PodSpec:
+    return PodSpec.model_validate_json(text, by_name=False)
+
+
+def _shared_spec(spec: _Spec, status: _Status) -> _Spec:
+    return replace(
+        spec,
+        node_name="",
+        containers=[_as_running(item, status.container_statuses, status) for item in spec.containers],
+        init_containers=[
+            _as_running(item, status.init_container_statuses, status) for item in spec.init_containers
+        ],
+    )
+
+
+def _as_running(container: _Container, actuals: list[_ContainerStatus], status: _Status) -> _Container:
+    resources, asked = container.resources, container.resources.get("requests", {})
+    for actual in actuals:
+        held = [actual.resources.get("requests"), actual.allocated_resources]
+        if actual.name == container.name and [amounts for amounts in held if amounts and amounts != asked]:
+            resources = resources | {"requests": _resized(asked, held, status)}
+    return replace(container, name="", resources=resources)
+
+
+def _resized(asked: Json, held: list[Json | None], status: _Status) -> Json:
+    """During a resize in place the larger size counts, unless the kubelet has refused the new one."""
+    refused = any(
+        (entry.type, entry.reason) == ("PodResizePending", "Infeasible") for entry in status.conditions
+    )
+    amounts = [item for part in (held if refused else [asked, *held]) if part for item in part.items()]
+    return dict(sorted(amounts, key=lambda item: parse_quantity(str(item[1]))))

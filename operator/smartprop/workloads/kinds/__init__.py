@@ -1,0 +1,1 @@
+"""The adapters. `registry.py` in the package above lists them."""

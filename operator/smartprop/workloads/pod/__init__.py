@@ -1,0 +1,1 @@
+"""A pod template, as kube-scheduler and admission read it."""

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from smartprop.cluster.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.cluster.prices import ANNOTATION
+from smartprop.cluster.usage.hourly import Profile, Usage
+from smartprop.planner.observe.assumed import Arrival
+from smartprop.planner.place.release import safe_to_release, turns_to_release
+from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.scheduling.request import Ask
+from tests.planner.disruption.test_defragmentation import only
+from tests.scheduling.builders import fleet, pod
+from tests.world import JobWorld
+
+
+class NoResidents:
+    beyond_requests = np.zeros((2, 4, 24), np.float32)
+
+
+@pytest.mark.parametrize(("disk", "all_at_once"), [(10, True), (60, False)])
+def test_a_burst_goes_in_turns_only_if_another_order_would_crowd_a_node(disk, all_at_once):
+    allocatable = np.array([[8000.0] * 2, [2.0**35] * 2, [110] * 2])
+    usage = Usage.of(np.full((2, 1), 100.0), NoResidents(), 2)
+    start = nodes = Nodes(
+        ("a",), BASE_RESOURCES, np.zeros(2, int), allocatable, 0 * allocatable, np.zeros((2, 1)), usage=usage
+    )
+    planned = []
+    for uses in ([0, 0, disk, 0], [0, 0, disk, 0], [0, 0, 0, disk], [0, 0, 0, disk]):
+        demand = Demand(
+            np.array([[1000.0], [2**30], [1]]), profile=Profile(np.outer(uses, np.ones(24, np.float32)))
+        )
+        planned.append(Arrival(demand, np.array([1]), bind(nodes, demand, np.array([1]))))
+        nodes = nodes.with_pods(demand, planned[-1].per_node)
+    assert (safe_to_release([], planned, start) == 4) == all_at_once
+
+
+@pytest.mark.parametrize(("spare_nodes", "going"), [(0, [0]), (3, [1, 2])])
+def test_a_workload_that_could_be_crowded_out_goes_first_unless_it_has_ample_room_elsewhere(
+    spare_nodes, going
+):
+    start = nodes = fleet({"a": [(4000, 4000), (2000, 2000)], "b": [(4000, 4000)] * spare_nodes})
+    planned, asks = [], [Ask(pod(size, size), 1) for size in (4000, 1000, 1000)]
+    for ask in asks:
+        planned.append(Arrival(ask.demand, np.array([1, 0]), bind(nodes, ask.demand, np.array([1, 0]))))
+        nodes = nodes.with_pods(ask.demand, planned[-1].per_node)
+    assert sorted(turns_to_release([], planned, asks, start)) == going
+
+
+def priced_fleet():
+    world = JobWorld(e=[], a=[4, 2], b=[4, 4], c=[4, 4], d=[4, 4])
+    world.annotations = {name: {ANNOTATION: f"cpu={1 + rank},memory=0"} for rank, name in enumerate("eabcd")}
+    return world
+
+
+@pytest.mark.parametrize(
+    ("held", "other"),
+    [
+        ({"replicas": 10}, {"cpu": 4, "objective": "Cost", "priority": 10}),
+        ({"replicas": 3, "cpu": 4}, {"placement": only("a")}),
+    ],
+)
+def test_nobody_waits_for_a_workload_that_headroom_holds_back(held, other):
+    world = priced_fleet()
+    world.deploy("held", placement=only("a") | {"headroomPercent": 10}, **held)
+    world.run(5).deploy("other", 1, **other)
+    world.submit("job")
+    world.run(30)
+    assert (sum(world.ready("other").values()), len(world.jobs["job"].runs)) == (1, 1)
+
+
+def test_a_newcomer_waits_for_a_failover_that_it_could_crowd_out():
+    world = priced_fleet()
+    world.add_node("e", 4)
+    world.deploy("big", 1, cpu=4, objective="Cost", priority=10, failoverAfterSeconds=5)
+    world.run(5).set_up("e", False)
+    world.run(4).deploy("small", 1, placement=only("a"))
+    assert (world.run(1).weights("big"), world.condition("small").reason) == ({"a": 1}, "WaitingForTurn")

@@ -1,0 +1,117 @@
+"""The fleet-wide searches, on arrays."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.mask import room
+from smartprop.scheduling.model.replicaset import surely_deleted
+from smartprop.scheduling.request import Ask
+from smartprop.scheduling.scoring.costs import COSTS
+from smartprop.scheduling.scoring.objectives import Consolidate, Cost
+from smartprop.scheduling.scoring.table import BUCKETS, Table
+from smartprop.scheduling.search.defragmentation import make_room
+from smartprop.scheduling.search.improvement import improve, last
+from smartprop.scheduling.search.tenants import Tenant, pods_moved
+from smartprop.simulate.replay import Running, Workload
+from tests.scheduling.builders import fleet, pod
+
+EMPTY = Table.empty()
+
+
+def cores(**clusters):
+    return fleet({name: [(size * 1000, size * 1024) for size in sizes] for name, sizes in clusters.items()})
+
+
+def of(cpu):
+    return pod(cpu * 1000, cpu * 1024)
+
+
+def settled(nodes, workloads, costs=COSTS):
+    """Each workload is its pods' cores and its split."""
+    running = Running(nodes)
+    for number, (cpu, split) in enumerate(workloads):
+        running.add(Workload(str(number), of(cpu), sum(split)), np.array(split))
+    return running, [
+        Tenant(name, Ask(running.demand(name), int(pods.sum()), costs=costs), pods, running.split(name), 2)
+        for name, pods in running.pods.items()
+        if pods.any()
+    ]
+
+
+def searched(running, tenants, **options):
+    return last(improve(running.nodes, tenants, EMPTY, np.random.default_rng(0), **options))
+
+
+def fewest_by_trying_all(nodes, tenants):
+    for counts in sorted(product(*(range(tenant.split[0] + 1) for tenant in tenants)), key=sum):
+        after = nodes
+        for tenant, count in zip(tenants, counts, strict=True):
+            after = after.with_pods(
+                tenant.ask.demand, -surely_deleted(nodes, tenant.pods, np.array([count, 0]))
+            )
+        if room(after, of(7))[0]:
+            return sum(counts)
+    return None
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_making_room_moves_as_few_pods_as_trying_every_set_does(seed):
+    rng = np.random.default_rng(seed)
+    workloads = [(int(rng.integers(1, 4)), [int(rng.integers(2, 5)), 0]) for _ in range(3)]
+    running, tenants = settled(cores(a=[10, 10, 4], b=[3] * 12), [(2, [3, 0]), *workloads])
+    found = last(make_room(running.nodes, tenants, Ask(of(7), 1), EMPTY))
+    assert pods_moved(found.relocations) == fewest_by_trying_all(running.nodes, tenants)
+    for relocation in found.relocations:
+        running.move(relocation.tenant.key, relocation.target)
+    assert room(running.nodes, of(7))[0]
+
+
+def test_no_room_is_promised_when_the_evicted_pods_do_not_all_fit_elsewhere():
+    running, tenants = settled(cores(a=[8], b=[4]), [(4, [1, 0]), (4, [1, 0])])
+    assert last(make_room(running.nodes, tenants, Ask(of(8), 1), EMPTY)) is None
+
+
+def test_a_seed_repeats_a_search_and_its_budget_bounds_it():
+    running, tenants = settled(cores(a=[16] * 3, b=[16] * 3, c=[16] * 3), [(1, [4, 0, 0])] * 9)
+    plans = [[each.target.tolist() for each in searched(running, tenants).relocations] for _ in range(2)]
+    assert plans[0] == plans[1]
+    assert len(list(improve(running.nodes, tenants, EMPTY, np.random.default_rng(0), decisions=6))) < 12
+
+
+def test_a_workload_that_asks_for_a_larger_gain_stays_and_the_others_move():
+    running, tenants = settled(cores(a=[16], b=[16]), [(2, [4, 0]), (1, [4, 0])])
+    found = searched(running, [replace(tenants[0], min_gain=90), tenants[1]])
+    assert [(each.tenant.key, each.target.tolist()) for each in found.relocations] == [("1", [0, 4])]
+
+
+def test_a_workload_gives_up_cheap_room_to_one_that_saves_more_there():
+    nodes = fleet({"cheap": [(4000, 65536)], "dear": [(8000, 65536)]})
+    cost = Cost(np.array([[1e-3, 1.1e-3], [0, 2**-30], [0, 0], [0, 0]]))
+    running = Running(nodes)
+    running.add(Workload("lean", pod(1000, 1), 4), np.array([4, 0]))
+    running.add(Workload("hungry", pod(1000, 8192), 4), np.array([0, 4]))
+    tenants = [
+        Tenant(name, Ask(running.demand(name), 4, costs=cost.costs), pods, running.split(name))
+        for name, pods in running.pods.items()
+    ]
+    plans = (last(improve(running.nodes, tenants, EMPTY, np.random.default_rng(seed))) for seed in range(8))
+    found = next(filter(None, plans))
+    assert [each.target.tolist() for each in found.relocations] == [[0, 4], [4, 0]]
+
+
+@pytest.mark.parametrize("objective", [Consolidate(np.zeros(2)), Cost(np.ones((4, 2)))])
+def test_scarcity_decides_where_the_objective_is_indifferent(objective):
+    nodes = fleet({"a": [(8000, 8192, 1)], "b": [(8000, 8192)]})
+    values = np.maximum(4 - BUCKETS, 0)[None]
+    table = Table(nodes.resources, pod(8000, 1024, 1).request, values, np.zeros(1), 8000, 1)
+    ask = Ask(of(1), 1, costs=objective.costs)
+    assert choose(nodes, ask, table).tolist() == [0, 1]
+
+
+def test_a_node_with_only_a_daemon_is_not_in_use():
+    nodes = cores(a=[8], b=[8]).with_pods(of(1), np.array([2, 1]))
+    assert choose(nodes, Ask(of(1), 2, costs=Consolidate(np.array([2.0, 0])).costs), EMPTY).tolist() == [0, 2]
