@@ -19,13 +19,13 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from benchmarks import scenarios_generate as generate
 from smartprop.cluster.nodes import PODS
 from smartprop.scheduling.burst import plan_burst
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.objectives import Consolidate
 from smartprop.scheduling.search.improvement import DECISIONS
 from smartprop.simulate.contest import Contest, choosing
 from smartprop.simulate.karmada import aggregated
 from smartprop.simulate.rebalancer import Keeper
-from smartprop.simulate.replay import SETTLED_ADDS, Running, moved_pct, replay, score
+from smartprop.simulate.replay import SETTLED_ADDS, Deployed, moved_pct, replay, score
 from smartprop.simulate.scenarios import read_scenario
 
 LOAD = 0.5
@@ -87,7 +87,7 @@ def against_aggregated(seeds):
 
 def fewest_nodes(nodes, workloads, group_of):
     """The proven optimum, when pods may go on any node and a group's nodes are in use together."""
-    requests = np.hstack([each.demand.request for each in workloads])[: PODS + 1]
+    requests = np.hstack([each.replica.size for each in workloads])[: PODS + 1]
     size, groups = nodes.allocatable[: PODS + 1], np.eye(group_of.max() + 1)[group_of]
     # The variables are each workload's pods on each node, then whether each group is in use.
     fits = [
@@ -117,13 +117,13 @@ def placements(contest):
         consolidating(contest),
     )
     for label, strategy in ("`karmada-aggregated`", aggregated), ("One by one", choosing(table, costs)):
-        running = Running(nodes)
+        running = Deployed(nodes)
         for each in burst:
-            running.add(each, strategy(running.nodes, each.demand, each.replicas, each.name))
+            running.add(each, strategy(running.nodes, each.replica, each.replicas, each.name))
         yield label, running
-    running = Running(nodes)
+    running = Deployed(nodes)
     for placement in plan_burst(
-        nodes, [Ask(each.demand, each.replicas, costs=costs) for each in burst], table
+        nodes, [PlacementRequest(each.replica, each.replicas, costs=costs) for each in burst], table
     ):
         running.add(burst[placement.index], placement.counts)
     yield "As a burst", running

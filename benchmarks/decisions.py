@@ -19,13 +19,13 @@ from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.preview import default_policies
 from smartprop.planner.experience import experience_of
 from smartprop.planner.observe.cycle import Cycle, Settings
-from smartprop.planner.observe.requirements import demand_of
+from smartprop.planner.observe.requirements import requirements_of
 from smartprop.planner.plan import plan
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.learning.training import train
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
-from smartprop.workloads.workload import Workload
+from smartprop.scheduling.request import PlacementRequest
+from smartprop.workloads.registry import BY_KIND
 from tests.combinations import HOST, REQUIRED
 
 POOLS = 8
@@ -60,7 +60,7 @@ def workload(draw, name, rules):
         spec["nodeSelector"] = {"pool": f"pool{draw.randrange(POOLS)}"}
     if rules == POD_RULES and lot > 2 / 3:
         spec |= kept_apart(raw["spec"]["selector"], by_host=lot > 5 / 6)
-    return Workload.model_validate(raw, by_name=False)
+    return BY_KIND[raw["kind"]].model_validate(raw, by_name=False)
 
 
 def kept_apart(selector, by_host):
@@ -103,15 +103,15 @@ def decision_milliseconds(snapshot, replicas=None, decisions=DECISIONS):
     """
     cycle, first, later = Cycle(snapshot, {}, trained(snapshot), Settings(), {}), [], []
 
-    def decide(presence, nodes, table):
-        ask = Ask(demand_of(presence, cycle.layout), replicas or presence.workload.replicas)
-        return ask.demand, choose(replace(nodes), ask, table)
+    def decide(info, nodes, table):
+        request = PlacementRequest(requirements_of(info, cycle.layout), replicas or info.workload.replicas)
+        return request.replica, choose(replace(nodes), request, table)
 
-    for presence in cycle.presences[:decisions]:
-        first.append(timed(decide, presence, cycle.layout.nodes, replace(cycle.table))[1])
-    for presence in cycle.presences[:decisions]:
-        (demand, split), spent = timed(decide, presence, cycle.nodes, cycle.table)
-        cycle.take(presence.ref, demand, bind(cycle.nodes, demand, split))
+    for info in cycle.infos[:decisions]:
+        first.append(timed(decide, info, cycle.layout.nodes, replace(cycle.table))[1])
+    for info in cycle.infos[:decisions]:
+        (replica, split), spent = timed(decide, info, cycle.nodes, cycle.table)
+        cycle.take(info.ref, replica, bind(cycle.nodes, replica, split))
         later.append(spent)
     return median(first), median(later)
 
@@ -137,7 +137,7 @@ def burst(workloads, nodes, rules):
     """One cycle of the operator's planner, from the snapshot to the policies."""
     snapshot = fleet(100, nodes, workloads, rules)
     result, spent = timed(plan, snapshot, trained(snapshot), Settings())
-    released = sum(case.split.total() == case.workload.replicas for case in result.cases)
+    released = sum(case.split.total() == case.workload.replicas for case in result.decisions)
     case = f"{workloads:,} waiting workloads, 100 clusters, {nodes:,} nodes{rules}"
     row(case, f"{spent / 1000:.1f} s, {released:,} released")
 

@@ -21,8 +21,8 @@ from benchmarks.scenarios_generate import (
     SIZE_FIELDS,
     alibaba_shapes,
     azure_flavours,
+    capacity,
     pick,
-    room,
     rows,
     size_of,
     vm_shapes,
@@ -123,20 +123,20 @@ def mean_demand(jobs):
     return sum(work) / (last - first)
 
 
-def draw_fleet(rng, shapes, speeds, demand, load):
+def draw_fleet(rng, shapes, speeds, replica, load):
     """Clusters of one node shape each, grown a node at a time, until one stops within a point of the load."""
     while True:
         pools = [{"nodes": 1, **dict(zip(SIZE_FIELDS, pick(rng, shapes), strict=True))} for _ in speeds]
         node = np.array([size_of(pool) * speed for pool, speed in zip(pools, speeds, strict=True)])
         sizes = 1 + np.eye(len(pools), dtype=int)[rng.integers(len(pools), size=2000)].cumsum(axis=0)
         sizes = np.vstack([np.ones(len(pools), dtype=int), sizes])
-        miss = np.abs((demand / np.maximum(sizes @ node, 1e-9)).max(axis=1) - load)
+        miss = np.abs((replica / np.maximum(sizes @ node, 1e-9)).max(axis=1) - load)
         if miss.min() <= 0.01:
             return [pool | {"nodes": int(n)} for pool, n in zip(pools, sizes[miss.argmin()], strict=True)]
 
 
 def runs(job, pools):
-    return any(room([pool], job) >= job["replicas"] for pool in pools)
+    return any(capacity([pool], job) >= job["replicas"] for pool in pools)
 
 
 def scenario(name, seed, options):
@@ -145,9 +145,9 @@ def scenario(name, seed, options):
     if options.tuning:
         _, history, jobs = halves(earlier)
     speeds = [1.0] * CLUSTERS if options.equal_speeds else rng.permutation(SPEEDS).tolist()
-    pools, demand = [], mean_demand(jobs)
+    pools, replica = [], mean_demand(jobs)
     while not all(runs(each, pools) for each in jobs):
-        pools = draw_fleet(rng, shapes(), speeds, demand, options.load)
+        pools = draw_fleet(rng, shapes(), speeds, replica, options.load)
     names = [f"member{number + 1}" for number in range(CLUSTERS)]
     return {
         "name": f"{name}-{seed}",

@@ -8,17 +8,17 @@ from time import process_time
 
 import numpy as np
 
-from smartprop.cluster.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.jobs import Running, Start, Waiting
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
 
 CLUSTERS, NODES, PODS_PER_JOB = 100, 12_500, 5
 
 
 def pod(millicores):
-    return Demand(np.array([[millicores], [2.0**30], [1]]))
+    return ReplicaRequirements(np.array([[millicores], [2.0**30], [1]]))
 
 
 def busy_fleet(rng):
@@ -36,7 +36,7 @@ def main():
     nodes, running = busy_fleet(rng)
     for jobs, sizes, least in [(1000, 20, 3000), (1000, 1000, 3000), (10_000, 20, 3000), (1000, 20, 100)]:
         pods = [pod(least + size) for size in range(sizes)]
-        waiting = [Waiting(str(n), Ask(pods[n % sizes], 1 + n % 8), n, 600) for n in range(jobs)]
+        waiting = [Waiting(str(n), PlacementRequest(pods[n % sizes], 1 + n % 8), n, 600) for n in range(jobs)]
         fresh, started = [replace(job) for job in running], process_time()
         verdicts = dispatch(nodes, waiting, fresh, jobs, Table.empty(), np.ones(CLUSTERS))
         spent, starts = process_time() - started, sum(isinstance(each, Start) for each in verdicts)

@@ -10,9 +10,9 @@ import numpy as np
 
 from smartprop.api.selectors import label_passes
 from smartprop.cluster.member_arrays import arrays_of
-from smartprop.planner.observe.requirements import demand_of, layout_of
-from smartprop.planner.observe.workloads import Presence
-from smartprop.scheduling.mask import room
+from smartprop.planner.observe.requirements import layout_of, requirements_of
+from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.scheduling.mask import capacity
 from smartprop.sources.member.objects import member_of
 from smartprop.workloads.pod.spec import PodSpec
 from tests.combinations import HOST, POOL, RACK, REQUIRED, ZONE, Draw, combination, named
@@ -68,7 +68,7 @@ def new_workloads():
         pod = combination(seed).pod
         pod["spec"].pop("runtimeClassName", None)
         pod["metadata"]["namespace"] = f"team{seed % 47}"
-        yield Presence(workload(pod), None, None, {}, [])
+        yield WorkloadInfo(workload(pod), None, None, {}, [])
 
 
 def indexed_layout(members):
@@ -88,8 +88,8 @@ def index_pods(members):
         _ = pods.by_label, pods.by_namespace_label, pods.by_anchor, pods.with_ports, pods.terminating
 
 
-def room_of(presence, layout):
-    return room(layout.nodes, demand_of(presence, layout))
+def room_of(info, layout):
+    return capacity(layout.nodes, requirements_of(info, layout))
 
 
 def show(name, times):
@@ -123,14 +123,14 @@ def main():
     show("Indexing the members' pods", [timed(index_pods, members)[1]])
     gc.freeze()
     times = defaultdict(list)
-    for presence in new_workloads():
-        pod = presence.workload.pod
+    for info in new_workloads():
+        pod = info.workload.pod
         admitted, spent = timed(indexed_layout(members).admitted, pod)
         assert admitted.tolist() == [admits(node, pod) for node in nodes]
         times["Matching selector, node affinity and taints"].append(spent)
         terms = min(len(pod.pod_affinity + pod.anti_affinity + pod.spreads), 3)
         name = f"Room in each cluster, with {terms}{'+' * (terms == 3)} terms about pods"
-        times[name].append(timed(room_of, presence, indexed_layout(members))[1])
+        times[name].append(timed(room_of, info, indexed_layout(members))[1])
     for name, spent in sorted(times.items()):
         show(name, spent)
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from msgspec.json import encode
 
 from benchmarks import mock_objects
-from smartprop.api.record import Memory
+from smartprop.api.record import PlacementRecord
 from smartprop.cluster.members import Member, Node, PodGroup
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.kube.resources import POLICY, WATCHED, WORKLOADS
@@ -49,7 +49,7 @@ class Fleet:
             WORKLOADS["Deployment"].parse(workload),
         )
         split = dict.fromkeys(self._random.sample(sorted(self.nodes), SPREAD), SHARE)
-        memory = Memory(uid=parsed.uid, written_at=5)
+        memory = PlacementRecord(uid=parsed.uid, written_at=5)
         generated = render.weighted(POLICY.parse(policy), parsed.ref, split, memory, suspended=False)
         generated["metadata"] |= {"uid": f"generated-{name}", "resourceVersion": "2"}
         binding = mock_objects.binding(workload, generated["spec"]["placement"], split)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.profiles_google import with_usage
-from smartprop.cluster.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
 from smartprop.cluster.usage.hourly import Profile
 from smartprop.planner.observe.assumed import Arrival
 from smartprop.planner.observe.profiles import BANDWIDTHS
@@ -19,7 +19,7 @@ from smartprop.planner.place.release import turns_to_release
 from smartprop.scheduling.burst import plan_burst
 from smartprop.scheduling.learning.training import train
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS
 from smartprop.scheduling.scoring.crowding import Crowding
 from smartprop.simulate.contention import finish_times
@@ -43,43 +43,47 @@ def draw_fleet(rng):
 
 def draw_batch(rng, nodes, whole):
     """Asks with profiles, each one's true use, and each one's minutes of work."""
-    asks, uses = [], []
-    while sum(ask.count for ask in asks) < LOAD * len(nodes.cluster_of) * NODE[0] / REQUEST[0]:
-        shares = np.where(np.arange(4) == len(asks) % 4, BOUND_BY, OTHERWISE)
+    requests, uses = [], []
+    while sum(request.count for request in requests) < LOAD * len(nodes.cluster_of) * NODE[0] / REQUEST[0]:
+        shares = np.where(np.arange(4) == len(requests) % 4, BOUND_BY, OTHERWISE)
         uses.append(CAPACITY * shares * rng.lognormal(0, 0.2, 4))
         declared = np.outer(uses[-1] * rng.lognormal(0, ERROR, 4), np.ones(24)).astype(np.float32)
-        asks.append(
-            Ask(Demand(REQUEST[:, None], profile=Profile(declared)), int(rng.integers(2, 9)), whole=whole)
+        requests.append(
+            PlacementRequest(
+                ReplicaRequirements(REQUEST[:, None], profile=Profile(declared)),
+                int(rng.integers(2, 9)),
+                whole=whole,
+            )
         )
-    order = rng.permutation(len(asks))
-    return [asks[index] for index in order], np.array(uses)[order], rng.uniform(50, 70, len(asks))
+    order = rng.permutation(len(requests))
+    return [requests[index] for index in order], np.array(uses)[order], rng.uniform(50, 70, len(requests))
 
 
-def plain(ask):
-    return replace(ask, demand=replace(ask.demand, profile=None))
+def plain(request):
+    return replace(request, replica=replace(request.replica, profile=None))
 
 
-def by_estimator(nodes, asks):
-    for index, ask in enumerate(asks):
-        counts = estimator(nodes, ask.demand, ask.count, str(index))
-        nodes = nodes.with_pods(ask.demand, bind(nodes, ask.demand, counts))
+def by_estimator(nodes, requests):
+    for index, request in enumerate(requests):
+        counts = estimator(nodes, request.replica, request.count, str(index))
+        nodes = nodes.with_pods(request.replica, bind(nodes, request.replica, counts))
         yield index, counts
 
 
-def by_agent(nodes, asks, table):
-    return [(placement.index, placement.counts) for placement in plan_burst(nodes, asks, table)]
+def by_agent(nodes, requests, table):
+    return [(placement.index, placement.counts) for placement in plan_burst(nodes, requests, table)]
 
 
-def as_released(nodes, asks, table, rng):
+def as_released(nodes, requests, table, rng):
     """The operator's turns. Within a turn, members bind the workloads in a random order."""
-    left = list(range(len(asks)))
+    left = list(range(len(requests)))
     while left:
-        plan = plan_burst(nodes, [asks[index] for index in left], table)
-        arrivals = [Arrival(asks[left[each.index]].demand, each.counts, each.per_node) for each in plan]
-        released = turns_to_release([], arrivals, [asks[left[each.index]] for each in plan], nodes)
+        plan = plan_burst(nodes, [requests[index] for index in left], table)
+        arrivals = [Arrival(requests[left[each.index]].replica, each.counts, each.per_node) for each in plan]
+        released = turns_to_release([], arrivals, [requests[left[each.index]] for each in plan], nodes)
         turn = [(left[plan[place].index], plan[place].counts) for place in sorted(released)]
         for index, counts in out_of_turn(turn, 1e6, rng):
-            nodes = nodes.with_pods(asks[index].demand, bind(nodes, asks[index].demand, counts))
+            nodes = nodes.with_pods(requests[index].replica, bind(nodes, requests[index].replica, counts))
             left.remove(index)
             yield index, counts
 
@@ -89,27 +93,27 @@ def out_of_turn(plan, disorder, rng):
     return [plan[turn] for turn in np.argsort(np.arange(len(plan)) + rng.normal(0, disorder, len(plan)))]
 
 
-def minutes(nodes, asks, uses, work, plan):
+def minutes(nodes, requests, uses, work, plan):
     """When the last job ends, and when the average one does."""
     job, node = [], []
     for index, counts in plan:
-        per_node = bind(nodes, asks[index].demand, counts)
-        assert per_node.sum() == asks[index].count, "every pod must start for times to be comparable"
-        nodes = nodes.with_pods(asks[index].demand, per_node)
-        job += [index] * asks[index].count
+        per_node = bind(nodes, requests[index].replica, counts)
+        assert per_node.sum() == requests[index].count, "every pod must start for times to be comparable"
+        nodes = nodes.with_pods(requests[index].replica, per_node)
+        job += [index] * requests[index].count
         node += np.repeat(np.arange(len(per_node)), per_node).tolist()
     job, capacity = np.array(job), np.outer(CAPACITY, np.ones(len(nodes.cluster_of)))
     ends = finish_times(work[job], uses[job].T, np.array(node), capacity)
-    return ends.max(), np.mean([ends[job == index].max() for index in range(len(asks))])
+    return ends.max(), np.mean([ends[job == index].max() for index in range(len(requests))])
 
 
 def compare(seed, whole, term=None):
     rng = np.random.default_rng(seed)
     nodes = draw_fleet(rng)
-    asks, uses, work = draw_batch(rng, nodes, whole)
-    unprofiled = [plain(ask) for ask in asks]
+    requests, uses, work = draw_batch(rng, nodes, whole)
+    unprofiled = [plain(request) for request in requests]
     table = train(nodes, unprofiled, seed)
-    priced = [replace(ask, costs={**COSTS, term or Crowding(): 1}) for ask in asks]
+    priced = [replace(request, costs={**COSTS, term or Crowding(): 1}) for request in requests]
     profiled = by_agent(with_usage(nodes, CAPACITY[2:]), priced, table)
     plans = {
         "no profiles": by_agent(nodes, unprofiled, table),
@@ -120,8 +124,8 @@ def compare(seed, whole, term=None):
         plans["profiles, released in turns"] = list(
             as_released(with_usage(nodes, CAPACITY[2:]), priced, table, rng)
         )
-        plans["karmada-estimator"] = list(by_estimator(nodes, asks))
-    return {name: minutes(nodes, asks, uses, work, plan) for name, plan in plans.items()}
+        plans["karmada-estimator"] = list(by_estimator(nodes, requests))
+    return {name: minutes(nodes, requests, uses, work, plan) for name, plan in plans.items()}
 
 
 def main():

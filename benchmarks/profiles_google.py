@@ -23,7 +23,7 @@ from smartprop.cluster.usage.forecast import forecast
 from smartprop.cluster.usage.hourly import Profile, Summed, Usage
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS
 from smartprop.scheduling.scoring.crowding import Crowding
 from smartprop.simulate.contest import Contest
@@ -103,7 +103,7 @@ def refused(contest):
 
 @dataclass
 class Running:
-    demand: object
+    replica: object
     use: np.ndarray  # [CPU and memory, samples of all days], of one replica
     per_node: np.ndarray
 
@@ -128,30 +128,30 @@ class Run:
         for event in events:
             if isinstance(event, Removal):
                 gone = self.running.pop(event.name)
-                self.nodes = self.nodes.with_pods(gone.demand, -gone.per_node)
+                self.nodes = self.nodes.with_pods(gone.replica, -gone.per_node)
             else:
-                self.add(event, event.demand.request[:2] * rng.choice(shares).reshape(2, -1))
+                self.add(event, event.replica.size[:2] * rng.choice(shares).reshape(2, -1))
                 self.run_until(next(ends))
         node_time = len(self.days) * SAMPLES * len(self.nodes.cluster_of)
         return 100 * self.overloaded / node_time, 100 * self.placed / sum(add.replicas for add in adds)
 
     def add(self, workload, use):
-        demand = self.profiled(workload.demand, use)
-        per_node = bind(self.nodes, demand, self.split(workload, demand))
-        self.running[workload.name] = Running(demand, use, per_node)
-        self.nodes = self.nodes.with_pods(demand, per_node)
+        replica = self.profiled(workload.replica, use)
+        per_node = bind(self.nodes, replica, self.split(workload, replica))
+        self.running[workload.name] = Running(replica, use, per_node)
+        self.nodes = self.nodes.with_pods(replica, per_node)
         self.placed += per_node.sum()
 
-    def split(self, workload, demand):
+    def split(self, workload, replica):
         if self.strategy == "karmada-estimator":
-            return estimator(self.nodes, demand, workload.replicas, workload.name)
+            return estimator(self.nodes, replica, workload.replicas, workload.name)
         if self.strategy == "profiles, same workloads" and workload.name in refused(self.contest):
             return np.zeros(len(self.nodes.clusters), int)
         # Like the operator, every agent sees each cluster's latest measured use.
         measured = totals(self.nodes, self.use(self.now - 1, self.now)[..., 0] - self.nodes.requested[:2])
-        known = workload.demand if self.strategy == "neighbours' profiles only" else demand
-        ask = Ask(known, workload.replicas, costs={**COSTS, self.term: 1})
-        return choose(replace(self.nodes, excess=np.maximum(measured, 0)), ask, self.contest.tables[-1])
+        known = workload.replica if self.strategy == "neighbours' profiles only" else replica
+        request = PlacementRequest(known, workload.replicas, costs={**COSTS, self.term: 1})
+        return choose(replace(self.nodes, excess=np.maximum(measured, 0)), request, self.contest.tables[-1])
 
     def run_until(self, end):
         if end == self.now:
@@ -173,16 +173,16 @@ class Run:
             return
         self.nodes = with_usage(self.contest.scenario.nodes)
         for item in self.running.values():
-            item.demand = self.profiled(item.demand, item.use)
-            self.nodes = self.nodes.with_pods(item.demand, item.per_node)
+            item.replica = self.profiled(item.replica, item.use)
+            self.nodes = self.nodes.with_pods(item.replica, item.per_node)
 
-    def profiled(self, demand, use):
+    def profiled(self, replica, use):
         """From the hourly means of whole days that are over."""
         if self.strategy not in PROFILED:
-            return demand
+            return replica
         today = self.now // SAMPLES
         past = use[:, max(today - KEPT_DAYS, 0) * SAMPLES : today * SAMPLES].reshape(2, -1, 12).mean(axis=2)
-        return replace(demand, profile=Profile(forecast(np.vstack([past, past * np.nan]), 0)))
+        return replace(replica, profile=Profile(forecast(np.vstack([past, past * np.nan]), 0)))
 
 
 def with_usage(nodes, bandwidth=(1, 1)):

@@ -8,14 +8,14 @@ import numpy as np
 from smartprop.cluster.clusters import ready_cluster
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member, Node, PodGroup
-from smartprop.cluster.nodes import Demand
+from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.cluster.usage.forecast import forecast
 from smartprop.cluster.usage.hourly import Learned, Profile
 from smartprop.planner.observe.profiles import Profiles
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS
 from smartprop.scheduling.scoring.crowding import Crowding
 from smartprop.scheduling.scoring.table import Table
@@ -52,16 +52,18 @@ def measure(clusters, nodes, workloads):
     members = draw_members(rng, clusters, nodes, refs)
     layout, snapshot = Layout(members, ()), Snapshot(0, members, learned=learned)
     profiled = Profiles(snapshot.including(map(ready_cluster, members)), {}, layout).onto(layout.nodes)
-    plain = Ask(Demand(layout.columns([POD])), 20)
-    ask = Ask(replace(plain.demand, profile=learned.profiles[refs[0]]), 20, costs={**COSTS, Crowding(): 1})
-    per_node = bind(layout.nodes, plain.demand, choose(layout.nodes, plain, Table.empty()))
+    plain = PlacementRequest(ReplicaRequirements(layout.columns([POD])), 20)
+    request = PlacementRequest(
+        replace(plain.replica, profile=learned.profiles[refs[0]]), 20, costs={**COSTS, Crowding(): 1}
+    )
+    per_node = bind(layout.nodes, plain.replica, choose(layout.nodes, plain, Table.empty()))
     return {
         "hourly forecast": milliseconds(lambda: forecast(history, 0)),
         "summing the nodes' use": milliseconds(lambda: profiled.usage.residents.beyond_requests),
         "decision without": milliseconds(lambda: choose(layout.nodes, plain, Table.empty()), 50),
-        "with": milliseconds(lambda: choose(profiled, ask, Table.empty()), 50),
-        "with_pods without": milliseconds(lambda: layout.nodes.with_pods(plain.demand, per_node), 50),
-        "with ": milliseconds(lambda: profiled.with_pods(ask.demand, per_node), 50),
+        "with": milliseconds(lambda: choose(profiled, request, Table.empty()), 50),
+        "with_pods without": milliseconds(lambda: layout.nodes.with_pods(plain.replica, per_node), 50),
+        "with ": milliseconds(lambda: profiled.with_pods(request.replica, per_node), 50),
     }
 
 

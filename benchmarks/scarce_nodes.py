@@ -11,12 +11,12 @@ import numpy as np
 from benchmarks.constrained_fleets import alibaba
 from smartprop.scheduling.learning.mix import ruled_mix
 from smartprop.scheduling.learning.training import train
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.node_rules import NodeRules
 from smartprop.scheduling.scoring.table import Table
 from smartprop.simulate.contest import choosing
 from smartprop.simulate.karmada import estimator
-from smartprop.simulate.replay import Removal, Workload, replay
+from smartprop.simulate.replay import Removal, ScenarioWorkload, replay
 
 # The first pods of the trace are all that the agent learns from. The rest are replayed.
 HISTORY = 1000
@@ -25,24 +25,24 @@ HISTORY = 1000
 def events_of(nodes, mix, load, rng):
     """Adds, with random removals before each that would take the offered load past the allowance."""
     events, live, allowance = [], [], load * nodes.allocatable.sum(axis=1)
-    for number, ask in enumerate(mix):
-        allowance -= ask.demand.request[:, 0]
+    for number, request in enumerate(mix):
+        allowance -= request.replica.size[:, 0]
         while (allowance < 0).any():
             leaving = live.pop(rng.integers(len(live)))
-            allowance += leaving.demand.request[:, 0]
+            allowance += leaving.replica.size[:, 0]
             events.append(Removal(leaving.name))
-        live.append(Workload(f"pod{number}", ask.demand, ask.count))
+        live.append(ScenarioWorkload(f"pod{number}", request.replica, request.count))
         events.append(live[-1])
     return events
 
 
-def constrained_alone(nodes, demand, replicas, uid):
+def constrained_alone(nodes, replica, replicas, uid):
     """Drops every other pod, which leaves the shortage that the constrained pods cause among themselves."""
-    return estimator(nodes, demand, replicas * (not demand.node_limit.all()), uid)
+    return estimator(nodes, replica, replicas * (not replica.node_limit.all()), uid)
 
 
 def strategies(layout, history):
-    sizes_only = [Ask(ask.demand, ask.count) for ask in history]
+    sizes_only = [PlacementRequest(request.replica, request.count) for request in history]
     return {
         "karmada-estimator": estimator,
         "agent-no-learning": choosing(Table.empty()),

@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.scenarios_ratios import BASELINE, FIGURES
-from smartprop.scheduling.scoring.costs import COSTS, balance, scarcity
+from smartprop.scheduling.scoring.balance import balance
+from smartprop.scheduling.scoring.costs import COSTS
+from smartprop.scheduling.scoring.scarcity import scarcity
 from smartprop.simulate.contest import Contest, choosing
 from smartprop.simulate.replay import replay, score
 from smartprop.simulate.scenarios import read_scenario

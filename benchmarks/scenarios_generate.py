@@ -139,7 +139,7 @@ def size_of(item):
     return np.array([item[field] for field in SIZE_FIELDS])
 
 
-def room(pools, workload):
+def capacity(pools, workload):
     asked = [field for field in SIZE_FIELDS if workload[field]]
     return sum(pool["nodes"] * min(pool[field] // workload[field] for field in asked) for pool in pools)
 
@@ -151,7 +151,7 @@ def draw_workloads(rng, family, pools, allowance):
         replicas, *size = map(int, family.workload(rng))
         workload = {"replicas": min(replicas, MOST_REPLICAS), **dict(zip(SIZE_FIELDS, size, strict=True))}
         if (
-            room(pools, workload) >= workload["replicas"]
+            capacity(pools, workload) >= workload["replicas"]
             and (size_of(workload) * workload["replicas"] <= allowance).all()
         ):
             workloads.append(workload)

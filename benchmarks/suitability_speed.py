@@ -16,7 +16,7 @@ from smartprop.cluster.members import Member, Node
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.learning.mix import ruled_mix
 from smartprop.scheduling.learning.training import train
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.node_rules import NodeRules
 from smartprop.scheduling.suitability.evidence import Evidence
 from smartprop.scheduling.suitability.node_constraints import constraints_of
@@ -56,10 +56,13 @@ def time_classes():
     mix = ruled_mix(
         layout, [(layout.columns([pod.size]), 20, NodeRules(pod)) for pod, _ in fleet.workloads[:1000]]
     )
-    for kind, asks in (("no rules", [Ask(ask.demand, ask.count) for ask in mix]), ("rules", mix)):
-        table = train(layout.nodes, asks).matched(layout)
+    for kind, requests in (
+        ("no rules", [PlacementRequest(request.replica, request.count) for request in mix]),
+        ("rules", mix),
+    ):
+        table = train(layout.nodes, requests).matched(layout)
         what = f"A decision for 20 replicas, {len(table.values)} classes with {kind}"
-        report(what, lambda ask, table=table: choose(layout.nodes, ask, replace(table)), mix[:50])
+        report(what, lambda request, table=table: choose(layout.nodes, request, replace(table)), mix[:50])
 
 
 if __name__ == "__main__":

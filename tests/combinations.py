@@ -76,15 +76,15 @@ class Draw(random.Random):
         taints = [self.taint()] * self.chance(0.2)
         for state, holds in (("unschedulable", cordoned), ("not-ready", not ready)):
             taints += [{"key": f"node.kubernetes.io/{state}", "effect": "NoSchedule"}] * holds
-        room = {
+        capacity = {
             "cpu": self.choice(["1900m", "3", "4", "6"]),
             "memory": self.choice(["3Gi", "4G", "8Gi"]),
             "pods": self.choice(["3", "5", "6"]),
             "ephemeral-storage": self.choice(["10Gi", "30Gi"]),
         } | self.some({"example.com/gpu": (0.6, self.choice("124")), "hugepages-2Mi": (0.6, "512Mi")})
         status = {
-            "allocatable": room,
-            "capacity": room,
+            "allocatable": capacity,
+            "capacity": capacity,
             "conditions": [{"type": "Ready", "status": str(ready)}],
         }
         return named(

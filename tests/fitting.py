@@ -1,10 +1,10 @@
 """The planner's view of plain Kubernetes objects, with no policy or control plane around it."""
 
-from smartprop.planner.observe.requirements import demand_of, layout_of
-from smartprop.planner.observe.workloads import Presence, pods_by_workload
-from smartprop.scheduling.mask import room
+from smartprop.planner.observe.requirements import layout_of, requirements_of
+from smartprop.planner.observe.workloads import WorkloadInfo, pods_by_workload
+from smartprop.scheduling.mask import capacity
 from smartprop.sources.member.objects import MEMBER_KINDS, member_of
-from smartprop.workloads.workload import Workload
+from smartprop.workloads.registry import BY_KIND
 
 PARSE = {kind.name: kind.parse for kind in MEMBER_KINDS}
 
@@ -16,18 +16,18 @@ def member(objects):
 def workload(pod, kind="Deployment"):
     """One whose template is this pod."""
     raw = {"kind": kind, "metadata": pod["metadata"], "spec": {"template": pod}}
-    return Workload.model_validate(raw, by_name=False)
+    return BY_KIND[raw["kind"]].model_validate(raw, by_name=False)
 
 
 class Fleet:
     def __init__(self, members, *pods):
         running = pods_by_workload(members)
-        self.presences = [
-            Presence(item, None, None, running.get(item.ref, {}), []) for item in map(workload, pods)
+        self.infos = [
+            WorkloadInfo(item, None, None, running.get(item.ref, {}), []) for item in map(workload, pods)
         ]
-        self.layout = layout_of(members, self.presences)
+        self.layout = layout_of(members, self.infos)
         self.nodes = self.layout.nodes
-        self.demands = [demand_of(presence, self.layout) for presence in self.presences]
+        self.requirements = [requirements_of(info, self.layout) for info in self.infos]
 
-    def room(self, index=0):
-        return room(self.nodes, self.demands[index]).tolist()
+    def capacity(self, index=0):
+        return capacity(self.nodes, self.requirements[index]).tolist()

@@ -3,7 +3,7 @@
 import pytest
 
 from smartprop.api.propagation import Propagation, generated_name
-from smartprop.api.record import ANNOTATION, Memory, Step
+from smartprop.api.record import ANNOTATION, PlacementRecord, Step
 from smartprop.controller.recheck import still_holds
 from smartprop.kube.resources import BINDING
 from tests.world import World
@@ -16,13 +16,13 @@ VERSION_1 = (
 
 
 def memory_in(annotation):
-    return Propagation(name="any", spec={}, annotations={ANNOTATION: annotation}).memory
+    return Propagation(name="any", spec={}, annotations={ANNOTATION: annotation}).record
 
 
 def test_version_1_opens_whole():
-    memory = memory_in(VERSION_1)
-    assert memory.step == Step(before={"a": 2}, awaits={"b": 1}, held="a")
-    assert memory.to_annotation() == VERSION_1
+    record = memory_in(VERSION_1)
+    assert record.step == Step(before={"a": 2}, awaits={"b": 1}, held="a")
+    assert record.to_annotation() == VERSION_1
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_version_1_opens_whole():
     ids=range(10),
 )
 def test_a_damaged_annotation_is_forgotten(damaged):
-    assert memory_in(damaged) == Memory()
+    assert memory_in(damaged) == PlacementRecord()
 
 
 def test_a_later_releases_policy_is_left_alone():

@@ -9,7 +9,7 @@ from smartprop.offline.explanation import explain
 from smartprop.offline.runner_up import Pricing
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
 from tests.bad_policies import policy_with
 from tests.cli.running import SHOP, smartprop, web
@@ -79,9 +79,12 @@ def test_the_runner_up_is_the_second_cheapest_of_all_splits():
     world.deploy("web", 1)
     cycle = world.run(1).plan.cycle
     for count in range(1, 7):
-        ask = Ask(cycle.demand(cycle.presences[0]), count)
-        pricing, best = Pricing(cycle.nodes, ask, Table.empty()), choose(cycle.nodes, ask, Table.empty())
-        every = itertools.product(*(range(most + 1) for most in limits(cycle.nodes, ask)))
+        request = PlacementRequest(cycle.replica(cycle.infos[0]), count)
+        pricing, best = (
+            Pricing(cycle.nodes, request, Table.empty()),
+            choose(cycle.nodes, request, Table.empty()),
+        )
+        every = itertools.product(*(range(most + 1) for most in limits(cycle.nodes, request)))
         costs = sorted(sum(pricing.terms(np.array(split)).values()) for split in every if sum(split) == count)
         assert sum(pricing.terms(pricing.runner_up(best)).values()) == pytest.approx(costs[1])
 
@@ -93,7 +96,7 @@ def test_a_running_workload_is_not_counted_against_itself_and_a_better_split_sho
     world.blind.add("c")
     world.lag = 7
     plan = world.run(10).plan
-    result = explain(plan.cases[0], plan.cycle)
+    result = explain(plan.decisions[0], plan.cycle)
     a, b, c = result.clusters
     assert [(item.replicas, item.ready, item.fit) for item in (a, b, c)] == [(6, 6, 8), (0, 0, 8), (0, 0, 0)]
     assert (a.data.age_seconds, c.data.source, c.limit) == (7, "summary", "no trusted metrics")

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.cli.test_plan import plan, splits
-from tests.combinations import HOST
 from tests.cluster.test_filters import NODES, apart, near, pod, quota
+from tests.combinations import HOST
 
 pytestmark = pytest.mark.usefixtures("untrained")
 

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from smartprop.cli.main import app
 from smartprop.cli.simulate import _STRATEGY_HELP
 from smartprop.scheduling.learning import training
-from smartprop.simulate.jobs import network as queue_network
+from smartprop.simulate.jobs import network
 from smartprop.simulate.jobs.contest import NAMES
 from smartprop.simulate.jobs.network import FEATURES, HIDDEN, Network
 
@@ -21,7 +21,7 @@ def job(release, duration, cores=2, **more):
 @pytest.fixture
 def simulate(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "ARRIVALS_PER_ROUND", 5)
-    monkeypatch.setattr(queue_network, "ROUNDS", 4)
+    monkeypatch.setattr(network, "ROUNDS", 4)
 
     def run(*options, **scenario):
         path = tmp_path / "batch-0.json"

@@ -15,7 +15,9 @@ pytestmark = pytest.mark.usefixtures("untrained")
 def foreseen(world, lost=(), scaled=()):
     snapshot = world.snapshot
     result = preview(snapshot, set(snapshot.policies), what_if=what_if_of(lost, scaled, "shop", snapshot))
-    return {case.workload.name: (dict(+case.split), case.unplaced) for case in result.cases}
+    return {
+        decision.workload.name: (dict(+decision.split), decision.unplaced) for decision in result.decisions
+    }
 
 
 def running_world():

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from smartprop.cluster.domains.ceilings import Ceiling
-from smartprop.cluster.domains.certainty import certain_room
+from smartprop.cluster.domains.certainty import certain_capacity
 
 
 def drawn(rng, domain, apart):
@@ -42,7 +42,7 @@ def counts(seed, kinds):
         [drawn(rng, keys[kind.lower()], kind.istitle()) for kind in kinds],
         rng.integers(0, 4, nodes),
     )
-    return int(certain_room(ceilings, slots, np.zeros(nodes, int))[0]), fewest(ceilings, slots)
+    return int(certain_capacity(ceilings, slots, np.zeros(nodes, int))[0]), fewest(ceilings, slots)
 
 
 def test_one_rule_or_two_nested_give_the_lowest_count_of_any_order():

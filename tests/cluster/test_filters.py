@@ -7,11 +7,11 @@ import pytest
 
 from smartprop.cluster.usage.hourly import Profile
 from smartprop.planner.observe.pod_rules import unverified_rules
-from smartprop.planner.observe.requirements import quota_room, without
+from smartprop.planner.observe.requirements import quota_capacity, without
 from smartprop.planner.place.misfit import misfit
 from smartprop.scheduling.followers import behind_leaders, leaders_of
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.workloads.workload import Ref
 from tests.combinations import HOST, REQUIRED, ZONE, combination, named
 from tests.fitting import Fleet, member
@@ -73,8 +73,8 @@ def fleet_of(*pods, objects=()):
 
 
 def place(fleet, index, count):
-    per_node = bind(fleet.nodes, fleet.demands[index], np.array([count]))
-    fleet.nodes = fleet.nodes.with_pods(fleet.demands[index], per_node)
+    per_node = bind(fleet.nodes, fleet.requirements[index], np.array([count]))
+    fleet.nodes = fleet.nodes.with_pods(fleet.requirements[index], per_node)
     return per_node
 
 
@@ -91,11 +91,11 @@ def place(fleet, index, count):
 )
 def test_a_promise_binds_the_next_workload_until_it_is_withdrawn(first, second, objects, before, after):
     fleet = fleet_of(first, second, objects=objects)
-    assert fleet.room(1) == [before]
+    assert fleet.capacity(1) == [before]
     per_node = place(fleet, 0, 1)
-    assert fleet.room(1) == [after]
-    fleet.nodes = fleet.nodes.with_pods(fleet.demands[0], -per_node)
-    assert fleet.room(1) == [before]
+    assert fleet.capacity(1) == [after]
+    fleet.nodes = fleet.nodes.with_pods(fleet.requirements[0], -per_node)
+    assert fleet.capacity(1) == [before]
 
 
 def test_promised_replicas_count_as_they_will_when_they_are_seen():
@@ -107,13 +107,13 @@ def test_promised_replicas_count_as_they_will_when_they_are_seen():
         fleet = Fleet({"one": member(objects)}, drawn.pod, other)
         if "runtimeClassName" in drawn.pod["spec"]:
             continue
-        room = fleet.room()[0]
-        per_node = place(fleet, 0, (room + 1) // 2)
-        assert per_node.sum() == (room + 1) // 2, seed
+        capacity = fleet.capacity()[0]
+        per_node = place(fleet, 0, (capacity + 1) // 2)
+        assert per_node.sum() == (capacity + 1) // 2, seed
         names = [name for (_, name), index in fleet.layout.node_index.items() for _ in range(per_node[index])]
         seen = [drawn.pod | {"spec": drawn.pod["spec"] | {"nodeName": name}} for name in names]
         later = Fleet({"one": member(objects + seen)}, drawn.pod, other)
-        assert (fleet.room(0), fleet.room(1)) == (later.room(0), later.room(1)), seed
+        assert (fleet.capacity(0), fleet.capacity(1)) == (later.capacity(0), later.capacity(1)), seed
 
 
 def test_clusters_are_judged_together_as_they_are_alone():
@@ -121,21 +121,21 @@ def test_clusters_are_judged_together_as_they_are_alone():
         drawn = combination(seed)
         members = {f"c{other}": member(combination(other).nodes + drawn.policies) for other in range(3)}
         members["own"] = member(drawn.objects)
-        alone = [Fleet({name: each}, drawn.pod).room()[0] for name, each in members.items()]
-        assert Fleet(members, drawn.pod).room() == alone, seed
+        alone = [Fleet({name: each}, drawn.pod).capacity()[0] for name, each in members.items()]
+        assert Fleet(members, drawn.pod).capacity() == alone, seed
 
 
 def test_replicas_land_as_a_spread_makes_them():
     fleet = fleet_of(pod("web", topologySpreadConstraints=spread("web", ZONE)))
-    assert fleet.room() == [5]
+    assert fleet.capacity() == [5]
     assert place(fleet, 0, 4).tolist() == [1, 1, 2]
     assert place(fleet, 0, 9).sum() == 1
 
 
 def test_the_first_of_a_group_is_promised_only_the_smallest_domain():
     web = pod("web", affinity=near("web", ZONE))
-    assert fleet_of(web).room() == [2]
-    assert fleet_of(web, objects=[running(web, "a1")]).room() == [7]
+    assert fleet_of(web).capacity() == [2]
+    assert fleet_of(web, objects=[running(web, "a1")]).capacity() == [7]
 
 
 @pytest.mark.parametrize("sees_pods", [True, False])
@@ -156,9 +156,9 @@ def test_a_workload_gets_back_what_its_own_pods_hold(web, objects, sees_pods):
         }
         seen = replace(seen, occupants=None, pods=groups)
     fleet = Fleet({"one": seen}, web)
-    assert fleet.room() == [1]
-    fleet.nodes = without(fleet.nodes, fleet.layout, [fleet.presences[0].pods])
-    assert fleet.room() == [3]
+    assert fleet.capacity() == [1]
+    fleet.nodes = without(fleet.nodes, fleet.layout, [fleet.infos[0].pods])
+    assert fleet.capacity() == [3]
 
 
 def test_a_pod_that_waits_for_a_node_is_not_charged_twice():
@@ -166,9 +166,9 @@ def test_a_pod_that_waits_for_a_node_is_not_charged_twice():
     fleet = fleet_of(
         web, pod("db"), objects=[quota({"pods": 3}, {"pods": 2}), running(web, ""), running(web, "")]
     )
-    assert [quota_room(fleet.nodes, demand).tolist() for demand in fleet.demands] == [[3], [1]]
+    assert [quota_capacity(fleet.nodes, replica).tolist() for replica in fleet.requirements] == [[3], [1]]
     place(fleet, 0, 2)
-    assert (fleet.room(0), fleet.room(1)) == ([1], [1])
+    assert (fleet.capacity(0), fleet.capacity(1)) == ([1], [1])
 
 
 def test_match_label_keys_tell_revisions_apart():
@@ -182,7 +182,7 @@ def test_match_label_keys_tell_revisions_apart():
 def test_a_limit_range_sizes_the_pod_only_in_its_own_cluster():
     web = pod("web", {})
     limited = [limit_range(defaultRequest={"cpu": 2}), running(pod("web", {"requests": {"cpu": 2}}), "b1")]
-    assert Fleet({"a": member(NODES + limited), "b": member(NODES)}, web).room() == [4, 297]
+    assert Fleet({"a": member(NODES + limited), "b": member(NODES)}, web).capacity() == [4, 297]
 
 
 @pytest.mark.parametrize(("reason", "millicores"), [("Deferred", 3000), ("Infeasible", 2000)])
@@ -222,17 +222,17 @@ def test_a_jobs_pods_are_traced_to_it():
 )
 def test_the_rule_that_stops_the_next_replica_is_named(web, objects, cause):
     fleet = fleet_of(web, objects=objects)
-    assert bool(misfit(fleet.nodes, fleet.demands[0], fleet.layout, "one")) == (fleet.room() == [0])
+    assert bool(misfit(fleet.nodes, fleet.requirements[0], fleet.layout, "one")) == (fleet.capacity() == [0])
     place(fleet, 0, 99)
-    assert cause in misfit(fleet.nodes, fleet.demands[0], fleet.layout, "one")
+    assert cause in misfit(fleet.nodes, fleet.requirements[0], fleet.layout, "one")
 
 
 def test_what_a_source_cannot_see_is_named_and_assumed_to_pass():
     web = pod("web", port=80, affinity=near("db", ZONE), resourceClaims=[{"name": "gpu"}])
     blind = replace(member(NODES), occupants=None, exported_labels=frozenset())
     fleet = Fleet({"blind": blind, "seen": member(NODES)}, web)
-    workload = fleet.presences[0].workload
-    assert fleet.room() == [3, 0]
+    workload = fleet.infos[0].workload
+    assert fleet.capacity() == [3, 0]
     assert unverified_rules(workload, fleet.layout, ["seen"]) == ["device claims"]
     assert unverified_rules(workload, fleet.layout, ["blind"]) == [
         "host ports",
@@ -245,18 +245,20 @@ def test_what_a_source_cannot_see_is_named_and_assumed_to_pass():
 def test_a_dead_node_that_the_pod_tolerates_is_named():
     dead = named("Node", "dead", status={"conditions": [{"type": "Ready", "status": "False"}]})
     fleet = fleet_of(pod("web", tolerations=[{"operator": "Exists"}]), pod("db"), objects=[dead])
-    named_rules = [unverified_rules(item.workload, fleet.layout, ["one"]) for item in fleet.presences]
+    named_rules = [unverified_rules(item.workload, fleet.layout, ["one"]) for item in fleet.infos]
     assert named_rules == [["tolerated nodes that are not Ready"], []]
 
 
 def test_measured_use_weighs_on_load_and_not_on_room():
     fleet = fleet_of(pod("web", {"requests": {"memory": "1Mi"}}))
-    fleet.demands[0] = replace(fleet.demands[0], profile=Profile(np.full((4, 24), 900, np.float32)))
+    fleet.requirements[0] = replace(fleet.requirements[0], profile=Profile(np.full((4, 24), 900, np.float32)))
     place(fleet, 0, 20)
     assert fleet.nodes.excess.ravel().tolist() == [20 * 900, 0]
-    assert fleet.room() == [297 - 20]
+    assert fleet.capacity() == [297 - 20]
 
 
 def test_a_follower_is_planned_after_the_workload_that_it_needs():
     fleet = fleet_of(pod("web", affinity=near("db", HOST)), pod("db"), pod("other"))
-    assert behind_leaders([0, 2, 1], leaders_of([Ask(demand, 1) for demand in fleet.demands])) == [2, 1, 0]
+    assert behind_leaders(
+        [0, 2, 1], leaders_of([PlacementRequest(replica, 1) for replica in fleet.requirements])
+    ) == [2, 1, 0]

@@ -19,7 +19,7 @@ from smartprop.controller.store import Store
 from smartprop.kube.api_server import load_configuration
 from smartprop.kube.resources import CLUSTER
 from smartprop.sources.live import Sources
-from smartprop.sources.member import collection as member_api
+from smartprop.sources.member import collection
 from smartprop.sources.member.routes import READER, MemberAccess, member_access
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
@@ -78,7 +78,7 @@ def cpu(member):
 
 @pytest.fixture
 def rig(tmp_path, monkeypatch):
-    for module in (member_api, member_watch, member_watches):
+    for module in (collection, member_watch, member_watches):
         monkeypatch.setattr(module, "SHORTEST_WATCH", 0.06)
     monkeypatch.setattr(member_watch, "FIRST_RETRY", 0.01)
     monkeypatch.setattr(member_watches, "_STRAGGLERS", 60)
@@ -169,7 +169,7 @@ async def test_a_silent_connection_is_given_up_and_later_taken_up_again(rig, imp
     await rig.start(RESTLESS)
     await rig.shows(lambda member: member.nodes)
     with monkeypatch.context() as patch:
-        patch.setattr(member_api, "_PATIENCE", 0.05)
+        patch.setattr(collection, "_PATIENCE", 0.05)
         asked = len(rig.member.requests)
         await until(lambda: len(rig.member.requests) > asked + 12)
         rig.member.refuse = lambda request: rig.member.silent and "watch" not in request.query and 503

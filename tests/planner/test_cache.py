@@ -13,10 +13,10 @@ class ComparingWorld(JudgedWorld):
         timers = {key: start for key, start in self.timers.items() if key not in (("rest",), ("clusters",))}
         needed = super().decide()
         awake = plan(self.snapshot, self.table, self.settings, timers)
-        assert not any(case.resting for case in awake.cases)
+        assert not any(decision.resting for decision in awake.decisions)
         assert [write.body for write in needed] == [write.body for write in awake.writes if write.needed]
         assert (self.plan.statuses, self.plan.outdated) == (awake.statuses, awake.outdated)
-        self.judge.tally.update(rested=sum(case.resting for case in self.plan.cases))
+        self.judge.tally.update(rested=sum(decision.resting for decision in self.plan.decisions))
         return needed
 
 
@@ -31,7 +31,7 @@ def test_a_change_to_one_workload_wakes_only_that_one():
     for name in ("api", "web"):
         world.deploy(name, 4)
     world.run(10).change("web", replicas=6)
-    assert {case.workload.name: case.resting for case in world.run(1).plan.cases} == {
+    assert {decision.workload.name: decision.resting for decision in world.run(1).plan.decisions} == {
         "api": True,
         "web": False,
     }

@@ -15,7 +15,7 @@ def strike(monkeypatch, module, function, name):
     real = getattr(module, function)
 
     def faulty(first, *rest):
-        subjects = [each.case for each in first] if isinstance(first, dict) else [first, *rest]
+        subjects = [each.decision for each in first] if isinstance(first, dict) else [first, *rest]
         if any(name in getattr(getattr(each, "workload", each), "name", "") for each in subjects):
             raise OverflowError("a secret of another namespace")
         return real(first, *rest)

@@ -25,7 +25,7 @@ def test_a_profile_is_explained_as_a_cost_term():
     world = World(a=[4, 4], b=[4, 4])
     world.deploy("web", 4, profile={"cpu": "500m"})
     plan = world.run(3).plan
-    assert "crowding" in explain(plan.cases[0], plan.cycle).chosen.terms
+    assert "crowding" in explain(plan.decisions[0], plan.cycle).chosen.terms
 
 
 def test_consolidate_spills_to_clusters_that_can_grow():
@@ -110,7 +110,7 @@ def test_any_mix_is_planned_and_read_by_every_command(seed):
         disturb(world, draw)
         world.run(12, every=4)
     plan, snapshot = world.plan, world.snapshot
-    assert {explain(case, plan.cycle).name for case in plan.cases} == set("xyz")
+    assert {explain(decision, plan.cycle).name for decision in plan.decisions} == set("xyz")
     assert [each.name for each in capacities(snapshot, 120)] == sorted(snapshot.clusters)
     assert experience_of(snapshot, world.settings).nodes.clusters == plan.cycle.nodes.clusters
     export(snapshot)
@@ -124,7 +124,7 @@ def test_a_stateful_set_that_is_planned_as_new_stays_with_its_volumes():
     larger = replace(app, template=replace(app.template, cpu=3)).manifest()
     _apply(WORKLOADS["StatefulSet"].parse(larger), snapshot)
     shown = preview(snapshot, set(snapshot.policies))
-    assert (shown.cases[0].split, shown.fits) == ({"a": 2}, False)
+    assert (shown.decisions[0].split, shown.fits) == ({"a": 2}, False)
 
 
 def test_the_binding_of_a_running_cron_job_is_read():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smartprop.cluster.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
 
 MI = 2**20
 
@@ -27,4 +27,4 @@ def fleet(clusters, requested=None):
 
 
 def pod(cpu, memory, gpu=0, **rules):
-    return Demand(np.array([[cpu], [memory * MI], [1], [gpu]], dtype=float), **rules)
+    return ReplicaRequirements(np.array([[cpu], [memory * MI], [1], [gpu]], dtype=float), **rules)

@@ -2,8 +2,8 @@ import pytest
 
 from smartprop.cluster.load import imbalance
 from smartprop.simulate.karmada import STRATEGIES
-from tests.shared import recorded_rows
 from tests.scheduling.builders import fleet, pod
+from tests.shared import recorded_rows
 
 MIXED = {"a": [(2000, 4096)] * 8, "b": [(8000, 16384)] * 2, "c": [(4000, 32768)] * 2}
 

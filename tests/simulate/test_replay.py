@@ -5,15 +5,19 @@ import numpy as np
 import pytest
 
 from smartprop.simulate.karmada import STRATEGIES
-from smartprop.simulate.replay import Removal, Workload, replay, score
+from smartprop.simulate.replay import Removal, ScenarioWorkload, replay, score
 from smartprop.simulate.scenarios import read_scenario
-from tests.shared import shared
 from tests.scheduling.builders import fleet, pod
+from tests.shared import shared
 
 
 def test_a_removal_frees_only_the_pods_that_were_placed():
     nodes = fleet({"a": [(4000, 4000)], "b": [(1000, 1000)]})
-    events = [Workload("x", pod(1000, 1000), 4), Removal("x"), Workload("y", pod(500, 500), 6)]
+    events = [
+        ScenarioWorkload("x", pod(1000, 1000), 4),
+        Removal("x"),
+        ScenarioWorkload("y", pod(500, 500), 6),
+    ]
     outcomes = replay(nodes, events, STRATEGIES["karmada-equal"])
     assert [astuple(outcome) for outcome in outcomes] == [(4, 1, 25, 0), (6, 1, 31.25, 0)]
     assert astuple(score(outcomes)) == (20, 100, 28.125)

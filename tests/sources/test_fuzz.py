@@ -85,13 +85,16 @@ def with_other_text(text, rng):
 def answer(file):
     snapshot, _ = gather([file], [f"a={file}"], "default", Connection())
     result = plan(snapshot, Table.empty(), Settings(printed=True, foresight=True))
-    reports = [*(explain(case, result.cycle) for case in result.cases), *capacities(snapshot, 120)]
+    reports = [
+        *(explain(decision, result.cycle) for decision in result.decisions),
+        *capacities(snapshot, 120),
+    ]
     json.dumps([report.to_json() for report in reports], allow_nan=False)
     return result
 
 
 def test_the_seed_is_planned():
-    assert [case.split.total() for case in answer(SEED_FILE).cases] == [2, 2]
+    assert [decision.split.total() for decision in answer(SEED_FILE).decisions] == [2, 2]
 
 
 def test_objects_with_other_values(tmp_path):
@@ -160,7 +163,7 @@ def test_annotations_and_arguments_with_other_text():
     snapshot, _ = gather([SEED_FILE], [f"a={SEED_FILE}"], "default", Connection())
 
     def memory(text):
-        return Propagation(name="p", spec={}, annotations={ANNOTATION: text}).memory
+        return Propagation(name="p", spec={}, annotations={ANNOTATION: text}).record
 
     samples = [
         (parse_quantity, "12.5Mi", ValueError),

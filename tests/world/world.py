@@ -146,7 +146,7 @@ class World:
         self.timers = self.plan.timers
         if look := look_asked(self.plan.cycle):
             self.proposals = (
-                last(proposing(self.plan.cases, self.plan.cycle, only_room=look is Look.ROOM)) or ()
+                last(proposing(self.plan.decisions, self.plan.cycle, only_room=look is Look.ROOM)) or ()
             )
         for key in self.plan.outdated:
             policy = self.policies[key[1]]

@@ -186,13 +186,13 @@ class Spec(Model):
         return self.suspend or self.mode == "Recommend"
 
     @cached_property
-    def object_selectors(self) -> list[Json]:
-        """Those for objects without replicas."""
-        return [pruned(item.to_json()) for item in self.resource_selectors if not item.picks_workloads]
+    def selectors(self) -> list[Json]:
+        """As Karmada stores them."""
+        return [pruned(item.to_json()) for item in self.resource_selectors]
 
     @cached_property
-    def object_selector_keys(self) -> frozenset[str]:
-        return frozenset(map(selector_key, self.object_selectors))
+    def selector_keys(self) -> frozenset[str]:
+        return frozenset(map(selector_key, self.selectors))
 
 
 class Object(Foreign):

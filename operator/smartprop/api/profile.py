@@ -11,7 +11,7 @@ HOURS = 24
 DEFAULT_CEILING_PERCENT = 90
 
 _QUANTITY = "^[0-9]{1,15}([.][0-9]{1,9})?([KMGT]i|[mkMGT])?$"
-Quantity = Annotated[
+WrittenQuantity = Annotated[
     int | str,
     WithJsonSchema({"x-kubernetes-int-or-string": True}),
     Rule(
@@ -20,16 +20,16 @@ Quantity = Annotated[
         "must be a quantity such as 250m, 2 or 512Mi",
     ),
 ]
-Origin = Literal["Declared", "Learned", "Requests"]
+ProfileOrigin = Literal["Declared", "Learned", "Requests"]
 
 
 class DeclaredProfile(Model):
     """What one replica uses in its busiest hour. What is left out is learned, or taken from the requests."""
 
-    cpu: Quantity | None = Field(None, description="Cores.")
-    memory: Quantity | None = Field(None, description="Bytes of working set.")
-    disk: Quantity | None = Field(None, description="Bytes read and written in a second.")
-    network: Quantity | None = Field(None, description="Bytes sent and received in a second.")
+    cpu: WrittenQuantity | None = Field(None, description="Cores.")
+    memory: WrittenQuantity | None = Field(None, description="Bytes of working set.")
+    disk: WrittenQuantity | None = Field(None, description="Bytes read and written in a second.")
+    network: WrittenQuantity | None = Field(None, description="Bytes sent and received in a second.")
     hourly_percent: tuple[Annotated[int, Field(ge=0, le=100)], ...] | None = Field(
         None,
         min_length=HOURS,
@@ -41,4 +41,6 @@ class DeclaredProfile(Model):
 class ProfileStatus(DeclaredProfile):
     """What one replica is expected to use in its busiest hour. What is left out counts as requested."""
 
-    origin: Origin = Field(description="Declared, Learned, or Requests while there is too little history.")
+    origin: ProfileOrigin = Field(
+        description="Declared, Learned, or Requests while there is too little history."
+    )

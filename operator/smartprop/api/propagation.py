@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AliasPath, BeforeValidator, Field
 
 from smartprop.api.policy import KIND, Object
-from smartprop.api.record import ANNOTATION, Memory, Split
+from smartprop.api.record import ANNOTATION, PlacementRecord, Split
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import selector_key
 
@@ -131,10 +131,14 @@ class Propagation(Object):
         return list(self.spec.get("suspension", {}).get("dispatchingOnClusters", {}).get("clusterNames", ()))
 
     @cached_property
-    def memory(self) -> Memory | None:
+    def record(self) -> PlacementRecord | None:
         """None when a later release wrote it. A damaged one is forgotten: the weights are what matters."""
         try:
             stored: Any = json.loads(self.annotations[ANNOTATION])
-            return None if stored["version"] > Memory().version else Memory.model_validate(stored)
+            return (
+                None
+                if stored["version"] > PlacementRecord().version
+                else PlacementRecord.model_validate(stored)
+            )
         except ValueError, TypeError, KeyError, RecursionError:
-            return Memory()
+            return PlacementRecord()

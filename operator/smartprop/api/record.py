@@ -30,7 +30,7 @@ class Step(Foreign):
         return self
 
 
-class Memory(Foreign):
+class PlacementRecord(Foreign):
     """Times are Unix seconds."""
 
     version: Literal[1] = 1
@@ -63,5 +63,9 @@ class Memory(Foreign):
     ended: bool = False
 
     def to_annotation(self) -> str:
-        unset = {name for name, field in Memory.model_fields.items() if getattr(self, name) == field.default}
+        unset = {
+            name
+            for name, field in PlacementRecord.model_fields.items()
+            if getattr(self, name) == field.default
+        }
         return self.model_dump_json(by_alias=True, exclude=unset - {"version"}, exclude_none=True)

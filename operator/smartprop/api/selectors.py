@@ -12,7 +12,8 @@ from smartprop.api.schema import Foreign, Json, Model, Rule, pruned
 Name = Annotated[str, Field(max_length=253)]
 # As Go reads them. Python would also take "1_0".
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
-API_VERSIONS = {"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1"}
+# Another apiVersion for one of these is a slip, which the API server can refuse.
+_API_VERSIONS = {"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1"}
 # Sent to every cluster like a Service, these would run once in each.
 _UNPLACED_KINDS = ["Pod", "ReplicaSet", "ReplicationController", "Rollout", "CloneSet"]
 
@@ -70,13 +71,7 @@ class ResourceSelector(Model):
     name: Name | None = Field(None, description="One object's name. With no name or labels, all are picked.")
     label_selector: LabelSelector | None = Field(None, description="Picks by labels. Ignored beside a name.")
 
-    @property
-    def picks_workloads(self) -> bool:
-        return self.api_version == API_VERSIONS.get(self.kind)
-
-    def picks(self, kind: str, name: str, labels: Mapping[str, str]) -> bool:
-        if kind != self.kind or not self.picks_workloads:
-            return False
+    def picks(self, name: str, labels: Mapping[str, str]) -> bool:
         if self.name:
             return name == self.name
         return self.label_selector is None or self.label_selector.matches(labels)
@@ -90,8 +85,8 @@ def selector_key(selector: Json) -> str:
 PlaceableSelector = Annotated[
     ResourceSelector,
     Rule(
-        f"!(self.kind in {list(API_VERSIONS)}) || self.apiVersion == {API_VERSIONS}[self.kind]",
-        lambda self: self.kind not in API_VERSIONS or self.picks_workloads,
+        f"!(self.kind in {list(_API_VERSIONS)}) || self.apiVersion == {_API_VERSIONS}[self.kind]",
+        lambda self: self.api_version == _API_VERSIONS.get(self.kind, self.api_version),
         "a Deployment or StatefulSet needs apiVersion apps/v1, and a Job batch/v1",
     ),
     Rule(

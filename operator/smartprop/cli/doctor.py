@@ -6,7 +6,7 @@ import typer
 lazy from rich.text import Text
 
 from smartprop.cli.input.connection import Connection, connected, option
-from smartprop.cli.input.options import Format, Report
+from smartprop.cli.input.options import Format, ReportFormat
 lazy from smartprop.cli.checks.examination import examine
 lazy from smartprop.cli.output import printing
 
@@ -17,11 +17,11 @@ _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 def doctor(
     connection: Connection,
     lease_namespace: Annotated[str, option("lease-namespace", "As for run.")] = "kube-system",
-    output: Format = Report.table,
+    output: Format = ReportFormat.table,
 ) -> None:
     """Check an installation, with the kubeconfig and flags of `run`. Exits 1 if a check fails."""
     checks = examine(connection.sources(), connection.max_data_age, lease_namespace)
-    if output == Report.json:
+    if output == ReportFormat.json:
         printing.print_json({"checks": [check.to_json() for check in checks]})
     else:
         table = printing.text_table("Result", "Check", "Detail")

@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 
 from smartprop.cli.input.connection import Connection, connected
-from smartprop.cli.input.options import ClusterFiles, Format, Manifests, Namespace, Report
+from smartprop.cli.input.options import ClusterFiles, Format, ManifestFiles, Namespace, ReportFormat
 lazy from smartprop.api.errors import InputError
 lazy from smartprop.cli.input.snapshot import gather
-lazy from smartprop.cli.output import explanations as explain_report
-lazy from smartprop.cli.output import printing
+lazy from smartprop.cli.output import explanations, printing
 lazy from smartprop.offline.naming import find_subject
 lazy from smartprop.offline.preview import trained_plan
 lazy from smartprop.planner.observe.cycle import Settings
@@ -22,10 +21,10 @@ def explain(
         str | None,
         typer.Argument(metavar="NAMESPACE/NAME", help="A policy or a workload. Optional with -f."),
     ] = None,
-    files: Manifests = None,
+    files: ManifestFiles = None,
     cluster_files: ClusterFiles = None,
     namespace: Namespace = "default",
-    output: Format = Report.table,
+    output: Format = ReportFormat.table,
 ) -> None:
     """Show why replicas are where they are: what fits each cluster, what stops more, and the costs."""
     if not subject and not files:
@@ -33,8 +32,8 @@ def explain(
     snapshot, asked = gather(files or [], cluster_files or [], namespace, connection)
     asked, only = find_subject(subject, namespace, snapshot) if subject else (asked, None)
     plan = trained_plan(snapshot, Settings(max_data_age=connection.max_data_age, printed=True))
-    reports = [explain_report.report_on(key, only, plan) for key in sorted(asked)]
-    if output == Report.json:
+    reports = [explanations.report_on(key, only, plan) for key in sorted(asked)]
+    if output == ReportFormat.json:
         printing.print_json({"policies": [report.to_json() for report in reports]})
     else:
-        explain_report.show(reports)
+        explanations.show(reports)

@@ -12,7 +12,7 @@ lazy from smartprop.offline.export import export as exported
 lazy from smartprop.sources.live import read_control_plane
 
 
-class Output(StrEnum):
+class ExportFormat(StrEnum):
     yaml = "yaml"
     json = "json"
 
@@ -20,7 +20,7 @@ class Output(StrEnum):
 def export(
     kubeconfig: Annotated[Path, option("kubeconfig", "Karmada's API server.")],
     namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="All, unless set.")] = None,
-    output: Annotated[Output, typer.Option("--output", "-o")] = Output.yaml,
+    output: Annotated[ExportFormat, typer.Option("--output", "-o")] = ExportFormat.yaml,
 ) -> None:
     """Print plain PropagationPolicies for the current splits. Exits 1 if a workload is left waiting."""
     result = exported(read_control_plane(kubeconfig), namespace)

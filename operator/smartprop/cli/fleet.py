@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from smartprop.cli.input.connection import Connection, connected
-from smartprop.cli.input.options import ClusterFiles, Format, Report
+from smartprop.cli.input.options import ClusterFiles, Format, ReportFormat
 lazy from smartprop.api.errors import InputError
 lazy from smartprop.cli.input.snapshot import read_fleet
 lazy from smartprop.cli.output import capacities as fleet_report
@@ -12,13 +12,15 @@ lazy from smartprop.offline.capacity import capacities
 
 
 @connected
-def fleet(connection: Connection, cluster_files: ClusterFiles = None, output: Format = Report.table) -> None:
+def fleet(
+    connection: Connection, cluster_files: ClusterFiles = None, output: Format = ReportFormat.table
+) -> None:
     """Show each cluster's requested, used and stranded room."""
     if not connection.kubeconfig and not cluster_files:
         raise InputError("give --cluster NAME=FILE, or --kubeconfig")
     snapshot = read_fleet(cluster_files or [], replace(connection, history_days=0))
     clusters = capacities(snapshot, connection.max_data_age)
-    if output == Report.json:
+    if output == ReportFormat.json:
         printing.print_json({"clusters": [item.to_json() for item in clusters]})
     else:
         fleet_report.show(clusters)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from smartprop.cli.input.connection import Connection, connected
-from smartprop.cli.input.options import ClusterFiles, Manifests, Namespace
+from smartprop.cli.input.options import ClusterFiles, ManifestFiles, Namespace
 lazy from smartprop.api.errors import InputError
 lazy from smartprop.cli.input.snapshot import gather
 lazy from smartprop.cli.output import printing
@@ -18,7 +18,7 @@ lazy from smartprop.offline.rebalance_preview import outlook
 DOES_NOT_FIT = 1
 
 
-class Output(StrEnum):
+class PlanFormat(StrEnum):
     table = "table"
     yaml = "yaml"
     json = "json"
@@ -31,11 +31,11 @@ def _what_if(flag: str, metavar: str, text: str) -> Any:
 @connected
 def plan(
     connection: Connection,
-    files: Manifests = None,
+    files: ManifestFiles = None,
     cluster_files: ClusterFiles = None,
     output: Annotated[
-        Output, typer.Option("--output", "-o", help="yaml and json print the policies.")
-    ] = Output.table,
+        PlanFormat, typer.Option("--output", "-o", help="yaml and json print the policies.")
+    ] = PlanFormat.table,
     namespace: Namespace = "default",
     lost: Annotated[list[str] | None, _what_if("--lose", "CLUSTER", "Suppose that it fails.")] = None,
     scaled: Annotated[
@@ -53,8 +53,8 @@ def plan(
     if result.in_vain:
         raise InputError(" ".join(["nothing to plan.", *result.notes]))
     if rebalance:
-        print_outlook(outlook(result.plan.cases, result.plan.cycle), output)
-    elif output == Output.table:
+        print_outlook(outlook(result.plan.decisions, result.plan.cycle), output)
+    elif output == PlanFormat.table:
         printing.print_splits(result)
     else:
         typer.echo(printing.as_list(result.policies, output), nl=False)

@@ -7,7 +7,7 @@ lazy import asyncio
 from smartprop.cli.input.connection import Connection, connected, option
 lazy from smartprop.api.errors import InputError
 lazy from smartprop.controller.logs import start_logging
-lazy from smartprop.controller.service import Options, operate
+lazy from smartprop.controller.service import OperatorOptions, operate
 lazy from smartprop.planner.observe.cycle import Settings
 
 
@@ -46,4 +46,4 @@ def run(
         max_data_age=connection.max_data_age, max_moves=max_moves, handover_seconds=handover_seconds
     )
     address = host.strip("[]"), int(port)
-    asyncio.run(operate(Options(sources, address, lease_namespace, poll_interval, settings)))
+    asyncio.run(operate(OperatorOptions(sources, address, lease_namespace, poll_interval, settings)))

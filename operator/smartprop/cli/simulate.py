@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from smartprop.cli.input.options import Report
+from smartprop.cli.input.options import ReportFormat
 lazy from smartprop.api.errors import InputError
 lazy from smartprop.cli import simulate_runs
-lazy from smartprop.cli.output import job_runs as simulate_jobs
+lazy from smartprop.cli.output import job_runs
 lazy from smartprop.cli.output import plot as plotting
 lazy from smartprop.cli.output import runs as simulate_report
 lazy from smartprop.simulate.contest import NAMES
@@ -28,8 +28,8 @@ def simulate(
     scenarios: Annotated[list[Path], typer.Argument(metavar="SCENARIO...", help="JSON scenario files.")],
     strategy: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_STRATEGY_HELP)] = None,
     output: Annotated[
-        Report, typer.Option("--output", "-o", help="A table by family, or every run.")
-    ] = Report.table,
+        ReportFormat, typer.Option("--output", "-o", help="A table by family, or every run.")
+    ] = ReportFormat.table,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the agent's training.")] = 0,
     burst: Annotated[bool, typer.Option("--burst", help=_BURST_HELP)] = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help=_PLOT_HELP)] = None,
@@ -41,12 +41,12 @@ def simulate(
     if batches:
         if burst or plot:
             raise InputError("--burst and --plot are for scenarios of events, not of Jobs")
-        played = simulate_jobs.run_all(batches, strategy or ["agent"])
-        (simulate_jobs.print_json if output is Report.json else simulate_jobs.print_table)(played)
+        played = job_runs.run_all(batches, strategy or ["agent"])
+        (job_runs.print_json if output is ReportFormat.json else job_runs.print_table)(played)
         return
     names = simulate_runs.strategy_names(strategy or ["agent"], NAMES)
     runs = simulate_runs.run_all(contests, names, burst)
-    show = simulate_report.print_json if output is Report.json else simulate_report.print_table
+    show = simulate_report.print_json if output is ReportFormat.json else simulate_report.print_table
     show(runs)
     if plot:
         plotting.draw(plot, runs, simulate_runs.learning_curves(contests))

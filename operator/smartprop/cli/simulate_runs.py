@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import track
 
 from smartprop.api.errors import InputError
-from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
 from smartprop.simulate.contest import Contest, choosing
 from smartprop.simulate.jobs.contest import BatchContest
 from smartprop.simulate.karmada import Strategy
@@ -80,9 +80,9 @@ def _run(contest: Contest, name: str, burst: bool) -> Run:
 
 
 def _timed(strategy: Strategy, seconds: list[float]) -> Strategy:
-    def timed(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
+    def timed(nodes: Nodes, replica: ReplicaRequirements, replicas: int, uid: str) -> Ints:
         started = perf_counter()
-        split = strategy(nodes, demand, replicas, uid)
+        split = strategy(nodes, replica, replicas, uid)
         seconds.append(perf_counter() - started)
         return split
 

@@ -1,14 +1,17 @@
 """Turns members' nodes into arrays, and pods into demands on them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from smartprop.api.quantity import Amounts, as_rows
 from smartprop.cluster.arrays import Bools, Floats, Ints
-from smartprop.cluster.domains.topology import CORDON, Topology
+from smartprop.cluster.domains.topology import Topology
+from smartprop.cluster.filters.interface import NodeFilter
+from smartprop.cluster.filters.node_unschedulable import CORDON
+from smartprop.cluster.filters.registry import NODE_FILTERS, admission_key
 from smartprop.cluster.filters.resource_quota import Account
 from smartprop.cluster.members import Member
 from smartprop.cluster.nodes import BASE_RESOURCES, Nodes
@@ -35,8 +38,9 @@ class Layout:
         self.position[self.usable] = np.arange(len(self.usable))
         wanted = set(resources).union(*(part.added_resources for part in topology.arrays))
         self._resources = (*BASE_RESOURCES, *sorted(wanted - set(BASE_RESOURCES)))
-        self._admitted: dict[tuple[str, ...], Bools] = {}
-        self._limits: dict[tuple[str, ...], Floats | None] = {}
+        self._admitted: dict[Hashable, Bools] = {}
+        self._limits: dict[Hashable, Floats | None] = {}
+        self._passing: dict[Hashable, Bools] = {}
         self._accounts: dict[str, Account] = {}
         self.nodes = self._nodes()
 
@@ -81,30 +85,26 @@ class Layout:
         return sizes[:, :1] if (sizes == sizes[:, :1]).all() else sizes[:, self.nodes.cluster_of]
 
     def admitted(self, pod: PodSpec) -> Bools:
-        """The nodes whose labels, taints and cordon let this pod in."""
-        key = pod.admission_key
-        if key not in self._admitted:
-            self._admitted[key] = (self.selected(pod) & self.tolerated(pod) & self.uncordoned(pod))[
-                self.usable
-            ]
+        """The usable nodes that every node filter passes."""
+        if (key := admission_key(pod)) not in self._admitted:
+            passes = np.logical_and.reduce([self.passing(each, pod) for each in NODE_FILTERS])
+            self._admitted[key] = passes[self.usable]
         return self._admitted[key]
 
     def node_limit(self, pod: PodSpec) -> Floats | None:
-        """`admitted` as a demand holds it. Like pods share one array."""
-        if pod.admission_key not in self._limits:
+        """`admitted` as a replica's requirements hold it. Like pods share one array."""
+        if (key := admission_key(pod)) not in self._limits:
             admitted = self.admitted(pod)
-            self._limits[pod.admission_key] = None if admitted.all() else np.where(admitted, np.inf, 0)
-        return self._limits[pod.admission_key]
+            self._limits[key] = None if admitted.all() else np.where(admitted, np.inf, 0)
+        return self._limits[key]
 
-    def selected(self, pod: PodSpec) -> Bools:
-        """Of all nodes, like the next two."""
-        return self._by_runtime(pod, self.topology.selected)
-
-    def tolerated(self, pod: PodSpec) -> Bools:
-        return self._by_runtime(pod, self.topology.tolerated)
-
-    def uncordoned(self, pod: PodSpec) -> Bools:
-        return self._by_runtime(pod, lambda each: ~self.topology.cordoned | each.tolerates(CORDON))
+    def passing(self, node_filter: NodeFilter, pod: PodSpec) -> Bools:
+        """[all nodes]. A RuntimeClass adds a selector and tolerations, which may differ among clusters."""
+        passes = self._filtered(node_filter, pod)
+        for name, created in self.as_created("", pod).items():
+            here = self.topology.cluster_of == self.cluster_index[name]
+            passes = np.where(here, self._filtered(node_filter, created.pod), passes)
+        return passes
 
     def as_created(self, namespace: str, pod: PodSpec) -> dict[str, Admitted]:
         """The pod in each cluster whose API server would change or refuse it."""
@@ -143,10 +143,7 @@ class Layout:
     def _metered_namespaces(self) -> set[str]:
         return {namespace for member in self.members.values() for namespace in member.quotas}
 
-    def _by_runtime(self, pod: PodSpec, passing: Callable[[PodSpec], Bools]) -> Bools:
-        """A RuntimeClass adds a selector and tolerations, which may differ among clusters."""
-        passes = passing(pod)
-        for name, created in self.as_created("", pod).items():
-            here = self.topology.cluster_of == self.cluster_index[name]
-            passes = np.where(here, passing(created.pod), passes)
-        return passes
+    def _filtered(self, node_filter: NodeFilter, pod: PodSpec) -> Bools:
+        if (key := (node_filter.cause, node_filter.key(pod))) not in self._passing:
+            self._passing[key] = node_filter.passing(pod, self.topology)
+        return self._passing[key]

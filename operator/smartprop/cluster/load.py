@@ -10,9 +10,9 @@ def imbalance(nodes: Nodes) -> float:
     return deviation(totals(nodes, nodes.requested), totals(nodes, nodes.allocatable))
 
 
-def deviation(load: Floats, capacity: Floats) -> float:
+def deviation(load: Floats, allocatable: Floats) -> float:
     """The same from totals. Clusters without capacity are left out."""
-    shares = [used[held > 0] / held[held > 0] for used, held in zip(load, capacity, strict=True)]
+    shares = [used[held > 0] / held[held > 0] for used, held in zip(load, allocatable, strict=True)]
     return float(100 * np.mean([share.std() if share.size else 0 for share in shares]))
 
 

@@ -30,7 +30,7 @@ class Coded(NamedTuple):
         return cls(np.fromiter(map(codes.__getitem__, per_node), np.int64, len(per_node)), codes)
 
 
-class Residents(NamedTuple):
+class BoundPods(NamedTuple):
     pods: Ints  # for each entry of a `PodTable`, the bound pods that it stands for
     node: NDArray[
         np.unsignedinteger[Any]
@@ -89,10 +89,10 @@ class MemberArrays:
         )
 
     @cached_property
-    def residents(self) -> Residents:
+    def residents(self) -> BoundPods:
         nodes = [[self.index[name] for name in names if name in self.index] for names in self._node_names]
         node = np.fromiter(chain.from_iterable(nodes), np.min_scalar_type(len(self.nodes)))
-        return Residents(np.fromiter(map(len, nodes), np.int64), node)
+        return BoundPods(np.fromiter(map(len, nodes), np.int64), node)
 
     @cached_property
     def excess(self) -> list[float]:

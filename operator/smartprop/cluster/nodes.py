@@ -22,11 +22,11 @@ _ASSUMED_REQUEST = np.array([[100.0], [200 * 2**20]])
 
 
 @dataclass(frozen=True, eq=False)
-class Demand:
+class ReplicaRequirements:
     """One replica of a workload."""
 
     # [resources, 1], or [resources, nodes] when an override sizes the pod differently in some cluster.
-    request: Floats
+    size: Floats
     # [nodes]: the most replicas that a node's rules admit, whatever its room. None admits any number.
     node_limit: Floats | None = None
     # [nodes]: replicas already there, which kube-scheduler spreads away from.
@@ -41,9 +41,9 @@ class Demand:
     @cached_property
     def unrequested(self) -> Floats | None:
         """[CPU and memory, 1 or nodes]: its mean use of what it does not request, if any is known."""
-        if self.profile is None or self.request[:PODS].all():
+        if self.profile is None or self.size[:PODS].all():
             return None
-        return np.where(self.request[:PODS] > 0, 0, np.nan_to_num(self._mean_use))
+        return np.where(self.size[:PODS] > 0, 0, np.nan_to_num(self._mean_use))
 
     @cached_property
     def assumed(self) -> Floats:
@@ -85,11 +85,11 @@ class Nodes:
         sums = np.zeros((*values.shape[:-1], len(self.clusters)))
         return reduce_sorted(np.add, self.cluster_of, values, sums)
 
-    def with_pods(self, demand: Demand, per_node: Ints) -> Self:
+    def with_pods(self, replica: ReplicaRequirements, per_node: Ints) -> Self:
         """The fleet after these replicas bind. Negative counts remove them."""
-        usage = self.usage and self.usage.with_pods(demand.profile, demand.request, per_node)
-        ledger = demand.rules.after(self.ledger, per_node) if demand.rules else self.ledger
-        requested, excess = self.requested + demand.request * per_node, self.excess
-        if (carried := demand.unrequested if demand.excess is None else demand.excess) is not None:
+        usage = self.usage and self.usage.with_pods(replica.profile, replica.size, per_node)
+        ledger = replica.rules.after(self.ledger, per_node) if replica.rules else self.ledger
+        requested, excess = self.requested + replica.size * per_node, self.excess
+        if (carried := replica.unrequested if replica.excess is None else replica.excess) is not None:
             excess = excess + self.per_cluster(carried * per_node)
         return replace(self, requested=requested, excess=excess, usage=usage, ledger=ledger)

@@ -11,7 +11,8 @@ from smartprop.cluster.members import Member
 from smartprop.cluster.proposal import Proposal
 from smartprop.cluster.usage.hourly import Learned
 from smartprop.workloads.binding import Binding
-from smartprop.workloads.workload import DisruptionBudget, Override, Ref, Workload
+from smartprop.workloads.restrictions import DisruptionBudget, Override
+from smartprop.workloads.workload import Ref, Workload
 
 Key = tuple[str, str]
 _NOTHING_LEARNED = Learned()

@@ -111,11 +111,11 @@ class Loop:
 
     def _ask_for_evidence(self, decided: Plan) -> None:
         """A count is lowered only on data that is newer than the last write."""
-        for case in decided.cases:
-            presence = case.presence
-            clusters = presence.counts if case.policy.spec.rebalance.enabled else presence.blocked
+        for decision in decided.decisions:
+            info = decision.info
+            clusters = info.counts if decision.policy.spec.rebalance.enabled else info.blocked
             if clusters:
-                self._feed.confirm_after(clusters, presence.memory.written_at)
+                self._feed.confirm_after(clusters, info.record.written_at)
 
     def _beat(self) -> int | None:
         self.heartbeat = time.monotonic()

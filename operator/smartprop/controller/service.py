@@ -33,7 +33,7 @@ _YOUNG_OBJECTS = 50_000
 
 
 @dataclass(frozen=True)
-class Options:
+class OperatorOptions:
     sources: Sources
     listen: tuple[str, int]
     lease_namespace: str
@@ -42,7 +42,7 @@ class Options:
 
 
 class Operator:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: OperatorOptions) -> None:
         self._options = options
         self._api, store = ControlPlane(options.sources.kubeconfig), Store()
         self._lister = Lister(self._api, store)
@@ -139,6 +139,6 @@ def _probe(problem: Callable[[], str]) -> Callable[[web.Request], Awaitable[web.
     return respond
 
 
-async def operate(options: Options) -> None:
+async def operate(options: OperatorOptions) -> None:
     gc.set_threshold(_YOUNG_OBJECTS)
     await Operator(options).run()

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from smartprop.api.kinds import Served
 from smartprop.api.policy import Object, Policy
 from smartprop.kube.api_server import ApiError, ApiServer
+from smartprop.workloads.registry import object_selectors
 
 
 def selected_versions(policies: Iterable[Object]) -> set[str]:
     valid = (policy for policy in policies if isinstance(policy, Policy))
-    return {selector["apiVersion"] for policy in valid for selector in policy.spec.object_selectors}
+    return {selector["apiVersion"] for policy in valid for selector in object_selectors(policy.spec)}
 
 
 async def discover(api: ApiServer, versions: set[str]) -> Served:

@@ -11,8 +11,8 @@ from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.cluster.clusters import Cluster
 from smartprop.workloads.binding import Binding
-from smartprop.workloads.kinds.job import Job
-from smartprop.workloads.workload import DisruptionBudget, Override, Workload
+from smartprop.workloads.registry import BY_KIND
+from smartprop.workloads.restrictions import DisruptionBudget, Override
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,7 @@ POLICY = Kind(policy.API_VERSION, policy.KIND, policy.PLURAL, Policy)
 PROPAGATION = Kind(_KARMADA_POLICY, "PropagationPolicy", "propagationpolicies", Propagation)
 BINDING = Kind("work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings", Binding)
 CLUSTER = Kind("cluster.karmada.io/v1alpha1", "Cluster", "clusters", Cluster, namespaced=False)
-WORKLOADS = {
-    "Deployment": Kind("apps/v1", "Deployment", "deployments", Workload),
-    "StatefulSet": Kind("apps/v1", "StatefulSet", "statefulsets", Workload),
-    "Job": Kind("batch/v1", "Job", "jobs", Job),
-}
+WORKLOADS = {name: Kind(each.api_version, name, each.plural, each) for name, each in BY_KIND.items()}
 WATCHED = (
     POLICY,
     PROPAGATION,

@@ -7,9 +7,8 @@ from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member
 from smartprop.cluster.nodes import BASE_RESOURCES, PODS, Floats, Nodes
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.planner.observe.sources import judge_sources
-from smartprop.planner.origin import Origin, origin_of
-from smartprop.scheduling.scoring.costs import stranded
+from smartprop.planner.observe.sources import Origin, judge_sources, origin_of
+from smartprop.scheduling.scoring.fragmentation import stranded
 
 
 class Resource(Model):
@@ -36,8 +35,8 @@ def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
     allocatable, requested = nodes.per_cluster(nodes.allocatable), nodes.per_cluster(nodes.requested)
     idle, usable = nodes.per_cluster(_stranded(nodes)), nodes.per_cluster(nodes.cluster_of >= 0)
 
-    def room(cluster: str, row: int) -> Resource:
-        column, by_node = layout.cluster_index[cluster], row < PODS and cluster not in trust.doubts
+    def capacity(cluster: str, row: int) -> Resource:
+        column, by_node = layout.cluster_index[cluster], row < PODS and cluster not in trust.stale
         return Resource(
             allocatable=allocatable[row, column],
             requested=requested[row, column],
@@ -50,9 +49,9 @@ def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
             name=name,
             nodes=len(layout.members[name].nodes),
             usable_nodes=int(usable[column]),
-            data=origin_of(name, snapshot, trust.doubts),
+            data=origin_of(name, snapshot, trust.stale),
             resources={
-                resource: room(name, row)
+                resource: capacity(name, row)
                 for row, resource in enumerate(nodes.resources)
                 if allocatable[row, column]
             },

@@ -11,13 +11,13 @@ from smartprop.api.schema import Model
 from smartprop.cluster.arrays import joined
 from smartprop.cluster.nodes import Ints
 from smartprop.offline.runner_up import Pricing
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.spreading import may_join
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.pod_rules import unverified_rules
 from smartprop.planner.observe.requirements import without
-from smartprop.planner.origin import Origin, origin_of
+from smartprop.planner.observe.sources import Origin, origin_of
 from smartprop.planner.place.shortage import fill, obstacle
 from smartprop.scheduling.choice import PRICED_REPLICAS
 from smartprop.scheduling.mask import limits
@@ -53,80 +53,82 @@ class Explanation(Model):
     runner_up: Priced | None = None
 
 
-def explain(case: Case, cycle: Cycle) -> Explanation:
-    chosen, runner_up = _priced(case, cycle)
+def explain(decision: Decision, cycle: Cycle) -> Explanation:
+    chosen, runner_up = _priced(decision, cycle)
     return Explanation(
-        kind=case.workload.kind,
-        name=case.workload.name,
-        replicas=case.workload.replicas,
-        unplaced=case.unplaced,
-        request={name: amount for name, amount in sorted(case.workload.pod.size.items()) if name != "pods"},
-        notes=[item.message for item in case.findings if _is_news(item.reason, case)],
-        unverified=unverified_rules(case.workload, cycle.layout, case.eligibility.open),
-        clusters=_clusters(case, cycle),
+        kind=decision.workload.kind,
+        name=decision.workload.name,
+        replicas=decision.workload.replicas,
+        unplaced=decision.unplaced,
+        request={
+            name: amount for name, amount in sorted(decision.workload.pod.size.items()) if name != "pods"
+        },
+        notes=[item.message for item in decision.findings if _is_news(item.reason, decision)],
+        unverified=unverified_rules(decision.workload, cycle.layout, decision.eligibility.open),
+        clusters=_clusters(decision, cycle),
         chosen=chosen,
         runner_up=runner_up,
     )
 
 
-def _is_news(reason: Reason, case: Case) -> bool:
+def _is_news(reason: Reason, decision: Decision) -> bool:
     """Karmada cannot have applied what is only being tried out."""
-    return reason != Reason.WaitingForKarmada or bool(case.policy.uid)
+    return reason != Reason.WaitingForKarmada or bool(decision.policy.uid)
 
 
-def _clusters(case: Case, cycle: Cycle) -> list[InCluster]:
+def _clusters(decision: Decision, cycle: Cycle) -> list[InCluster]:
     """Fills every cluster with the workload's replicas, and asks what keeps out the next."""
-    caps = {name: cap for name, cap in case.caps(cycle).items() if _may_grow(case, name, cycle)}
-    more, full = fill(case, caps, cycle)
-    fits = _with_nodes(case, cycle) + cycle.layout.per_cluster(more)
+    caps = {name: cap for name, cap in decision.caps(cycle).items() if _may_grow(decision, name, cycle)}
+    more, full = fill(decision, caps, cycle)
+    fits = _with_nodes(decision, cycle) + cycle.layout.per_cluster(more)
     return [
         InCluster(
             name=name,
-            replicas=case.split[name],
-            ready=case.presence.report(name).ready,
+            replicas=decision.split[name],
+            ready=decision.info.report(name).ready,
             fit=int(fits[index]),
-            limit=_limit(case, name, more[name], full),
-            data=origin_of(name, cycle.snapshot, cycle.doubts),
+            limit=_limit(decision, name, more[name], full),
+            data=origin_of(name, cycle.snapshot, cycle.stale),
         )
         for name, index in cycle.layout.cluster_index.items()
     ]
 
 
-def _limit(case: Case, cluster: str, more: int, full: Cycle) -> str:
-    filled = replace(case, split=case.split + Counter({cluster: more}))
+def _limit(decision: Decision, cluster: str, more: int, full: Cycle) -> str:
+    filled = replace(decision, split=decision.split + Counter({cluster: more}))
     return obstacle(filled, cluster, full) or "replicas are already waiting there"
 
 
-def _may_grow(case: Case, cluster: str, cycle: Cycle) -> bool:
-    return bool(case.split[cluster]) or case.whole or may_join(case, cluster, cycle)
+def _may_grow(decision: Decision, cluster: str, cycle: Cycle) -> bool:
+    return bool(decision.split[cluster]) or decision.whole or may_join(decision, cluster, cycle)
 
 
-def _taken(case: Case, cycle: Cycle) -> Ints:
+def _taken(decision: Decision, cycle: Cycle) -> Ints:
     """[nodes]: its replicas that are promised or newly placed."""
-    nodes = joined(cycle.taken.get(case.presence.ref, ()))
+    nodes = joined(cycle.taken.get(decision.info.ref, ()))
     return np.bincount(nodes, minlength=len(cycle.nodes.cluster_of))
 
 
-def _with_nodes(case: Case, cycle: Cycle) -> Ints:
+def _with_nodes(decision: Decision, cycle: Cycle) -> Ints:
     """[clusters]: the replicas of its split that have a node or will get one."""
-    layout, presence = cycle.layout, case.presence
-    seen = {name: presence.bound(name) if cycle.sees(name) else presence.floor(name) for name in case.split}
+    layout, info = cycle.layout, decision.info
+    seen = {name: info.bound(name) if cycle.sees(name) else info.floor(name) for name in decision.split}
     held = layout.per_cluster({name: count * cycle.is_ready(name) for name, count in seen.items()})
-    coming = cycle.nodes.per_cluster(_taken(case, cycle)).astype(np.int64)
-    return layout.per_cluster(case.split).clip(0, held + coming)
+    coming = cycle.nodes.per_cluster(_taken(decision, cycle)).astype(np.int64)
+    return layout.per_cluster(decision.split).clip(0, held + coming)
 
 
-def _priced(case: Case, cycle: Cycle) -> tuple[Priced | None, Priced | None]:
+def _priced(decision: Decision, cycle: Cycle) -> tuple[Priced | None, Priced | None]:
     """As if the workload were new, and everything else stayed. Only what has room can be priced."""
-    layout, caps = cycle.layout, case.split + Counter(case.caps(cycle))
-    ask = case.ask(case.split.total(), caps, cycle, staying={})
-    unpromised = cycle.nodes.with_pods(ask.demand, -_taken(case, cycle))
-    nodes = without(unpromised, layout, [case.presence.pods])
-    ask = replace(ask, demand=replace(ask.demand, resident=None))
-    split = np.minimum(layout.per_cluster(case.split), limits(nodes, ask))
+    layout, caps = cycle.layout, decision.split + Counter(decision.caps(cycle))
+    request = decision.request(decision.split.total(), caps, cycle, staying={})
+    unpromised = cycle.nodes.with_pods(request.replica, -_taken(decision, cycle))
+    nodes = without(unpromised, layout, [decision.info.pods])
+    request = replace(request, replica=replace(request.replica, resident=None))
+    split = np.minimum(layout.per_cluster(decision.split), limits(nodes, request))
     if not 0 < split.sum() <= PRICED_REPLICAS:
         return None, None
-    pricing = Pricing(nodes, replace(ask, count=int(split.sum())), cycle.table)
+    pricing = Pricing(nodes, replace(request, count=int(split.sum())), cycle.table)
 
     def priced(counts: Ints) -> Priced:
         terms = pricing.terms(counts)

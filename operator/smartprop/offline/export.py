@@ -12,7 +12,7 @@ from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.observe.ownership import settle_ownership
-from smartprop.planner.observe.workloads import Presence, observe
+from smartprop.planner.observe.workloads import WorkloadInfo, observe
 from smartprop.planner.output.rivals import Rivals
 from smartprop.workloads.workload import Ref
 
@@ -32,7 +32,7 @@ class Export:
 def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
     """Only what goes with a smart policy is replaced. A Job's policy belongs to the Job, and stays."""
     result, rivals = Export(), _rivals(snapshot)
-    presences = {item.ref: item for item in observe(snapshot, {}, ()) if namespace in (None, item.ref[0])}
+    infos = {item.ref: item for item in observe(snapshot, {}, ()) if namespace in (None, item.ref[0])}
     owned = [
         item
         for item in snapshot.propagations.values()
@@ -40,7 +40,7 @@ def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
     ]
     for generated in sorted(owned, key=lambda item: (not item.is_companion, item.key)):
         spec = deepcopy(generated.spec)
-        if generated.is_companion or _adapt(spec, generated, presences, snapshot, result):
+        if generated.is_companion or _adapt(spec, generated, infos, snapshot, result):
             # Once the generated policy is gone, the highest priority gets the claim.
             if priority := rivals.outranking(generated.namespace, generated.selectors, generated.priority):
                 spec["priority"] = priority
@@ -48,13 +48,13 @@ def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
                 spec.pop("priority", None)
             result.policies.append(_plain(generated, spec))
     for ref, policy in settle_ownership(snapshot).winners.items():
-        if ref in presences and policy.spec.mode == "Enforce" and _is_unclaimed(presences[ref]):
+        if ref in infos and policy.spec.mode == "Enforce" and _is_unclaimed(infos[ref]):
             result.note(ref, "has not been sent anywhere yet. Wait, or write it a policy", unfinished=True)
     return result
 
 
-def _is_unclaimed(presence: Presence) -> bool:
-    return not (presence.generated or presence.holder or (presence.job and presence.job.finished))
+def _is_unclaimed(info: WorkloadInfo) -> bool:
+    return not (info.generated or info.holder or (info.job and info.job.finished))
 
 
 def _exported_name(generated: Propagation) -> str:
@@ -71,20 +71,20 @@ def _plain(generated: Propagation, spec: Json) -> Json:
 
 
 def _adapt(
-    spec: Json, generated: Propagation, presences: dict[Ref, Presence], snapshot: Snapshot, result: Export
+    spec: Json, generated: Propagation, infos: dict[Ref, WorkloadInfo], snapshot: Snapshot, result: Export
 ) -> bool:
     """Makes a workload's policy fit to stand alone. False if there is nothing to take over."""
     selector = spec["resourceSelectors"][0]
     ref = Ref(generated.namespace, selector["kind"], selector.get("name", ""))
-    presence = presences.get(ref)
-    if presence and presence.holder:
-        result.note(ref, f"is left to {presence.holder}, which holds it")
+    info = infos.get(ref)
+    if info and info.holder:
+        result.note(ref, f"is left to {info.holder}, which holds it")
         return False
-    if not presence and ref not in snapshot.bindings and not generated.weights:
+    if not info and ref not in snapshot.bindings and not generated.weights:
         result.note(ref, "does not exist, and gets no policy")
         return False
     # Volumes do not follow an eviction, so these go on tolerating every taint.
-    pinned = not presence or presence.workload.stateful or presence.job
+    pinned = not info or info.workload.stateful or info.job
     if not pinned:
         _restore_tolerations(spec, ref, generated, snapshot, result)
     if not generated.weights and not pinned:

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from smartprop.api.errors import InputError
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.api.selectors import API_VERSIONS
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.offline.what_if import WhatIf
 from smartprop.planner.observe.ownership import settle_ownership
+from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 
-_KINDS = {kind.lower(): kind for kind in API_VERSIONS}
+_KINDS = {kind.lower(): kind for kind in BY_KIND}
 
 
 def find_subject(text: str, namespace: str, snapshot: Snapshot) -> tuple[set[Key], Ref | None]:
@@ -53,8 +53,10 @@ def _scaling(entry: str, namespace: str, snapshot: Snapshot) -> tuple[Ref, int]:
     if not (name and count.isdecimal() and len(count) <= 10 and int(count) <= MAX_REPLICAS):
         raise InputError(f"--scale takes WORKLOAD=REPLICAS, from 0 to {MAX_REPLICAS}, not {entry}")
     ref = find_workload(name, namespace, snapshot)
-    if ref.kind == "Job":
-        raise InputError(f"--scale {entry}: a Job is not scaled; change its parallelism and give it with -f")
+    if snapshot.workloads[ref].runs_to_completion:
+        raise InputError(
+            f"--scale {entry}: a {ref.kind} is not scaled; change its parallelism and give it with -f"
+        )
     if ref not in settle_ownership(snapshot).winners:
         raise InputError(f"--scale {entry}: no SmartPropagationPolicy selects {ref}")
     return ref, int(count)

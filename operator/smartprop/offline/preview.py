@@ -6,10 +6,10 @@ from smartprop.api.policy import Policy, Rebalance, Spec
 from smartprop.api.propagation import MANAGED_LABEL, static_weights
 from smartprop.api.record import Split
 from smartprop.api.schema import Json
-from smartprop.api.selectors import API_VERSIONS, ResourceSelector
+from smartprop.api.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.offline.what_if import WhatIf, suppose
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.experience import experience_of
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Settings
@@ -17,6 +17,7 @@ from smartprop.planner.output.conclusion import Plan
 from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import plan
 from smartprop.scheduling.learning.training import train
+from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref, Workload
 
 
@@ -24,7 +25,7 @@ from smartprop.workloads.workload import Ref, Workload
 class Preview:
     plan: Plan
     # Both in the order to apply them.
-    cases: list[Case]
+    decisions: list[Decision]
     policies: list[Json]
     notes: list[str]
     # Workloads were asked for, and none of them exists.
@@ -38,7 +39,7 @@ class Preview:
 
     @property
     def fits(self) -> bool:
-        return not any(case.unplaced for case in self.cases)
+        return not any(decision.unplaced for decision in self.decisions)
 
 
 def default_policies(workloads: list[Workload], *, rebalance: bool = False) -> list[Policy]:
@@ -49,7 +50,9 @@ def default_policies(workloads: list[Workload], *, rebalance: bool = False) -> l
             namespace=item.namespace,
             spec=Spec(
                 resource_selectors=[
-                    ResourceSelector(api_version=API_VERSIONS[item.kind], kind=item.kind, name=item.name)
+                    ResourceSelector(
+                        api_version=BY_KIND[item.kind].api_version, kind=item.kind, name=item.name
+                    )
                 ],
                 rebalance=Rebalance(enabled=rebalance),
             ),
@@ -75,27 +78,29 @@ def preview(
     result = trained_plan(snapshot, Settings(max_data_age=max_data_age, printed=True, foresight=True))
     if not what_if:
         return _shown(result, asked)
-    before = {case.presence.ref: case.presence.counts or dict(+case.split) for case in result.cases}
+    before = {
+        decision.info.ref: decision.info.counts or dict(+decision.split) for decision in result.decisions
+    }
     after = plan(suppose(what_if, result), result.cycle.table, result.cycle.settings)
-    for case in after.cases:
-        _count_stranded(case, what_if.lost)
-    scaled = {case.policy.key for case in after.cases if case.presence.ref in what_if.replicas}
+    for decision in after.decisions:
+        _count_stranded(decision, what_if.lost)
+    scaled = {decision.policy.key for decision in after.decisions if decision.info.ref in what_if.replicas}
     return replace(_shown(after, asked | scaled), before=before)
 
 
-def _count_stranded(case: Case, lost: frozenset[str]) -> None:
+def _count_stranded(decision: Decision, lost: frozenset[str]) -> None:
     """A status hopes that replicas which may not move still run. Here their cluster is known to be gone."""
-    counted = set() if case.presence.holder else case.lost
-    case.unplaced += sum(case.split[name] for name in lost - counted)
+    counted = set() if decision.info.holder else decision.lost
+    decision.unplaced += sum(decision.split[name] for name in lost - counted)
 
 
 def _shown(result: Plan, asked: set[Key]) -> Preview:
     findings = [finding for key in sorted(asked) for finding in result.findings.get(key, ())]
-    cases = [case for case in result.cases if case.policy.key in asked]
+    decisions = [decision for decision in result.decisions if decision.policy.key in asked]
     return Preview(
         plan=result,
-        cases=cases,
-        in_vain=not cases and any(item.reason == Reason.WorkloadNotFound for item in findings),
+        decisions=decisions,
+        in_vain=not decisions and any(item.reason == Reason.WorkloadNotFound for item in findings),
         policies=[body for write in result.writes if write.owner in asked and (body := _standalone(write))],
         notes=list(
             dict.fromkeys(item.message for item in findings if item.reason != Reason.WaitingForKarmada)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from smartprop.api.schema import Json
 from smartprop.cluster.proposal import Proposal, Shift
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.voluntary.candidates import may_move, opted_in
 from smartprop.planner.disruption.voluntary.search import proposing
 from smartprop.planner.observe.cycle import Cycle
@@ -39,17 +39,17 @@ def pods_of(shift: Shift) -> int:
     return (Counter(shift.before) - Counter(shift.after)).total()
 
 
-def outlook(cases: list[Case], cycle: Cycle) -> Outlook:
+def outlook(decisions: list[Decision], cycle: Cycle) -> Outlook:
     """The moves that the operator would make next, once stableSeconds and any cooldown have passed."""
-    proposal = next((each for each in last(proposing(cases, cycle)) or () if not each.recommended), None)
+    proposal = next((each for each in last(proposing(decisions, cycle)) or () if not each.recommended), None)
     if proposal is None:
-        return Outlook(None, _why_none(cases, cycle))
+        return Outlook(None, _why_none(decisions, cycle))
     moving = f"Moving {sum(map(pods_of, proposal.shifts))} running pods"
     if room := proposal.room:
         return Outlook(
             proposal, f"{moving} makes room for {room.replicas} of {name_of(room.ref)} in {room.cluster}."
         )
-    first = next(case for case in cases if case.presence.ref == proposal.shifts[0].ref)
+    first = next(decision for decision in decisions if decision.info.ref == proposal.shifts[0].ref)
     measure = cycle.objectives.named(first.policy.spec.objective).measure
     return Outlook(proposal, f"{moving} lowers {measure} by {proposal.gain:.1f} points.")
 
@@ -58,9 +58,9 @@ def name_of(ref: Ref) -> str:
     return f"{ref.namespace}/{ref}"
 
 
-def _why_none(cases: list[Case], cycle: Cycle) -> str:
-    if not any(map(opted_in, cases)):
+def _why_none(decisions: list[Decision], cycle: Cycle) -> str:
+    if not any(map(opted_in, decisions)):
         return "No moves: no policy of a movable workload sets spec.rebalance.enabled."
-    if not any(may_move(case, cycle) for case in cases):
+    if not any(may_move(decision, cycle) for decision in decisions):
         return "No moves: no workload that opted in has all its pods running and may stop one of them."
     return "No moves: none that was found makes room, or gains spec.rebalance.minGainPoints."

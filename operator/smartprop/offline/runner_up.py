@@ -9,31 +9,33 @@ from smartprop.cluster.nodes import Ints, Nodes
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import node_slots
-from smartprop.scheduling.request import Ask
-from smartprop.scheduling.scoring.costs import Term, total_cost
+from smartprop.scheduling.request import PlacementRequest
+from smartprop.scheduling.scoring.costs import CostTerm, total_cost
 from smartprop.scheduling.scoring.objectives import objective_of
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
 
 
-def _name(term: Term, ask: Ask) -> str:
+def _name(term: CostTerm, request: PlacementRequest) -> str:
     """An objective's term is a method, and goes by what the objective measures."""
     if hasattr(term, "__self__"):
-        return objective_of(ask.costs).measure
+        return objective_of(request.costs).measure
     return getattr(term, "__name__", type(term).__name__.lower())
 
 
 class Pricing:
     """`nodes` hold none of the replicas that `ask` is for."""
 
-    def __init__(self, nodes: Nodes, ask: Ask, table: Table) -> None:
-        self._nodes, self._ask, self._table = nodes, ask, table
-        slots = node_slots(nodes, ask.demand)
-        self._limit = limits(nodes, ask, slots)
-        options = Options(nodes, ask.demand, slots, np.minimum(self._limit, ask.count), ask.count)
+    def __init__(self, nodes: Nodes, request: PlacementRequest, table: Table) -> None:
+        self._nodes, self._ask, self._table = nodes, request, table
+        slots = node_slots(nodes, request.replica)
+        self._limit = limits(nodes, request, slots)
+        options = Options(
+            nodes, request.replica, slots, np.minimum(self._limit, request.count), request.count
+        )
         self._curves = [
-            (_name(term, ask), total_cost(options, table.for_resources(nodes.resources), {term: weight}))
-            for term, weight in ask.costs.items()
+            (_name(term, request), total_cost(options, table.for_resources(nodes.resources), {term: weight}))
+            for term, weight in request.costs.items()
             if weight
         ]
 

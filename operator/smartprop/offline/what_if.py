@@ -29,12 +29,14 @@ class WhatIf:
 def suppose(what_if: WhatIf, before: Plan) -> Snapshot:
     """New workloads start as planned, and steps under way end, before anything happens."""
     snapshot = _copy(before.cycle.snapshot)
-    new = {case.presence.ref for case in before.cases if not case.in_force and not case.frozen}
+    new = {
+        decision.info.ref for decision in before.decisions if not decision.in_force and not decision.frozen
+    }
     for write in before.writes:
         if write.ref in new and write.body:
             _start(snapshot.workloads[write.ref], write.body, snapshot)
     for ref in snapshot.workloads:
-        _amend_memory(ref, snapshot, step=None)
+        _amend_record(ref, snapshot, step=None)
     for name in what_if.lost:
         # With no time, it has been so for longer than any failoverAfterSeconds.
         down = [ClusterCondition(type="Ready", status="False")]
@@ -55,7 +57,7 @@ def scale(ref: Ref, replicas: int, snapshot: Snapshot) -> None:
         split = dict.fromkeys(binding.split, replicas)
     snapshot.including([binding.changed(split=_binding(workload, split, {}).split)])
     # The added replicas come last, and find what room the others leave.
-    _amend_memory(ref, snapshot, written_at=snapshot.now + 1)
+    _amend_record(ref, snapshot, written_at=snapshot.now + 1)
     snapshot.members = {
         name: _trimmed(member, ref, split.get(name, 0)) for name, member in snapshot.members.items()
     }
@@ -85,10 +87,10 @@ def _binding(workload: Workload, split: Split, placement: Json) -> Binding:
     return Binding.model_validate({"metadata": metadata, "spec": spec})
 
 
-def _amend_memory(ref: Ref, snapshot: Snapshot, **changes: Any) -> None:
+def _amend_record(ref: Ref, snapshot: Snapshot, **changes: Any) -> None:
     generated = snapshot.propagations.get(ref.generated_key)
-    if generated and generated.ours and generated.memory:
-        stored = {ANNOTATION: generated.memory.model_copy(update=changes).to_annotation()}
+    if generated and generated.ours and generated.record:
+        stored = {ANNOTATION: generated.record.model_copy(update=changes).to_annotation()}
         snapshot.including([generated.changed(annotations=generated.annotations | stored)])
 
 

@@ -11,11 +11,11 @@ from smartprop.api.placement import Placement
 from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.api.status import Status
 from smartprop.cluster.snapshot import Key
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility, judge_clusters
 from smartprop.planner.findings import Finding
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.workloads.workload import Ref
 
 _SHORTEST_REST = 600
@@ -35,7 +35,7 @@ class _Conclusion:
 class _Record:
     climate: object = None
     eligibility: dict[str, Eligibility] = field(default_factory=dict)
-    cases: dict[Ref, tuple[Case, float]] = field(default_factory=dict)
+    decisions: dict[Ref, tuple[Decision, float]] = field(default_factory=dict)
     conclusions: dict[Key, _Conclusion] = field(default_factory=dict)
 
 
@@ -55,42 +55,50 @@ class Rest:
             judged[placement.key] = was if was and (calm or was.same_as(fresh)) else fresh
         return judged[placement.key]
 
-    def resting_case(self, policy: Policy, presence: Presence, eligibility: Eligibility) -> Case | None:
-        was, until = self._earlier.cases.get(presence.ref, (None, 0))
-        if was is None or was.presence is not presence or was.eligibility is not eligibility:
+    def resting_case(self, policy: Policy, info: WorkloadInfo, eligibility: Eligibility) -> Decision | None:
+        was, until = self._earlier.decisions.get(info.ref, (None, 0))
+        if was is None or was.info is not info or was.eligibility is not eligibility:
             return None
         if self._cycle.now >= until or not _same_rules(was.policy, policy):
             return None
         if was.resting and was.policy is policy and not policy.spec.rebalance.enabled:
             return was
         # A case of its own, since the optimiser's proposals may change it.
-        return Case(
+        return Decision(
             policy,
-            presence,
+            info,
             eligibility,
-            Counter(presence.counts),
-            presence.memory,
+            Counter(info.counts),
+            info.record,
             frozen=was.frozen,
             resting=True,
         )
 
-    def note_case(self, case: Case, *, written: bool) -> None:
-        ref = case.presence.ref
-        if case.resting:
-            self._record.cases[ref] = case, self._earlier.cases[ref][1]
-        elif not written and _needs_nothing(case):
+    def note_case(self, decision: Decision, *, written: bool) -> None:
+        ref = decision.info.ref
+        if decision.resting:
+            self._record.decisions[ref] = decision, self._earlier.decisions[ref][1]
+        elif not written and _needs_nothing(decision):
             # Spread out, so that the rests of a whole fleet do not end in one cycle.
             length = _SHORTEST_REST + crc32(repr(ref).encode()) % _SHORTEST_REST
-            self._record.cases[ref] = case, self._cycle.now + length
+            self._record.decisions[ref] = decision, self._cycle.now + length
 
     def status(
-        self, policy: PolicyRecord, cases: list[Case], findings: list[Finding], basis: tuple[object, ...]
+        self,
+        policy: PolicyRecord,
+        decisions: list[Decision],
+        findings: list[Finding],
+        basis: tuple[object, ...],
     ) -> Status | None:
         """The status that the policy has already, if nothing that it came from has changed."""
         was = self._earlier.conclusions.get(policy.key)
-        if was is None or was.policy is not policy or (was.workloads, was.findings) != (len(cases), findings):
+        if (
+            was is None
+            or was.policy is not policy
+            or (was.workloads, was.findings) != (len(decisions), findings)
+        ):
             return None
-        if not all(case.resting for case in cases) or was.basis != basis:
+        if not all(decision.resting for decision in decisions) or was.basis != basis:
             return None
         self._record.conclusions[policy.key] = was
         return was.status
@@ -98,25 +106,25 @@ class Rest:
     def note_status(
         self,
         policy: PolicyRecord,
-        cases: list[Case],
+        decisions: list[Decision],
         findings: list[Finding],
         basis: tuple[object, ...],
         status: Status,
     ) -> None:
-        self._record.conclusions[policy.key] = _Conclusion(policy, basis, len(cases), findings, status)
+        self._record.conclusions[policy.key] = _Conclusion(policy, basis, len(decisions), findings, status)
 
 
-def is_undisturbed(case: Case) -> bool:
-    return not case.findings and case.memory == case.presence.memory
+def is_undisturbed(decision: Decision) -> bool:
+    return not decision.findings and decision.record == decision.info.record
 
 
-def _needs_nothing(case: Case) -> bool:
-    memory, presence = case.memory, case.presence
+def _needs_nothing(decision: Decision) -> bool:
+    record, info = decision.record, decision.info
     pending = (
-        memory.step or memory.target or memory.home or memory.room_in or presence.held or case.untouchable
+        record.step or record.target or record.home or record.room_in or info.held or decision.untouchable
     )
     return (
-        presence.steady and not pending and is_undisturbed(case) and +case.split == Counter(presence.counts)
+        info.steady and not pending and is_undisturbed(decision) and +decision.split == Counter(info.counts)
     )
 
 
@@ -130,7 +138,7 @@ def _climate(cycle: Cycle) -> object:
         (
             (name, cluster.labels, cluster.annotations, cluster.provider, cluster.region, cluster.zones),
             (cluster.taints, any(taint.effect == "NoExecute" for taint in cluster.taints) and cycle.now),
-            (cluster.ready, cluster.deleted_at, cycle.doubts.get(name)),
+            (cluster.ready, cluster.deleted_at, cycle.stale.get(name)),
             (cycle.layout.members[name].source, cycle.layout.members[name].usage_problem),
         )
         for name, cluster in sorted(cycle.snapshot.clusters.items())

@@ -13,9 +13,9 @@ from smartprop.planner.constrain.eligibility import judge_clusters
 from smartprop.planner.observe.cycle import Cycle, Settings
 from smartprop.planner.observe.ownership import settle_ownership
 from smartprop.planner.observe.requirements import request_of, requested_without
-from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.learning.mix import ruled_mix
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.node_rules import NodeRules
 from smartprop.scheduling.scoring.table import Table
 from smartprop.scheduling.suitability.node_constraints import constraints_of
@@ -28,21 +28,21 @@ _DRIFT = 0.15
 @dataclass(frozen=True, eq=False)
 class Experience:
     nodes: Nodes
-    mix: list[Ask]
+    mix: list[PlacementRequest]
 
 
 def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
     cycle = Cycle(snapshot, {}, Table.empty(), settings, {})
-    presences = [presence for presence in cycle.presences if 0 < presence.workload.replicas <= MAX_REPLICAS]
+    infos = [info for info in cycle.infos if 0 < info.workload.replicas <= MAX_REPLICAS]
     layout, barred = cycle.layout, _barred_clusters(cycle)
-    mix = ruled_mix(layout, (_entry(item, layout, barred.get(item.ref, frozenset())) for item in presences))
-    others = requested_without(layout.nodes, layout, [item.pods for item in presences])
+    mix = ruled_mix(layout, (_entry(item, layout, barred.get(item.ref, frozenset())) for item in infos))
+    others = requested_without(layout.nodes, layout, [item.pods for item in infos])
     return Experience(replace(layout.nodes, requested=others), mix)
 
 
-def _entry(presence: Presence, layout: Layout, barred: frozenset[str]) -> tuple[Floats, int, NodeRules]:
-    workload = presence.workload
-    request = request_of(presence, layout, layout.as_created(workload.namespace, workload.pod))
+def _entry(info: WorkloadInfo, layout: Layout, barred: frozenset[str]) -> tuple[Floats, int, NodeRules]:
+    workload = info.workload
+    request = request_of(info, layout, layout.as_created(workload.namespace, workload.pod))
     return request, workload.replicas, NodeRules(workload.pod, barred)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from smartprop.api.policy import Policy
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.cache import Rest, is_undisturbed
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.gate import open_case
 from smartprop.planner.constrain.outages import bound_by_outages, lost_together
 from smartprop.planner.constrain.rationing import ration
@@ -20,7 +20,7 @@ from smartprop.planner.observe.cycle import Cycle, Settings
 from smartprop.planner.observe.ownership import settle_ownership
 from smartprop.planner.observe.suitability import learn_suitability
 from smartprop.planner.observe.unschedulable import find_blocked
-from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output.conclusion import Plan, conclude
 from smartprop.planner.output.handover import caretakers
 from smartprop.planner.output.spread_reports import report_spread
@@ -49,68 +49,70 @@ def _plan_without(
     ownership.winners |= caretakers(snapshot, ownership.winners.keys() | failures, settings.handover_seconds)
     cycle = Cycle(snapshot, ownership.winners, table, settings, starts, failures)
     cycle.timers.restart("failures", subject=failures)
-    for presence in cycle.unsteady:
-        find_blocked(presence, cycle)
+    for info in cycle.unsteady:
+        find_blocked(info, cycle)
     learn_suitability(cycle)
     promises = keep_promises(cycle)
 
     rest = Rest(cycle)
-    cases = [
-        _case(ownership.winners[each.ref], each, rest, cycle) for each in cycle.presences if each.selected
+    decisions = [
+        _case(ownership.winners[each.ref], each, rest, cycle) for each in cycle.infos if each.selected
     ]
-    awake = [case for case in cases if not case.resting]
+    awake = [decision for decision in decisions if not decision.resting]
     ration(awake, cycle)
     _bound(awake, promises, cycle)
-    _decide(cases, promises, cycle)
-    return conclude(cases, ownership, rest, failures, cycle)
+    _decide(decisions, promises, cycle)
+    return conclude(decisions, ownership, rest, failures, cycle)
 
 
-def _case(policy: Policy, presence: Presence, rest: Rest, cycle: Cycle) -> Case:
+def _case(policy: Policy, info: WorkloadInfo, rest: Rest, cycle: Cycle) -> Decision:
     eligibility = rest.eligibility(policy.spec.placement)
-    return rest.resting_case(policy, presence, eligibility) or open_case(policy, presence, eligibility, cycle)
+    return rest.resting_case(policy, info, eligibility) or open_case(policy, info, eligibility, cycle)
 
 
-def _bound(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
+def _bound(decisions: list[Decision], promises: Promises, cycle: Cycle) -> None:
     together = lost_together(cycle)
-    for case in cases:
-        case.growing = Counter(promises.growing.get(case.presence.ref, {}))
-        if case.presence.job:
+    for decision in decisions:
+        decision.growing = Counter(promises.growing.get(decision.info.ref, {}))
+        if decision.info.job:
             continue
-        bound_by_outages(case, together, cycle)
-        loosen_blocked(case, cycle)
+        bound_by_outages(decision, together, cycle)
+        loosen_blocked(decision, cycle)
         if cycle.settings.foresight:
-            loosen_unmet(case, promises.unmet.get(case.presence.ref, {}), cycle)
-        recover_step(case)
-        if case.memory.step or not case.in_force:
-            case.loose = {}
+            loosen_unmet(decision, promises.unmet.get(decision.info.ref, {}), cycle)
+        recover_step(decision)
+        if decision.record.step or not decision.in_force:
+            decision.reassignable = {}
         # What cannot be written is not undone, or the status would show a split that Karmada never gets.
-        if case.memory.step and (case.presence.held or not case.policy.spec.hands_off):
-            follow_step(case, case.memory.step, cycle)
+        if decision.record.step and (decision.info.held or not decision.policy.spec.hands_off):
+            follow_step(decision, decision.record.step, cycle)
 
 
-def _decide(cases: list[Case], promises: Promises, cycle: Cycle) -> None:
+def _decide(decisions: list[Decision], promises: Promises, cycle: Cycle) -> None:
     """What will not be written goes last, so that it takes no room and holds nobody back."""
-    awake = [case for case in cases if not case.resting]
-    may_move = [case for case in cases if not case.resting or case.policy.spec.rebalance.enabled]
-    mover, queue = Mover(_services(may_move), cycle), JobQueue(cases, cycle)
-    real = [case for case in awake if not case.recommending and not case.refusal(cycle)]
-    unwritten = [case for case in awake if case.recommending or case.refusal(cycle)]
+    awake = [decision for decision in decisions if not decision.resting]
+    may_move = [
+        decision for decision in decisions if not decision.resting or decision.policy.spec.rebalance.enabled
+    ]
+    mover, queue = Mover(_services(may_move), cycle), JobQueue(decisions, cycle)
+    real = [decision for decision in awake if not decision.recommending and not decision.refusal(cycle)]
+    unwritten = [decision for decision in awake if decision.recommending or decision.refusal(cycle)]
     for group, under_way in ((real, promises.under_way), (unwritten, None)):
         under_way = None if cycle.settings.printed else under_way
         place(_services(group), under_way, cycle)
-        for case in _services(group):
-            mover.advance(case)
-            report_spread(case, cycle)
-        findings = (finding for case in group if not case.frozen for finding in case.findings)
+        for decision in _services(group):
+            mover.advance(decision)
+            report_spread(decision, cycle)
+        findings = (finding for decision in group if not decision.frozen for finding in decision.findings)
         paused = any(finding.reason == Reason.WaitingForTurn for finding in findings)
-        queue.admit([case for case in group if case.presence.job], under_way, paused=paused)
-        for case in group:
-            report_shortage(case, promises.unmet.get(case.presence.ref, {}), cycle)
-            report_growth(case)
+        queue.admit([decision for decision in group if decision.info.job], under_way, paused=paused)
+        for decision in group:
+            report_shortage(decision, promises.unmet.get(decision.info.ref, {}), cycle)
+            report_growth(decision)
     mover.optimise()
-    for case in may_move:
-        case.resting = case.resting and is_undisturbed(case)
+    for decision in may_move:
+        decision.resting = decision.resting and is_undisturbed(decision)
 
 
-def _services(cases: list[Case]) -> list[Case]:
-    return [case for case in cases if not case.presence.job]
+def _services(decisions: list[Decision]) -> list[Decision]:
+    return [decision for decision in decisions if not decision.info.job]

@@ -15,7 +15,7 @@ from smartprop.scheduling.choice import choose, placeable
 from smartprop.scheduling.followers import Leaders, behind_leaders, leaders_of
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.crowding import crowding_points
 from smartprop.scheduling.scoring.objectives import Objective, objective_of
 from smartprop.scheduling.scoring.table import Table
@@ -38,23 +38,23 @@ class Planned:
     per_node: Ints  # [nodes]
 
 
-def plan_burst(nodes: Nodes, asks: Sequence[Ask], table: Table) -> list[Planned]:
+def plan_burst(nodes: Nodes, requests: Sequence[PlacementRequest], table: Table) -> list[Planned]:
     """One placement for each ask, in the order to release them."""
     # The search draws numbers by position, so positions must not depend on the caller's order.
-    original = sorted(range(len(asks)), key=lambda index: _fingerprint(asks[index]))
-    burst = _Burst(nodes, [asks[index] for index in original], table.for_resources(nodes.resources))
+    original = sorted(range(len(requests)), key=lambda index: _fingerprint(requests[index]))
+    burst = _Burst(nodes, [requests[index] for index in original], table.for_resources(nodes.resources))
     return [replace(placement, index=original[placement.index]) for placement in _search(burst).plan]
 
 
 @dataclass(frozen=True, eq=False)
 class _Burst:
     nodes: Nodes
-    asks: list[Ask]
+    requests: list[PlacementRequest]
     table: Table
 
     @cached_property
     def limits(self) -> list[Ints]:
-        return [limits(self.nodes, ask) for ask in self.asks]
+        return [limits(self.nodes, request) for request in self.requests]
 
     @cached_property
     def usable(self) -> Bools:
@@ -63,24 +63,24 @@ class _Burst:
     @cached_property
     def possible(self) -> Ints:
         """[asks]: the replicas that each could place if it went first."""
-        pairs = zip(self.asks, self.limits, strict=True)
-        return np.array([placeable(ask, limit) for ask, limit in pairs])
+        pairs = zip(self.requests, self.limits, strict=True)
+        return np.array([placeable(request, limit) for request, limit in pairs])
 
     @cached_property
     def objectives(self) -> Counter[Objective]:
-        return Counter(objective_of(ask.costs) for ask in self.asks)
+        return Counter(objective_of(request.costs) for request in self.requests)
 
     @cached_property
     def leaders(self) -> Leaders:
-        return leaders_of(self.asks)
+        return leaders_of(self.requests)
 
     @cached_property
     def priorities(self) -> Ints:
-        return np.array([ask.priority for ask in self.asks], dtype=np.int64)
+        return np.array([request.priority for request in self.requests], dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False)
-class _Draft:
+class _BurstDraft:
     burst: _Burst
     hardness: Floats  # [asks]
     plan: list[Planned]
@@ -100,9 +100,11 @@ class _Draft:
     def points(self) -> float:
         """The mean over the asks of their own objectives' measures."""
         objectives, usable = self.burst.objectives, self.burst.usable
-        total = sum(asks * objective.points(self.after, usable) for objective, asks in objectives.items())
+        total = sum(
+            requests * objective.points(self.after, usable) for objective, requests in objectives.items()
+        )
         return total / objectives.total() + crowding_points(
-            self.after, (ask.costs for ask in self.burst.asks)
+            self.after, (request.costs for request in self.burst.requests)
         )
 
     @cached_property
@@ -110,19 +112,21 @@ class _Draft:
         lost = np.mean([_lost_out_of_turn(self, disorder) for disorder in _DISORDERS])
         return self.points + _POINTS_PER_PERCENT_LOST * 100 * float(lost) / max(int(self.placed.sum()), 1)
 
-    def beats(self, other: _Draft) -> bool:
+    def beats(self, other: _BurstDraft) -> bool:
         if self.placed_by_priority != other.placed_by_priority:
             return self.placed_by_priority > other.placed_by_priority
         # The first test is implied by the second, and spares most drafts its cost.
         return self.points < other.flaws and self.flaws < other.flaws
 
 
-def _search(burst: _Burst) -> _Draft:
-    room = np.array([limit.sum() for limit in burst.limits])
-    best = _draft(burst, _COUNT_HARDNESS * np.log1p([ask.count for ask in burst.asks]) - np.log1p(room))
-    if len(burst.asks) < 2:
+def _search(burst: _Burst) -> _BurstDraft:
+    capacity = np.array([limit.sum() for limit in burst.limits])
+    best = _draft(
+        burst, _COUNT_HARDNESS * np.log1p([request.count for request in burst.requests]) - np.log1p(capacity)
+    )
+    if len(burst.requests) < 2:
         return best
-    decisions = len(burst.asks) * (1 + len(burst.nodes.cluster_of) // _NODES_PER_DECISION)
+    decisions = len(burst.requests) * (1 + len(burst.nodes.cluster_of) // _NODES_PER_DECISION)
     rng = np.random.default_rng(0)
     for attempt in range(min(_MOST_DRAFTS, _MOST_DECISIONS // decisions)):
         neighbour = _neighbour(best, attempt, rng)
@@ -131,10 +135,10 @@ def _search(burst: _Burst) -> _Draft:
     return best
 
 
-def _neighbour(draft: _Draft, attempt: int, rng: np.random.Generator) -> _Draft:
+def _neighbour(draft: _BurstDraft, attempt: int, rng: np.random.Generator) -> _BurstDraft:
     """Plans again in a slightly different order: to place more if some are missing, else to gain points."""
     burst = draft.burst
-    hardness = draft.hardness + rng.normal(0, _HARDNESS_NOISE, len(burst.asks))
+    hardness = draft.hardness + rng.normal(0, _HARDNESS_NOISE, len(burst.requests))
     crowded_out = draft.placed < burst.possible
     if crowded_out.any() and attempt % 4 != 3:
         hardness += crowded_out * rng.exponential(1, len(hardness))
@@ -149,40 +153,44 @@ def _draft(
     emphasis: float = 1,
     guess: Sequence[Planned] = (),
     variants: Mapping[Objective, Objective] | None = None,
-) -> _Draft:
+) -> _BurstDraft:
     """Chooses in turn. For balance, the asks still to come count as load where `guess` put them."""
     nodes, plan = burst.nodes, []
-    to_come = {placement.index: _load(nodes, burst.asks[placement.index], placement) for placement in guess}
+    to_come = {
+        placement.index: _load(nodes, burst.requests[placement.index], placement) for placement in guess
+    }
     expected = sum(to_come.values(), nodes.excess * 0)
     for index in behind_leaders(np.lexsort((-hardness, -burst.priorities)).tolist(), burst.leaders):
-        ask, expected = burst.asks[index], expected - to_come.get(index, 0)
-        objective = objective_of(ask.costs)
-        costs = objective.steered(ask.costs, emphasis, (variants[objective] if variants else objective).term)
-        counts = choose(replace(nodes, excess=nodes.excess + expected), ask, burst.table, costs)
-        plan.append(Planned(index, counts, narrowed(bind(nodes, ask.demand, counts))))
-        nodes = nodes.with_pods(ask.demand, plan[-1].per_node)
-    return _Draft(burst, hardness, plan, nodes)
+        request, expected = burst.requests[index], expected - to_come.get(index, 0)
+        objective = objective_of(request.costs)
+        costs = objective.steered(
+            request.costs, emphasis, (variants[objective] if variants else objective).term
+        )
+        counts = choose(replace(nodes, excess=nodes.excess + expected), request, burst.table, costs)
+        plan.append(Planned(index, counts, narrowed(bind(nodes, request.replica, counts))))
+        nodes = nodes.with_pods(request.replica, plan[-1].per_node)
+    return _BurstDraft(burst, hardness, plan, nodes)
 
 
-def _load(nodes: Nodes, ask: Ask, placement: Planned) -> Floats:
-    return totals(nodes, ask.demand.request[:PODS] * placement.per_node)
+def _load(nodes: Nodes, request: PlacementRequest, placement: Planned) -> Floats:
+    return totals(nodes, request.replica.size[:PODS] * placement.per_node)
 
 
-def _lost_out_of_turn(draft: _Draft, disorder: int) -> int:
+def _lost_out_of_turn(draft: _BurstDraft, disorder: int) -> int:
     nodes, lost = draft.burst.nodes, 0
     turns = np.arange(len(draft.plan)) + np.random.default_rng(disorder).normal(0, disorder, len(draft.plan))
     for placement in (draft.plan[turn] for turn in np.argsort(turns)):
-        demand = draft.burst.asks[placement.index].demand
-        per_node = bind(nodes, demand, placement.counts)
+        replica = draft.burst.requests[placement.index].replica
+        per_node = bind(nodes, replica, placement.counts)
         lost += int(placement.counts.sum() - per_node.sum())
-        nodes = nodes.with_pods(demand, per_node)
+        nodes = nodes.with_pods(replica, per_node)
     return lost
 
 
-def _fingerprint(ask: Ask) -> bytes:
-    digest = sha256(f"{ask.count} {ask.whole} {ask.priority}".encode())
-    demand = ask.demand
-    use = () if demand.profile is None else (demand.profile.hourly,)
-    for array in (demand.request, demand.node_limit, demand.resident, ask.cap, *use):
+def _fingerprint(request: PlacementRequest) -> bytes:
+    digest = sha256(f"{request.count} {request.whole} {request.priority}".encode())
+    replica = request.replica
+    use = () if replica.profile is None else (replica.profile.hourly,)
+    for array in (replica.size, replica.node_limit, replica.resident, request.cap, *use):
         digest.update(b"none" if array is None else array.tobytes())
     return digest.digest()

@@ -9,7 +9,7 @@ from smartprop.cluster.nodes import Bools, Ints, Nodes
 from smartprop.scheduling.cheapest import cheapest
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind, node_slots
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import Costs, total_cost
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
@@ -19,66 +19,66 @@ from smartprop.scheduling.spread import bounds
 PRICED_REPLICAS = 2000
 
 
-def choose(nodes: Nodes, ask: Ask, table: Table, costs: Costs | None = None) -> Ints:
+def choose(nodes: Nodes, request: PlacementRequest, table: Table, costs: Costs | None = None) -> Ints:
     """Replicas per cluster. They sum to the count, or to all that the mask allows if that is less."""
-    slots = node_slots(nodes, ask.demand)
-    choice = _Choice(nodes, ask, slots, table.for_resources(nodes.resources), costs or ask.costs)
-    limit = limits(nodes, ask, slots)
-    if not ask.groups:
+    slots = node_slots(nodes, request.replica)
+    choice = _Choice(nodes, request, slots, table.for_resources(nodes.resources), costs or request.costs)
+    limit = limits(nodes, request, slots)
+    if not request.groups:
         return choice.spread_over(limit)
     splits = []
-    for tiers in ask.groups:
+    for tiers in request.groups:
         splits.append(choice.overflowing(tiers, limit))
         if choice.shortfall(splits[-1]) == (0, 0):
             break
     return min(splits, key=choice.shortfall)
 
 
-def placeable(ask: Ask, limit: Ints) -> int:
-    return min(ask.count, int(limit.max(initial=0) if ask.whole else limit.sum()))
+def placeable(request: PlacementRequest, limit: Ints) -> int:
+    return min(request.count, int(limit.max(initial=0) if request.whole else limit.sum()))
 
 
 @dataclass(frozen=True, eq=False)
 class _Choice:
     nodes: Nodes
-    ask: Ask
+    request: PlacementRequest
     slots: Ints
     table: Table
     costs: Costs
 
     def shortfall(self, split: Ints) -> tuple[int, int]:
         """Replicas left over, and groups too few."""
-        spread = self.ask.spread
+        spread = self.request.spread
         lack = int(spread.lack(spread.staying + split > 0)) if spread else 0
-        return self.ask.count - int(split.sum()), lack
+        return self.request.count - int(split.sum()), lack
 
     def overflowing(self, tiers: Bools, limit: Ints) -> Ints:
         split = np.zeros_like(limit)
         for reached in np.logical_or.accumulate(tiers):
-            split = self.spread_over(limit * reached, split * (not self.ask.whole))
+            split = self.spread_over(limit * reached, split * (not self.request.whole))
             if self.shortfall(split) == (0, 0):
                 break
         return split
 
     def spread_over(self, limit: Ints, first: Ints | None = None) -> Ints:
         """`first` is filled before the rest, as far as the spread rules let it."""
-        ask = self.ask
+        request = self.request
         preferred = self.between(first, limit)
-        if ask.spread is None or ask.spread.is_met(ask.spread.staying + preferred, limit):
+        if request.spread is None or request.spread.is_met(request.spread.staying + preferred, limit):
             return preferred
-        least, most = bounds(ask.spread, limit, ask.count, preferred)
+        least, most = bounds(request.spread, limit, request.count, preferred)
         if (least <= preferred).all() and (preferred <= most).all():
             return preferred
         if first is not None:
-            least = least + first_of(first.clip(least, most) - least, ask.count - least.sum())
+            least = least + first_of(first.clip(least, most) - least, request.count - least.sum())
         return self.between(least, most)
 
     def between(self, least: Ints | None, most: Ints) -> Ints:
-        count = placeable(self.ask, most)
-        options = Options(self.nodes, self.ask.demand, self.slots, np.minimum(most, count), count)
+        count = placeable(self.request, most)
+        options = Options(self.nodes, self.request.replica, self.slots, np.minimum(most, count), count)
         if options.limit.sum() == count:
             return options.limit
-        if self.ask.whole:
+        if self.request.whole:
             return self._one_cluster(options)
         if least is not None and least.any():
             return self._on_top_of(least, most, count)
@@ -98,9 +98,11 @@ class _Choice:
     def _on_top_of(self, settled: Ints, most: Ints, count: int) -> Ints:
         if settled.sum() == count:
             return settled
-        demand = self.ask.demand
-        bound = bind(self.nodes, demand, settled)
-        resident = bound if demand.resident is None else demand.resident + bound
-        ask = Ask(replace(demand, resident=resident), count - int(settled.sum()))
-        rest = replace(self, nodes=self.nodes.with_pods(demand, bound), ask=ask, slots=self.slots - bound)
+        replica = self.request.replica
+        bound = bind(self.nodes, replica, settled)
+        resident = bound if replica.resident is None else replica.resident + bound
+        request = PlacementRequest(replace(replica, resident=resident), count - int(settled.sum()))
+        rest = replace(
+            self, nodes=self.nodes.with_pods(replica, bound), request=request, slots=self.slots - bound
+        )
         return settled + rest.between(None, most - settled)

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 
 Leaders = dict[int, list[int]]
 
 
-def leaders_of(asks: Sequence[Ask]) -> Leaders:
+def leaders_of(requests: Sequence[PlacementRequest]) -> Leaders:
     """For each ask with pod affinity, the other asks whose pods it picks."""
-    ruled = [(index, ask.demand.rules) for index, ask in enumerate(asks) if ask.demand.rules]
+    ruled = [
+        (index, request.replica.rules) for index, request in enumerate(requests) if request.replica.rules
+    ]
     return {
         index: [other for other, theirs in ruled if other != index and rules.follows(theirs)]
         for index, rules in ruled

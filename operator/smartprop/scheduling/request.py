@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from smartprop.cluster.nodes import Bools, Demand, Ints
+from smartprop.cluster.nodes import Bools, Ints, ReplicaRequirements
 from smartprop.scheduling.scoring.costs import COSTS, Costs
 from smartprop.scheduling.spread import Spread
 
 
 @dataclass(frozen=True, eq=False)
-class Ask:
+class PlacementRequest:
     """Place `count` more replicas."""
 
-    demand: Demand
+    replica: ReplicaRequirements
     count: int
     cap: Ints | None = None  # [clusters]: the most that the policy's rules allow in each
     whole: bool = False  # all in one cluster: the one that holds the most, if none holds all

@@ -99,8 +99,8 @@ def _candidates(spread: Spread, limit: Ints, count: int, preferred: Ints) -> Boo
 
 
 def _merits(spread: Spread, limit: Ints, preferred: Ints) -> list[Ints]:
-    room_of_groups = [(each.members @ limit) @ each.members for each in spread.groupings]
-    return [preferred, limit, *room_of_groups]
+    capacity_of_groups = [(each.members @ limit) @ each.members for each in spread.groupings]
+    return [preferred, limit, *capacity_of_groups]
 
 
 def _grown(spread: Spread, order: Ints, count: int) -> list[Bools]:

@@ -2,27 +2,29 @@
 
 import numpy as np
 
-from smartprop.cluster.nodes import PODS, Demand, Floats, Ints, Nodes
+from smartprop.cluster.nodes import PODS, Floats, Ints, Nodes, ReplicaRequirements
 from smartprop.scheduling.cheapest import cheapest
 from smartprop.scheduling.choice import PRICED_REPLICAS
-from smartprop.scheduling.mask import room
-from smartprop.scheduling.model.kube_scheduler import node_slots, room_in_clusters
-from smartprop.scheduling.scoring.costs import COSTS, Term, pods_per_share, slots_destroyed, total_cost
+from smartprop.scheduling.mask import capacity
+from smartprop.scheduling.model.kube_scheduler import capacity_in_clusters, node_slots
+from smartprop.scheduling.scoring.costs import COSTS, CostTerm, total_cost
 from smartprop.scheduling.scoring.options import Options
+from smartprop.scheduling.scoring.scarcity import slots_destroyed
 from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.scoring.units import pods_per_share
 from smartprop.simulate.karmada import by_weights
 
 # Against balance. More places more pods; on the tuning seeds this uses up the imbalance allowed to the agent.
 FGD_WEIGHT = 7.1
 
 
-def proportional(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
+def proportional(nodes: Nodes, replica: ReplicaRequirements, replicas: int, uid: str) -> Ints:
     """Karmada's estimator, except that it places what fits of a workload that does not."""
-    weights = room(nodes, demand)
+    weights = capacity(nodes, replica)
     return by_weights(nodes, weights.astype(np.float64), min(replicas, int(weights.sum())), uid)
 
 
-def usable_resources_lost(shares: Floats) -> Term:
+def usable_resources_lost(shares: Floats) -> CostTerm:
     """After FGD (Weng et al., ATC 2023): the share of the fleet that a pod of the mix can no longer use."""
 
     def term(options: Options, table: Table) -> Floats:
@@ -35,13 +37,13 @@ def usable_resources_lost(shares: Floats) -> Term:
     return term
 
 
-def unmasked(nodes: Nodes, demand: Demand, replicas: int, table: Table) -> Ints:
+def unmasked(nodes: Nodes, replica: ReplicaRequirements, replicas: int, table: Table) -> Ints:
     """Any split is allowed, and a replica that finds no node just costs its reward of one pod."""
-    slots, count = node_slots(nodes, demand), min(replicas, PRICED_REPLICAS)
-    limit = np.minimum(room_in_clusters(nodes, demand, slots), count)
+    slots, count = node_slots(nodes, replica), min(replicas, PRICED_REPLICAS)
+    limit = np.minimum(capacity_in_clusters(nodes, replica, slots), count)
     if not limit.any():
         return limit
-    fitting = total_cost(Options(nodes, demand, slots, limit, min(count, int(limit.sum()))), table, COSTS)
+    fitting = total_cost(Options(nodes, replica, slots, limit, min(count, int(limit.sum()))), table, COSTS)
     sent = np.arange(count + 1)
     bound = np.minimum(sent, limit[:, None])
     return cheapest(np.take_along_axis(fitting, bound, axis=1) + sent - bound, count)

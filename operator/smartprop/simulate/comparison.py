@@ -5,45 +5,50 @@ from dataclasses import dataclass
 
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.load import imbalance
-from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.preview import Preview
-from smartprop.planner.constrain.decision import Case
-from smartprop.planner.observe.requirements import demand_of, layout_of
+from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.observe.requirements import layout_of, requirements_of
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.simulate.karmada import STRATEGIES, Strategy
 
-Splitter = Callable[[Nodes, Demand, Case], Ints]
+Splitter = Callable[[Nodes, ReplicaRequirements, Decision], Ints]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StrategyResult:
     strategy: str
     running: int
     imbalance: float
 
 
-def compare(snapshot: Snapshot, result: Preview) -> list[Outcome]:
+def compare(snapshot: Snapshot, result: Preview) -> list[StrategyResult]:
     """Karmada takes the workloads as they were applied, each with an exact view of those before it."""
-    layout = layout_of(snapshot.members, [case.presence for case in result.cases])
+    layout = layout_of(snapshot.members, [decision.info for decision in result.decisions])
     applied = list(snapshot.workloads)
-    as_applied = sorted(result.cases, key=lambda case: applied.index(case.presence.ref))
+    as_applied = sorted(result.decisions, key=lambda decision: applied.index(decision.info.ref))
     return [
         _play(
-            "smartprop", result.cases, lambda _nodes, _demand, case: layout.per_cluster(case.split), layout
+            "smartprop",
+            result.decisions,
+            lambda _nodes, _demand, decision: layout.per_cluster(decision.split),
+            layout,
         ),
         *(_play(name, as_applied, _by(strategy), layout) for name, strategy in STRATEGIES.items()),
     ]
 
 
 def _by(strategy: Strategy) -> Splitter:
-    return lambda nodes, demand, case: strategy(nodes, demand, case.workload.replicas, case.workload.uid)
+    return lambda nodes, replica, decision: strategy(
+        nodes, replica, decision.workload.replicas, decision.workload.uid
+    )
 
 
-def _play(name: str, cases: Iterable[Case], split: Splitter, layout: Layout) -> Outcome:
+def _play(name: str, decisions: Iterable[Decision], split: Splitter, layout: Layout) -> StrategyResult:
     nodes, running = layout.nodes, 0
-    for case in cases:
-        demand = demand_of(case.presence, layout)
-        per_node = bind(nodes, demand, split(nodes, demand, case))
-        nodes, running = nodes.with_pods(demand, per_node), running + int(per_node.sum())
-    return Outcome(name, running, imbalance(nodes))
+    for decision in decisions:
+        replica = requirements_of(decision.info, layout)
+        per_node = bind(nodes, replica, split(nodes, replica, decision))
+        nodes, running = nodes.with_pods(replica, per_node), running + int(per_node.sum())
+    return StrategyResult(name, running, imbalance(nodes))

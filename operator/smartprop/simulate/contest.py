@@ -6,18 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.nodes import CPU, Demand, Ints, Nodes
+from smartprop.cluster.nodes import CPU, Ints, Nodes, ReplicaRequirements
 from smartprop.scheduling.burst import plan_burst
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.learning.classes import pod_classes
 from smartprop.scheduling.learning.training import tables_by_round
-from smartprop.scheduling.request import Ask
-from smartprop.scheduling.scoring.costs import COSTS, Costs, balance, fragmentation
+from smartprop.scheduling.request import PlacementRequest
+from smartprop.scheduling.scoring.balance import balance
+from smartprop.scheduling.scoring.costs import COSTS, Costs
+from smartprop.scheduling.scoring.fragmentation import fragmentation
 from smartprop.scheduling.scoring.table import Table
 from smartprop.simulate import baselines, karmada
 from smartprop.simulate.karmada import Strategy
 from smartprop.simulate.rebalancer import Keeper
-from smartprop.simulate.replay import AfterAdd, Scenario, Workload
+from smartprop.simulate.replay import AfterAdd, Scenario, ScenarioWorkload
 
 _NO_PENALTY: Costs = {term: weight for term, weight in COSTS.items() if term is not fragmentation}
 
@@ -43,29 +45,31 @@ class Contest:
         mix = [_ask(workload) for workload in self.scenario.history]
         return list(tables_by_round(self.scenario.nodes, mix, self.seed, costs))
 
-    def planned_burst(self) -> tuple[list[Workload], Strategy]:
+    def planned_burst(self) -> tuple[list[ScenarioWorkload], Strategy]:
         """The burst in the agent's order, and a strategy that answers from its joint plan."""
         burst = self.scenario.burst
         plan = plan_burst(self.scenario.nodes, [_ask(workload) for workload in burst], self.tables[-1])
         counts = {burst[placement.index].name: placement.counts for placement in plan}
-        return [burst[placement.index] for placement in plan], lambda nodes, demand, replicas, uid: counts[
+        return [burst[placement.index] for placement in plan], lambda nodes, replica, replicas, uid: counts[
             uid
         ]
 
 
 def choosing(table: Table, costs: Costs = COSTS) -> Strategy:
-    return lambda nodes, demand, replicas, uid: choose(nodes, Ask(demand, replicas), table, costs)
+    return lambda nodes, replica, replicas, uid: choose(
+        nodes, PlacementRequest(replica, replicas), table, costs
+    )
 
 
-def _ask(workload: Workload) -> Ask:
-    return Ask(workload.demand, workload.replicas)
+def _ask(workload: ScenarioWorkload) -> PlacementRequest:
+    return PlacementRequest(workload.replica, workload.replicas)
 
 
 def _fgd(contest: Contest) -> Strategy:
     nodes, history = contest.scenario.nodes, contest.scenario.history
     if not history:
         return _OURS["masked-balance"](contest)
-    requests, shares = pod_classes(np.hstack([workload.demand.request for workload in history]))
+    requests, shares = pod_classes(np.hstack([workload.replica.size for workload in history]))
     cpu = max(float(nodes.allocatable[CPU].sum()), 1)
     classes = replace(Table.empty(), resources=nodes.resources, requests=requests, cpu=cpu)
     costs = {balance: 1, baselines.usable_resources_lost(shares): baselines.FGD_WEIGHT}
@@ -75,8 +79,8 @@ def _fgd(contest: Contest) -> Strategy:
 def _no_mask(contest: Contest) -> Strategy:
     table = contest.tables[-1].for_resources(contest.scenario.nodes.resources)
 
-    def strategy(nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
-        return baselines.unmasked(nodes, demand, replicas, table)
+    def strategy(nodes: Nodes, replica: ReplicaRequirements, replicas: int, uid: str) -> Ints:
+        return baselines.unmasked(nodes, replica, replicas, table)
 
     return strategy
 

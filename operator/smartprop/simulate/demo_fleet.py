@@ -4,6 +4,7 @@ from smartprop.cluster.clusters import ready_cluster
 from smartprop.cluster.members import Member, Node
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.preview import default_policies
+from smartprop.workloads.kinds.deployment import Deployment
 from smartprop.workloads.workload import Workload
 
 # Nodes, cores and GiB.
@@ -45,6 +46,4 @@ def _nodes(cluster: str) -> list[Node]:
 def _deployment(name: str, replicas: int, cpu: str, memory: str) -> Workload:
     pod = {"containers": [{"resources": {"requests": {"cpu": cpu, "memory": memory}}}]}
     spec = {"replicas": replicas, "template": {"spec": pod}}
-    return Workload.model_validate(
-        {"kind": "Deployment", "metadata": {"name": name, "namespace": "shop"}, "spec": spec}
-    )
+    return Deployment.model_validate({"metadata": {"name": name, "namespace": "shop"}, "spec": spec})

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from smartprop.api.policy import Rebalance
-from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
 from smartprop.scheduling.choice import choose
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS, Costs
 from smartprop.scheduling.scoring.objectives import for_movable
 from smartprop.scheduling.scoring.table import Table
-from smartprop.scheduling.search.defragmentation import make_room
+from smartprop.scheduling.search.defragmentation import defragment
 from smartprop.scheduling.search.improvement import improve, last
 from smartprop.scheduling.search.tenants import Relocation, Tenant
-from smartprop.simulate.replay import Running, Workload
+from smartprop.simulate.replay import Deployed, ScenarioWorkload
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,37 +25,37 @@ class Keeper:
     every: int = 5
     decisions: int = 90
 
-    def place(self, nodes: Nodes, demand: Demand, replicas: int, uid: str) -> Ints:
+    def place(self, nodes: Nodes, replica: ReplicaRequirements, replicas: int, uid: str) -> Ints:
         costs = for_movable(self.costs) if replicas > 1 else self.costs
-        return choose(nodes, Ask(demand, replicas, costs=costs), self.table)
+        return choose(nodes, PlacementRequest(replica, replicas, costs=costs), self.table)
 
-    def __call__(self, running: Running, added: Workload) -> None:
-        while running.short(added.name) and self._make_room(running, added):
+    def __call__(self, running: Deployed, added: ScenarioWorkload) -> None:
+        while running.short(added.name) and self._defragment(running, added):
             pass
         if running.adds % self.every == 0:
             self.rebalance(running)
 
-    def rebalance(self, running: Running) -> bool:
+    def rebalance(self, running: Deployed) -> bool:
         rng = np.random.default_rng(running.adds)
         found = last(improve(running.nodes, self._tenants(running), self.table, rng, self.decisions))
         return found is not None and _carry_out(found.relocations, running)
 
-    def _make_room(self, running: Running, added: Workload) -> bool:
+    def _defragment(self, running: Deployed, added: ScenarioWorkload) -> bool:
         short = running.short(added.name)
-        need = Ask(running.demand(added.name), short, costs=self.costs)
+        need = PlacementRequest(running.replica(added.name), short, costs=self.costs)
         others = [tenant for tenant in self._tenants(running) if tenant.key != added.name]
-        if found := last(make_room(running.nodes, others, need, self.table)):
+        if found := last(defragment(running.nodes, others, need, self.table)):
             _carry_out(found.relocations, running)
             running.start(added.name, short * (running.clusters == found.cluster))
         return running.short(added.name) < short
 
-    def _tenants(self, running: Running) -> list[Tenant]:
+    def _tenants(self, running: Deployed) -> list[Tenant]:
         """The default budget never stops a workload's only replica, and one with waiting pods is not calm."""
         gain, costs = Rebalance().min_gain_points, for_movable(self.costs)
         return [
             Tenant(
                 name,
-                Ask(running.demand(name), item.replicas, costs=costs),
+                PlacementRequest(running.replica(name), item.replicas, costs=costs),
                 running.pods[name],
                 running.split(name),
                 gain,
@@ -65,7 +65,7 @@ class Keeper:
         ]
 
 
-def _carry_out(relocations: list[Relocation], running: Running) -> bool:
+def _carry_out(relocations: list[Relocation], running: Deployed) -> bool:
     """As in the operator, each move is checked again when its turn comes."""
     moved = running.moved
     for relocation in relocations:

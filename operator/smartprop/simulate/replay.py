@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from smartprop.cluster.load import imbalance
-from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.model.replicaset import deleted
 from smartprop.simulate.karmada import Strategy
@@ -19,9 +19,9 @@ SETTLED_ADDS = 150
 
 
 @dataclass(frozen=True, eq=False)
-class Workload:
+class ScenarioWorkload:
     name: str
-    demand: Demand
+    replica: ReplicaRequirements
     replicas: int
 
 
@@ -34,14 +34,14 @@ class Removal:
 class Scenario:
     name: str
     nodes: Nodes
-    history: tuple[Workload, ...]  # all that a strategy may learn from
-    events: tuple[Workload | Removal, ...]
+    history: tuple[ScenarioWorkload, ...]  # all that a strategy may learn from
+    events: tuple[ScenarioWorkload | Removal, ...]
 
     @property
-    def burst(self) -> list[Workload]:
+    def burst(self) -> list[ScenarioWorkload]:
         """The adds before the first removal."""
-        first = takewhile(lambda event: isinstance(event, Workload), self.events)
-        return [event for event in first if isinstance(event, Workload)]
+        first = takewhile(lambda event: isinstance(event, ScenarioWorkload), self.events)
+        return [event for event in first if isinstance(event, ScenarioWorkload)]
 
 
 @dataclass(frozen=True)
@@ -61,28 +61,28 @@ class Score:
     imbalance_pp: float
 
 
-class Running:
+class Deployed:
     """The true state of a replay. Ties among the pods to delete fall at random, unknown to any strategy."""
 
     def __init__(self, nodes: Nodes) -> None:
         self.nodes, self.clusters = nodes, np.arange(len(nodes.clusters))
-        self.workloads: dict[str, Workload] = {}
+        self.workloads: dict[str, ScenarioWorkload] = {}
         self.pods: dict[str, Ints] = {}
         self.adds = self.moved = 0
         self._rng = np.random.default_rng(0)
 
-    def add(self, workload: Workload, counts: Ints) -> None:
+    def add(self, workload: ScenarioWorkload, counts: Ints) -> None:
         self.adds += 1
         self.workloads[workload.name] = workload
         self.pods[workload.name] = np.zeros_like(self.nodes.cluster_of)
-        self._change(workload.name, bind(self.nodes, workload.demand, counts))
+        self._change(workload.name, bind(self.nodes, workload.replica, counts))
 
     def remove(self, name: str) -> None:
         self._change(name, -self.pods[name])
         del self.workloads[name], self.pods[name]
 
     def start(self, name: str, counts: Ints) -> None:
-        self._change(name, bind(self.nodes, self.demand(name), counts))
+        self._change(name, bind(self.nodes, self.replica(name), counts))
 
     def move(self, name: str, target: Ints) -> None:
         """In the default policy's steps, of a quarter of the replicas."""
@@ -93,8 +93,8 @@ class Running:
             self._change(name, -deleted(self.nodes, self.pods[name], leaving, self._rng))
             surplus, self.moved = surplus - leaving, self.moved + int(leaving.sum())
 
-    def demand(self, name: str) -> Demand:
-        return replace(self.workloads[name].demand, resident=self.pods[name])
+    def replica(self, name: str) -> ReplicaRequirements:
+        return replace(self.workloads[name].replica, resident=self.pods[name])
 
     def split(self, name: str) -> Ints:
         return self.nodes.per_cluster(self.pods[name]).astype(np.int64)
@@ -104,24 +104,27 @@ class Running:
 
     def _change(self, name: str, per_node: Ints) -> None:
         self.pods[name] = self.pods[name] + per_node
-        self.nodes = self.nodes.with_pods(self.workloads[name].demand, per_node)
+        self.nodes = self.nodes.with_pods(self.workloads[name].replica, per_node)
 
 
 # May move running pods, and start those of the latest add that found no node.
-AfterAdd = Callable[[Running, Workload], None]
+AfterAdd = Callable[[Deployed, ScenarioWorkload], None]
 
 
 def replay(
-    nodes: Nodes, events: Iterable[Workload | Removal], strategy: Strategy, after_add: AfterAdd | None = None
+    nodes: Nodes,
+    events: Iterable[ScenarioWorkload | Removal],
+    strategy: Strategy,
+    after_add: AfterAdd | None = None,
 ) -> list[Outcome]:
     """Each add is decided alone, on the true state. Pods that have no node by the next event are dropped."""
-    running, outcomes = Running(nodes), []
+    running, outcomes = Deployed(nodes), []
     for event in events:
         if isinstance(event, Removal):
             running.remove(event.name)
             continue
         moved = running.moved
-        running.add(event, strategy(running.nodes, event.demand, event.replicas, event.name))
+        running.add(event, strategy(running.nodes, event.replica, event.replicas, event.name))
         if after_add:
             after_add(running, event)
         short = running.short(event.name)

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, Validatio
 from pydantic.alias_generators import to_camel
 
 from smartprop.api.errors import InputError, describe
-from smartprop.cluster.nodes import BASE_RESOURCES, Demand, Nodes
-from smartprop.simulate.jobs.replay import BatchScenario, Job, Trace
-from smartprop.simulate.replay import Removal, Scenario, Workload
+from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
+from smartprop.simulate.jobs.replay import BatchScenario, ScenarioJob, Trace
+from smartprop.simulate.replay import Removal, Scenario, ScenarioWorkload
 
 MAX_NODES = 1_000_000
 _RESOURCES = (*BASE_RESOURCES, "nvidia.com/gpu")
@@ -43,8 +43,10 @@ class _Pool(_Size):
 class _Workload(_Size):
     replicas: _Amount
 
-    def named(self, name: str) -> Workload:
-        return Workload(name, Demand(np.array(self.amounts(pods=1), dtype=float)[:, None]), self.replicas)
+    def named(self, name: str) -> ScenarioWorkload:
+        return ScenarioWorkload(
+            name, ReplicaRequirements(np.array(self.amounts(pods=1), dtype=float)[:, None]), self.replicas
+        )
 
 
 class _Add(_Workload):
@@ -125,7 +127,7 @@ def _nodes(clusters: dict[str, list[_Pool]]) -> Nodes:
     return Nodes(names, _RESOURCES, cluster_of, allocatable, np.zeros_like(allocatable), excess)
 
 
-def _events(events: list[_Add | _Remove]) -> tuple[Workload | Removal, ...]:
+def _events(events: list[_Add | _Remove]) -> tuple[ScenarioWorkload | Removal, ...]:
     running: set[str] = set()
     for position, event in enumerate(events):
         if isinstance(event, _Add) and event.add in running:
@@ -149,12 +151,12 @@ def _batch(file: _JobFile, stem: str) -> BatchScenario:
 def _trace(jobs: list[_Job]) -> Trace:
     # Pods of one size share a Demand, so that their room is counted once.
     @cache
-    def demand(*amounts: float) -> Demand:
-        return Demand(np.array(amounts, dtype=float)[:, None])
+    def replica(*amounts: float) -> ReplicaRequirements:
+        return ReplicaRequirements(np.array(amounts, dtype=float)[:, None])
 
     trace = {}
     for position, job in enumerate(sorted(jobs, key=lambda job: job.release)):
         size, name = job.amounts(pods=1), f"{position:09}-{job.name}"
         known = job.priority, job.family or str(size), job.expected_duration
-        trace[Job(name, demand(*size), job.replicas, job.release, *known)] = job.duration
+        trace[ScenarioJob(name, replica(*size), job.replicas, job.release, *known)] = job.duration
     return trace

@@ -9,50 +9,9 @@ from smartprop.api.policy import Object
 from smartprop.api.propagation import TOLERATE_ALL, is_duplicated, static_weights
 from smartprop.api.record import Split
 from smartprop.api.schema import Foreign, Json
-from smartprop.api.selectors import API_VERSIONS
-from smartprop.workloads.kinds.job import JobProgress
+from smartprop.workloads.registry import adapter_for
+from smartprop.workloads.report import NO_REPORT, Report
 from smartprop.workloads.workload import CLAIM, Ref
-
-
-class Report(JobProgress):
-    """A workload's status in one member. Karmada leaves out counts that are zero."""
-
-    cluster_name: str = ""
-    applied_message: str = ""
-    replicas: int = Field(0, validation_alias=AliasPath("status", "replicas"))
-    ready: int = Field(0, validation_alias=AliasPath("status", "readyReplicas"))
-    updated: int = Field(0, validation_alias=AliasPath("status", "updatedReplicas"))
-    available: int = Field(0, validation_alias=AliasPath("status", "availableReplicas"))
-    unavailable: int = Field(0, validation_alias=AliasPath("status", "unavailableReplicas"))
-    generation: int = Field(0, validation_alias=AliasPath("status", "generation"))
-    observed_generation: int = Field(0, validation_alias=AliasPath("status", "observedGeneration"))
-    template_generation: int = Field(0, validation_alias=AliasPath("status", "resourceTemplateGeneration"))
-
-    @property
-    def created(self) -> int:
-        return self.replicas + self.active + self.succeeded
-
-    @property
-    def rolling(self) -> bool:
-        return self.updated < self.replicas
-
-    @property
-    def uncreated(self) -> int:
-        """Pods that a Deployment's ReplicaSets want and do not have, as under an exhausted quota."""
-        return max(self.available + self.unavailable - self.replicas, 0) if self.unavailable else 0
-
-    @property
-    def known(self) -> bool:
-        """Otherwise its counts say nothing: Karmada drops the status of a copy that it fails to update."""
-        return self.generation > 0
-
-    @property
-    def rejected(self) -> bool:
-        """The member refused to create or to update the workload. Earlier pods may be running."""
-        return bool(self.applied_message) and not self.known
-
-
-NO_REPORT = Report()
 
 
 class _Target(Foreign):
@@ -111,8 +70,8 @@ class Binding(Object):
     def _without_foreign_status(cls, raw: Any) -> Any:
         """Other kinds use the same names for other things: a CronJob's `active` is a list."""
         match raw:
-            case {"spec": {"resource": {"kind": str(kind)}}} if kind not in API_VERSIONS:
-                return raw | {"status": {}}
+            case {"spec": {"resource": {"apiVersion": str(version), "kind": str(kind)}}}:
+                return raw if adapter_for(version, kind) else raw | {"status": {}}
         return raw
 
     @cached_property

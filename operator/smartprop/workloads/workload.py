@@ -1,18 +1,20 @@
-"""Deployments and StatefulSets on the control plane, and the objects that restrict them."""
+"""What the planner knows of a workload of any kind."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import AliasPath, Field
 
 from smartprop.api.policy import Object
 from smartprop.api.propagation import generated_name
-from smartprop.api.schema import MAX_INT32, Foreign
-from smartprop.api.selectors import LabelSelector, ResourceSelector
+from smartprop.api.schema import MAX_INT32
+from smartprop.api.selectors import ResourceSelector
 from smartprop.workloads.pod.spec import PodSpec
+from smartprop.workloads.pod.traits import Traits
+from smartprop.workloads.report import Report
 
 CLAIM = "propagationpolicy.karmada.io/name"
-_ROLLING = ("spec", "strategy", "rollingUpdate")
 _ANNOTATIONS = ("metadata", "annotations")
 Portion = int | Annotated[str, Field(pattern=r"^\d+%$")]
 
@@ -41,21 +43,45 @@ class Ref(NamedTuple):
 
 
 class Workload(Object):
-    kind: str
+    """The base of every adapter. Where a trait has a default, that is the cautious one."""
+
+    api_version: ClassVar[str]
+    kind: ClassVar[str]
+    plural: ClassVar[str]
+    # The kind that its pods name as their owner.
+    pod_owner: ClassVar[str]
+    # The label under which its controller marks pods with their template's hash.
+    revision_label: ClassVar[str] = ""
+    # What a ResourceQuota counts once for it, however many replicas it has.
+    quota_counts: ClassVar[tuple[str, ...]] = ()
+    # It is queued until all its pods fit one cluster, runs once, and never moves.
+    runs_to_completion: ClassVar[bool] = False
+    # Each pod has a number and volumes of its own. A lower count stops the highest, running or not.
+    has_ordinals: ClassVar[bool] = False
+    # A lower count stops pods in the ReplicaSet controller's order, so we know which nodes it frees.
+    ranks_pods: ClassVar[bool] = False
+
     replicas: int = Field(1, ge=0, le=MAX_INT32, validation_alias=AliasPath("spec", "replicas"))
     pod: PodSpec = Field(validation_alias=AliasPath("spec", "template", "spec"))
     pod_labels: dict[str, str] = Field(
         {}, validation_alias=AliasPath("spec", "template", "metadata", "labels")
     )
-    strategy: str = Field("RollingUpdate", validation_alias=AliasPath("spec", "strategy", "type"))
-    max_surge: Portion = Field("25%", validation_alias=AliasPath(*_ROLLING, "maxSurge"))
-    max_unavailable: Portion = Field("25%", validation_alias=AliasPath(*_ROLLING, "maxUnavailable"))
     min_ready_seconds: int = Field(0, validation_alias=AliasPath("spec", "minReadySeconds"))
     progress_deadline: int = Field(600, validation_alias=AliasPath("spec", "progressDeadlineSeconds"))
     claimed_by: str = Field("", validation_alias=AliasPath(*_ANNOTATIONS, CLAIM))
     claimed_by_cluster_policy: str = Field(
         "", validation_alias=AliasPath(*_ANNOTATIONS, "clusterpropagationpolicy.karmada.io/name")
     )
+
+    @classmethod
+    def owning(cls, owner_name: str, pod_labels: Mapping[str, str]) -> tuple[str, str] | None:
+        """From a pod's `pod_owner`, the workload's name and the pod's revision."""
+        return owner_name, ""
+
+    @classmethod
+    def newest_revision(cls, name: str) -> dict[str, str]:
+        """Only a member knows a template's hash, so the newest revision goes by the workload's name."""
+        return {cls.revision_label: f"{cls.kind}/{name}"} if cls.revision_label else {}
 
     @cached_property
     def ref(self) -> Ref:
@@ -80,61 +106,38 @@ class Workload(Object):
 
     @property
     def stateful(self) -> bool:
-        return self.kind == "StatefulSet" or self.pod.mounts_claim
+        return self.has_ordinals or self.pod.mounts_claim
 
     @property
     def retains_replicas(self) -> bool:
         return self.labels.get("resourcetemplate.karmada.io/retain-replicas") == "true"
 
-    def picked_by(self, selector: ResourceSelector) -> bool:
-        return selector.namespace in (None, "", self.namespace) and selector.picks(
-            self.kind, self.name, self.labels
-        )
-
-
-class DisruptionBudget(Object):
-    selector: LabelSelector | None = Field(None, validation_alias=AliasPath("spec", "selector"))
-    min_available: Portion | None = Field(None, validation_alias=AliasPath("spec", "minAvailable"))
-    max_unavailable: Portion | None = Field(None, validation_alias=AliasPath("spec", "maxUnavailable"))
-
-    def covers(self, workload: Workload) -> bool:
-        return self.namespace == workload.namespace and bool(
-            self.selector and self.selector.matches(workload.pod_labels)
-        )
-
-    def least_ready(self, replicas: int) -> int:
-        if self.max_unavailable is not None:
-            return replicas - portion_of(replicas, self.max_unavailable, round_up=True)
-        return portion_of(replicas, self.min_available or 0, round_up=True)
-
-
-class _Patch(Foreign):
-    path: str = ""
-
-
-class _OverrideRule(Foreign):
-    patches: list[_Patch] = Field([], validation_alias=AliasPath("overriders", "plaintext"))
-
-
-class Override(Object):
-    """An OverridePolicy, or with no namespace a ClusterOverridePolicy."""
-
-    kind: str
-    selectors: list[ResourceSelector] = Field([], validation_alias=AliasPath("spec", "resourceSelectors"))
-    rules: list[_OverrideRule] = Field([], validation_alias=AliasPath("spec", "overrideRules"))
-    # The deprecated form: one rule, written straight into the spec.
-    only_rule: _OverrideRule = Field(_OverrideRule(), validation_alias="spec")
-
-    def covers(self, workload: Workload) -> bool:
-        return self.namespace in ("", workload.namespace) and (
-            not self.selectors or any(workload.picked_by(selector) for selector in self.selectors)
-        )
-
-    @cached_property
-    def paths(self) -> list[str]:
-        """What it patches. The other overriders change images, commands and metadata, never a size."""
-        return [patch.path for rule in (self.only_rule, *self.rules) for patch in rule.patches]
+    @property
+    def new_pod_labels(self) -> dict[str, str]:
+        return self.pod_labels | self.newest_revision(self.name)
 
     @property
-    def sets_replicas(self) -> bool:
-        return any(path in ("/spec", "/spec/replicas") for path in self.paths)
+    def traits(self) -> Traits:
+        """Those of a new replica."""
+        return self.pod.traits(self.namespace, self.new_pod_labels)
+
+    def picked_by(self, selector: ResourceSelector) -> bool:
+        if (selector.api_version, selector.kind) != (self.api_version, self.kind):
+            return False
+        return selector.namespace in (None, "", self.namespace) and selector.picks(self.name, self.labels)
+
+    def is_observed_in(self, report: Report) -> bool:
+        """The member's controller has acted on its copy's latest spec."""
+        return report.observed_generation == report.generation
+
+    def with_surge(self, count: int) -> int:
+        """The most pods that a rollout of `count` replicas has at one time."""
+        return count
+
+    def rollout_unavailable(self, count: int) -> int:
+        """The most of `count` replicas that a rollout leaves unready at one time."""
+        return count
+
+    def ready_after_scaling(self, report: Report, count: int, lowered: int) -> int:
+        """The fewest ready replicas left if a member's count is lowered in the middle of a rollout."""
+        return 0

@@ -10,7 +10,7 @@ from smartprop.api.record import Step
 from smartprop.kube.resources import PROPAGATION, WATCHED
 from smartprop.planner.disruption.availability import ready_loss
 from smartprop.planner.disruption.steps import follow_step
-from smartprop.workloads.binding import Report
+from smartprop.workloads.report import Report
 from tests.world import World
 from tests.world.member import NEVER, Template
 
@@ -218,19 +218,19 @@ def test_the_way_home_is_forgotten_if_it_would_break_a_minimum():
 def test_ready_pods_of_a_troubled_rollout_are_expected_to_shrink_in_proportion():
     world = World(a=[8])
     world.deploy("web", 6)
-    case = world.run(5).plan.cases[0]
+    decision = world.run(5).plan.decisions[0]
     troubled = Report(
         generation=1, cluster_name="a", replicas=8, updated=3, ready=2, available=2, unavailable=6
     )
-    case.presence.binding = case.presence.binding.changed(statuses=[troubled])
-    assert ready_loss(case, "a", 6, 4, world.plan.cycle) == 1
+    decision.info.binding = decision.info.binding.changed(statuses=[troubled])
+    assert ready_loss(decision, "a", 6, 4, world.plan.cycle) == 1
 
 
 @pytest.mark.parametrize(("ready_in_b", "holds"), [(4, True), (6, False)])
 def test_a_held_step_that_cannot_be_undone_stops_no_pod(ready_in_b, holds):
     world = World(a=[8], b=[8])
     world.deploy("web", 7, placement={"maxReplicasPerCluster": 6})
-    case, cycle = world.run(5).plan.cases[0], world.plan.cycle
+    decision, cycle = world.run(5).plan.decisions[0], world.plan.cycle
     reports = [
         Report(generation=1, cluster_name="a", replicas=3, updated=1, ready=2, available=2, unavailable=1),
         Report(
@@ -242,12 +242,12 @@ def test_a_held_step_that_cannot_be_undone_stops_no_pod(ready_in_b, holds):
             unavailable=4,
         ),
     ]
-    case.presence.binding = case.presence.binding.changed(statuses=reports)
+    decision.info.binding = decision.info.binding.changed(statuses=reports)
     step = Step(before={"a": 2, "b": 5}, awaits={"b": 7}, held="a")
-    case.split, case.presence.blocked = Counter(a=1, b=6), {"b": 1}
-    case.remember(step=step)
-    follow_step(case, step, cycle)
-    assert (case.memory.step == step) == holds
+    decision.split, decision.info.blocked = Counter(a=1, b=6), {"b": 1}
+    decision.remember(step=step)
+    follow_step(decision, step, cycle)
+    assert (decision.record.step == step) == holds
 
 
 def test_a_member_that_refuses_updates_is_emptied_within_the_budget():

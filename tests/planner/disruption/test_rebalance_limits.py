@@ -167,5 +167,5 @@ def test_the_pause_doubles_after_each_failure_and_ends_with_a_success():
     assert second * 120 >= 3600
     world.add_node("a", 8)
     assert world.run(20, every=5).ready("big") == {"a": 1}
-    memory = world.generated[generated_name("Deployment", "big")].memory
-    assert (memory.room_tries, memory.room_after) == (0, 0)
+    record = world.generated[generated_name("Deployment", "big")].record
+    assert (record.room_tries, record.room_after) == (0, 0)

@@ -63,7 +63,7 @@ def test_a_namesake_that_the_old_policy_dispatched_is_not_moved():
     world.karmada.collector = lambda: None
     world.run(5)
     assert again.runs == [{"a": 6}]
-    assert world.generated["smartprop-job-train"].memory.uid == again.uid
+    assert world.generated["smartprop-job-train"].record.uid == again.uid
 
 
 def test_services_and_jobs_never_spend_the_same_room_under_a_lagging_source():

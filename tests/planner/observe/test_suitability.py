@@ -46,7 +46,7 @@ def test_it_only_orders_so_doubted_clusters_take_what_the_others_cannot_hold():
     world = taught()
     split = first_split(world, SSD, replicas=40)
     assert (split["b"], sum(split.values())) == (26, 40)
-    assert world.plan.cases[0].unplaced == world.plan.cases[1].unplaced == 0
+    assert world.plan.decisions[0].unplaced == world.plan.decisions[1].unplaced == 0
 
 
 def test_it_is_silent_once_the_labels_are_visible():

@@ -84,7 +84,7 @@ def test_the_owner_reference_of_the_last_release_is_removed(world, spec):
         annotations=annotations, owners=[Owner(kind=KIND, name="web", uid="web")]
     )
     after = world.run(1).generated[WEB]
-    assert (after.owners, after.owner, after.spec, after.memory) == ([], "web", before.spec, before.memory)
+    assert (after.owners, after.owner, after.spec, after.record) == ([], "web", before.spec, before.record)
 
 
 @pytest.mark.parametrize("start_seconds", [20, 10_000])

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from smartprop.cluster.nodes import BASE_RESOURCES, Demand, Nodes
+from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
 from smartprop.cluster.prices import ANNOTATION
 from smartprop.cluster.usage.hourly import Profile, Usage
 from smartprop.planner.observe.assumed import Arrival
 from smartprop.planner.place.release import safe_to_release, turns_to_release
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from tests.planner.disruption.test_defragmentation import only
 from tests.scheduling.builders import fleet, pod
 from tests.world import JobWorld
@@ -26,11 +26,11 @@ def test_a_burst_goes_in_turns_only_if_another_order_would_crowd_a_node(disk, al
     )
     planned = []
     for uses in ([0, 0, disk, 0], [0, 0, disk, 0], [0, 0, 0, disk], [0, 0, 0, disk]):
-        demand = Demand(
+        replica = ReplicaRequirements(
             np.array([[1000.0], [2**30], [1]]), profile=Profile(np.outer(uses, np.ones(24, np.float32)))
         )
-        planned.append(Arrival(demand, np.array([1]), bind(nodes, demand, np.array([1]))))
-        nodes = nodes.with_pods(demand, planned[-1].per_node)
+        planned.append(Arrival(replica, np.array([1]), bind(nodes, replica, np.array([1]))))
+        nodes = nodes.with_pods(replica, planned[-1].per_node)
     assert (safe_to_release([], planned, start) == 4) == all_at_once
 
 
@@ -39,11 +39,13 @@ def test_a_workload_that_could_be_crowded_out_goes_first_unless_it_has_ample_roo
     spare_nodes, going
 ):
     start = nodes = fleet({"a": [(4000, 4000), (2000, 2000)], "b": [(4000, 4000)] * spare_nodes})
-    planned, asks = [], [Ask(pod(size, size), 1) for size in (4000, 1000, 1000)]
-    for ask in asks:
-        planned.append(Arrival(ask.demand, np.array([1, 0]), bind(nodes, ask.demand, np.array([1, 0]))))
-        nodes = nodes.with_pods(ask.demand, planned[-1].per_node)
-    assert sorted(turns_to_release([], planned, asks, start)) == going
+    planned, requests = [], [PlacementRequest(pod(size, size), 1) for size in (4000, 1000, 1000)]
+    for request in requests:
+        planned.append(
+            Arrival(request.replica, np.array([1, 0]), bind(nodes, request.replica, np.array([1, 0])))
+        )
+        nodes = nodes.with_pods(request.replica, planned[-1].per_node)
+    assert sorted(turns_to_release([], planned, requests, start)) == going
 
 
 def priced_fleet():

@@ -34,7 +34,7 @@ def fleet(selector=None, **spec):
 def ordinary_split(world, table):
     world.deploy("web", 12)
     world.advance()
-    return dict(plan(world._snapshot(), table, world.settings).cases[0].split)
+    return dict(plan(world._snapshot(), table, world.settings).decisions[0].split)
 
 
 def test_with_no_rules_in_the_mix_ordinary_pods_go_in_proportion():

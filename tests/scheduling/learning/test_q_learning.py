@@ -12,8 +12,9 @@ import pytest
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.learning import q_learning as learning
 from smartprop.scheduling.learning.q_learning import DISCOUNT, SHORT_WORKLOAD, Learner
-from smartprop.scheduling.request import Ask
-from smartprop.scheduling.scoring.costs import balance, scarcity
+from smartprop.scheduling.request import PlacementRequest
+from smartprop.scheduling.scoring.balance import balance
+from smartprop.scheduling.scoring.scarcity import scarcity
 from smartprop.scheduling.scoring.table import Table
 from tests.scheduling.builders import fleet, pod
 
@@ -43,14 +44,14 @@ def value_iteration(small_may_leave):
 
 def learn(cap, rounds=20):
     """Returns the table, and its row for large pods. Each round meets every case at its exact frequency."""
-    learner = Learner(state(SLOTS), np.hstack([SMALL.request, LARGE.request]), np.array([1, 1]), COSTS)
+    learner = Learner(state(SLOTS), np.hstack([SMALL.size, LARGE.size]), np.array([1, 1]), COSTS)
     rng, states = np.random.default_rng(0), [state(free) for free in range(SLOTS + 1)]
     for _ in range(rounds):
         for free in range(SLOTS + 1):
             for freed in (1, 1, 1, 0, 0):
-                for demand in (SMALL, LARGE):
+                for replica in (SMALL, LARGE):
                     learner.start_from(states[free])
-                    learner.act(states[min(free + freed, SLOTS)], Ask(demand, 1, cap), rng)
+                    learner.act(states[min(free + freed, SLOTS)], PlacementRequest(replica, 1, cap), rng)
         learner.replay()
     return learner.table, learner.table.values[learner.table.requests[1].argmax(), : SLOTS + 1]
 
@@ -58,8 +59,8 @@ def learn(cap, rounds=20):
 def test_the_table_converges_to_value_iteration_and_the_policy_to_the_best():
     table, values = learn(cap=None)
     assert values == pytest.approx(value_iteration(small_may_leave=True), rel=0.05)
-    assert choose(state(3), Ask(SMALL, 1), Table.empty(), COSTS).tolist() == [1, 0]
-    assert choose(state(3), Ask(SMALL, 1), table, COSTS).tolist() == [0, 1]
+    assert choose(state(3), PlacementRequest(SMALL, 1), Table.empty(), COSTS).tolist() == [1, 0]
+    assert choose(state(3), PlacementRequest(SMALL, 1), table, COSTS).tolist() == [0, 1]
 
 
 def test_a_masked_action_never_enters_the_maximum():
@@ -77,8 +78,8 @@ def test_the_update_follows_the_best_split_whatever_exploration_takes(monkeypatc
 def test_exploration_is_varied_and_keeps_to_the_mask(monkeypatch):
     monkeypatch.setattr(learning, "EXPLORATION", 1)
     nodes, rng = state(2), np.random.default_rng(0)
-    learner = Learner(nodes, SMALL.request, np.array([4]))
-    ask = Ask(SMALL, 4)
-    assert {tuple(learner.act(nodes, ask, rng)) for _ in range(60)} == {(0, 4), (1, 3), (2, 2)}
-    capped = replace(ask, cap=np.array([4, 3]))
+    learner = Learner(nodes, SMALL.size, np.array([4]))
+    request = PlacementRequest(SMALL, 4)
+    assert {tuple(learner.act(nodes, request, rng)) for _ in range(60)} == {(0, 4), (1, 3), (2, 2)}
+    capped = replace(request, cap=np.array([4, 3]))
     assert {tuple(learner.act(nodes, capped, rng)) for _ in range(60)} == {(1, 3), (2, 2)}

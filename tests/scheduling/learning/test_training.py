@@ -7,15 +7,19 @@ from smartprop.scheduling.choice import choose
 from smartprop.scheduling.learning import training
 from smartprop.scheduling.learning.classes import MAX_CLASSES, pod_classes
 from smartprop.scheduling.learning.episodes import Episode
-from smartprop.scheduling.learning.mix import MAX_RULES, RuledAsk, RuleSets
+from smartprop.scheduling.learning.mix import MAX_RULES, RuledRequest, RuleSets
 from smartprop.scheduling.learning.training import train
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.node_rules import NodeRules
 from smartprop.scheduling.scoring.table import Table
 from tests.scheduling.builders import fleet, pod
 
 NODES = fleet({"big": [(8000, 16384)] * 4, "small": [(2000, 4096)] * 16, "empty": []})
-MIX = [Ask(pod(500, 1024), 4)] * 6 + [Ask(pod(1000, 2048), 3)] * 2 + [Ask(pod(7500, 8192), 2)]
+MIX = (
+    [PlacementRequest(pod(500, 1024), 4)] * 6
+    + [PlacementRequest(pod(1000, 2048), 3)] * 2
+    + [PlacementRequest(pod(7500, 8192), 2)]
+)
 
 
 @pytest.fixture(autouse=True)
@@ -24,9 +28,9 @@ def brief(monkeypatch):
 
 
 def test_the_agent_learns_to_save_big_nodes_for_big_pods():
-    ask = Ask(pod(1000, 2048), 4)
-    assert choose(NODES, ask, Table.empty()).tolist() == [2, 2, 0]
-    assert choose(NODES, ask, train(NODES, MIX)).tolist() == [0, 4, 0]
+    request = PlacementRequest(pod(1000, 2048), 4)
+    assert choose(NODES, request, Table.empty()).tolist() == [2, 2, 0]
+    assert choose(NODES, request, train(NODES, MIX)).tolist() == [0, 4, 0]
 
 
 def test_a_seed_repeats_a_run_whatever_the_order_of_the_mix():
@@ -37,18 +41,25 @@ def test_a_seed_repeats_a_run_whatever_the_order_of_the_mix():
 
 @pytest.mark.parametrize(
     ("nodes", "mix"),
-    [(NODES, []), (NODES, [Ask(pod(1, 1), 0)]), (NODES, [Ask(pod(1, 1, gpu=1), 2)]), (fleet({"a": []}), MIX)],
+    [
+        (NODES, []),
+        (NODES, [PlacementRequest(pod(1, 1), 0)]),
+        (NODES, [PlacementRequest(pod(1, 1, gpu=1), 2)]),
+        (fleet({"a": []}), MIX),
+    ],
 )
 def test_with_nothing_to_learn_the_table_is_empty(nodes, mix):
     assert train(nodes, mix).values.size == 0
 
 
-@pytest.mark.parametrize("ask", [Ask(pod(0, 0), 1), Ask(pod(500, 512), 2_000_000_000)])
-def test_one_extreme_workload_is_enough(ask):
-    table = train(NODES, [ask])
+@pytest.mark.parametrize(
+    "ask", [PlacementRequest(pod(0, 0), 1), PlacementRequest(pod(500, 512), 2_000_000_000)]
+)
+def test_one_extreme_workload_is_enough(request):
+    table = train(NODES, [request])
     assert len(table.values) == 1
     assert np.isfinite(table.prices(NODES)).all()
-    assert choose(NODES, Ask(pod(500, 512), 9), table).sum() == 9
+    assert choose(NODES, PlacementRequest(pod(500, 512), 9), table).sum() == 9
 
 
 def test_a_large_fleet_is_sampled_in_proportion_and_its_room_rescaled():
@@ -58,7 +69,7 @@ def test_a_large_fleet_is_sampled_in_proportion_and_its_room_rescaled():
     assert len(sample.cluster_of) <= 320
     assert (sample.allocatable[0] == 4000).mean() == pytest.approx(0.25, abs=0.02)
     table = train(nodes, MIX)
-    assert table.room(nodes) == pytest.approx(table.room(sample), rel=0.02)
+    assert table.capacity(nodes) == pytest.approx(table.capacity(sample), rel=0.02)
     assert len(pickle.dumps(table)) < 10_000
 
 
@@ -72,7 +83,7 @@ def test_many_sizes_share_few_classes_that_cover_them():
 
 
 def ruled(admitted, count=2):
-    return RuledAsk(pod(500, 1024, node_limit=np.where(admitted, np.inf, 0)), count, rules=NodeRules())
+    return RuledRequest(pod(500, 1024, node_limit=np.where(admitted, np.inf, 0)), count, rules=NodeRules())
 
 
 def test_the_sample_of_a_large_fleet_keeps_a_lone_scarce_node():

@@ -1,13 +1,13 @@
 import numpy as np
 
-from smartprop.cluster.nodes import Demand
+from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import bind, node_slots
-from tests.shared import recorded_rows
 from tests.scheduling.builders import MI, fleet, pod
+from tests.shared import recorded_rows
 
 
-def bound(nodes, demand, *counts):
-    return bind(nodes, demand, np.array(counts)).tolist()
+def bound(nodes, replica, *counts):
+    return bind(nodes, replica, np.array(counts)).tolist()
 
 
 def score(allocatable, requested, row):
@@ -46,7 +46,7 @@ def test_a_pod_without_requests_needs_only_a_pod_slot():
 def test_node_limits_and_per_node_requests_hold():
     nodes = fleet({"a": [(4000, 8192)] * 3})
     assert node_slots(nodes, pod(1000, 0, node_limit=np.array([0, 1, np.inf]))).tolist() == [0, 1, 4]
-    resized = Demand(np.array([[1000, 2000, 0], [MI] * 3, [1] * 3, [0] * 3], dtype=float))
+    resized = ReplicaRequirements(np.array([[1000, 2000, 0], [MI] * 3, [1] * 3, [0] * 3], dtype=float))
     assert node_slots(nodes, resized).tolist() == [4, 2, 110]
     assert bound(nodes, resized, 9) == [3, 2, 4]
 

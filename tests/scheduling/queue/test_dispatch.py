@@ -6,7 +6,7 @@ import numpy as np
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.durations import MAX_FAMILIES, expected, learn
 from smartprop.scheduling.queue.jobs import Running, Start, Wait, Waiting
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
 from tests.scheduling.builders import fleet, pod
 
@@ -14,8 +14,10 @@ NODE = (4000, 4096)
 HOUR = 3600
 
 
-def job(name, cores, pods=1, submitted=0, expected=None, **ask):
-    return Waiting(name, Ask(pod(cores * 1000, 1), pods, whole=True, **ask), submitted, expected)
+def job(name, cores, pods=1, submitted=0, expected=None, **request):
+    return Waiting(
+        name, PlacementRequest(pod(cores * 1000, 1), pods, whole=True, **request), submitted, expected
+    )
 
 
 def on(node, cores, expected=None):
@@ -25,7 +27,7 @@ def on(node, cores, expected=None):
 def verdicts(clusters, waiting, running=(), now=0, speeds=None):
     nodes = fleet(clusters)
     for each in running:
-        nodes = nodes.with_pods(each.demand, np.bincount(each.pods, minlength=len(nodes.cluster_of)))
+        nodes = nodes.with_pods(each.replica, np.bincount(each.pods, minlength=len(nodes.cluster_of)))
     speeds = np.array(speeds or [1.0] * len(clusters))
     return dispatch(nodes, waiting, running, now, Table.empty(), speeds)
 
@@ -68,7 +70,9 @@ def test_priority_comes_first_then_the_short_and_small_and_age_outweighs_size():
 
 def test_a_job_starts_only_where_its_policy_and_its_node_rules_allow():
     clusters = {"a": [NODE], "b": [NODE], "c": [NODE]}
-    picky = Waiting("picky", Ask(pod(1, 1, node_limit=np.array([0.0, 9, 9])), 1, cap=np.array([1, 1, 0])), 0)
+    picky = Waiting(
+        "picky", PlacementRequest(pod(1, 1, node_limit=np.array([0.0, 9, 9])), 1, cap=np.array([1, 1, 0])), 0
+    )
     nowhere = job("nowhere", 1, pods=0, cap=np.zeros(3, dtype=int))
     assert dict(outcomes(clusters, [picky, nowhere], speeds=[9, 1, 9])) == {
         "picky": "b",

@@ -5,10 +5,10 @@ import pytest
 
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.jobs import Running, Start, Wait, Waiting, nodes_of
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
-from tests.combinations import HOST
 from tests.cluster.test_filters import apart, fleet_of, place, pod, quota
+from tests.combinations import HOST
 
 HOUR = 3600
 # Three pods of the first Job leave no place for the second.
@@ -31,8 +31,8 @@ def verdicts(fleet, waiting, running=()):
 @CLASHES
 def test_a_job_reserves_what_a_running_job_will_give_back(first, second, objects):
     fleet = fleet_of(first, second, objects=objects)
-    running = Running(fleet.demands[0], nodes_of(place(fleet, 0, 3)), 0, HOUR)
-    (hold,) = verdicts(fleet, [Waiting("second", Ask(fleet.demands[1], 3), 0)], [running])
+    running = Running(fleet.requirements[0], nodes_of(place(fleet, 0, 3)), 0, HOUR)
+    (hold,) = verdicts(fleet, [Waiting("second", PlacementRequest(fleet.requirements[1], 3), 0)], [running])
     assert (hold.reason, hold.reserves) == (Wait.NO_ROOM, 0)
 
 
@@ -40,8 +40,8 @@ def test_a_job_reserves_what_a_running_job_will_give_back(first, second, objects
 def test_a_job_reserves_what_a_job_of_the_same_pass_has_taken(first, second, objects):
     fleet = fleet_of(pod("huge"), first, second, objects=objects)
     waiting = [
-        Waiting(str(turn), Ask(demand, pods, priority=-turn), 0)
-        for turn, (demand, pods) in enumerate(zip(fleet.demands, (64, 3, 3), strict=True))
+        Waiting(str(turn), PlacementRequest(replica, pods, priority=-turn), 0)
+        for turn, (replica, pods) in enumerate(zip(fleet.requirements, (64, 3, 3), strict=True))
     ]
     huge, start, hold = verdicts(fleet, waiting)
     assert huge.reason == Wait.NEVER_FITS and isinstance(start, Start)
@@ -51,7 +51,10 @@ def test_a_job_reserves_what_a_job_of_the_same_pass_has_taken(first, second, obj
 @pytest.mark.parametrize(("seconds", "starts"), [(60, True), (2 * HOUR, False)])
 def test_only_a_job_that_ends_in_time_may_use_reserved_quota(seconds, starts):
     fleet = fleet_of(pod("old"), pod("head"), pod("small"), objects=[quota({"requests.cpu": 3})])
-    old, head, small = fleet.demands
+    old, head, small = fleet.requirements
     running = Running(old, nodes_of(place(fleet, 0, 1)), 0, HOUR)
-    waiting = [Waiting("head", Ask(head, 3, priority=1), 0), Waiting("small", Ask(small, 1), 0, seconds)]
+    waiting = [
+        Waiting("head", PlacementRequest(head, 3, priority=1), 0),
+        Waiting("small", PlacementRequest(small, 1), 0, seconds),
+    ]
     assert isinstance(verdicts(fleet, waiting, [running])[1], Start) == starts

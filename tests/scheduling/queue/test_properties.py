@@ -9,7 +9,7 @@ from smartprop.scheduling.model.kube_scheduler import node_slots
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.jobs import Running, Start, Waiting, nodes_of
 from smartprop.scheduling.queue.order import Discipline
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
 from tests.scheduling.builders import fleet, pod
 
@@ -33,17 +33,19 @@ class Stream:
         self.speeds = rng.choice([1.0, 2.0], len(self.nodes.clusters))
         self.waiting, self.running = {}, {}
 
-    def submit(self, name, ask, now):
+    def submit(self, name, request, now):
         seconds = self.rng.integers(2, LONGEST + 1)
-        self.waiting[Waiting(name, ask, now, self.estimate(self.rng, seconds))] = seconds
+        self.waiting[Waiting(name, request, now, self.estimate(self.rng, seconds))] = seconds
 
     def step(self, now, priority):
         for job in [job for job, end in self.running.items() if end <= now]:
             del self.running[job]
-            self.add(job.demand, -np.bincount(job.pods, minlength=len(self.nodes.cluster_of)))
+            self.add(job.replica, -np.bincount(job.pods, minlength=len(self.nodes.cluster_of)))
         for number in range(len(self.waiting), 8):
-            ask = Ask(self.rng.choice(SMALL), int(self.rng.integers(1, 3)), priority=priority)
-            self.submit(f"{now}-{number}", ask, now)
+            request = PlacementRequest(
+                self.rng.choice(SMALL), int(self.rng.integers(1, 3)), priority=priority
+            )
+            self.submit(f"{now}-{number}", request, now)
         state = self.nodes, list(self.waiting), list(self.running), now, Table.empty(), self.speeds
         verdicts = dispatch(*state, Discipline(patience=PATIENCE), lambda nodes, job, allowed: allowed[-1])
         assert sorted(each.job.name for each in verdicts) == sorted(job.name for job in self.waiting)
@@ -51,19 +53,19 @@ class Stream:
 
     def start(self, starts, now):
         for each in starts:
-            assert self.nodes.per_cluster(each.per_node)[each.cluster] == each.job.ask.count
-            assert each.per_node.sum() == each.job.ask.count
-            self.add(each.job.ask.demand, each.per_node)
+            assert self.nodes.per_cluster(each.per_node)[each.cluster] == each.job.request.count
+            assert each.per_node.sum() == each.job.request.count
+            self.add(each.job.request.replica, each.per_node)
         for each in starts:
-            demand, job = each.job.ask.demand, each.job
-            self.add(demand, -each.per_node)
-            free = nodes_of(node_slots(self.nodes, demand) * (self.nodes.cluster_of == each.cluster))
-            pods = self.rng.choice(free, job.ask.count, replace=False)
-            self.add(demand, np.bincount(pods, minlength=len(each.per_node)))
-            self.running[Running(demand, pods, now, job.expected)] = now + self.waiting.pop(job)
+            replica, job = each.job.request.replica, each.job
+            self.add(replica, -each.per_node)
+            free = nodes_of(node_slots(self.nodes, replica) * (self.nodes.cluster_of == each.cluster))
+            pods = self.rng.choice(free, job.request.count, replace=False)
+            self.add(replica, np.bincount(pods, minlength=len(each.per_node)))
+            self.running[Running(replica, pods, now, job.expected)] = now + self.waiting.pop(job)
 
-    def add(self, demand, per_node):
-        self.nodes = self.nodes.with_pods(demand, per_node)
+    def add(self, replica, per_node):
+        self.nodes = self.nodes.with_pods(replica, per_node)
         assert (self.nodes.requested <= self.nodes.allocatable).all(), "room was spent twice"
 
 
@@ -71,7 +73,7 @@ class Stream:
 @pytest.mark.parametrize("estimates", ESTIMATES)
 def test_no_job_starves_and_no_room_is_spent_twice(estimates, seed):
     stream = Stream(np.random.default_rng([seed, len(estimates)]), ESTIMATES[estimates])
-    whole_cluster = Ask(pod(4000, 256), int(np.bincount(stream.nodes.cluster_of).max()))
+    whole_cluster = PlacementRequest(pod(4000, 256), int(np.bincount(stream.nodes.cluster_of).max()))
     stream.submit("impossible", replace(whole_cluster, count=99, priority=9), -PATIENCE)
     stream.step(0, priority=0)
     for number in range(LARGE_JOBS):

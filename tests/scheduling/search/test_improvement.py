@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from smartprop.scheduling.choice import choose
-from smartprop.scheduling.mask import room
+from smartprop.scheduling.mask import capacity
 from smartprop.scheduling.model.replicaset import surely_deleted
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS
 from smartprop.scheduling.scoring.objectives import Consolidate, Cost
 from smartprop.scheduling.scoring.table import BUCKETS, Table
-from smartprop.scheduling.search.defragmentation import make_room
+from smartprop.scheduling.search.defragmentation import defragment
 from smartprop.scheduling.search.improvement import improve, last
 from smartprop.scheduling.search.tenants import Tenant, pods_moved
-from smartprop.simulate.replay import Running, Workload
+from smartprop.simulate.replay import Deployed, ScenarioWorkload
 from tests.scheduling.builders import fleet, pod
 
 EMPTY = Table.empty()
@@ -32,11 +32,17 @@ def of(cpu):
 
 def settled(nodes, workloads, costs=COSTS):
     """Each workload is its pods' cores and its split."""
-    running = Running(nodes)
+    running = Deployed(nodes)
     for number, (cpu, split) in enumerate(workloads):
-        running.add(Workload(str(number), of(cpu), sum(split)), np.array(split))
+        running.add(ScenarioWorkload(str(number), of(cpu), sum(split)), np.array(split))
     return running, [
-        Tenant(name, Ask(running.demand(name), int(pods.sum()), costs=costs), pods, running.split(name), 2)
+        Tenant(
+            name,
+            PlacementRequest(running.replica(name), int(pods.sum()), costs=costs),
+            pods,
+            running.split(name),
+            2,
+        )
         for name, pods in running.pods.items()
         if pods.any()
     ]
@@ -51,9 +57,9 @@ def fewest_by_trying_all(nodes, tenants):
         after = nodes
         for tenant, count in zip(tenants, counts, strict=True):
             after = after.with_pods(
-                tenant.ask.demand, -surely_deleted(nodes, tenant.pods, np.array([count, 0]))
+                tenant.request.replica, -surely_deleted(nodes, tenant.pods, np.array([count, 0]))
             )
-        if room(after, of(7))[0]:
+        if capacity(after, of(7))[0]:
             return sum(counts)
     return None
 
@@ -63,16 +69,16 @@ def test_making_room_moves_as_few_pods_as_trying_every_set_does(seed):
     rng = np.random.default_rng(seed)
     workloads = [(int(rng.integers(1, 4)), [int(rng.integers(2, 5)), 0]) for _ in range(3)]
     running, tenants = settled(cores(a=[10, 10, 4], b=[3] * 12), [(2, [3, 0]), *workloads])
-    found = last(make_room(running.nodes, tenants, Ask(of(7), 1), EMPTY))
+    found = last(defragment(running.nodes, tenants, PlacementRequest(of(7), 1), EMPTY))
     assert pods_moved(found.relocations) == fewest_by_trying_all(running.nodes, tenants)
     for relocation in found.relocations:
         running.move(relocation.tenant.key, relocation.target)
-    assert room(running.nodes, of(7))[0]
+    assert capacity(running.nodes, of(7))[0]
 
 
 def test_no_room_is_promised_when_the_evicted_pods_do_not_all_fit_elsewhere():
     running, tenants = settled(cores(a=[8], b=[4]), [(4, [1, 0]), (4, [1, 0])])
-    assert last(make_room(running.nodes, tenants, Ask(of(8), 1), EMPTY)) is None
+    assert last(defragment(running.nodes, tenants, PlacementRequest(of(8), 1), EMPTY)) is None
 
 
 def test_a_seed_repeats_a_search_and_its_budget_bounds_it():
@@ -91,11 +97,11 @@ def test_a_workload_that_asks_for_a_larger_gain_stays_and_the_others_move():
 def test_a_workload_gives_up_cheap_room_to_one_that_saves_more_there():
     nodes = fleet({"cheap": [(4000, 65536)], "dear": [(8000, 65536)]})
     cost = Cost(np.array([[1e-3, 1.1e-3], [0, 2**-30], [0, 0], [0, 0]]))
-    running = Running(nodes)
-    running.add(Workload("lean", pod(1000, 1), 4), np.array([4, 0]))
-    running.add(Workload("hungry", pod(1000, 8192), 4), np.array([0, 4]))
+    running = Deployed(nodes)
+    running.add(ScenarioWorkload("lean", pod(1000, 1), 4), np.array([4, 0]))
+    running.add(ScenarioWorkload("hungry", pod(1000, 8192), 4), np.array([0, 4]))
     tenants = [
-        Tenant(name, Ask(running.demand(name), 4, costs=cost.costs), pods, running.split(name))
+        Tenant(name, PlacementRequest(running.replica(name), 4, costs=cost.costs), pods, running.split(name))
         for name, pods in running.pods.items()
     ]
     plans = (last(improve(running.nodes, tenants, EMPTY, np.random.default_rng(seed))) for seed in range(8))
@@ -107,11 +113,13 @@ def test_a_workload_gives_up_cheap_room_to_one_that_saves_more_there():
 def test_scarcity_decides_where_the_objective_is_indifferent(objective):
     nodes = fleet({"a": [(8000, 8192, 1)], "b": [(8000, 8192)]})
     values = np.maximum(4 - BUCKETS, 0)[None]
-    table = Table(nodes.resources, pod(8000, 1024, 1).request, values, np.zeros(1), 8000, 1)
-    ask = Ask(of(1), 1, costs=objective.costs)
-    assert choose(nodes, ask, table).tolist() == [0, 1]
+    table = Table(nodes.resources, pod(8000, 1024, 1).size, values, np.zeros(1), 8000, 1)
+    request = PlacementRequest(of(1), 1, costs=objective.costs)
+    assert choose(nodes, request, table).tolist() == [0, 1]
 
 
 def test_a_node_with_only_a_daemon_is_not_in_use():
     nodes = cores(a=[8], b=[8]).with_pods(of(1), np.array([2, 1]))
-    assert choose(nodes, Ask(of(1), 2, costs=Consolidate(np.array([2.0, 0])).costs), EMPTY).tolist() == [0, 2]
+    assert choose(
+        nodes, PlacementRequest(of(1), 2, costs=Consolidate(np.array([2.0, 0])).costs), EMPTY
+    ).tolist() == [0, 2]

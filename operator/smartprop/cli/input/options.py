@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 
-class Report(StrEnum):
+class ReportFormat(StrEnum):
     table = "table"
     json = "json"
 
 
-Manifests = Annotated[
+ManifestFiles = Annotated[
     list[Path] | None,
     typer.Option(
         "--filename", "-f", help="Manifests: a file, a folder, or - for standard input. Repeatable."
@@ -23,4 +23,4 @@ ClusterFiles = Annotated[
     typer.Option("--cluster", metavar="NAME=FILE", help="`kubectl get nodes,pods -A` output. Repeatable."),
 ]
 Namespace = Annotated[str, typer.Option("--namespace", "-n", help="For names and objects that give none.")]
-Format = Annotated[Report, typer.Option("--output", "-o")]
+Format = Annotated[ReportFormat, typer.Option("--output", "-o")]

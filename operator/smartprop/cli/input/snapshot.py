@@ -19,7 +19,7 @@ from smartprop.offline.what_if import scale
 from smartprop.planner.constrain.reach import selector_findings
 from smartprop.sources.files.dumps import read_member
 from smartprop.sources.files.manifests import Manifests, read_manifests
-from smartprop.workloads.kinds.job import Job
+from smartprop.workloads.registry import object_selectors
 from smartprop.workloads.workload import Workload
 lazy from smartprop.sources.live import read_live
 
@@ -73,7 +73,7 @@ def _refuse_clusters_without_nodes(snapshot: Snapshot) -> None:
 
 def _refuse_vain_selectors(read: Manifests, snapshot: Snapshot) -> None:
     policies = [item for item in read.objects if isinstance(item, Policy)]
-    selected = [*policy.spec.object_selectors for policy in policies]
+    selected = [*object_selectors(policy.spec) for policy in policies]
     for version, defined in read.defined.items():
         # The files' CRDs need not be all that their apiVersion has. Only an API server can tell.
         assumed = {item["kind"]: True for item in selected if item["apiVersion"] == version}
@@ -132,7 +132,9 @@ def _apply(item: Object, snapshot: Snapshot) -> None:
 
 def _forget_split_if_resized(item: Object, snapshot: Snapshot) -> None:
     """Planned as new, it keeps the room of its old pods and shows where the rollout would end."""
-    if type(item) is Workload and snapshot.workloads.get(item.ref, item).pod.size != item.pod.size:
+    if not isinstance(item, Workload) or item.runs_to_completion:
+        return
+    if snapshot.workloads.get(item.ref, item).pod.size != item.pod.size:
         snapshot.bindings.pop(item.ref, None)
         snapshot.propagations.pop(item.generated_key, None)
 
@@ -140,7 +142,7 @@ def _forget_split_if_resized(item: Object, snapshot: Snapshot) -> None:
 def _as_applied(item: Object, snapshot: Snapshot) -> Object:
     """A file changes an object's spec. Its identity and its state stay the cluster's."""
     match item:
-        case Job() if live := snapshot.workloads.get(item.ref):
+        case Workload(runs_to_completion=True) if live := snapshot.workloads.get(item.ref):
             return live  # It cannot be changed, and is not run again.
         case Workload() if live := snapshot.workloads.get(item.ref):
             kept = ("uid", "generation", "claimed_by", "claimed_by_cluster_policy")

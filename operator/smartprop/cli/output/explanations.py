@@ -25,17 +25,17 @@ class PolicyReport(Model):
 
 def report_on(key: Key, only: Ref | None, plan: Plan) -> PolicyReport:
     policy = plan.cycle.snapshot.policies[key]
-    cases = [case for case in plan.cases if case.policy.key == key]
-    of_workloads = {finding for case in cases for finding in case.findings}
+    decisions = [decision for decision in plan.decisions if decision.policy.key == key]
+    of_workloads = {finding for decision in decisions for finding in decision.findings}
     notes = [item.message for item in plan.findings.get(key, ()) if item not in of_workloads]
-    cases = [case for case in cases if only in (None, case.presence.ref)]
-    cases.sort(key=lambda case: (not case.unplaced, not case.findings, case.presence.ref))
-    if len(cases) > MAX_LISTED_WORKLOADS:
-        notes.append(f"{MAX_LISTED_WORKLOADS} of {len(cases)} workloads are shown. Name one to see it.")
+    decisions = [decision for decision in decisions if only in (None, decision.info.ref)]
+    decisions.sort(key=lambda decision: (not decision.unplaced, not decision.findings, decision.info.ref))
+    if len(decisions) > MAX_LISTED_WORKLOADS:
+        notes.append(f"{MAX_LISTED_WORKLOADS} of {len(decisions)} workloads are shown. Name one to see it.")
     written = Status.model_validate({"conditions": policy.status.get("conditions")}).conditions or []
     if policy.uid and not any(item.observed_generation == policy.generation for item in written):
         notes.append("No operator has planned this version of the policy. Run smartprop doctor.")
-    workloads = [explain(case, plan.cycle) for case in cases[:MAX_LISTED_WORKLOADS]]
+    workloads = [explain(decision, plan.cycle) for decision in decisions[:MAX_LISTED_WORKLOADS]]
     return PolicyReport(namespace=key[0], name=key[1], conditions=written, notes=notes, workloads=workloads)
 
 

@@ -15,9 +15,9 @@ from smartprop.api.record import Split
 from smartprop.api.schema import Json
 from smartprop.api.terminal import inert
 from smartprop.offline.preview import Preview
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.findings import show_split
-from smartprop.planner.origin import Origin
+from smartprop.planner.observe.sources import Origin
 
 _MOST_COLUMNS = 6
 
@@ -56,18 +56,18 @@ def text_table(first: str, *texts: str) -> Table:
 def print_splits(result: Preview) -> None:
     columns = result.clusters if len(result.clusters) <= _MOST_COLUMNS else []
     table = plain_table("Workload", "Replicas", *(columns or ["Split"]), "Unplaced")
-    for case in result.cases:
-        before = result.before.get(case.presence.ref) or case.split
-        name = f"{case.workload.namespace}/{case.presence.ref}"
-        table.add_row(name, *_counts(case, before, columns), str(case.unplaced))
+    for decision in result.decisions:
+        before = result.before.get(decision.info.ref) or decision.split
+        name = f"{decision.workload.namespace}/{decision.info.ref}"
+        table.add_row(name, *_counts(decision, before, columns), str(decision.unplaced))
     console().print(table)
 
 
-def _counts(case: Case, before: Split, columns: list[str]) -> list[str]:
-    replicas = case.workload.replicas
-    total = _change(replicas if before == case.split else sum(before.values()), replicas)
-    splits = [_change(before.get(name, 0), case.split[name]) for name in columns]
-    return [total, *(splits or [_change(show_split(before), show_split(case.split))])]
+def _counts(decision: Decision, before: Split, columns: list[str]) -> list[str]:
+    replicas = decision.workload.replicas
+    total = _change(replicas if before == decision.split else sum(before.values()), replicas)
+    splits = [_change(before.get(name, 0), decision.split[name]) for name in columns]
+    return [total, *(splits or [_change(show_split(before), show_split(decision.split))])]
 
 
 def _change(before: object, after: object) -> str:

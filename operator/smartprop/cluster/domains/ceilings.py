@@ -62,7 +62,7 @@ class Ceiling:
     def per_cluster(self, per_domain: Ints | Bools) -> Ints:
         return sum_sorted(self.cluster, per_domain, len(self.flat))
 
-    def room(self, slots: Ints) -> Ints:
+    def capacity(self, slots: Ints) -> Ints:
         """[domains]. The emptiest domain rises until one is full, and holds the rest back from then on."""
         held = self.per_domain(slots)
         return np.asarray(np.minimum(held, self.allowance(self.least(self.pods + held))))

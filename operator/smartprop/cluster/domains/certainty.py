@@ -32,22 +32,22 @@ class _Cells(NamedTuple):
         return cls(node, held, ceilings[0].cluster[ceilings[0].domain[node]])
 
 
-def certain_room(ceilings: list[Ceiling], slots: Ints, cluster_of: Ints) -> Ints:
+def certain_capacity(ceilings: list[Ceiling], slots: Ints, cluster_of: Ints) -> Ints:
     """[clusters], under one ceiling or more."""
     if len(ceilings) == 1:
-        return ceilings[0].per_cluster(ceilings[0].room(slots))
+        return ceilings[0].per_cluster(ceilings[0].capacity(slots))
     binding = np.array([ceiling.binds for ceiling in ceilings])
     inside = np.array([[_inside(inner, outer, slots) for outer in ceilings] for inner in ceilings])
     # Clusters are usually labelled alike, so there is one shape and one pass.
     shapes = [shape.tobytes() for shape in np.vstack([binding, *inside]).T]
-    room = np.zeros(len(shapes), np.int64)
+    capacity = np.zeros(len(shapes), np.int64)
     for shape in set(shapes):
         alike, cluster = np.array([other == shape for other in shapes]), shapes.index(shape)
         nested = inside[..., cluster]
         finest_first = sorted(np.flatnonzero(binding[:, cluster]), key=lambda index: -nested[index].sum())
         around = {ceilings[i]: {ceilings[o] for o in np.flatnonzero(nested[i])} for i in finest_first}
-        room[alike] = _room_of_shape(around, slots * alike[cluster_of], cluster_of, alike)[alike]
-    return room
+        capacity[alike] = _capacity_of_shape(around, slots * alike[cluster_of], cluster_of, alike)[alike]
+    return capacity
 
 
 def _inside(inner: Ceiling, outer: Ceiling, slots: Ints) -> Bools:
@@ -60,7 +60,9 @@ def _inside(inner: Ceiling, outer: Ceiling, slots: Ints) -> Bools:
     return np.asarray(sum_sorted(inner.cluster[mine], strays, len(inner.flat)) == 0)
 
 
-def _room_of_shape(around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of: Ints, alike: Bools) -> Ints:
+def _capacity_of_shape(
+    around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of: Ints, alike: Bools
+) -> Ints:
     """`around` has the ceilings that bind, finest first, each with those that it lies inside."""
     left = list(around)
     for ceiling in around:
@@ -71,18 +73,20 @@ def _room_of_shape(around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of:
     if not left:
         return sum_sorted(cluster_of, slots, len(alike))
     if len(left) == 1:
-        return left[0].per_cluster(left[0].room(slots))
+        return left[0].per_cluster(left[0].capacity(slots))
     if len(left) == 2 and left[1] in around[left[0]] and left[1].counted[left[1].domain[slots > 0]].all():
-        return _nested_room(left[0], left[1], slots)
+        return _nested_capacity(left[0], left[1], slots)
     cells = _Cells.of(left, slots)
-    room = np.maximum(_room_now(left, around, slots, cluster_of), _room_until_a_cell_fills(left, cells))
-    few = np.bincount(cells.cluster, minlength=len(room)) <= worst_order.MOST_CELLS
-    for cluster in np.flatnonzero(few & (room > 0) & (room < worst_order.MOST_REPLICAS)):
-        room[cluster] = max(room[cluster], _searched_room(left, cells, int(cluster)))
-    return room
+    capacity = np.maximum(
+        _capacity_now(left, around, slots, cluster_of), _capacity_until_a_cell_fills(left, cells)
+    )
+    few = np.bincount(cells.cluster, minlength=len(capacity)) <= worst_order.MOST_CELLS
+    for cluster in np.flatnonzero(few & (capacity > 0) & (capacity < worst_order.MOST_REPLICAS)):
+        capacity[cluster] = max(capacity[cluster], _searched_capacity(left, cells, int(cluster)))
+    return capacity
 
 
-def _nested_room(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
+def _nested_capacity(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
     """Raises the emptiest inner domain level by level, up to the first at which it could be passed over."""
     held, start = inner.per_domain(slots), inner.least(inner.pods)
     last = inner.least(inner.pods + held) - start
@@ -117,7 +121,7 @@ def _taken(ceiling: Ceiling, offered: Ints) -> Ints:
     return np.asarray(np.clip(least[ceiling.cluster] + ceiling.skew - pods, 0, offered))
 
 
-def _room_now(
+def _capacity_now(
     ceilings: list[Ceiling], around: dict[Ceiling, set[Ceiling]], slots: Ints, cluster_of: Ints
 ) -> Ints:
     """Counts no rise of the emptiest domains. A pod takes the place of at most one other in each nest."""
@@ -131,22 +135,22 @@ def _room_now(
     return -(-sum_sorted(cluster_of, slots, len(ceilings[0].flat)) // len(outermost))
 
 
-def _room_until_a_cell_fills(ceilings: list[Ceiling], cells: _Cells) -> Ints:
+def _capacity_until_a_cell_fills(ceilings: list[Ceiling], cells: _Cells) -> Ints:
     """Where every spread's emptiest domain meets the others', a pod is welcome until those nodes are full."""
     meetings = np.prod(
         [each.per_cluster(each.counted) * ~each.flat for each in ceilings], axis=0, dtype=float
     )
     all_meet = (meetings > 0) & (np.bincount(cells.cluster, minlength=len(meetings)) == meetings)
-    rooms = []
+    capacities = []
     for each in ceilings:
         reached = (
             min_by(cells.cluster, each.pods[each.domain[cells.node]] + cells.slots, len(meetings)) * all_meet
         )
-        rooms.append(each.per_cluster(np.maximum(reached[each.cluster] - each.pods, 0) * each.counted))
-    return np.asarray(np.max(rooms, axis=0))
+        capacities.append(each.per_cluster(np.maximum(reached[each.cluster] - each.pods, 0) * each.counted))
+    return np.asarray(np.max(capacities, axis=0))
 
 
-def _searched_room(ceilings: list[Ceiling], cells: _Cells, cluster: int) -> int:
+def _searched_capacity(ceilings: list[Ceiling], cells: _Cells, cluster: int) -> int:
     here, small = cells.cluster == cluster, []
     for each in ceilings:
         counted, domain = (

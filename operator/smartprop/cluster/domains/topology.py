@@ -11,9 +11,7 @@ from smartprop.api.selectors import Taint, label_passes
 from smartprop.cluster.arrays import Bools, Ints, flags_of, joined, starts_of, sum_by
 from smartprop.cluster.member_arrays import HOSTNAME, Coded, arrays_of
 from smartprop.cluster.members import Member
-from smartprop.workloads.pod.spec import NodeRequirement, NodeTerm, PodSpec
-
-CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+from smartprop.workloads.pod.spec import NodeRequirement
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +53,10 @@ class Domains:
         found[self.of_node.compress(nodes)] = True
         return found
 
+    def near(self, pods: Ints) -> Bools:
+        """[all nodes]: those that share a labelled domain with one of these pods."""
+        return np.asarray((self.labelled & self.having(pods > 0))[self.of_node])
+
     def among(self, wanted: set[Any]) -> Bools:
         found = np.zeros(len(self.cluster), np.bool_)
         found[[first + codes[value] for first, codes in self.codes for value in codes.keys() & wanted]] = True
@@ -86,8 +88,6 @@ class Topology:
         self.ready = flags_of(part.ready for part in self.arrays)
         self.cordoned = flags_of(part.cordoned for part in self.arrays)
         self._labels: dict[str, Domains] = {}
-        self._selected: dict[str, Bools] = {}
-        self._tolerated: dict[str, Bools] = {}
 
     def find(self, cluster: int, names: Iterable[str]) -> list[int]:
         """These nodes' places among all nodes. Unknown names are left out."""
@@ -95,30 +95,9 @@ class Topology:
         return [start + index[name] for name in names if name in index]
 
     def domains(self, key: str) -> Domains:
-        return self._hosts if key == HOSTNAME else self._label(key)
+        return self._hosts if key == HOSTNAME else self.label(key)
 
-    def selected(self, pod: PodSpec) -> Bools:
-        """The nodes that pass the pod's node selector and required node affinity."""
-        if pod.selection_key not in self._selected:
-            none = np.zeros(len(self.cluster_of), np.bool_)
-            self._selected[pod.selection_key] = np.any([none, *map(self._passing, pod.node_choices)], axis=0)
-        return self._selected[pod.selection_key]
-
-    def tolerated(self, pod: PodSpec) -> Bools:
-        if pod.toleration_key not in self._tolerated:
-            refused = {taint for taint, model in self._each_taint.items() if not pod.tolerates(model)}
-            self._tolerated[pod.toleration_key] = self._taints.where(refused.isdisjoint)[self._taints.of_node]
-        return self._tolerated[pod.toleration_key]
-
-    def _passing(self, term: NodeTerm) -> Bools:
-        passes = np.ones(len(self.cluster_of), np.bool_)
-        for rule in term.match_expressions:
-            passes &= self._label(rule.key).passing(rule)
-        for rule in term.match_fields:
-            passes &= self._names.passing(rule)
-        return passes
-
-    def _label(self, key: str) -> Domains:
+    def label(self, key: str) -> Domains:
         if key not in self._labels:
             spelled = [member.label_key(key) for member in self.members]
             parts = [part.label(name) for part, name in zip(self.arrays, spelled, strict=True)]
@@ -130,16 +109,16 @@ class Topology:
         return self._joined([part.hosts for part in self.arrays])
 
     @cached_property
-    def _names(self) -> Domains:
+    def names(self) -> Domains:
         return self._joined([part.names for part in self.arrays])
 
     @cached_property
-    def _taints(self) -> Domains:
+    def taints(self) -> Domains:
         return self._joined([part.taints for part in self.arrays])
 
     @cached_property
-    def _each_taint(self) -> dict[tuple[str, str, str], Taint]:
-        distinct = set().union(*self._taints.values.codes)
+    def each_taint(self) -> dict[tuple[str, str, str], Taint]:
+        distinct = set().union(*self.taints.values.codes)
         return {each: Taint(key=each[0], value=each[1], effect=each[2]) for each in distinct}
 
     def _joined(self, parts: list[Coded], hidden: list[bool] | None = None) -> Domains:

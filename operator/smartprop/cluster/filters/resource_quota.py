@@ -8,7 +8,8 @@ import numpy as np
 from smartprop.cluster.arrays import ENDLESS, Floats, Ints, min_by
 from smartprop.cluster.members import Member
 from smartprop.cluster.occupancy.ledger import Ledger
-from smartprop.workloads.pod.quotas import OBJECTS, Bill, Quota
+from smartprop.workloads.pod.quotas import Bill, Quota
+from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 
 
@@ -45,17 +46,18 @@ class Charge:
     @classmethod
     def of(cls, owner: Ref, account: Account, bills: list[Bill], prepaid: Ints, present: Ints) -> Charge:
         each = np.array([price for index, bill in enumerate(bills) for price in account.prices(index, bill)])
-        objects = np.array([key in OBJECTS.get(owner.kind, ()) for _, key in account.rows], np.float64)
+        counted = BY_KIND[owner.kind].quota_counts
+        objects = np.array([key in counted for _, key in account.rows], np.float64)
         return cls(owner, account, each, objects * (present[account.cluster] == 0), prepaid)
 
-    def room(self, ledger: Ledger) -> Ints:
+    def capacity(self, ledger: Ledger) -> Ints:
         """[clusters]"""
         unspent = np.maximum(self.prepaid - np.maximum(self._added(ledger), 0), 0)
-        return min_by(self.account.cluster, self._room_by_row(ledger), len(self.prepaid)) + unspent
+        return min_by(self.account.cluster, self._capacity_by_row(ledger), len(self.prepaid)) + unspent
 
     def tightest(self, ledger: Ledger, cluster: int) -> tuple[Quota, str]:
-        room = np.where(self.account.cluster == cluster, self._room_by_row(ledger), ENDLESS + 1)
-        return self.account.rows[int(room.argmin())]
+        capacity = np.where(self.account.cluster == cluster, self._capacity_by_row(ledger), ENDLESS + 1)
+        return self.account.rows[int(capacity.argmin())]
 
     def paid(self, ledger: Ledger, replicas: Ints) -> Ledger:
         before = self._added(ledger)
@@ -69,8 +71,10 @@ class Charge:
         cluster, unpaid = self.account.cluster, added - added.clip(0, self.prepaid)
         return np.asarray(self.each * unpaid[cluster] + self.once * (added > 0)[cluster])
 
-    def _room_by_row(self, ledger: Ledger) -> Ints:
+    def _capacity_by_row(self, ledger: Ledger) -> Ints:
         left = self.account.left - ledger.spent.get(self.owner.namespace, 0)
-        room = np.floor_divide(left, self.each, out=np.full(len(left), float(ENDLESS)), where=self.each > 0)
+        capacity = np.floor_divide(
+            left, self.each, out=np.full(len(left), float(ENDLESS)), where=self.each > 0
+        )
         owed = self.once * (self._added(ledger) <= 0)[self.account.cluster]
-        return np.where((owed > 0) & (left < owed), 0, room.clip(0, ENDLESS)).astype(np.int64)
+        return np.where((owed > 0) & (left < owed), 0, capacity.clip(0, ENDLESS)).astype(np.int64)

@@ -6,7 +6,7 @@ import numpy as np
 
 from smartprop.cluster.arrays import ENDLESS, Bools, Ints, min_by, sum_by, sum_sorted
 from smartprop.cluster.domains.ceilings import Ceiling
-from smartprop.cluster.domains.certainty import certain_room
+from smartprop.cluster.domains.certainty import certain_capacity
 
 # Each is tried in turn when ceilings apply too. With more, only the first pod is promised.
 _MOST_GATHERINGS = 16
@@ -34,9 +34,9 @@ class Verdict:
             return slots
         return np.where(self.unsettled[self.cluster_of], self._worst_gathering(slots, self.gathering), slots)
 
-    def room(self, slots: Ints) -> Ints:
+    def capacity(self, slots: Ints) -> Ints:
         if self.ceilings:
-            return certain_room(self.ceilings, slots, self.cluster_of)
+            return certain_capacity(self.ceilings, slots, self.cluster_of)
         return sum_sorted(self.cluster_of, slots, self.clusters)
 
     def _worst_gathering(self, slots: Ints, gathering: Ints) -> Ints:
@@ -48,7 +48,7 @@ class Verdict:
         if self.ceilings and rank.max(initial=0) >= _MOST_GATHERINGS:
             return self._first_only(slots)
         for turn in range(rank.max(initial=-1) + 1) if self.ceilings else ():
-            held[rank == turn] = self.room(slots * (rank == turn)[gathering])[cluster[rank == turn]]
+            held[rank == turn] = self.capacity(slots * (rank == turn)[gathering])[cluster[rank == turn]]
         live = np.flatnonzero(held)
         worst = min_by(cluster[live], held[live] * len(held) + live, self.clusters)
         return np.asarray(slots * (gathering == (worst % max(len(held), 1))[self.cluster_of]))

@@ -9,11 +9,11 @@ import numpy as np
 
 from smartprop.cluster.arrays import Bools, Ints, joined, ranks_in, starts_of
 from smartprop.cluster.domains.topology import Topology
-from smartprop.cluster.member_arrays import Residents
+from smartprop.cluster.member_arrays import BoundPods
 from smartprop.cluster.members import PodGroup
 from smartprop.cluster.occupancy.ledger import Change, Ledger
 from smartprop.cluster.occupancy.pod_index import PodIndex, PodTable
-from smartprop.workloads.pod.traits import Term, Traits, newest_revision
+from smartprop.workloads.pod.traits import Term, Traits
 from smartprop.workloads.workload import Workload
 
 
@@ -22,20 +22,6 @@ class Known(NamedTuple):
 
     workload: Workload
     pods: Mapping[str, list[PodGroup]]
-
-
-def labels_of(workload: Workload) -> dict[str, str]:
-    """Those of a new replica."""
-    job = (
-        dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), workload.name)
-        if workload.kind == "Job"
-        else {}
-    )
-    return job | workload.pod_labels | newest_revision(workload.kind, workload.name)
-
-
-def traits_of(workload: Workload) -> Traits:
-    return workload.pod.traits(workload.namespace, labels_of(workload))
 
 
 class Occupants:
@@ -145,10 +131,10 @@ class Occupants:
         return PodIndex([part.pods for part in self.topology.arrays])
 
     @cached_property
-    def _residents(self) -> Residents:
+    def _residents(self) -> BoundPods:
         parts = [part.residents for part in self.topology.arrays]
         node = np.concatenate([np.zeros(0, np.uint8), *(part.node for part in parts)])
-        return Residents(joined(part.pods for part in parts), node)
+        return BoundPods(joined(part.pods for part in parts), node)
 
     @cached_property
     def _first_node(self) -> Ints:
@@ -167,7 +153,7 @@ class Occupants:
     def _inferred(self) -> dict[Traits, list[Mapping[str, list[PodGroup]]]]:
         inferred = defaultdict(list)
         for workload, pods in self._known if self.blind.any() else ():
-            inferred[traits_of(workload)].append(pods)
+            inferred[workload.traits].append(pods)
         return inferred
 
     @cached_property

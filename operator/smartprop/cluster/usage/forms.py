@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from pydantic import TypeAdapter
 
-from smartprop.api.profile import HOURS, DeclaredProfile, Origin, ProfileStatus
+from smartprop.api.profile import HOURS, DeclaredProfile, ProfileOrigin, ProfileStatus
 from smartprop.api.quantity import Amounts, Quantities
 from smartprop.cluster.usage.hourly import USES, Hourly, Profile
 
@@ -41,7 +41,7 @@ def from_declared(
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def as_status(profile: Profile, origin: Origin) -> ProfileStatus:
+def as_status(profile: Profile, origin: ProfileOrigin) -> ProfileStatus:
     """The shape shown is that of the first resource in use, which is CPU unless that is unknown or idle."""
     peaks = profile.hourly.max(axis=1)
     figures = {

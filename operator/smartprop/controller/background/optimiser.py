@@ -55,7 +55,7 @@ class Optimiser:
 
     async def _search(self, plan: Plan) -> Proposals:
         only_room = look_asked(plan.cycle) is Look.ROOM or time.monotonic() < self._rested_at
-        search = _Search(proposing(plan.cases, plan.cycle, only_room=only_room))
+        search = _SlicedSearch(proposing(plan.decisions, plan.cycle, only_room=only_room))
         while not search.done and search.spent < _TIME_BOX:
             await self._idle.wait()
             await asyncio.to_thread(search.work)
@@ -66,7 +66,7 @@ class Optimiser:
         return search.best
 
 
-class _Search:
+class _SlicedSearch:
     def __init__(self, steps: Iterator[Proposals]) -> None:
         self._steps = steps
         self.best: Proposals = ()

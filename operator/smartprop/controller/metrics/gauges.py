@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from smartprop.cluster.load import deviation, totals
 from smartprop.cluster.nodes import CPU, MEMORY
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.origin import origin_of
+from smartprop.planner.observe.sources import origin_of
 from smartprop.planner.output.conclusion import Plan
 
 
@@ -33,16 +33,19 @@ class Gauges(Collector):
 
 
 def _outcome(plan: Plan) -> Iterator[GaugeMetricFamily]:
-    assigned, cases = Counter[str](), [case for case in plan.cases if not case.recommending]
-    for case in cases:
-        assigned.update(case.split)
+    assigned, decisions = (
+        Counter[str](),
+        [decision for decision in plan.decisions if not decision.recommending],
+    )
+    for decision in decisions:
+        assigned.update(decision.split)
     conditions = Counter(
         (condition.type, condition.status, condition.reason)
         for status in plan.statuses.values()
         for condition in status.conditions or ()
     )
-    unplaced = sum(case.unplaced for case in cases)
-    moving = sum(bool(case.memory.step or case.memory.target) for case in cases)
+    unplaced = sum(decision.unplaced for decision in decisions)
+    moving = sum(bool(decision.record.step or decision.record.target) for decision in decisions)
     yield _single("last_plan_timestamp_seconds", "When the last plan was made.", plan.cycle.now)
     yield _single("unplaced_replicas", "Replicas with no room to start.", unplaced)
     yield _single("moving_workloads", "Workloads whose running replicas are on the move.", moving)
@@ -54,7 +57,7 @@ def _outcome(plan: Plan) -> Iterator[GaugeMetricFamily]:
 def _sources(cycle: Cycle) -> Iterator[GaugeMetricFamily]:
     members = cycle.snapshot.members
     used = {
-        (name, origin_of(name, cycle.snapshot, cycle.doubts).source): 1 for name in cycle.snapshot.clusters
+        (name, origin_of(name, cycle.snapshot, cycle.stale).source): 1 for name in cycle.snapshot.clusters
     }
     ages = {(name,): cycle.now - item.observed_at for name, item in members.items() if not item.problem}
     yield _labelled("cluster_source", "1 for the source of a cluster's data.", "cluster source", used)
@@ -63,16 +66,16 @@ def _sources(cycle: Cycle) -> Iterator[GaugeMetricFamily]:
 
 def _load(cycle: Cycle) -> Iterator[GaugeMetricFamily]:
     nodes = cycle.layout.nodes
-    load, capacity = totals(nodes, nodes.requested) + nodes.excess, totals(nodes, nodes.allocatable)
+    load, allocatable = totals(nodes, nodes.requested) + nodes.excess, totals(nodes, nodes.allocatable)
     shares = {
-        (name, nodes.resources[row]): load[row, column] / capacity[row, column]
+        (name, nodes.resources[row]): load[row, column] / allocatable[row, column]
         for column, name in enumerate(nodes.clusters)
         for row in (CPU, MEMORY)
-        if capacity[row, column]
+        if allocatable[row, column]
     }
     yield _labelled("cluster_load_ratio", "Load as a share of allocatable.", "cluster resource", shares)
     yield _single(
-        "imbalance_ratio", "The standard deviation of clusters' load.", deviation(load, capacity) / 100
+        "imbalance_ratio", "The standard deviation of clusters' load.", deviation(load, allocatable) / 100
     )
 
 

@@ -12,7 +12,7 @@ from smartprop.cluster.clusters import SPEED, Cluster, ClusterTaint
 from smartprop.cluster.nodes import Bools, Ints
 from smartprop.planner.findings import Finding, Reason, degraded
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.origin import origin_of
+from smartprop.planner.observe.sources import origin_of
 from smartprop.scheduling.spread import Grouping
 
 _TAINT_LINGERS = 300
@@ -87,7 +87,7 @@ def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
             continue
         eligibility.allowed.append(name)
         if cluster.ready:
-            source = origin_of(name, cycle.snapshot, cycle.doubts).source
+            source = origin_of(name, cycle.snapshot, cycle.stale).source
             eligibility.sources.setdefault(source, []).append(name)
         taints = _untolerated(cluster, placement, cycle.now)
         if not cluster.ready or taints:
@@ -145,11 +145,11 @@ def _findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
             findings.append(
                 degraded(Reason.ClusterNotReady, f"{name} is not Ready and gets no new replicas.")
             )
-        elif name in cycle.doubts:
+        elif name in cycle.stale:
             outcome = (
                 "It keeps its share" if any(map(cycle.sees, eligibility.open)) else "Its summary is used"
             )
-            findings.append(degraded(Reason.NoMetrics, f"{name}: {cycle.doubts[name]}. {outcome}."))
+            findings.append(degraded(Reason.NoMetrics, f"{name}: {cycle.stale[name]}. {outcome}."))
         elif problem := cycle.layout.members[name].usage_problem:
             findings.append(
                 degraded(Reason.NoUsageMetrics, f"{name}: {problem}. Load is judged by requests.")
@@ -159,6 +159,6 @@ def _findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
             findings.append(degraded(Reason.InvalidAnnotation, message))
         if fault := cycle.profiles.faults.get(name):
             findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. The default is used."))
-        if fault := cycle.growth.faults.get(name):
+        if fault := cycle.autoscaling.faults.get(name):
             findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. It is taken not to grow."))
     return findings

@@ -4,6 +4,7 @@ from smartprop.api.kinds import selector_fault
 from smartprop.api.policy import Policy
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.findings import Finding, Reason
+from smartprop.workloads.registry import adapter_for
 
 
 def is_reserved(namespace: str) -> bool:
@@ -17,7 +18,7 @@ def selector_findings(policy: Policy, snapshot: Snapshot) -> list[Finding]:
             f"spec.resourceSelectors[{index}]: {fault.cause}.",
         )
         for index, selector in enumerate(policy.spec.resource_selectors)
-        if not selector.picks_workloads
+        if not adapter_for(selector.api_version, selector.kind)
         if (fault := selector_fault(selector.api_version, selector.kind, snapshot.served))
     ]
 

@@ -8,7 +8,7 @@ import numpy as np
 from smartprop.api.record import Split
 from smartprop.cluster.arrays import first_of
 from smartprop.cluster.nodes import Bools, Ints
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
@@ -18,12 +18,12 @@ from smartprop.scheduling.spread import Spread, bounds
 _STEADY = 60
 
 
-def may_join(case: Case, cluster: str, cycle: Cycle) -> bool:
+def may_join(decision: Decision, cluster: str, cycle: Cycle) -> bool:
     """Replicas there would break no maximum, and stay within one of clusterAffinities' groups."""
-    used = cycle.layout.per_cluster(case.split)
+    used = cycle.layout.per_cluster(decision.split)
     joined = used + cycle.layout.per_cluster({cluster: 1}) > 0
-    spread = case.spread(used)
-    grouped = any(not (joined & ~tiers.any(axis=0)).any() for tiers in case.eligibility.groups)
+    spread = decision.spread(used)
+    grouped = any(not (joined & ~tiers.any(axis=0)).any() for tiers in decision.eligibility.groups)
     return grouped and not (spread and spread.excess(joined))
 
 
@@ -44,41 +44,45 @@ class SpreadRules:
         )
 
 
-def rules_of(case: Case, cycle: Cycle) -> SpreadRules | None:
-    placement = case.policy.spec.placement
-    if not (case.eligibility.grouped or placement.spread_constraints or placement.min_replicas_per_cluster):
+def rules_of(decision: Decision, cycle: Cycle) -> SpreadRules | None:
+    placement = decision.policy.spec.placement
+    if not (
+        decision.eligibility.grouped or placement.spread_constraints or placement.min_replicas_per_cluster
+    ):
         return None
-    split = cycle.layout.per_cluster(case.split)
-    spread = case.spread(split * 0) or Spread((), 0, split * 0)
-    tiers = (case.ask(0, case.caps(cycle), cycle, case.split).groups or case.eligibility.groups)[0]
-    is_open = cycle.layout.per_cluster(dict.fromkeys(case.eligibility.open, 1)) > 0
+    split = cycle.layout.per_cluster(decision.split)
+    spread = decision.spread(split * 0) or Spread((), 0, split * 0)
+    tiers = (
+        decision.request(0, decision.caps(cycle), cycle, decision.split).groups or decision.eligibility.groups
+    )[0]
+    is_open = cycle.layout.per_cluster(dict.fromkeys(decision.eligibility.open, 1)) > 0
     reached = np.logical_or.accumulate(tiers)
     enough = (row for row in reached if not split @ ~row and not spread.lack(row & is_open))
     # A misspelt name must not empty the cluster that was meant.
-    group = reached[-1] | bool(case.eligibility.unknown)
+    group = reached[-1] | bool(decision.eligibility.unknown)
     return SpreadRules(spread, group, is_open & next(enough, reached[-1]))
 
 
-def breaks_rules(case: Case, cycle: Cycle, split: Split | None = None) -> bool:
+def breaks_rules(decision: Decision, cycle: Cycle, split: Split | None = None) -> bool:
     """Judges the case's own split, or another that it might move to."""
-    judged = replace(case, split=Counter(split)) if split else case
+    judged = replace(decision, split=Counter(split)) if split else decision
     rules = rules_of(judged, cycle)
-    return bool(rules and not case.whole and any(rules.flaws(cycle.layout.per_cluster(judged.split))))
+    return bool(rules and not decision.whole and any(rules.flaws(cycle.layout.per_cluster(judged.split))))
 
 
-def better_spread(case: Case, caps: Split, cycle: Cycle) -> Split | None:
+def better_spread(decision: Decision, caps: Split, cycle: Cycle) -> Split | None:
     """For a split that `breaks_rules`: the one with the fewest moves that comes closer, if there is one."""
-    rules, split = rules_of(case, cycle), cycle.layout.per_cluster(case.split)
-    if rules is None or case.whole:
+    rules, split = rules_of(decision, cycle), cycle.layout.per_cluster(decision.split)
+    if rules is None or decision.whole:
         return None
     clusters = cycle.snapshot.clusters
     steady = {name: cap for name, cap in caps.items() if clusters[name].since <= cycle.now - _STEADY}
-    ask, count = replace(case.ask(0, steady, cycle), spread=None, groups=()), int(split.sum())
+    request, count = replace(decision.request(0, steady, cycle), spread=None, groups=()), int(split.sum())
     least, most = bounds(
-        rules.spread, limits(cycle.nodes, ask) * rules.owed + split * rules.group, count, split
+        rules.spread, limits(cycle.nodes, request) * rules.owed + split * rules.group, count, split
     )
     target = _trimmed(split.clip(least, most), least, count)
-    rest = replace(ask, count=count - int(target.sum()), cap=most - np.maximum(target, split))
+    rest = replace(request, count=count - int(target.sum()), cap=most - np.maximum(target, split))
     target += choose(cycle.nodes, rest, cycle.table)
     improves = target.sum() == count and rules.flaws(target) < rules.flaws(split)
     return cycle.layout.by_name(target) if improves else None
@@ -91,13 +95,13 @@ def _trimmed(split: Ints, least: Ints, count: int) -> Ints:
     return split
 
 
-def policy_obstacle(case: Case, cluster: str, cycle: Cycle) -> str:
+def policy_obstacle(decision: Decision, cluster: str, cycle: Cycle) -> str:
     """The policy's rule that keeps one more replica out of a cluster that has room for it."""
-    if case.split.total() and not case.split[cluster] and not may_join(case, cluster, cycle):
+    if decision.split.total() and not decision.split[cluster] and not may_join(decision, cluster, cycle):
         return "would exceed maxGroups, or is in another group of clusterAffinities"
-    ask = case.ask(1, {cluster: 1}, cycle)
+    request = decision.request(1, {cluster: 1}, cycle)
     return (
         "the rest is kept free by headroomPercent"
-        if ask.headroom and not limits(cycle.nodes, ask).any()
+        if request.headroom and not limits(cycle.nodes, request).any()
         else ""
     )

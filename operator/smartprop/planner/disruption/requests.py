@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from smartprop.api.record import Split
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.spreading import better_spread, breaks_rules
 from smartprop.planner.findings import show_split
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.requirements import room_by_name, without
+from smartprop.planner.observe.requirements import capacity_by_name, without
 from smartprop.planner.observe.unschedulable import rollout_is_stuck
 
 
@@ -24,55 +24,63 @@ class Move:
     urgent: bool = False
 
 
-def required_move(case: Case, cycle: Cycle) -> Move | None:
-    return _unstick_rollout(case, cycle) or _obey_placement(case, cycle) or _obey_spread(case, cycle)
+def required_move(decision: Decision, cycle: Cycle) -> Move | None:
+    return (
+        _unstick_rollout(decision, cycle) or _obey_placement(decision, cycle) or _obey_spread(decision, cycle)
+    )
 
 
-def toward(target: Split, case: Case, cycle: Cycle) -> Move:
-    wanted = Counter(target) - case.split
-    caps = {name: min(cap, wanted[name]) for name, cap in _calm_caps(case, cycle).items()}
-    return Move(f"rebalance toward {show_split(target)}", case.split - Counter(target), caps, optional=True)
+def toward(target: Split, decision: Decision, cycle: Cycle) -> Move:
+    wanted = Counter(target) - decision.split
+    caps = {name: min(cap, wanted[name]) for name, cap in _calm_caps(decision, cycle).items()}
+    return Move(
+        f"rebalance toward {show_split(target)}", decision.split - Counter(target), caps, optional=True
+    )
 
 
-def _obey_placement(case: Case, cycle: Cycle) -> Move | None:
+def _obey_placement(decision: Decision, cycle: Cycle) -> Move | None:
     # A workload that goes whole cannot shed what is over its limit.
     surplus = {
-        name: count if name in case.eligibility.banned else (count - case.limit) * (not case.whole)
-        for name, count in case.split.items()
+        name: count
+        if name in decision.eligibility.banned
+        else (count - decision.limit) * (not decision.whole)
+        for name, count in decision.split.items()
         if cycle.is_ready(name)
     }
     surplus = +Counter(surplus)
     if not surplus:
         return None
     return Move(
-        f"move {show_split(surplus)}, which its placement no longer allows", surplus, _calm_caps(case, cycle)
+        f"move {show_split(surplus)}, which its placement no longer allows",
+        surplus,
+        _calm_caps(decision, cycle),
     )
 
 
-def _obey_spread(case: Case, cycle: Cycle) -> Move | None:
-    if not breaks_rules(case, cycle):
+def _obey_spread(decision: Decision, cycle: Cycle) -> Move | None:
+    if not breaks_rules(decision, cycle):
         return None
-    target = better_spread(case, _calm_caps(case, cycle), cycle)
+    target = better_spread(decision, _calm_caps(decision, cycle), cycle)
     if not target:
         return None
-    move = toward(target, case, cycle)
+    move = toward(target, decision, cycle)
     surplus = {name: count for name, count in move.surplus.items() if cycle.is_ready(name)}
     return Move(f"meet its spread rules with {show_split(target)}", surplus, move.caps) if surplus else None
 
 
-def _unstick_rollout(case: Case, cycle: Cycle) -> Move | None:
-    presence = case.presence
-    stuck = [name for name in case.split if rollout_is_stuck(presence, name, cycle)]
+def _unstick_rollout(decision: Decision, cycle: Cycle) -> Move | None:
+    info = decision.info
+    stuck = [name for name in decision.split if rollout_is_stuck(info, name, cycle)]
     if not stuck:
         return None
-    emptied = without(cycle.layout.nodes, cycle.layout, [presence.pods])
-    holds = room_by_name(emptied, cycle.layout, cycle.demand(presence))
+    emptied = without(cycle.layout.nodes, cycle.layout, [info.pods])
+    holds = capacity_by_name(emptied, cycle.layout, cycle.replica(info))
     # Where all the new pods would fit, one replica less is enough to make room for the surge.
-    surplus = {name: max(case.split[name] - holds.get(name, 0), 1) for name in stuck}
+    surplus = {name: max(decision.split[name] - holds.get(name, 0), 1) for name in stuck}
     cause = f"make room for its rollout in {', '.join(stuck)}"
-    return Move(cause, surplus, _calm_caps(case, cycle), urgent=True)
+    return Move(cause, surplus, _calm_caps(decision, cycle), urgent=True)
 
 
-def _calm_caps(case: Case, cycle: Cycle) -> Split:
+def _calm_caps(decision: Decision, cycle: Cycle) -> Split:
     """Even during an outage: a step into a rollout could not be undone safely."""
-    return {name: cap for name, cap in case.caps(cycle).items() if not case.presence.report(name).rolling}
+    return {name: cap for name, cap in decision.caps(cycle).items() if not decision.info.report(name).rolling}

@@ -7,8 +7,8 @@ from smartprop.api.schema import positive
 from smartprop.api.status import Duration, JobHistory
 from smartprop.cluster.nodes import Floats
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.planner.constrain.decision import Case
-from smartprop.scheduling.queue import durations as queue_durations
+from smartprop.planner.constrain.decision import Decision
+from smartprop.scheduling.queue import durations
 from smartprop.scheduling.queue.durations import Durations
 from smartprop.workloads.kinds.job import Job
 
@@ -22,16 +22,16 @@ def stored_history(policy: PolicyRecord) -> JobHistory | None:
     return JobHistory.model_validate(stored) if stored else None
 
 
-def history_of(policy: PolicyRecord, cases: list[Case], snapshot: Snapshot) -> JobHistory | None:
+def history_of(policy: PolicyRecord, decisions: list[Decision], snapshot: Snapshot) -> JobHistory | None:
     """The status holds both the means and the last run counted, so no run counts twice across a restart."""
     history = stored_history(policy)
-    runs = sorted(run for case in cases if (run := _run_of(case, snapshot)))
+    runs = sorted(run for decision in decisions if (run := _run_of(decision, snapshot)))
     runs = [run for run in runs if not history or run[0] > history.until]
     if not runs:
         return history
     known = durations_in(history)
     for _, family, seconds, speed in runs:
-        known = queue_durations.learn(known, family, seconds, speed)
+        known = durations.learn(known, family, seconds, speed)
     families = {name: Duration(seconds=mean, runs=count) for name, (mean, count) in known.items()}
     return JobHistory(families=families, until=runs[-1][0])
 
@@ -40,19 +40,19 @@ def durations_in(history: JobHistory | None) -> Durations:
     return {name: (each.seconds, each.runs) for name, each in history.families.items()} if history else {}
 
 
-def _run_of(case: Case, snapshot: Snapshot) -> tuple[int, str, float, float] | None:
+def _run_of(decision: Decision, snapshot: Snapshot) -> tuple[int, str, float, float] | None:
     """Only a Job that completed has a completion time, so failures teach nothing."""
-    job, homes = case.presence.job, list(case.presence.weights)
+    job, homes = decision.info.job, list(decision.info.weights)
     if not job or len(homes) != 1 or homes[0] not in snapshot.clusters:
         return None
-    report = case.presence.report(homes[0])
+    report = decision.info.report(homes[0])
     if not (report.started_at and report.completed_at):
         return None
     seconds = (report.completed_at - report.started_at).total_seconds()
     return int(report.completed_at.timestamp()), job.family, seconds, snapshot.clusters[homes[0]].speed
 
 
-def expected_seconds(job: Job, case: Case, learned: Durations) -> float | None:
-    rules = case.policy.spec.jobs
+def expected_seconds(job: Job, decision: Decision, learned: Durations) -> float | None:
+    rules = decision.policy.spec.jobs
     declared = positive(job.expected_seconds) or (rules and rules.expected_seconds)
-    return declared or queue_durations.expected(learned, job.family)
+    return declared or durations.expected(learned, job.family)

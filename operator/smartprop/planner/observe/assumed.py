@@ -9,10 +9,10 @@ import numpy as np
 from smartprop.api.quantity import largest
 from smartprop.api.record import Split
 from smartprop.cluster.arrays import narrowed
-from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.requirements import without
-from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.workloads.workload import Ref
 
@@ -24,7 +24,7 @@ TURN_TIMEOUT = 10
 
 @dataclass(frozen=True, eq=False)
 class Arrival:
-    demand: Demand
+    replica: ReplicaRequirements
     counts: Ints
     per_node: Ints
 
@@ -41,50 +41,49 @@ class Promises:
 
 def keep_promises(cycle: Cycle) -> Promises:
     promises = Promises()
-    for presence in sorted(cycle.unsteady, key=lambda item: (item.memory.written_at, item.memory.turn)):
-        _reserve_growth(presence, cycle)
-        to_come = _to_come(presence, cycle)
+    for info in sorted(cycle.unsteady, key=lambda item: (item.record.written_at, item.record.turn)):
+        _reserve_growth(info, cycle)
+        to_come = _to_come(info, cycle)
         if not to_come:
             continue
-        demand, counts = cycle.demand(presence), cycle.layout.per_cluster(to_come)
-        per_node = bind(cycle.nodes, demand, counts)
-        cycle.take(presence.ref, demand, per_node)
+        replica, counts = cycle.replica(info), cycle.layout.per_cluster(to_come)
+        per_node = bind(cycle.nodes, replica, counts)
+        cycle.take(info.ref, replica, per_node)
         unmet = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
-        growing = promises.growing[presence.ref] = cycle.growth.take(presence, unmet)
-        promises.unmet[presence.ref] = Counter(unmet) - Counter(growing)
-        if _is_under_way(presence, cycle):
-            promises.under_way[presence.ref] = Arrival(demand, counts, narrowed(per_node))
+        growing = promises.growing[info.ref] = cycle.autoscaling.take(info, unmet)
+        promises.unmet[info.ref] = Counter(unmet) - Counter(growing)
+        if _is_under_way(info, cycle):
+            promises.under_way[info.ref] = Arrival(replica, counts, narrowed(per_node))
     return promises
 
 
 def before(arrivals: list[Arrival], nodes: Nodes) -> Nodes:
     for arrival in arrivals:
-        nodes = nodes.with_pods(arrival.demand, -arrival.per_node)
+        nodes = nodes.with_pods(arrival.replica, -arrival.per_node)
     return nodes
 
 
-def _reserve_growth(presence: Presence, cycle: Cycle) -> None:
+def _reserve_growth(info: WorkloadInfo, cycle: Cycle) -> None:
     """Pods of a smaller template are being replaced, so nodes must hold either them or their successors."""
-    size, timers = presence.workload.pod.size, cycle.timers
-    if cycle.earlier.get(presence.ref, presence).workload.pod.size != size:
-        timers.restart("resized", presence.ref)
+    size, timers = info.workload.pod.size, cycle.timers
+    if cycle.earlier.get(info.ref, info).workload.pod.size != size:
+        timers.restart("resized", info.ref)
     recently = (
-        timers.running("resized", presence.ref)
-        and timers.age("resized", presence.ref) < cycle.settings.max_data_age
+        timers.running("resized", info.ref) and timers.age("resized", info.ref) < cycle.settings.max_data_age
     )
     smaller = {
         cluster: [group for group in groups if largest(group.size, size) != group.size]
-        for cluster, groups in presence.pods.items()
-        if recently or presence.report(cluster).rolling
+        for cluster, groups in info.pods.items()
+        if recently or info.report(cluster).rolling
     }
-    if presence.pod_overridden or not any(smaller.values()):
+    if info.pod_overridden or not any(smaller.values()):
         return
     counts = {cluster: sum(group.bound.total() for group in groups) for cluster, groups in smaller.items()}
-    emptied, demand = (
+    emptied, replica = (
         without(cycle.nodes, cycle.layout, [smaller]),
-        replace(cycle.demand(presence), resident=None),
+        replace(cycle.replica(info), resident=None),
     )
-    grown = emptied.with_pods(demand, bind(emptied, demand, cycle.layout.per_cluster(counts)))
+    grown = emptied.with_pods(replica, bind(emptied, replica, cycle.layout.per_cluster(counts)))
     requested = np.maximum(grown.requested, cycle.nodes.requested)
     # The old pods keep their quota, ports and domains for as long as the rollout takes.
     cycle.nodes = replace(
@@ -92,30 +91,30 @@ def _reserve_growth(presence: Presence, cycle: Cycle) -> None:
     )
 
 
-def _to_come(presence: Presence, cycle: Cycle) -> Split:
+def _to_come(info: WorkloadInfo, cycle: Cycle) -> Split:
     to_come = {}
-    for cluster, assigned in presence.assigned.items():
+    for cluster, assigned in info.assigned.items():
         if cycle.sees(cluster):
-            to_come[cluster] = assigned - presence.bound(cluster) - presence.refused.get(cluster, 0)
-        elif cluster in cycle.doubts:
-            to_come[cluster] = assigned - presence.report(cluster).created * _is_summarised(presence, cycle)
+            to_come[cluster] = assigned - info.bound(cluster) - info.refused.get(cluster, 0)
+        elif cluster in cycle.stale:
+            to_come[cluster] = assigned - info.report(cluster).created * _is_summarised(info, cycle)
     return {cluster: count for cluster, count in to_come.items() if count > 0}
 
 
 def counted_twice(clusters: Iterable[str], cycle: Cycle) -> bool:
     """A recent promise is kept whole, though the cluster's summary may show it already."""
-    doubted = cycle.doubts.keys() & clusters
+    doubted = cycle.stale.keys() & clusters
     return bool(doubted) and any(
         doubted & item.counts.keys() for item in cycle.unsteady if not _is_summarised(item, cycle)
     )
 
 
-def _is_summarised(presence: Presence, cycle: Cycle) -> bool:
-    return cycle.now - presence.memory.written_at > _SUMMARY_LAG
+def _is_summarised(info: WorkloadInfo, cycle: Cycle) -> bool:
+    return cycle.now - info.record.written_at > _SUMMARY_LAG
 
 
-def _is_under_way(presence: Presence, cycle: Cycle) -> bool:
+def _is_under_way(info: WorkloadInfo, cycle: Cycle) -> bool:
     """A member's scheduler takes pods in the order that they were created."""
-    if presence.holder or cycle.now - presence.memory.written_at > TURN_TIMEOUT:
+    if info.holder or cycle.now - info.record.written_at > TURN_TIMEOUT:
         return False
-    return any(presence.report(cluster).created < count for cluster, count in presence.counts.items())
+    return any(info.report(cluster).created < count for cluster, count in info.counts.items())

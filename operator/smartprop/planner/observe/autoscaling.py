@@ -8,15 +8,15 @@ from smartprop.api.record import Split
 from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member
-from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
 from smartprop.cluster.pools import ANNOTATION, Pool, read_pools
-from smartprop.planner.observe.requirements import demand_of
-from smartprop.planner.observe.workloads import Presence
-from smartprop.scheduling.mask import room
+from smartprop.planner.observe.requirements import requirements_of
+from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.scheduling.mask import capacity
 from smartprop.scheduling.model.kube_scheduler import bind
 
 
-class Growth:
+class Autoscaling:
     def __init__(self, clusters: Mapping[str, Cluster], fixed: Layout) -> None:
         self._fixed = fixed
         self.pools: dict[str, list[Pool]] = {}
@@ -38,27 +38,27 @@ class Growth:
         """Shrinks by each promise and each decision of this cycle."""
         return self._layout.nodes
 
-    def demand(self, presence: Presence) -> Demand:
-        return demand_of(presence, self._layout)
+    def replica(self, info: WorkloadInfo) -> ReplicaRequirements:
+        return requirements_of(info, self._layout)
 
-    def room(self, presence: Presence) -> Ints:
+    def capacity(self, info: WorkloadInfo) -> Ints:
         """How many more replicas each cluster could add nodes for."""
-        return room(self.nodes, self.demand(presence)) if self.pools else self._fixed.per_cluster({})
+        return capacity(self.nodes, self.replica(info)) if self.pools else self._fixed.per_cluster({})
 
-    def patience(self, presence: Presence, cluster: str) -> int:
+    def patience(self, info: WorkloadInfo, cluster: str) -> int:
         """How long a cluster may take to add a node for this workload, or 0 if it never will."""
         if cluster not in self.pools:
             return 0
-        fits = room(self._layout.nodes, self.demand(presence))[self._layout.cluster_index[cluster]]
+        fits = capacity(self._layout.nodes, self.replica(info))[self._layout.cluster_index[cluster]]
         return max(pool.ready_seconds for pool in self.pools[cluster]) if fits else 0
 
-    def take(self, presence: Presence, wanted: Split) -> Split:
+    def take(self, info: WorkloadInfo, wanted: Split) -> Split:
         """Spends what it can of the room wanted, and says how much that was."""
         if self.pools.keys().isdisjoint(wanted):
             return {}
-        demand = self.demand(presence)
-        per_node = bind(self.nodes, demand, self._layout.per_cluster(wanted))
-        self.nodes = self.nodes.with_pods(demand, per_node)
+        replica = self.replica(info)
+        per_node = bind(self.nodes, replica, self._layout.per_cluster(wanted))
+        self.nodes = self.nodes.with_pods(replica, per_node)
         return self._layout.by_name(self.nodes.per_cluster(per_node))
 
     def _grown(self, cluster: str, member: Member) -> Member:

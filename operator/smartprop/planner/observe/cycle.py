@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from smartprop.api.policy import Policy
-from smartprop.cluster.nodes import Demand, Ints, Nodes
+from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.planner.observe.autoscaling import Growth
+from smartprop.planner.observe.autoscaling import Autoscaling
 from smartprop.planner.observe.objectives import Objectives
 from smartprop.planner.observe.profiles import Profiles
-from smartprop.planner.observe.requirements import demand_of, layout_of, without
+from smartprop.planner.observe.requirements import layout_of, requirements_of, without
 from smartprop.planner.observe.sources import judge_sources
-from smartprop.planner.observe.workloads import Pods, Presence, observe, pods_by_workload
+from smartprop.planner.observe.workloads import Pods, WorkloadInfo, observe, pods_by_workload
 from smartprop.planner.timers import Starts, Timers
 from smartprop.scheduling.queue.jobs import nodes_of
 from smartprop.scheduling.scoring.table import Table
@@ -51,21 +51,21 @@ class Cycle:
         self.omitted = omitted
         self.timers = Timers(snapshot.now, starts)
         trust = judge_sources(snapshot, settings.max_data_age)
-        self.doubts = trust.doubts
+        self.stale = trust.stale
         pods = pods_by_workload(trust.members)
-        self.earlier: dict[Ref, Presence] = self.timers.subject("presences") or {}
+        self.earlier: dict[Ref, WorkloadInfo] = self.timers.subject("presences") or {}
         clusters = {name for name, cluster in snapshot.clusters.items() if not cluster.deleted_at}
         reusable = self.earlier if self.timers.subject("clusters") == clusters else {}
-        self.presences = list(observe(snapshot, pods, selected, reusable, omitted))
+        self.infos = list(observe(snapshot, pods, selected, reusable, omitted))
         self.timers.restart("clusters", subject=clusters)
-        self.timers.restart("presences", subject={presence.ref: presence for presence in self.presences})
+        self.timers.restart("presences", subject={info.ref: info for info in self.infos})
         self.deleted = self._pods_of_deleted_workloads(pods)
-        self.layout = layout_of(trust.members, self.presences)
-        self.unsteady = [presence for presence in self.presences if not presence.steady]
+        self.layout = layout_of(trust.members, self.infos)
+        self.unsteady = [info for info in self.infos if not info.steady]
         self.profiles = Profiles(snapshot, selected, self.layout)
         # Grows by each promise and each decision of this cycle.
         self.nodes = self.profiles.onto(self.layout.nodes)
-        self.growth = Growth(snapshot.clusters, self.layout)
+        self.autoscaling = Autoscaling(snapshot.clusters, self.layout)
         self.objectives = Objectives(snapshot.clusters, self.layout)
         # Clusters whose free room is kept, for which workload, and its priority.
         self.kept: dict[str, tuple[Ref, int]] = {}
@@ -73,39 +73,39 @@ class Cycle:
         self.lowered: dict[Ref, dict[str, int]] = {}
         # The node of each replica that was promised or placed in this cycle.
         self.taken: dict[Ref, list[Ints]] = {}
-        self._demands: dict[Ref, Demand] = {}
+        self._requirements: dict[Ref, ReplicaRequirements] = {}
 
     @cached_property
     def table(self) -> Table:
         """Its classes' rules are matched only in cycles that place something."""
         return self._table.matched(self.layout)
 
-    def demand(self, presence: Presence) -> Demand:
-        if presence.ref not in self._demands:
-            demand = demand_of(presence, self.layout)
-            self._demands[presence.ref] = replace(demand, profile=self.profiles.of(presence.ref))
-        return self._demands[presence.ref]
+    def replica(self, info: WorkloadInfo) -> ReplicaRequirements:
+        if info.ref not in self._requirements:
+            replica = requirements_of(info, self.layout)
+            self._requirements[info.ref] = replace(replica, profile=self.profiles.of(info.ref))
+        return self._requirements[info.ref]
 
-    def take(self, ref: Ref, demand: Demand, per_node: Ints) -> None:
-        self.nodes = self.nodes.with_pods(demand, per_node)
+    def take(self, ref: Ref, replica: ReplicaRequirements, per_node: Ints) -> None:
+        self.nodes = self.nodes.with_pods(replica, per_node)
         self.taken.setdefault(ref, []).append(nodes_of(per_node))
 
     def is_ready(self, cluster: str) -> bool:
         return cluster in self.snapshot.clusters and self.snapshot.clusters[cluster].ready
 
     def sees(self, cluster: str) -> bool:
-        return self.is_ready(cluster) and cluster not in self.doubts
+        return self.is_ready(cluster) and cluster not in self.stale
 
-    def has_evidence(self, presence: Presence, cluster: str) -> bool:
+    def has_evidence(self, info: WorkloadInfo, cluster: str) -> bool:
         """The source has looked at the cluster since we last changed this workload's split."""
-        return self.sees(cluster) and self.layout.members[cluster].observed_at > presence.memory.written_at
+        return self.sees(cluster) and self.layout.members[cluster].observed_at > info.record.written_at
 
     @cached_property
     def soon(self) -> Nodes:
         """The nodes at their emptiest once the source catches up with deletions and scale-downs."""
         shrinking = (
-            {name: groups for name, groups in presence.pods.items() if presence.shrinks(name)}
-            for presence in self.unsteady
+            {name: groups for name, groups in info.pods.items() if info.shrinks(name)}
+            for info in self.unsteady
         )
         return without(self.layout.nodes, self.layout, [*self.deleted, *shrinking])
 

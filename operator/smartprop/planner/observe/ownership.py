@@ -8,6 +8,7 @@ from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.findings import Finding, Reason
 from smartprop.workloads.kinds.job import Job
+from smartprop.workloads.registry import BY_KIND, adapter_for
 from smartprop.workloads.workload import Ref, Workload
 
 MOST_SELECTED = 10_000
@@ -58,7 +59,7 @@ def settle_ownership(snapshot: Snapshot) -> Ownership:
     for policy in ownership.policies.values():
         if isinstance(policy, Policy):
             named = _selected(policy, index)
-            refs = {ref for ref in named if ref.kind != "Job" or ref in snapshot.workloads}
+            refs = {ref for ref in named if ref in snapshot.workloads or _is_lasting(ref.kind)}
             if len(refs) > MOST_SELECTED and _unfinished(refs, snapshot) > MOST_SELECTED:
                 ownership.findings[policy.key].append(_TOO_MANY)
                 ownership.refused.add(policy.key)
@@ -90,9 +91,9 @@ def _by_label(snapshot: Snapshot) -> _Index:
 def _selected(policy: Policy, index: _Index) -> set[Ref]:
     refs = set()
     for selector in policy.spec.resource_selectors:
-        if selector.picks_workloads and selector.name:
+        if adapter_for(selector.api_version, selector.kind) and selector.name:
             refs.add(Ref(policy.namespace, selector.kind, selector.name))
-        elif selector.picks_workloads:
+        elif adapter_for(selector.api_version, selector.kind):
             labels = (selector.label_selector and selector.label_selector.match_labels) or {}
             fewest = min((index[policy.namespace, label] for label in (None, *labels.items())), key=len)
             refs.update(workload.ref for workload in fewest if workload.picked_by(selector))
@@ -103,10 +104,17 @@ def _unfinished(refs: set[Ref], snapshot: Snapshot) -> int:
     return sum(not (isinstance(item := snapshot.workloads.get(ref), Job) and item.finished) for ref in refs)
 
 
-def _missing(policy: Policy, refs: set[Ref], snapshot: Snapshot) -> list[Finding]:
+def _is_lasting(kind: str) -> bool:
     """Jobs come and go, so none is ever missing."""
+    return not BY_KIND[kind].runs_to_completion
+
+
+def _missing(policy: Policy, refs: set[Ref], snapshot: Snapshot) -> list[Finding]:
     selectors = policy.spec.resource_selectors
-    if not refs and any(selector.picks_workloads and selector.kind != "Job" for selector in selectors):
+    if not refs and any(
+        adapter_for(selector.api_version, selector.kind) and _is_lasting(selector.kind)
+        for selector in selectors
+    ):
         message = f"No workload in {policy.namespace} matches. Create one, or correct spec.resourceSelectors."
         return [Finding(Reason.WorkloadNotFound, message)]
     return [

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from smartprop.api.quantity import largest
 from smartprop.api.selectors import Taint
+from smartprop.cluster.filters.node_affinity import NODE_AFFINITY
 from smartprop.cluster.filters.resource_quota import Account, Charge
 from smartprop.cluster.filters.rules import Rules
+from smartprop.cluster.filters.taint_toleration import TAINT_TOLERATION
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.member_arrays import HOSTNAME
 from smartprop.cluster.members import Member, PodGroup, newest
-from smartprop.cluster.occupancy.occupants import labels_of, traits_of
-from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.workloads.pod.admission import Admitted, admit
 from smartprop.workloads.pod.quotas import Bill, Quota
 from smartprop.workloads.pod.terms import AffinityTerm
@@ -20,29 +21,27 @@ from smartprop.workloads.workload import Workload
 _NOT_READY = Taint(key="node.kubernetes.io/not-ready", effect="NoSchedule")
 
 
-def rules_of(presence: Presence, layout: Layout, created: Mapping[str, Admitted]) -> Rules:
-    workload, charge = presence.workload, None
+def rules_of(info: WorkloadInfo, layout: Layout, created: Mapping[str, Admitted]) -> Rules:
+    workload, charge = info.workload, None
     refusals = {layout.cluster_index[name]: item.refusal for name, item in created.items() if item.refusal}
     if account := layout.account(workload.namespace):
         bills = [
-            _bill(
-                created[name].pod.bill if name in created else workload.pod.bill, _newest_in(presence, name)
-            )
+            _bill(created[name].pod.bill if name in created else workload.pod.bill, _newest_in(info, name))
             for name in layout.members
         ]
-        charge = _charge(presence, layout, account, bills)
+        charge = _charge(info, layout, account, bills)
         refusals = dict(_unstated(account, bills)) | refusals
     return Rules(
         workload.pod,
-        traits_of(workload),
+        workload.traits,
         layout.occupants,
         layout.usable,
         layout.nodes.cluster_of,
-        layout.selected(workload.pod),
-        layout.tolerated(workload.pod),
+        layout.passing(NODE_AFFINITY, workload.pod),
+        layout.passing(TAINT_TOLERATION, workload.pod),
         charge,
         # An override may supply what the template lacks.
-        {} if presence.pod_overridden else refusals,
+        {} if info.pod_overridden else refusals,
     )
 
 
@@ -52,8 +51,8 @@ def bill_of(workload: Workload, cluster: str, group: PodGroup, layout: Layout) -
     return _bill(admit(workload.pod, ranges, None).pod.bill, group)
 
 
-def _newest_in(presence: Presence, cluster: str) -> PodGroup | None:
-    return newest(groups) if (groups := presence.pods.get(cluster)) else None
+def _newest_in(info: WorkloadInfo, cluster: str) -> PodGroup | None:
+    return newest(groups) if (groups := info.pods.get(cluster)) else None
 
 
 def _bill(expected: Bill, seen: PodGroup | None) -> Bill:
@@ -68,14 +67,14 @@ def _bill(expected: Bill, seen: PodGroup | None) -> Bill:
     return Bill(largest(expected.amounts, seen.bill.amounts), scopes, expected.unstated & seen.bill.unstated)
 
 
-def _charge(presence: Presence, layout: Layout, account: Account, bills: list[Bill]) -> Charge:
+def _charge(info: WorkloadInfo, layout: Layout, account: Account, bills: list[Bill]) -> Charge:
     waiting = {
         name: sum(max(group.unbound, group.unschedulable) for group in groups)
-        for name, groups in presence.pods.items()
+        for name, groups in info.pods.items()
     }
-    reported = (name for name in presence.dispatched if presence.report(name).generation)
-    present = layout.per_cluster(dict.fromkeys((*presence.pods, *reported), 1))
-    return Charge.of(presence.ref, account, bills, layout.per_cluster(waiting), present)
+    reported = (name for name in info.dispatched if info.report(name).generation)
+    present = layout.per_cluster(dict.fromkeys((*info.pods, *reported), 1))
+    return Charge.of(info.ref, account, bills, layout.per_cluster(waiting), present)
 
 
 def _unstated(account: Account, bills: list[Bill]) -> Iterator[tuple[int, str]]:
@@ -103,7 +102,9 @@ def _may_land_on_dead_nodes(workload: Workload, layout: Layout, clusters: list[s
     pod, topology = workload.pod, layout.topology
     if not pod.tolerates(_NOT_READY):
         return False
-    dead = topology.cluster_of[~topology.ready & layout.selected(pod) & layout.tolerated(pod)]
+    dead = topology.cluster_of[
+        ~topology.ready & layout.passing(NODE_AFFINITY, pod) & layout.passing(TAINT_TOLERATION, pod)
+    ]
     return any(layout.cluster_index[name] in dead for name in clusters)
 
 
@@ -121,7 +122,7 @@ def _unseen(workload: Workload, member: Member) -> Iterator[str]:
         "topology spread": pod.spreads,
     }
     for rule, terms in written.items():
-        for term in (item.of_pod(workload.namespace, labels_of(workload)) for item in terms):
+        for term in (item.of_pod(workload.namespace, workload.new_pod_labels) for item in terms):
             if member.occupants is None or any(test.key in PER_POD_LABELS for test in term.tests or ()):
                 yield rule
             if term.topology_key != HOSTNAME and member.label_key(term.topology_key) is None:
@@ -133,7 +134,7 @@ def _unseen(workload: Workload, member: Member) -> Iterator[str]:
 def _unseen_of_quota(workload: Workload, quota: Quota) -> Iterator[str]:
     if not quota.scopes_known:
         yield f"scopes of ResourceQuota {quota.name}"
-    makes_claims = workload.kind == "StatefulSet" or any("ephemeral" in item for item in workload.pod.volumes)
+    makes_claims = workload.has_ordinals or any("ephemeral" in item for item in workload.pod.volumes)
     if makes_claims and any(
         key.endswith(("persistentvolumeclaims", "requests.storage")) for key in quota.hard
     ):

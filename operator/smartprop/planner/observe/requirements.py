@@ -10,42 +10,42 @@ from smartprop.api.quantity import Amounts, countable, largest, smallest
 from smartprop.cluster.arrays import ENDLESS, Floats, Ints
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member, PodGroup, newest
-from smartprop.cluster.nodes import Demand, Nodes
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.occupancy.ledger import Change
-from smartprop.cluster.occupancy.occupants import Known, traits_of
+from smartprop.cluster.occupancy.occupants import Known
 from smartprop.planner.observe.pod_rules import bill_of, rules_of
-from smartprop.planner.observe.workloads import Pods, Presence
-from smartprop.scheduling.mask import room
+from smartprop.planner.observe.workloads import Pods, WorkloadInfo
+from smartprop.scheduling.mask import capacity
 from smartprop.workloads.pod.admission import Admitted
 
 
-def layout_of(members: Mapping[str, Member], presences: list[Presence]) -> Layout:
-    resources = {name for presence in presences for name in presence.workload.pod.size}
-    layout = Layout(members, resources, [Known(presence.workload, presence.pods) for presence in presences])
+def layout_of(members: Mapping[str, Member], infos: list[WorkloadInfo]) -> Layout:
+    resources = {name for info in infos for name in info.workload.pod.size}
+    layout = Layout(members, resources, [Known(info.workload, info.pods) for info in infos])
     if any(member.occupants is None for member in members.values()):
-        _count_pod_level_requests(presences, layout)
+        _count_pod_level_requests(infos, layout)
     return layout
 
 
-def demand_of(presence: Presence, layout: Layout) -> Demand:
-    created = layout.as_created(presence.workload.namespace, presence.workload.pod)
-    bound = ((cluster, group.bound) for cluster, groups in presence.pods.items() for group in groups)
-    return Demand(
-        request=request_of(presence, layout, created),
-        node_limit=layout.node_limit(presence.workload.pod),
-        resident=layout.per_node(bound) if presence.pods else None,
-        rules=rules_of(presence, layout, created),
+def requirements_of(info: WorkloadInfo, layout: Layout) -> ReplicaRequirements:
+    created = layout.as_created(info.workload.namespace, info.workload.pod)
+    bound = ((cluster, group.bound) for cluster, groups in info.pods.items() for group in groups)
+    return ReplicaRequirements(
+        size=request_of(info, layout, created),
+        node_limit=layout.node_limit(info.workload.pod),
+        resident=layout.per_node(bound) if info.pods else None,
+        rules=rules_of(info, layout, created),
     )
 
 
-def request_of(presence: Presence, layout: Layout, created: Mapping[str, Admitted]) -> Floats:
-    return layout.request(*_sizes(presence, {cluster: item.pod.size for cluster, item in created.items()}))
+def request_of(info: WorkloadInfo, layout: Layout, created: Mapping[str, Admitted]) -> Floats:
+    return layout.request(*_sizes(info, {cluster: item.pod.size for cluster, item in created.items()}))
 
 
-def _sizes(presence: Presence, created: dict[str, Amounts]) -> tuple[Amounts, dict[str, Amounts]]:
+def _sizes(info: WorkloadInfo, created: dict[str, Amounts]) -> tuple[Amounts, dict[str, Amounts]]:
     """The usual size and each cluster's. Observed pods show what overrides and webhooks made of them."""
-    template, seen = presence.workload.pod.size, _observed_sizes(presence)
-    if presence.pod_overridden:
+    template, seen = info.workload.pod.size, _observed_sizes(info)
+    if info.pod_overridden:
         return template, created | seen
     grown = {name: _at_least(size, created.get(name, template)) for name, size in seen.items()}
     # What one member's webhook adds, the next one's is likely to add too.
@@ -58,26 +58,26 @@ def _at_least(size: Amounts, least: Amounts) -> Amounts:
     return size if size == least else largest(size, least)
 
 
-def least_demand_of(presence: Presence, layout: Layout) -> Demand:
+def least_requirements_of(info: WorkloadInfo, layout: Layout) -> ReplicaRequirements:
     """The smallest that a replica could be, on any node. What does not fit even so certainly cannot start."""
-    template = presence.workload.pod.size
-    sizes = {cluster: smallest(size, template) for cluster, size in _observed_sizes(presence).items()}
-    return Demand(layout.request(template, sizes))
+    template = info.workload.pod.size
+    sizes = {cluster: smallest(size, template) for cluster, size in _observed_sizes(info).items()}
+    return ReplicaRequirements(layout.request(template, sizes))
 
 
-def _count_pod_level_requests(presences: list[Presence], layout: Layout) -> None:
+def _count_pod_level_requests(infos: list[WorkloadInfo], layout: Layout) -> None:
     """kube-state-metrics exports only containers' requests. For Karmada's workloads we know the rest."""
-    for presence in presences:
-        pod = presence.workload.pod
+    for info in infos:
+        pod = info.workload.pod
         if not (pod.resources.requests or pod.resources.limits):
             continue
-        for cluster, groups in presence.pods.items():
+        for cluster, groups in info.pods.items():
             if layout.members[cluster].occupants is not None:
                 continue
             # During a rollout the template says nothing of the old pods.
-            report = presence.report(cluster)
+            report = info.report(cluster)
             current = [newest(groups)][: report.updated] if report.rolling else groups
-            whole = presence.pods[cluster] = [
+            whole = info.pods[cluster] = [
                 replace(group, size=largest(group.size, countable(pod.size))) if group in current else group
                 for group in groups
             ]
@@ -88,8 +88,8 @@ def _count_pod_level_requests(presences: list[Presence], layout: Layout) -> None
                 )
 
 
-def _observed_sizes(presence: Presence) -> dict[str, Amounts]:
-    return {cluster: newest(groups).size for cluster, groups in presence.pods.items() if groups}
+def _observed_sizes(info: WorkloadInfo) -> dict[str, Amounts]:
+    return {cluster: newest(groups).size for cluster, groups in info.pods.items() if groups}
 
 
 def without(nodes: Nodes, layout: Layout, leaving: Iterable[Pods]) -> Nodes:
@@ -119,7 +119,7 @@ def _groups_of(leaving: Iterable[Pods]) -> list[tuple[str, PodGroup]]:
 
 def _departures(cluster: str, group: PodGroup, layout: Layout) -> Iterable[Change]:
     workload = layout.occupants.workload_of(group)
-    if traits := group.traits or (workload and traits_of(workload)):
+    if traits := group.traits or (workload and workload.traits):
         for terminating, by_node in ((False, group.bound), (True, group.terminating)):
             if places := layout.places(cluster, by_node):
                 yield Change(
@@ -142,11 +142,11 @@ def _refunds(groups: list[tuple[str, PodGroup]], layout: Layout) -> dict[str, Fl
     return refunds
 
 
-def room_by_name(nodes: Nodes, layout: Layout, demand: Demand) -> dict[str, int]:
-    return layout.by_name(room(nodes, demand))
+def capacity_by_name(nodes: Nodes, layout: Layout, replica: ReplicaRequirements) -> dict[str, int]:
+    return layout.by_name(capacity(nodes, replica))
 
 
-def quota_room(nodes: Nodes, demand: Demand) -> Ints:
+def quota_capacity(nodes: Nodes, replica: ReplicaRequirements) -> Ints:
     """The replicas that each cluster's quotas still admit, whatever its nodes. ENDLESS where it has none."""
-    charge = demand.rules and demand.rules.charge
-    return charge.room(nodes.ledger) if charge else np.full(len(nodes.clusters), ENDLESS)
+    charge = replica.rules and replica.rules.charge
+    return charge.capacity(nodes.ledger) if charge else np.full(len(nodes.clusters), ENDLESS)

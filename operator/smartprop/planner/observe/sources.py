@@ -14,7 +14,7 @@ from smartprop.cluster.snapshot import Snapshot
 class Trust:
     members: dict[str, Member]
     # Ready clusters that are known only by Karmada's summary, and why.
-    doubts: dict[str, str]
+    stale: dict[str, str]
 
 
 def judge_sources(snapshot: Snapshot, max_age: float) -> Trust:
@@ -26,7 +26,7 @@ def judge_sources(snapshot: Snapshot, max_age: float) -> Trust:
         if not cluster.ready:
             trust.members[name] = Member()
         elif doubt:
-            trust.members[name], trust.doubts[name] = _from_summary(cluster), doubt
+            trust.members[name], trust.stale[name] = _from_summary(cluster), doubt
         else:
             trust.members[name] = member
     return trust
@@ -48,12 +48,12 @@ class Origin(Model):
     problem: str | None = None
 
 
-def origin_of(cluster: str, snapshot: Snapshot, doubts: Mapping[str, str]) -> Origin:
+def origin_of(cluster: str, snapshot: Snapshot, stale: Mapping[str, str]) -> Origin:
     member = snapshot.members.get(cluster)
     if not snapshot.clusters[cluster].ready:
         return Origin(source="none", problem="not Ready")
     # A file does not say when it was saved.
     dated = member and not member.problem and member.source != "files"
     age = round(max(snapshot.now - member.observed_at, 0), 1) if member and dated else None
-    source = member.source if member and cluster not in doubts else "summary"
-    return Origin(source=source, age_seconds=age, problem=doubts.get(cluster))
+    source = member.source if member and cluster not in stale else "summary"
+    return Origin(source=source, age_seconds=age, problem=stale.get(cluster))

@@ -6,16 +6,18 @@ from functools import cache
 
 import numpy as np
 
+from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Floats
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.requirements import room_by_name
-from smartprop.planner.observe.workloads import Presence
-from smartprop.scheduling.scoring.costs import Costs, pods_per_share
+from smartprop.planner.observe.requirements import capacity_by_name
+from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.scheduling.scoring.costs import Costs
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.scoring.units import pods_per_share
 from smartprop.scheduling.suitability.evidence import Evidence, Sightings
-from smartprop.scheduling.suitability.node_constraints import Constraints, constraints_of
+from smartprop.scheduling.suitability.node_constraints import NodeConstraints, constraints_of
 from smartprop.workloads.pod.spec import PodSpec
 
 _TIMER = "suitability"
@@ -29,11 +31,11 @@ def learn_suitability(cycle: Cycle) -> None:
     cycle.timers.restart(_TIMER, subject=earlier.including(_sightings(cycle), cycle.now).refitted())
 
 
-def suitability_costs(presence: Presence, cycle: Cycle) -> Costs:
+def suitability_costs(info: WorkloadInfo, cycle: Cycle) -> Costs:
     start = cycle.timers.starts.get((_TIMER,))
-    if start is None or presence.pod_overridden:
+    if start is None or info.pod_overridden:
         return {}
-    return costs_from(start.subject, presence.workload.pod, cycle.layout)
+    return costs_from(start.subject, info.workload.pod, cycle.layout)
 
 
 def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
@@ -42,7 +44,7 @@ def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
         return {}
 
     @cache
-    def doubts() -> Floats:
+    def stale() -> Floats:
         constraints = constraints_of(pod)
         return np.array(
             [
@@ -53,7 +55,7 @@ def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
 
     def unsuitability(options: Options, table: Table) -> Floats:
         replicas = np.arange(options.allowed.shape[1], dtype=np.float64)
-        return np.outer(doubts(), replicas) * max(pods_per_share(options, table), 1)
+        return np.outer(stale(), replicas) * max(pods_per_share(options, table), 1)
 
     return {unsuitability: _WEIGHT}
 
@@ -63,51 +65,47 @@ def _hides_labels(layout: Layout, cluster: str, pod: PodSpec) -> bool:
 
 
 def _sightings(cycle: Cycle) -> Sightings:
-    sightings: dict[str, dict[Constraints, bool]] = defaultdict(dict)
-    for alike in _by_constraints(cycle.presences):
+    sightings: dict[str, dict[NodeConstraints, bool]] = defaultdict(dict)
+    for alike in _by_constraints(cycle.infos):
         pod = alike[0].workload.pod
         constraints = constraints_of(pod)
-        for cluster in sorted({name for presence in alike for name in presence.counts}):
+        for cluster in sorted({name for info in alike for name in info.counts}):
             if cycle.sees(cluster) and _hides_labels(cycle.layout, cluster, pod):
-                there = [presence for presence in alike if cluster in presence.counts]
+                there = [info for info in alike if cluster in info.counts]
                 # Beside a like pod that runs, a failure only shows that the matching nodes are full.
-                started = any(_started(presence, cluster) for presence in there)
-                if started or any(_failed(presence, cluster, cycle) for presence in there):
+                started = any(_started(info, cluster) for info in there)
+                if started or any(_failed(info, cluster, cycle) for info in there):
                     sightings[cluster][constraints] = started or sightings[cluster].get(constraints, False)
     return sightings
 
 
-def _by_constraints(presences: list[Presence]) -> Iterable[list[Presence]]:
+def _by_constraints(infos: list[WorkloadInfo]) -> Iterable[list[WorkloadInfo]]:
     """Leaves out overridden pods, whose constraints in the members may not be the template's."""
     groups = defaultdict(list)
-    for presence in presences:
-        pod = presence.workload.pod
-        if (pod.node_selector or pod.node_terms) and not presence.pod_overridden:
-            groups[pod.admission_key].append(presence)
+    for info in infos:
+        pod = info.workload.pod
+        if (pod.node_selector or pod.node_terms) and not info.pod_overridden:
+            groups[admission_key(pod)].append(info)
     return groups.values()
 
 
-def _runs_the_template(presence: Presence, cluster: str) -> bool:
+def _runs_the_template(info: WorkloadInfo, cluster: str) -> bool:
     """A Job's template cannot change."""
-    return bool(presence.job) or (presence.reported_current(cluster) and not presence.report(cluster).rolling)
+    return bool(info.job) or (info.reported_current(cluster) and not info.report(cluster).rolling)
 
 
-def _started(presence: Presence, cluster: str) -> bool:
+def _started(info: WorkloadInfo, cluster: str) -> bool:
     """Karmada's ready count, since a lagging source may still show the last template's pods as bound."""
-    running = presence.floor(cluster) if presence.job else presence.report(cluster).ready
-    return running > 0 and _runs_the_template(presence, cluster)
+    running = info.floor(cluster) if info.job else info.report(cluster).ready
+    return running > 0 and _runs_the_template(info, cluster)
 
 
-def _failed(presence: Presence, cluster: str, cycle: Cycle) -> bool:
+def _failed(info: WorkloadInfo, cluster: str, cycle: Cycle) -> bool:
     """The scheduler refused every pod though the nodes have room. Under a quota no pod is even created."""
-    if cluster not in presence.refused or not presence.unschedulable(cluster) or presence.floor(cluster):
+    if cluster not in info.refused or not info.pending(cluster) or info.floor(cluster):
         return False
-    roomy = room_by_name(cycle.layout.nodes, cycle.layout, cycle.demand(presence))
-    return (
-        cluster in roomy
-        and _runs_the_template(presence, cluster)
-        and not _has_other_rules(presence.workload.pod)
-    )
+    roomy = capacity_by_name(cycle.layout.nodes, cycle.layout, cycle.replica(info))
+    return cluster in roomy and _runs_the_template(info, cluster) and not _has_other_rules(info.workload.pod)
 
 
 def _has_other_rules(pod: PodSpec) -> bool:

@@ -6,20 +6,22 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from smartprop.api.propagation import Propagation
-from smartprop.api.record import Memory, Split
+from smartprop.api.record import PlacementRecord, Split
 from smartprop.api.schema import MAX_REPLICAS
 from smartprop.cluster.members import Member, PodGroup
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.scheduling.model.division import divide
-from smartprop.workloads.binding import NO_REPORT, Binding, Report
+from smartprop.workloads.binding import Binding
 from smartprop.workloads.kinds.job import Job
-from smartprop.workloads.workload import Override, Ref, Workload
+from smartprop.workloads.report import NO_REPORT, Report
+from smartprop.workloads.restrictions import Override
+from smartprop.workloads.workload import Ref, Workload
 
 Pods = dict[str, list[PodGroup]]
 
 
 @dataclass(eq=False)
-class Presence:
+class WorkloadInfo:
     workload: Workload
     binding: Binding | None
     generated: Propagation | None
@@ -42,9 +44,9 @@ class Presence:
         return self.workload if isinstance(self.workload, Job) else None
 
     @cached_property
-    def memory(self) -> Memory:
-        stored = self.generated.memory if self.generated else None
-        return stored if stored and stored.uid == self.workload.uid else Memory()
+    def record(self) -> PlacementRecord:
+        stored = self.generated.record if self.generated else None
+        return stored if stored and stored.uid == self.workload.uid else PlacementRecord()
 
     @cached_property
     def holder(self) -> str:
@@ -53,7 +55,7 @@ class Presence:
     @property
     def has_own_policy(self) -> bool:
         """Its generated policy was written for it, and not for an earlier workload of its name."""
-        return bool(self.generated) and self.memory.uid == self.workload.uid
+        return bool(self.generated) and self.record.uid == self.workload.uid
 
     @property
     def captured(self) -> bool:
@@ -119,7 +121,7 @@ class Presence:
             return self.counts
         if self.count_override and self.dispatched:
             return {name: self.report(name).replicas for name in self.dispatched}
-        before = self.memory.step.before if self.memory.step else {}
+        before = self.record.step.before if self.record.step else {}
         return dict(Counter(self.counts) | Counter(self.dispatched) | Counter(before))
 
     @cached_property
@@ -141,8 +143,7 @@ class Presence:
     def reported_current(self, cluster: str) -> bool:
         """The member has acted on the latest template, so its report shows any rollout."""
         report = self.report(cluster)
-        # Karmada passes on no observedGeneration for a StatefulSet.
-        observed = self.ref.kind == "StatefulSet" or report.observed_generation == report.generation
+        observed = self.workload.is_observed_in(report)
         return observed and report.known and report.template_generation >= self.workload.generation
 
     def has_answered(self, cluster: str) -> bool:
@@ -155,7 +156,7 @@ class Presence:
     def terminating(self, cluster: str) -> int:
         return sum(group.terminating.total() for group in self.pods.get(cluster, ()))
 
-    def unschedulable(self, cluster: str) -> int:
+    def pending(self, cluster: str) -> int:
         return sum(group.unschedulable for group in self.pods.get(cluster, ()))
 
     def shrinks(self, cluster: str) -> bool:
@@ -187,9 +188,9 @@ def observe(
     snapshot: Snapshot,
     pods: Mapping[Ref, Pods],
     selected: Container[Ref],
-    earlier: Mapping[Ref, Presence] = {},
+    earlier: Mapping[Ref, WorkloadInfo] = {},
     omitted: Container[Ref] = (),
-) -> Iterator[Presence]:
+) -> Iterator[WorkloadInfo]:
     """An earlier presence that was steady is used again for as long as all that it came from is the same."""
     for ref, workload in sorted(snapshot.workloads.items()):
         if ref in omitted:
@@ -212,58 +213,48 @@ def observe(
             yield was
         else:
             yield _with_counts(
-                Presence(workload, binding, generated, seen, overrides, ref in selected), snapshot
+                WorkloadInfo(workload, binding, generated, seen, overrides, ref in selected), snapshot
             )
 
 
-def _with_counts(presence: Presence, snapshot: Snapshot) -> Presence:
-    workload = presence.workload
-    if job := presence.job:
-        presence.weights = _job_home(presence)
-        shares = divide(job.replicas, _surviving(presence.weights, snapshot), job.uid) | presence.dispatched
-        wanted = {name: job.pods_wanted(share, presence.report(name)) for name, share in shares.items()}
-        presence.counts = {} if presence.memory.ended else dict(+Counter(wanted))
+def _with_counts(info: WorkloadInfo, snapshot: Snapshot) -> WorkloadInfo:
+    workload = info.workload
+    if job := info.job:
+        info.weights = _job_home(info)
+        shares = divide(job.replicas, _surviving(info.weights, snapshot), job.uid) | info.dispatched
+        wanted = {name: job.pods_wanted(share, info.report(name)) for name, share in shares.items()}
+        info.counts = {} if info.record.ended else dict(+Counter(wanted))
     elif workload.replicas > MAX_REPLICAS:
-        presence.counts = presence.dispatched
-    elif presence.selected or presence.ours_stand:
-        presence.weights = _weights(presence)
-        presence.counts = divide(workload.replicas, _surviving(presence.weights, snapshot), workload.uid)
+        info.counts = info.dispatched
+    elif info.selected or info.ours_stand:
+        info.weights = _weights(info)
+        info.counts = divide(workload.replicas, _surviving(info.weights, snapshot), workload.uid)
     else:
-        presence.counts = presence.dispatched
-    return presence
+        info.counts = info.dispatched
+    return info
 
 
-def _job_home(presence: Presence) -> Split:
+def _job_home(info: WorkloadInfo) -> Split:
     """Wherever Karmada has sent the Job or is about to, even under the policy of a deleted namesake."""
-    binding = presence.binding
+    binding = info.binding
     if binding and binding.dispatched and (binding.split or binding.weights):
         return binding.split or binding.weights
-    return (
-        presence.generated.weights
-        if presence.generated and presence.memory.uid and presence.ours_stand
-        else {}
-    )
+    return info.generated.weights if info.generated and info.record.uid and info.ours_stand else {}
 
 
-def _weights(presence: Presence) -> Split:
-    if presence.generated and presence.ours_stand:
-        return (
-            presence.dispatched
-            if _has_strayed(presence, presence.generated.weights)
-            else presence.generated.weights
-        )
+def _weights(info: WorkloadInfo) -> Split:
+    if info.generated and info.ours_stand:
+        return info.dispatched if _has_strayed(info, info.generated.weights) else info.generated.weights
     # At zero replicas a binding lists no clusters, but its weights still say where the volumes are.
-    return presence.dispatched or (
-        presence.binding.weights if presence.binding and presence.binding.dispatched else {}
-    )
+    return info.dispatched or (info.binding.weights if info.binding and info.binding.dispatched else {})
 
 
-def _has_strayed(presence: Presence, weights: Split) -> bool:
+def _has_strayed(info: WorkloadInfo, weights: Split) -> bool:
     """Karmada divides anew when a cluster leaves, and not when it joins again. What runs then counts."""
-    binding, workload = presence.binding, presence.workload
+    binding, workload = info.binding, info.workload
     if not binding or binding.scheduled_generation != binding.generation or binding.weights != weights:
         return False
-    whole = 0 < sum(presence.dispatched.values()) == workload.replicas and not binding.evictions
+    whole = 0 < sum(info.dispatched.values()) == workload.replicas and not binding.evictions
     return whole and binding.split != divide(workload.replicas, weights, workload.uid)
 
 

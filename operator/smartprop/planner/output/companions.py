@@ -13,24 +13,25 @@ from smartprop.api.propagation import Propagation, companion_key
 from smartprop.api.schema import Json
 from smartprop.api.selectors import selector_key
 from smartprop.cluster.snapshot import Key
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.ownership import Ownership
-from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
 from smartprop.planner.output.rivals import Rivals
 from smartprop.planner.output.writes import Write
 from smartprop.workloads.binding import Binding
+from smartprop.workloads.registry import object_selectors
 
 # Karmada matches an object anew within this, once its policy has let go of it.
 _REMATCHING = 60
 
 
 class Companions:
-    def __init__(self, cases: list[Case], ownership: Ownership, cycle: Cycle) -> None:
+    def __init__(self, decisions: list[Decision], ownership: Ownership, cycle: Cycle) -> None:
         self._ownership, self._cycle, self._snapshot = ownership, cycle, cycle.snapshot
-        self._cases = {case.presence.ref: case for case in cases}
+        self._decisions = {decision.info.ref: decision for decision in decisions}
         self._in_use: dict[str, frozenset[str]] = {}
         # By namespace and name, the objects that a companion holds and its smart policy no longer selects.
         self._leaving: dict[str, dict[str, list[Binding]]] = defaultdict(dict)
@@ -43,17 +44,17 @@ class Companions:
         current = self._snapshot.propagations.get(companion_key(policy))
         if current and (self._leaving[policy.namespace] or current.priority != policy.spec.priority):
             return object()
-        return self._clusters_in_use(policy.namespace) if policy.spec.object_selectors else None
+        return self._clusters_in_use(policy.namespace) if object_selectors(policy.spec) else None
 
-    def write_for(self, policy: Policy, eligibility: Eligibility, cases: list[Case]) -> Write | None:
+    def write_for(self, policy: Policy, eligibility: Eligibility, decisions: list[Decision]) -> Write | None:
         key = companion_key(policy)
         current = self._snapshot.propagations.get(key)
         if policy.spec.hands_off or (current and (not current.ours or current.deleted_at)):
             return None
-        selectors = [*policy.spec.object_selectors, *self._kept_selectors(key)]
+        selectors = [*object_selectors(policy.spec), *self._kept_selectors(key)]
         if not selectors:
             return Write(key, policy.key, None, current) if current else None
-        clusters = self._clusters(policy, eligibility, cases, current)
+        clusters = self._clusters(policy, eligibility, decisions, current)
         body = render.companion(policy, selectors, clusters, self._priority(policy, current))
         return Write(key, policy.key, body, current) if clusters else None
 
@@ -67,9 +68,9 @@ class Companions:
                 yield Write(key, None, render.narrowed(current, kept) if kept else None, current)
 
     def _clusters(
-        self, policy: Policy, eligibility: Eligibility, cases: list[Case], current: Propagation | None
+        self, policy: Policy, eligibility: Eligibility, decisions: list[Decision], current: Propagation | None
     ) -> set[str]:
-        own = {*_clusters_of(case.presence, case) for case in cases}
+        own = {*_clusters_of(decision.info, decision) for decision in decisions}
         listed, in_use = (
             set(current.cluster_names if current else ()),
             self._clusters_in_use(policy.namespace),
@@ -84,7 +85,7 @@ class Companions:
 
     def _already_in(self, policy: Policy) -> set[str]:
         """The clusters that have every object which it may select. To keep them there sends nothing new."""
-        selectors = policy.spec.object_selectors
+        selectors = object_selectors(policy.spec)
         found = [item for item in self._objects[policy.namespace] if _may_match(selectors, item)]
         return set.intersection(*(set(item.clusters) for item in found)) if found else set()
 
@@ -92,8 +93,7 @@ class Companions:
         if namespace not in self._in_use:
             unknown = any(ref.namespace == namespace for ref in self._cycle.omitted)
             clusters = {
-                *_clusters_of(presence, self._cases.get(presence.ref))
-                for presence in self._managed[namespace]
+                *_clusters_of(info, self._decisions.get(info.ref)) for info in self._managed[namespace]
             }
             self._in_use[namespace] = frozenset(self._snapshot.clusters if unknown else clusters)
         return self._in_use[namespace]
@@ -104,7 +104,7 @@ class Companions:
         if not current.owner or current.deleted_at or self._ownership.leaves_alone(key):
             return None
         owner = self._ownership.policies.get(key)
-        wanted = owner.spec.object_selector_keys if isinstance(owner, Policy) else frozenset()
+        wanted = owner.spec.selector_keys if isinstance(owner, Policy) else frozenset()
         if current.selector_keys <= wanted:
             return None
         dropped = [item for item in current.selectors if selector_key(item) not in wanted]
@@ -119,7 +119,7 @@ class Companions:
         heirs = [
             policy
             for policy in self._ownership.valid[item.namespace]
-            if _may_match(policy.spec.object_selectors, item) and companion_key(policy)[1] != item.claimed_by
+            if _may_match(object_selectors(policy.spec), item) and companion_key(policy)[1] != item.claimed_by
         ]
         waited = self._cycle.timers.age("handover", item.key, *(policy.name for policy in heirs))
         standing_by = [companion for policy in heirs if (companion := self._standing_by(policy, item))]
@@ -140,22 +140,22 @@ class Companions:
         """Above every rival's while it is about to inherit objects, and until Karmada has matched them."""
         spec, key = policy.spec, companion_key(policy)
         others = (*items for name, items in self._leaving[policy.namespace].items() if name != key[1])
-        inherits = any(_may_match(spec.object_selectors, item) for item in others)
+        inherits = any(_may_match(object_selectors(spec), item) for item in others)
         raised = current is not None and current.priority > spec.priority
         if not inherits and not (raised and self._cycle.timers.age("rematching", key) < _REMATCHING):
             return spec.priority
-        return self._rivals.outranking(policy.namespace, spec.object_selectors, spec.priority)
+        return self._rivals.outranking(policy.namespace, object_selectors(spec), spec.priority)
 
     @cached_property
     def _rivals(self) -> Rivals:
         return Rivals(self._snapshot.propagations.values())
 
     @cached_property
-    def _managed(self) -> dict[str, list[Presence]]:
+    def _managed(self) -> dict[str, list[WorkloadInfo]]:
         managed = defaultdict(list)
-        for presence in self._cycle.presences:
-            if presence.selected or presence.generated:
-                managed[presence.ref.namespace].append(presence)
+        for info in self._cycle.infos:
+            if info.selected or info.generated:
+                managed[info.ref.namespace].append(info)
         return managed
 
     @cached_property
@@ -166,10 +166,10 @@ class Companions:
         return objects
 
 
-def _clusters_of(presence: Presence, case: Case | None) -> set[str]:
+def _clusters_of(info: WorkloadInfo, decision: Decision | None) -> set[str]:
     """Where it has pods, or will have as soon as it is scaled."""
-    decided = +case.split if case and not case.resting else ()
-    return {*presence.pods, *presence.assigned, *decided, *(() if presence.job else presence.weights)}
+    decided = +decision.split if decision and not decision.resting else ()
+    return {*info.pods, *info.assigned, *decided, *(() if info.job else info.weights)}
 
 
 def _may_match(selectors: list[Json], item: Binding) -> bool:

@@ -9,7 +9,7 @@ from smartprop.api.propagation import Propagation, companion_key
 from smartprop.api.status import Status
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.cache import Rest
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.reach import namespace_findings, selector_findings
 from smartprop.planner.findings import Finding, Reason
 from smartprop.planner.isolation import Failures, policy_ref
@@ -27,7 +27,7 @@ from smartprop.planner.timers import Starts
 @dataclass
 class Plan:
     cycle: Cycle
-    cases: list[Case]
+    decisions: list[Decision]
     failures: Failures
     # The generated policies of all that is not resting, in the order to write them. Most need no write.
     writes: list[Write] = field(default_factory=list)
@@ -41,17 +41,21 @@ class Plan:
         return self.cycle.timers.starts
 
 
-def conclude(cases: list[Case], ownership: Ownership, rest: Rest, failures: Failures, cycle: Cycle) -> Plan:
-    result = Plan(cycle, sorted(cases, key=lambda case: (not case.split, case.turn)), failures)
-    by_policy: dict[Key, list[Case]] = defaultdict(list)
-    for case in result.cases:
-        by_policy[case.policy.key].append(case)
-    writes = [write for case in result.cases if (write := _conclude_case(case, rest, cycle))]
+def conclude(
+    decisions: list[Decision], ownership: Ownership, rest: Rest, failures: Failures, cycle: Cycle
+) -> Plan:
+    result = Plan(
+        cycle, sorted(decisions, key=lambda decision: (not decision.split, decision.turn)), failures
+    )
+    by_policy: dict[Key, list[Decision]] = defaultdict(list)
+    for decision in result.decisions:
+        by_policy[decision.policy.key].append(decision)
+    writes = [write for decision in result.decisions if (write := _conclude_case(decision, rest, cycle))]
     writes += [*_reservations(ownership, rest, cycle), *removals(ownership, cycle), *for_started_jobs(cycle)]
     for write in writes:
         if write.owner:
             ownership.findings[write.owner] += _refusal(write, cycle)
-    companions = Companions(result.cases, ownership, cycle)
+    companions = Companions(result.decisions, ownership, cycle)
     for _, policy in sorted(ownership.policies.items()):
         _conclude_policy(policy, by_policy[policy.key], ownership, companions, rest, result)
     result.writes += [*companions.writes_for_orphans(), *writes]
@@ -59,25 +63,25 @@ def conclude(cases: list[Case], ownership: Ownership, rest: Rest, failures: Fail
     return result
 
 
-def _conclude_case(case: Case, rest: Rest, cycle: Cycle) -> Write | None:
+def _conclude_case(decision: Decision, rest: Rest, cycle: Cycle) -> Write | None:
     write = None
-    if not case.resting:
-        _report_wait(case)
-        if case.presence.job:
-            report_job(case, cycle)
-        write = for_job(case, cycle) if case.presence.job else for_case(case, cycle)
-    rest.note_case(case, written=bool(write and write.needed))
+    if not decision.resting:
+        _report_wait(decision)
+        if decision.info.job:
+            report_job(decision, cycle)
+        write = for_job(decision, cycle) if decision.info.job else for_case(decision, cycle)
+    rest.note_case(decision, written=bool(write and write.needed))
     return write
 
 
-def _report_wait(case: Case) -> None:
-    binding, generated = case.presence.binding, case.presence.generated
-    if case.frozen or case.recommending or not case.split:
+def _report_wait(decision: Decision) -> None:
+    binding, generated = decision.info.binding, decision.info.generated
+    if decision.frozen or decision.recommending or not decision.split:
         return
-    applied = bool(binding and binding.split) if case.presence.job else generated and case.presence.settled
+    applied = bool(binding and binding.split) if decision.info.job else generated and decision.info.settled
     if binding is None or binding.suspended or not applied:
         cause = f": {binding.scheduling_error}" if binding and binding.scheduling_error else "."
-        case.report(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}")
+        decision.report(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}")
 
 
 def _reservations(ownership: Ownership, rest: Rest, cycle: Cycle) -> Iterator[Write]:
@@ -96,7 +100,7 @@ def _refusal(write: Write | None, cycle: Cycle) -> list[Finding]:
 
 def _conclude_policy(
     policy: PolicyRecord,
-    cases: list[Case],
+    decisions: list[Decision],
     ownership: Ownership,
     companions: Companions,
     rest: Rest,
@@ -105,15 +109,15 @@ def _conclude_policy(
     cycle, key = result.cycle, policy.key
     companion = cycle.snapshot.propagations.get(companion_key(policy))
     eligibility = rest.eligibility(policy.spec.placement) if isinstance(policy, Policy) else None
-    findings = ownership.findings[key] + _own_findings(policy, cases, companion, rest, cycle)
-    findings += [finding for case in cases for finding in case.findings]
+    findings = ownership.findings[key] + _own_findings(policy, decisions, companion, rest, cycle)
+    findings += [finding for decision in decisions for finding in decision.findings]
     neighbours = companions.basis(policy) if isinstance(policy, Policy) else None
     result.findings[key], basis = findings, (companion, cycle.snapshot.learned, eligibility, neighbours)
-    if status := rest.status(policy, cases, findings, basis):
+    if status := rest.status(policy, decisions, findings, basis):
         result.statuses[key] = status
         return
     write = (
-        companions.write_for(policy, eligibility, cases)
+        companions.write_for(policy, eligibility, decisions)
         if eligibility and isinstance(policy, Policy)
         else None
     )
@@ -121,21 +125,24 @@ def _conclude_policy(
     findings += _refusal(write, cycle)
     sources = eligibility.sources if eligibility else {}
     status = result.statuses[key] = status_of(
-        policy, findings, cases, ownership.unplanned[key], sources, cycle
+        policy, findings, decisions, ownership.unplanned[key], sources, cycle
     )
     if status.to_json() != policy.status:
         result.outdated.append(key)
     elif not (write and write.needed):
-        rest.note_status(policy, cases, findings, basis, status)
+        rest.note_status(policy, decisions, findings, basis, status)
 
 
 def _own_findings(
-    policy: PolicyRecord, cases: list[Case], companion: Propagation | None, rest: Rest, cycle: Cycle
+    policy: PolicyRecord, decisions: list[Decision], companion: Propagation | None, rest: Rest, cycle: Cycle
 ) -> list[Finding]:
     if not isinstance(policy, Policy):
         reason = Reason.PlanningFailed if policy_ref(policy.key) in cycle.omitted else Reason.InvalidSpec
         return [Finding(reason, f"{policy.fault}. Its generated policies stay as they are.")]
-    eligibility, sizes = rest.eligibility(policy.spec.placement), (case.workload.pod.size for case in cases)
+    eligibility, sizes = (
+        rest.eligibility(policy.spec.placement),
+        (decision.workload.pod.size for decision in decisions),
+    )
     findings = eligibility.findings + cycle.objectives.findings(
         policy.spec.objective, eligibility.open, sizes
     )

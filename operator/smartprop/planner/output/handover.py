@@ -9,12 +9,12 @@ from collections.abc import Container, Iterator, Mapping
 from smartprop.api.placement import Placement
 from smartprop.api.policy import Moves, Policy, Spec
 from smartprop.api.propagation import TOLERATE_ALL, Propagation
-from smartprop.api.selectors import API_VERSIONS
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.ownership import Ownership
 from smartprop.planner.output import render
 from smartprop.planner.output.writes import Write, must_stay
+from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 
 
@@ -22,7 +22,7 @@ def workload_of(generated: Propagation) -> Ref | None:
     """None for a companion, and for a policy that only looks like ours."""
     selector = generated.selectors[0] if generated.ours and generated.selectors else {}
     ref = Ref(generated.namespace, selector.get("kind", ""), selector.get("name", ""))
-    return ref if ref.kind in API_VERSIONS and ref.generated_key == generated.key else None
+    return ref if ref.kind in BY_KIND and ref.generated_key == generated.key else None
 
 
 def caretakers(snapshot: Snapshot, selected: Container[Ref], patience: float) -> dict[Ref, Policy]:
@@ -30,21 +30,21 @@ def caretakers(snapshot: Snapshot, selected: Container[Ref], patience: float) ->
     return {
         ref: _caretaker(generated, snapshot.now, patience)
         for generated in snapshot.propagations.values()
-        if generated.held and generated.owner and generated.memory
+        if generated.held and generated.owner and generated.record
         if (ref := workload_of(generated)) and ref in snapshot.workloads and ref not in selected
     }
 
 
 def _caretaker(generated: Propagation, now: float, patience: float) -> Policy:
     """The budget of the policy that is gone is unknown, so there is none. Suspending it undoes the step."""
-    assert generated.memory is not None
+    assert generated.record is not None
     spec = Spec.model_validate(
         render.passed_on_by(generated)
         | {
             "resourceSelectors": generated.selectors,
             "placement": Placement.model_validate({"clusterTolerations": TOLERATE_ALL}),
             "moves": Moves(max_unavailable=0),
-            "suspend": now - generated.memory.written_at > patience,
+            "suspend": now - generated.record.written_at > patience,
         }
     )
     return Policy(name=generated.owner, namespace=generated.namespace, spec=spec)
@@ -52,7 +52,7 @@ def _caretaker(generated: Propagation, now: float, patience: float) -> Policy:
 
 def removals(ownership: Ownership, cycle: Cycle) -> Iterator[Write]:
     """Deletes the generated policies that nothing needs any more. Their pods keep running."""
-    in_use = {presence.workload.generated_key for presence in cycle.presences if presence.selected}
+    in_use = {info.workload.generated_key for info in cycle.infos if info.selected}
     for key in sorted(cycle.snapshot.propagations.keys() - in_use):
         generated = cycle.snapshot.propagations[key]
         ref = workload_of(generated)
@@ -85,17 +85,17 @@ def _may_pick(policy: Policy, kind: str) -> bool:
 
 def _outlives_its_job(generated: Propagation, ref: Ref, cycle: Cycle) -> bool:
     """The API's default for deleting a Job leaves its policy behind, to capture the next of that name."""
-    written_by_operator = bool(generated.memory and generated.memory.uid)
-    gone = ref.kind == "Job" and ref not in cycle.snapshot.workloads
+    written_by_operator = bool(generated.record and generated.record.uid)
+    gone = BY_KIND[ref.kind].runs_to_completion and ref not in cycle.snapshot.workloads
     return gone and written_by_operator and not generated.owners
 
 
 def reassignments(winners: Mapping[Ref, Policy], written: Container[Key], cycle: Cycle) -> Iterator[Write]:
     """Even a policy that is frozen gets its new owner's name, and loses any ownerReference."""
     heirs = {
-        presence.workload.generated_key: policy.name
-        for presence in cycle.presences
-        if (policy := winners.get(presence.ref)) and policy.spec.mode == "Enforce"
+        info.workload.generated_key: policy.name
+        for info in cycle.infos
+        if (policy := winners.get(info.ref)) and policy.spec.mode == "Enforce"
     }
     for key, generated in cycle.snapshot.propagations.items():
         owner = heirs.get(key, generated.owner)

@@ -15,10 +15,10 @@ from smartprop.api.propagation import (
     Propagation,
     companion_key,
 )
-from smartprop.api.record import ANNOTATION, Memory, Split
+from smartprop.api.record import ANNOTATION, PlacementRecord, Split
 from smartprop.api.schema import Json, pruned
-from smartprop.api.selectors import API_VERSIONS
 from smartprop.cluster.snapshot import Key
+from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 
 _DIVIDED = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"}
@@ -40,9 +40,15 @@ _PASSED_ON = {"priority", "propagate_deps", "conflict_resolution", "dependent_ov
 
 
 def weighted(
-    policy: Policy, ref: Ref, weights: Split, memory: Memory, *, suspended: bool, held: Collection[str] = ()
+    policy: Policy,
+    ref: Ref,
+    weights: Split,
+    record: PlacementRecord,
+    *,
+    suspended: bool,
+    held: Collection[str] = (),
 ) -> Json:
-    body = _for_workload(policy, ref, weights, memory)
+    body = _for_workload(policy, ref, weights, record)
     rules = [{"targetCluster": {"clusterNames": [name]}, "weight": weights[name]} for name in sorted(weights)]
     body["spec"]["placement"]["replicaScheduling"]["weightPreference"] = {"staticWeightList": rules}
     if suspended:
@@ -52,15 +58,15 @@ def weighted(
     return body
 
 
-def pinned(policy: Policy, ref: Ref, weights: Split, memory: Memory, *, suspended: bool) -> Json:
+def pinned(policy: Policy, ref: Ref, weights: Split, record: PlacementRecord, *, suspended: bool) -> Json:
     """A Job's policy belongs to the Job: it goes with it, and outlives the smart policy."""
-    body = weighted(policy, ref, weights, memory, suspended=suspended)
-    return _manifest(ref.generated_key, _of_job(ref, memory), body["spec"])
+    body = weighted(policy, ref, weights, record, suspended=suspended)
+    return _manifest(ref.generated_key, _of_job(ref, record), body["spec"])
 
 
 def reservation(policy: Policy, ref: Ref, clusters: Iterable[str]) -> Json:
     """Claims a workload before any other policy can, and sends it nowhere."""
-    body = _for_workload(policy, ref, clusters, Memory())
+    body = _for_workload(policy, ref, clusters, PlacementRecord())
     body["spec"]["suspension"] = {"dispatching": True}
     return body
 
@@ -85,11 +91,11 @@ def narrowed(current: Propagation, selectors: list[Json]) -> Json:
     return _manifest(current.key, _owned_by(current.owner), spec)
 
 
-def with_dispatch(current: Propagation, ref: Ref, memory: Memory, *, suspended: bool) -> Json:
+def with_dispatch(current: Propagation, ref: Ref, record: PlacementRecord, *, suspended: bool) -> Json:
     """A Job's policy with the very same placement."""
     spec = {name: value for name, value in current.spec.items() if name != "suspension"}
     suspension = {"suspension": {"dispatching": True}} if suspended else {}
-    return _manifest(current.key, _of_job(ref, memory), spec | suspension)
+    return _manifest(current.key, _of_job(ref, record), spec | suspension)
 
 
 def passed_on_by(generated: Propagation) -> Json:
@@ -97,9 +103,9 @@ def passed_on_by(generated: Propagation) -> Json:
     return {name: generated.spec[name] for name in map(to_camel, _PASSED_ON) if name in generated.spec}
 
 
-def _for_workload(policy: Policy, ref: Ref, clusters: Iterable[str], memory: Memory) -> Json:
-    selector = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name}
-    metadata = _owned_by(policy.name, {ANNOTATION: memory.to_annotation()})
+def _for_workload(policy: Policy, ref: Ref, clusters: Iterable[str], record: PlacementRecord) -> Json:
+    selector = {"apiVersion": BY_KIND[ref.kind].api_version, "kind": ref.kind, "name": ref.name}
+    metadata = _owned_by(policy.name, {ANNOTATION: record.to_annotation()})
     return _manifest(ref.generated_key, metadata, _spec(policy, [selector], clusters))
 
 
@@ -107,9 +113,14 @@ def _owned_by(owner: str, annotations: Mapping[str, str] = {}) -> Json:
     return {"labels": MANAGED_LABEL | OWNED_LABEL, "annotations": {OWNER_ANNOTATION: owner, **annotations}}
 
 
-def _of_job(ref: Ref, memory: Memory) -> Json:
-    owner = {"apiVersion": API_VERSIONS[ref.kind], "kind": ref.kind, "name": ref.name, "uid": memory.uid}
-    annotations = {ANNOTATION: memory.to_annotation()}
+def _of_job(ref: Ref, record: PlacementRecord) -> Json:
+    owner = {
+        "apiVersion": BY_KIND[ref.kind].api_version,
+        "kind": ref.kind,
+        "name": ref.name,
+        "uid": record.uid,
+    }
+    annotations = {ANNOTATION: record.to_annotation()}
     return {"labels": dict(MANAGED_LABEL), "annotations": annotations, "ownerReferences": [owner]}
 
 

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, ConditionType, Status, WorkloadStatus
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.findings import Finding, Reason, show_split, show_time
 from smartprop.planner.jobs.times import history_of
 from smartprop.planner.observe.cycle import Cycle
@@ -19,7 +19,7 @@ _MOST_SPLIT_CHARACTERS = 200
 def status_of(
     policy: PolicyRecord,
     findings: list[Finding],
-    cases: list[Case],
+    decisions: list[Decision],
     unplanned: list[Workload],
     sources: dict[str, list[str]],
     cycle: Cycle,
@@ -27,15 +27,15 @@ def status_of(
     findings = _by_importance(findings)
     listed = chain(
         (_unplanned_status(workload, cycle) for workload in unplanned),
-        (_workload_status(case, cycle) for case in sorted(cases, key=_urgency)),
+        (_workload_status(decision, cycle) for decision in sorted(decisions, key=_urgency)),
     )
     wanted = sum(
-        case.split.total() if case.presence.job and not case.queue else case.workload.replicas
-        for case in cases
+        decision.split.total() if decision.info.job and not decision.queue else decision.workload.replicas
+        for decision in decisions
     )
     wanted += sum(workload.replicas for workload in unplanned)
-    placed = sum(_placed(case, cycle) for case in cases if case.split)
-    split = show_split(sum((case.split for case in cases), Counter[str]()))
+    placed = sum(_placed(decision, cycle) for decision in decisions if decision.split)
+    split = show_split(sum((decision.split for decision in decisions), Counter[str]()))
     if len(split) > _MOST_SPLIT_CHARACTERS:
         split = split[:_MOST_SPLIT_CHARACTERS].rpartition(" ")[0] + " ..."
     kinds: tuple[ConditionType, ...] = ("Ready", "Degraded", "Moving")
@@ -45,17 +45,19 @@ def status_of(
         placed=f"{placed}/{wanted}",
         split=split,
         sources=sources or None,
-        job_history=history_of(policy, cases, cycle.snapshot),
+        job_history=history_of(policy, decisions, cycle.snapshot),
         workloads=list(islice(listed, MAX_LISTED_WORKLOADS)),
     )
 
 
-def _placed(case: Case, cycle: Cycle) -> int:
+def _placed(decision: Decision, cycle: Cycle) -> int:
     """Replicas in a cluster that is not Ready may not be running. Those in a lost one count as unplaced."""
     unreachable = sum(
-        count for name, count in case.split.items() if not cycle.is_ready(name) and name not in case.lost
+        count
+        for name, count in decision.split.items()
+        if not cycle.is_ready(name) and name not in decision.lost
     )
-    return max(min(case.split.total(), case.workload.replicas) - case.unplaced - unreachable, 0)
+    return max(min(decision.split.total(), decision.workload.replicas) - decision.unplaced - unreachable, 0)
 
 
 def _unplanned_status(workload: Workload, cycle: Cycle) -> WorkloadStatus:
@@ -70,39 +72,39 @@ def _unplanned_status(workload: Workload, cycle: Cycle) -> WorkloadStatus:
     )
 
 
-def _urgency(case: Case) -> tuple[bool, bool, int]:
-    untroubled = not any("Ready" in finding.conditions for finding in case.findings)
-    return case.presence.has_finished, untroubled, case.queue.place if case.queue else 0
+def _urgency(decision: Decision) -> tuple[bool, bool, int]:
+    untroubled = not any("Ready" in finding.conditions for finding in decision.findings)
+    return decision.info.has_finished, untroubled, decision.queue.place if decision.queue else 0
 
 
 def _by_importance(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.reason.value)
 
 
-def _workload_status(case: Case, cycle: Cycle) -> WorkloadStatus:
-    split = dict(sorted((+case.split).items()))
-    if case.presence.job:
-        split = case.presence.weights or split
-    faults = [finding for finding in _by_importance(case.findings) if "Ready" in finding.conditions]
-    unverified = unverified_rules(case.workload, cycle.layout, split)
+def _workload_status(decision: Decision, cycle: Cycle) -> WorkloadStatus:
+    split = dict(sorted((+decision.split).items()))
+    if decision.info.job:
+        split = decision.info.weights or split
+    faults = [finding for finding in _by_importance(decision.findings) if "Ready" in finding.conditions]
+    unverified = unverified_rules(decision.workload, cycle.layout, split)
     return WorkloadStatus(
-        kind=case.workload.kind,
-        name=case.workload.name,
-        replicas=case.workload.replicas,
+        kind=decision.workload.kind,
+        name=decision.workload.name,
+        replicas=decision.workload.replicas,
         split=split,
-        unplaced=case.unplaced,
-        reason=faults[0].reason.name if faults else _untroubled(case),
-        queue=case.queue,
-        profile=cycle.profiles.status(case.presence.ref),
-        target=case.memory.target,
+        unplaced=decision.unplaced,
+        reason=faults[0].reason.name if faults else _untroubled(decision),
+        queue=decision.queue,
+        profile=cycle.profiles.status(decision.info.ref),
+        target=decision.record.target,
         unverified=unverified or None,
     )
 
 
-def _untroubled(case: Case) -> str:
-    if case.presence.has_finished:
+def _untroubled(decision: Decision) -> str:
+    if decision.info.has_finished:
         return "Finished"
-    return "Suspended" if case.presence.job and case.presence.job.suspended else "Placed"
+    return "Suspended" if decision.info.job and decision.info.job.suspended else "Placed"
 
 
 def _condition(kind: ConditionType, policy: PolicyRecord, findings: list[Finding], now: float) -> Condition:

@@ -8,10 +8,10 @@ from smartprop.api.propagation import Propagation
 from smartprop.api.record import Split
 from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Key
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.workloads import Presence
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
 from smartprop.scheduling.model.division import divide
 from smartprop.workloads.workload import Ref
@@ -33,71 +33,73 @@ class Write:
         return self.body is None or self.current is None or not render.is_current(self.current, self.body)
 
 
-def for_case(case: Case, cycle: Cycle) -> Write | None:
-    presence, ref = case.presence, case.presence.ref
-    key = case.workload.generated_key
-    if case.untouchable:
+def for_case(decision: Decision, cycle: Cycle) -> Write | None:
+    info, ref = decision.info, decision.info.ref
+    key = decision.workload.generated_key
+    if decision.untouchable:
         # A standby would divide the workload, and stop pods, the moment that its holder is deleted.
-        hazard = presence.duplicated and presence.holder and presence.generated and not case.recommending
-        return Write(key, case.policy.key, None, presence.generated, ref) if hazard else None
+        hazard = info.duplicated and info.holder and info.generated and not decision.recommending
+        return Write(key, decision.policy.key, None, info.generated, ref) if hazard else None
     # Even a frozen policy must not leave a cluster cut off from the workload's updates.
-    if case.policy.spec.hands_off and not (presence.generated and presence.held):
+    if decision.policy.spec.hands_off and not (info.generated and info.held):
         return None
-    weights = _weights(case, cycle)
+    weights = _weights(decision, cycle)
     if not weights:
-        return None if presence.dispatched else for_absent(case.policy, ref, case.eligibility, cycle)
-    _stamp(case, weights, cycle)
+        return None if info.dispatched else for_absent(decision.policy, ref, decision.eligibility, cycle)
+    _stamp(decision, weights, cycle)
     body = render.weighted(
-        case.policy,
+        decision.policy,
         ref,
         weights,
-        case.memory,
-        suspended=is_staged(presence, weights),
-        held=_held(case, weights),
+        decision.record,
+        suspended=is_staged(info, weights),
+        held=_held(decision, weights),
     )
-    return Write(key, case.policy.key, body, presence.generated, ref)
+    return Write(key, decision.policy.key, body, info.generated, ref)
 
 
-def _weights(case: Case, cycle: Cycle) -> Split:
+def _weights(decision: Decision, cycle: Cycle) -> Split:
     """Weights that already give the split stay, so that scaling needs no write and races with none."""
-    workload, split = case.workload, dict(+case.split)
-    weights = case.presence.weights
+    workload, split = decision.workload, dict(+decision.split)
+    weights = decision.info.weights
     if cycle.settings.printed and not weights and not workload.replicas:
-        return dict.fromkeys(case.eligibility.open[: 1 if case.whole else None], 1)
-    if not workload.stateful and not case.frozen:
+        return dict.fromkeys(decision.eligibility.open[: 1 if decision.whole else None], 1)
+    if not workload.stateful and not decision.frozen:
         # An empty share in a closed cluster would fill at the next scale-up.
         weights = {
-            name: weight for name, weight in weights.items() if name in split or name in case.eligibility.open
+            name: weight
+            for name, weight in weights.items()
+            if name in split or name in decision.eligibility.open
         }
     surviving = all(name in cycle.snapshot.clusters for name in weights) or not workload.replicas
-    kept = case.presence.ours_stand or not split
+    kept = decision.info.ours_stand or not split
     return (
         weights if kept and surviving and divide(workload.replicas, weights, workload.uid) == split else split
     )
 
 
-def _stamp(case: Case, weights: Split, cycle: Cycle) -> None:
-    generated = case.presence.generated
-    case.remember(uid=case.workload.uid, stateful=case.workload.stateful)
-    lifts_hold = generated and generated.held and not _held(case, weights)
-    if not generated or generated.weights != weights or lifts_hold or not case.memory.written_at:
-        avoid = {name: until for name, until in case.memory.avoid.items() if until > cycle.now}
-        case.remember(written_at=cycle.now, turn=case.turn, avoid=avoid)
+def _stamp(decision: Decision, weights: Split, cycle: Cycle) -> None:
+    generated = decision.info.generated
+    decision.remember(uid=decision.workload.uid, stateful=decision.workload.stateful)
+    lifts_hold = generated and generated.held and not _held(decision, weights)
+    if not generated or generated.weights != weights or lifts_hold or not decision.record.written_at:
+        avoid = {name: until for name, until in decision.record.avoid.items() if until > cycle.now}
+        decision.remember(written_at=cycle.now, turn=decision.turn, avoid=avoid)
 
 
-def is_staged(presence: Presence, weights: Split) -> bool:
+def is_staged(info: WorkloadInfo, weights: Split) -> bool:
     """Karmada lifts a suspension before it reschedules, which would dispatch the reservation's split."""
-    suspended = any(item and item.suspended for item in (presence.generated, presence.binding))
-    return suspended and not presence.is_scheduled(weights) and not presence.holder
+    suspended = any(item and item.suspended for item in (info.generated, info.binding))
+    return suspended and not info.is_scheduled(weights) and not info.holder
 
 
-def _held(case: Case, weights: Split) -> set[str]:
+def _held(decision: Decision, weights: Split) -> set[str]:
     """The same goes for a hold. So it is lifted in a write of its own, once Karmada has the new counts."""
-    presence, step = case.presence, case.memory.step
+    info, step = decision.info, decision.record.step
     # A binding that lacks the hold is still to get the step's weights, whatever it shows now.
-    confirmed = presence.binding and presence.binding.held == presence.held and presence.is_scheduled(weights)
-    unchanged = not presence.generated or presence.generated.weights == weights
-    lingering = () if confirmed and unchanged else presence.held
+    confirmed = info.binding and info.binding.held == info.held and info.is_scheduled(weights)
+    unchanged = not info.generated or info.generated.weights == weights
+    lingering = () if confirmed and unchanged else info.held
     return {*lingering, *([step.held] if step and step.held else ())}
 
 
@@ -119,4 +121,4 @@ def for_absent(policy: Policy, ref: Ref, eligibility: Eligibility, cycle: Cycle)
 
 def must_stay(current: Propagation | None, ref: Ref, cycle: Cycle) -> bool:
     """A workload that is created again must find its volumes, and one that is still going keeps its pods."""
-    return ref in cycle.snapshot.bindings or bool(current and (not current.memory or current.memory.stateful))
+    return ref in cycle.snapshot.bindings or bool(current and (not current.record or current.record.stateful))

@@ -10,7 +10,7 @@ from smartprop.planner.observe.assumed import Arrival, before
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.crowding import above_ceiling
 from smartprop.scheduling.scoring.table import Table
 
@@ -36,7 +36,7 @@ def safe_to_release(under_way: list[Arrival], planned: list[Arrival], nodes: Nod
 
 
 def turns_to_release(
-    under_way: list[Arrival], planned: list[Arrival], asks: list[Ask], nodes: Nodes
+    under_way: list[Arrival], planned: list[Arrival], requests: list[PlacementRequest], nodes: Nodes
 ) -> Collection[int]:
     """In a roomy fleet only the few that others could crowd out wait, and they get other room next time."""
     start = after = before(under_way, nodes)
@@ -45,20 +45,20 @@ def turns_to_release(
         if bound := _bound([planned[turn]], after):
             after = bound
             released.add(turn)
-    waiting = [ask for turn, ask in enumerate(asks) if turn not in released]
+    waiting = [request for turn, request in enumerate(requests) if turn not in released]
     going = under_way + [planned[turn] for turn in sorted(released)]
     rest = _bound(under_way[::-1], after)
-    if released and rest and _have_ample_room(waiting, rest) and not _could_crowd(going, start):
+    if released and rest and _have_ample_capacity(waiting, rest) and not _could_crowd(going, start):
         return released
     return range(safe_to_release(under_way, planned, nodes))
 
 
-def _have_ample_room(asks: list[Ask], nodes: Nodes) -> bool:
-    for ask in asks:
-        counts = choose(nodes, ask, Table.empty())
-        if counts.sum() < ask.count or limits(nodes, ask).sum() < _AMPLE * ask.count:
+def _have_ample_capacity(requests: list[PlacementRequest], nodes: Nodes) -> bool:
+    for request in requests:
+        counts = choose(nodes, request, Table.empty())
+        if counts.sum() < request.count or limits(nodes, request).sum() < _AMPLE * request.count:
             return False
-        nodes = nodes.with_pods(ask.demand, bind(nodes, ask.demand, counts))
+        nodes = nodes.with_pods(request.replica, bind(nodes, request.replica, counts))
     return True
 
 
@@ -67,7 +67,7 @@ def _is_safe(arrivals: list[Arrival], nodes: Nodes) -> bool:
 
 
 def _could_crowd(arrivals: list[Arrival], nodes: Nodes) -> bool:
-    if not any(arrival.demand.profile for arrival in arrivals):
+    if not any(arrival.replica.profile for arrival in arrivals):
         return False
     # A cluster fills in rounds, so the reverse order gives pods the same neighbours. A shuffle does not.
     rng = np.random.default_rng(0)
@@ -80,8 +80,8 @@ def _could_crowd(arrivals: list[Arrival], nodes: Nodes) -> bool:
 def _bound(arrivals: list[Arrival], nodes: Nodes) -> Nodes | None:
     """The nodes once members have bound these in this order, or None if that loses a pod."""
     for arrival in arrivals:
-        per_node = bind(nodes, arrival.demand, arrival.counts)
+        per_node = bind(nodes, arrival.replica, arrival.counts)
         if per_node.sum() < arrival.per_node.sum():
             return None
-        nodes = nodes.with_pods(arrival.demand, per_node)
+        nodes = nodes.with_pods(arrival.replica, per_node)
     return nodes

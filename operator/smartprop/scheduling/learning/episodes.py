@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from smartprop.cluster.nodes import CPU, MEMORY, PODS, Bools, Demand, Floats, Ints, Nodes
+from smartprop.cluster.nodes import CPU, MEMORY, PODS, Bools, Floats, Ints, Nodes, ReplicaRequirements
 from smartprop.scheduling.learning.mix import RuleSets
 from smartprop.scheduling.model.kube_scheduler import slots_in
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 
 # Random workloads leave to keep the offered load under this share of the scarcest resource.
 LOAD = 0.88
@@ -19,47 +19,51 @@ _MOST_REPLICAS, _MOST_RUNNING, _MOST_KINDS = 64, 250, 2000
 class Episode:
     """Workloads drawn from the mix come and go. Their sizes, counts and admitted nodes are kept."""
 
-    def __init__(self, nodes: Nodes, mix: Sequence[Ask]) -> None:
+    def __init__(self, nodes: Nodes, mix: Sequence[PlacementRequest]) -> None:
         sets = RuleSets.of(nodes, mix)
         requests, counts, rules_of = _sizes(nodes, mix, sets.of_workload)
         wanted = len(nodes.cluster_of) * _MOST_RUNNING / _running(nodes, requests, counts)
         self.nodes, admitted = _sample(nodes, sets.admitted, int(np.clip(wanted, _LEAST_NODES, _MOST_NODES)))
         # Where pods are tiny, several workloads arrive as one.
         counts = counts * max(_running(self.nodes, requests, counts) / _MOST_RUNNING, 1)
-        room = (slots_in(self.nodes.free[:, None], requests[..., None]) * admitted[rules_of]).sum(axis=1)
-        self.requests = requests[:, room > 0]
-        self.counts: Ints = np.minimum(counts, room).clip(1, _MOST_REPLICAS).astype(np.int64)[room > 0]
-        self.rule_sets = RuleSets(sets.rules, admitted, rules_of[room > 0])
+        capacity = (slots_in(self.nodes.free[:, None], requests[..., None]) * admitted[rules_of]).sum(axis=1)
+        self.requests = requests[:, capacity > 0]
+        self.counts: Ints = (
+            np.minimum(counts, capacity).clip(1, _MOST_REPLICAS).astype(np.int64)[capacity > 0]
+        )
+        self.rule_sets = RuleSets(sets.rules, admitted, rules_of[capacity > 0])
         self._limits = [None, *np.where(admitted[1:], np.inf, 0)]
         self._allowance = LOAD * self.nodes.free.sum(axis=1)
-        self._live: list[tuple[Ask, Ints]] = []
+        self._live: list[tuple[PlacementRequest, Ints]] = []
 
     def step(
-        self, place: Callable[[Nodes, Ask, np.random.Generator], Ints], rng: np.random.Generator
+        self, place: Callable[[Nodes, PlacementRequest, np.random.Generator], Ints], rng: np.random.Generator
     ) -> None:
         drawn = rng.integers(len(self.counts))
         limit = self._limits[self.rule_sets.of_workload[drawn]]
-        ask = Ask(Demand(self.requests[:, drawn, None], node_limit=limit), int(self.counts[drawn]))
-        self._allowance -= _offered(ask)
+        request = PlacementRequest(
+            ReplicaRequirements(self.requests[:, drawn, None], node_limit=limit), int(self.counts[drawn])
+        )
+        self._allowance -= _offered(request)
         while self._live and (self._allowance < 0).any():
             leaving, per_node = self._live.pop(rng.integers(len(self._live)))
             self._allowance += _offered(leaving)
-            self.nodes = self.nodes.with_pods(leaving.demand, -per_node)
-        per_node = place(self.nodes, ask, rng)
-        self._live.append((ask, per_node))
-        self.nodes = self.nodes.with_pods(ask.demand, per_node)
+            self.nodes = self.nodes.with_pods(leaving.replica, -per_node)
+        per_node = place(self.nodes, request, rng)
+        self._live.append((request, per_node))
+        self.nodes = self.nodes.with_pods(request.replica, per_node)
 
 
-def _offered(ask: Ask) -> Floats:
-    return ask.demand.request[:, 0] * ask.count
+def _offered(request: PlacementRequest) -> Floats:
+    return request.replica.size[:, 0] * request.count
 
 
-def _sizes(nodes: Nodes, mix: Sequence[Ask], rules_of: Ints) -> tuple[Floats, Floats, Ints]:
+def _sizes(nodes: Nodes, mix: Sequence[PlacementRequest], rules_of: Ints) -> tuple[Floats, Floats, Ints]:
     """Requests, counts and sets of rules, sorted so that the order of the mix does not matter."""
     rows = [
-        (*ask.demand.request.max(axis=1), min(ask.count, _MOST_REPLICAS), rules)
-        for ask, rules in zip(mix, rules_of, strict=True)
-        if ask.count > 0
+        (*request.replica.size.max(axis=1), min(request.count, _MOST_REPLICAS), rules)
+        for request, rules in zip(mix, rules_of, strict=True)
+        if request.count > 0
     ]
     columns = np.array(sorted(rows), dtype=np.float64).reshape(-1, len(nodes.resources) + 2).T
     columns = columns[:, _evenly(len(rows), _MOST_KINDS)]

@@ -7,34 +7,39 @@ from typing import Self
 
 import numpy as np
 
+from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.layout import Layout
-from smartprop.cluster.nodes import Bools, Demand, Floats, Ints, Nodes
-from smartprop.scheduling.request import Ask
+from smartprop.cluster.nodes import Bools, Floats, Ints, Nodes, ReplicaRequirements
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.node_rules import ANYWHERE, NodeRules
 
 MAX_RULES = 24
 
 
 @dataclass(frozen=True, eq=False)
-class RuledAsk(Ask):
+class RuledRequest(PlacementRequest):
     """A workload of the mix, with the rules that gave its demand's `node_limit`."""
 
     rules: NodeRules = ANYWHERE
 
 
-def ruled_mix(layout: Layout, workloads: Iterable[tuple[Floats, int, NodeRules]]) -> list[Ask]:
+def ruled_mix(layout: Layout, workloads: Iterable[tuple[Floats, int, NodeRules]]) -> list[PlacementRequest]:
     """From each workload's request, replicas and rules. Like rules share one array, which keeps it small."""
     shared: dict[bytes, tuple[NodeRules, Floats]] = {}
     known: dict[object, tuple[NodeRules, Floats]] = {}
-    mix: list[Ask] = []
+    mix: list[PlacementRequest] = []
     for request, replicas, own in workloads:
-        key = own.barred, own.pod and own.pod.admission_key
+        key = own.barred, own.pod and admission_key(own.pod)
         if key not in known:
             admitted = own.admitted(layout)
             known[key] = shared.setdefault(admitted.tobytes(), (own, np.where(admitted, np.inf, 0)))
         rules, limit = known[key]
         mix.append(
-            RuledAsk(Demand(request.max(axis=1, keepdims=True, initial=0), limit), replicas, rules=rules)
+            RuledRequest(
+                ReplicaRequirements(request.max(axis=1, keepdims=True, initial=0), limit),
+                replicas,
+                rules=rules,
+            )
         )
     return mix
 
@@ -48,11 +53,12 @@ class RuleSets:
     of_workload: Ints  # [workloads]
 
     @classmethod
-    def of(cls, nodes: Nodes, mix: Sequence[Ask]) -> Self:
+    def of(cls, nodes: Nodes, mix: Sequence[PlacementRequest]) -> Self:
         everywhere = np.ones(len(nodes.cluster_of), dtype=np.bool_).tobytes()
         masks = _masks(mix)
         chosen = [
-            masks.get(ask.rules, everywhere) if isinstance(ask, RuledAsk) else everywhere for ask in mix
+            masks.get(request.rules, everywhere) if isinstance(request, RuledRequest) else everywhere
+            for request in mix
         ]
         kept = [everywhere, *_most_pressed([mask for mask in chosen if mask != everywhere])]
         rules = {mask: rules for rules, mask in masks.items()} | {everywhere: ANYWHERE}
@@ -64,8 +70,10 @@ class RuleSets:
         )
 
 
-def _masks(mix: Sequence[Ask]) -> dict[NodeRules, bytes]:
-    limits = {ask.rules: ask.demand.node_limit for ask in mix if isinstance(ask, RuledAsk)}
+def _masks(mix: Sequence[PlacementRequest]) -> dict[NodeRules, bytes]:
+    limits = {
+        request.rules: request.replica.node_limit for request in mix if isinstance(request, RuledRequest)
+    }
     return {rules: (limit > 0).tobytes() for rules, limit in limits.items() if limit is not None}
 
 

@@ -18,7 +18,7 @@ from smartprop.scheduling.learning.classes import ruled_classes
 from smartprop.scheduling.learning.mix import RuleSets
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS, Costs
 from smartprop.scheduling.scoring.table import BUCKETS, Table, locate
 
@@ -64,20 +64,20 @@ class Learner:
 
     def start_from(self, nodes: Nodes) -> None:
         """Begins an episode: the next arrival follows this state."""
-        self._after = self.table.room(nodes)
+        self._after = self.table.capacity(nodes)
 
-    def act(self, nodes: Nodes, ask: Ask, rng: np.random.Generator) -> Ints:
+    def act(self, nodes: Nodes, request: PlacementRequest, rng: np.random.Generator) -> Ints:
         """Places one arrival, and remembers the step. Returns replicas per node."""
-        greedy = choose(nodes, ask, self.table, self._costs)
-        per_node = bind(nodes, ask.demand, greedy)
-        best = self.table.room(nodes.with_pods(ask.demand, per_node))
-        self._recent.append((self._after, self.table.room(nodes), best))
+        greedy = choose(nodes, request, self.table, self._costs)
+        per_node = bind(nodes, request.replica, greedy)
+        best = self.table.capacity(nodes.with_pods(request.replica, per_node))
+        self._recent.append((self._after, self.table.capacity(nodes), best))
         self._after = best
         if rng.random() < EXPLORATION:
-            limit = limits(nodes, ask)
-            split = rng.multivariate_hypergeometric(np.minimum(limit, ask.count), int(greedy.sum()))
-            per_node = bind(nodes, ask.demand, split)
-            self._after = self.table.room(nodes.with_pods(ask.demand, per_node))
+            limit = limits(nodes, request)
+            split = rng.multivariate_hypergeometric(np.minimum(limit, request.count), int(greedy.sum()))
+            per_node = bind(nodes, request.replica, split)
+            self._after = self.table.capacity(nodes.with_pods(request.replica, per_node))
         return per_node
 
     def replay(self) -> None:
@@ -96,7 +96,9 @@ class Learner:
         self.table = replace(table, usual_prices=self._usual_prices(table, visits))
 
     def _remember(self) -> None:
-        after, found, left = (_memberships(np.array(rooms)) for rooms in zip(*self._recent, strict=True))
+        after, found, left = (
+            _memberships(np.array(capacities)) for capacities in zip(*self._recent, strict=True)
+        )
         self._found = _KEPT_PER_ROUND * self._found + np.einsum("tca,tcb->cab", after, found)
         self._left = _KEPT_PER_ROUND * self._left + np.einsum("tca,tcb->cab", after, left)
         self._recent.clear()
@@ -115,7 +117,7 @@ def _expected_shortfall(shares: Floats, counts: Ints) -> Floats:
     return np.outer(weights, (missing + SHORT_WORKLOAD * (missing > 0)).mean(axis=0))
 
 
-def _memberships(room: Floats) -> Floats:
+def _memberships(capacity: Floats) -> Floats:
     """Adds an axis of buckets, over which each room is shared."""
-    column, beyond = locate(room)
+    column, beyond = locate(capacity)
     return np.asarray(np.maximum(1 - np.abs((column + beyond)[..., None] - np.arange(len(BUCKETS))), 0))

@@ -8,19 +8,21 @@ import numpy as np
 from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.learning.episodes import Episode
 from smartprop.scheduling.learning.q_learning import Learner
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS, Costs
 from smartprop.scheduling.scoring.table import Table
 
 ROUNDS, ARRIVALS_PER_ROUND = 6, 200
 
 
-def train(nodes: Nodes, mix: Sequence[Ask], seed: int = 0) -> Table:
+def train(nodes: Nodes, mix: Sequence[PlacementRequest], seed: int = 0) -> Table:
     """`nodes.requested` holds only the load that is not in the mix. A table with rules must be `matched`."""
     return list(tables_by_round(nodes, mix, seed))[-1]
 
 
-def tables_by_round(nodes: Nodes, mix: Sequence[Ask], seed: int, costs: Costs = COSTS) -> Iterator[Table]:
+def tables_by_round(
+    nodes: Nodes, mix: Sequence[PlacementRequest], seed: int, costs: Costs = COSTS
+) -> Iterator[Table]:
     """The empty table, then the table after each round."""
     yield Table.empty()
     if not len(nodes.cluster_of):

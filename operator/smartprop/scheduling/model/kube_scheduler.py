@@ -10,7 +10,7 @@ from smartprop.api.schema import MAX_REPLICAS
 from smartprop.cluster.arrays import before_in_group, ranks_in, stable_order, starts_of
 from smartprop.cluster.domains.ceilings import Ceiling
 from smartprop.cluster.filters.verdict import Verdict
-from smartprop.cluster.nodes import CPU, MEMORY, PODS, Demand, Floats, Ints, Nodes
+from smartprop.cluster.nodes import CPU, MEMORY, PODS, Floats, Ints, Nodes, ReplicaRequirements
 
 _SCORE_RANGE = 256  # Two scores of 0 to 100 fit below it.
 
@@ -36,46 +36,46 @@ def slots_in(free: NDArray[np.floating[Any]], request: NDArray[np.floating[Any]]
     return np.floor(slots, out=slots)
 
 
-def node_slots(nodes: Nodes, demand: Demand) -> Ints:
+def node_slots(nodes: Nodes, replica: ReplicaRequirements) -> Ints:
     """How many more replicas each node can hold. Rules for whole domains and quotas may allow fewer."""
     # No workload has more, and arrays of replicas must not grow with a node's claim to hold billions.
-    slots = slots_in(nodes.free, demand.request).clip(max=MAX_REPLICAS)
-    if demand.node_limit is not None:
-        slots = np.clip(demand.node_limit, 0, slots)
-    verdict = _verdict(nodes, demand)
+    slots = slots_in(nodes.free, replica.size).clip(max=MAX_REPLICAS)
+    if replica.node_limit is not None:
+        slots = np.clip(replica.node_limit, 0, slots)
+    verdict = _verdict(nodes, replica)
     return verdict.slots(slots.astype(np.int64)) if verdict else slots.astype(np.int64)
 
 
-def room_in_clusters(nodes: Nodes, demand: Demand, slots: Ints) -> Ints:
+def capacity_in_clusters(nodes: Nodes, replica: ReplicaRequirements, slots: Ints) -> Ints:
     """How many more replicas are certain to start in each cluster, given `node_slots`."""
-    verdict = _verdict(nodes, demand)
-    room = verdict.room(slots) if verdict else nodes.per_cluster(slots).astype(np.int64)
-    charge = demand.rules and demand.rules.charge
-    return np.minimum(room, charge.room(nodes.ledger)) if charge else room
+    verdict = _verdict(nodes, replica)
+    capacity = verdict.capacity(slots) if verdict else nodes.per_cluster(slots).astype(np.int64)
+    charge = replica.rules and replica.rules.charge
+    return np.minimum(capacity, charge.capacity(nodes.ledger)) if charge else capacity
 
 
-def bind(nodes: Nodes, demand: Demand, counts: Ints) -> Ints:
+def bind(nodes: Nodes, replica: ReplicaRequirements, counts: Ints) -> Ints:
     """Replicas on each node when each cluster is given its count. Those that do not fit are dropped."""
-    slots = node_slots(nodes, demand)
-    if demand.rules and (demand.rules.charge or _verdict(nodes, demand)):
-        counts = np.minimum(counts, room_in_clusters(nodes, demand, slots))
+    slots = node_slots(nodes, replica)
+    if replica.rules and (replica.rules.charge or _verdict(nodes, replica)):
+        counts = np.minimum(counts, capacity_in_clusters(nodes, replica, slots))
     overflowing = counts >= nodes.per_cluster(slots)
-    chosen = landings(nodes, demand, slots, np.where(overflowing, 0, counts)).node
+    chosen = landings(nodes, replica, slots, np.where(overflowing, 0, counts)).node
     return np.bincount(chosen, minlength=len(slots)) + slots * overflowing[nodes.cluster_of]
 
 
-def landings(nodes: Nodes, demand: Demand, slots: Ints, counts: Ints) -> Landings:
+def landings(nodes: Nodes, replica: ReplicaRequirements, slots: Ints, counts: Ints) -> Landings:
     """The first `counts` replicas of each cluster. A smaller count gives a prefix of the same list.
 
     The default topology spread outweighs the other scores, so a cluster fills in rounds of one replica
     a node, best score first. One sort therefore stands for the scheduler's loop over pods.
     """
-    resident, ceilings = _pace(nodes, demand, slots)
+    resident, ceilings = _pace(nodes, replica, slots)
     node, earlier = _candidates(
         nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings
     )
     cluster, rounds = nodes.cluster_of[node], resident[node] + earlier
-    lack = _SCORE_RANGE - 1 - _score(nodes, demand, node, earlier)
+    lack = _SCORE_RANGE - 1 - _score(nodes, replica, node, earlier)
     order = stable_order((cluster * (rounds.max(initial=0) + 1) + rounds) * _SCORE_RANGE + lack)
     for ceiling in ceilings:
         order = _evenly(order, node[order], cluster[order], ceiling)
@@ -87,19 +87,19 @@ def landings(nodes: Nodes, demand: Demand, slots: Ints, counts: Ints) -> Landing
     return Landings(node[order], earlier[order], cluster, turn)
 
 
-def request_on(demand: Demand, node: Ints) -> Floats:
+def request_on(replica: ReplicaRequirements, node: Ints) -> Floats:
     """The replica's size on these nodes, as [resources, 1 or len(node)]."""
-    return demand.request if demand.request.shape[1] == 1 else demand.request.take(node, axis=1)
+    return replica.size if replica.size.shape[1] == 1 else replica.size.take(node, axis=1)
 
 
-def _verdict(nodes: Nodes, demand: Demand) -> Verdict | None:
-    return demand.rules.verdict(nodes.ledger) if demand.rules else None
+def _verdict(nodes: Nodes, replica: ReplicaRequirements) -> Verdict | None:
+    return replica.rules.verdict(nodes.ledger) if replica.rules else None
 
 
-def _pace(nodes: Nodes, demand: Demand, slots: Ints) -> tuple[Ints, list[Ceiling]]:
+def _pace(nodes: Nodes, replica: ReplicaRequirements, slots: Ints) -> tuple[Ints, list[Ceiling]]:
     """The round in which each node joins, and the ceilings that rounds alone would not keep to."""
-    verdict = _verdict(nodes, demand)
-    resident = np.zeros_like(slots) if demand.resident is None else demand.resident
+    verdict = _verdict(nodes, replica)
+    resident = np.zeros_like(slots) if replica.resident is None else replica.resident
     wider = []
     for ceiling in verdict.ceilings if verdict else ():
         if ceiling.single_nodes:
@@ -118,7 +118,7 @@ def _candidates(
     held, joins = slots[live], resident[live]
     depth = _depths(nodes.cluster_of[live], held, joins, counts)
     for ceiling in ceilings:
-        most = np.minimum(counts[ceiling.cluster], ceiling.room(slots))
+        most = np.minimum(counts[ceiling.cluster], ceiling.capacity(slots))
         depth = np.maximum(depth, _depths(ceiling.domain[live], held, joins, most))
     if len(ceilings) > 1:
         depth = np.maximum(depth, 1)
@@ -149,12 +149,12 @@ def _depths(group: Ints, slots: Ints, resident: Ints, counts: Ints) -> Ints:
     return depth
 
 
-def _score(nodes: Nodes, demand: Demand, node: Ints, earlier: Ints) -> Ints:
+def _score(nodes: Nodes, replica: ReplicaRequirements, node: Ints, earlier: Ints) -> Ints:
     """Least-allocated plus balanced-allocation, rounded down where kube-scheduler rounds."""
-    capacity = np.maximum(nodes.allocatable[:PODS].take(node, axis=1), 1)
-    used = nodes.requested[:PODS].take(node, axis=1) + request_on(demand, node)[:PODS] * (earlier + 1)
-    used = np.minimum(used, capacity)
-    spare = np.floor((capacity - used) * 100 / capacity)
-    share = used / capacity
+    allocatable = np.maximum(nodes.allocatable[:PODS].take(node, axis=1), 1)
+    used = nodes.requested[:PODS].take(node, axis=1) + request_on(replica, node)[:PODS] * (earlier + 1)
+    used = np.minimum(used, allocatable)
+    spare = np.floor((allocatable - used) * 100 / allocatable)
+    share = used / allocatable
     balanced = np.floor((1 - np.abs(share[CPU] - share[MEMORY]) / 2) * 100)
     return np.asarray(np.floor((spare[CPU] + spare[MEMORY]) / 2) + balanced, np.int64)

@@ -26,10 +26,10 @@ def by_prices(table: Table, speeds: Floats) -> Picker:
         return np.outer(lost, np.arange(options.allowed.shape[1]))
 
     def pick(nodes: Nodes, job: Waiting, allowed: list[int]) -> int:
-        count = max(job.ask.count, 1)
-        ask = replace(
-            job.ask, count=count, cap=np.bincount(allowed, minlength=len(speeds)) * count, whole=True
+        count = max(job.request.count, 1)
+        request = replace(
+            job.request, count=count, cap=np.bincount(allowed, minlength=len(speeds)) * count, whole=True
         )
-        return int(choose(nodes, ask, table, {**ask.costs, slowness: SLOWNESS_WEIGHT}).argmax())
+        return int(choose(nodes, request, table, {**request.costs, slowness: SLOWNESS_WEIGHT}).argmax())
 
     return pick

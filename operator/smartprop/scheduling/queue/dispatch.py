@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from smartprop.cluster.nodes import Floats, Nodes
-from smartprop.scheduling.queue.capacity import Room, bind_whole
+from smartprop.scheduling.queue.capacity import ClusterCapacity, bind_whole
 from smartprop.scheduling.queue.choice import Picker, by_prices
-from smartprop.scheduling.queue.jobs import Hold, Running, Start, Verdict, Wait, Waiting, nodes_of
+from smartprop.scheduling.queue.jobs import Hold, Ruling, Running, Start, Wait, Waiting, nodes_of
 from smartprop.scheduling.queue.order import Discipline, in_order
 from smartprop.scheduling.queue.reservation import Leases, Reservation
 from smartprop.scheduling.scoring.table import Table
@@ -25,7 +25,7 @@ def dispatch(
     speeds: Floats,
     discipline: Discipline = DISCIPLINE,
     pick: Picker | None = None,
-) -> list[Verdict]:
+) -> list[Ruling]:
     """A verdict for each waiting Job, in queue order. `speeds` has a positive number for each cluster."""
     turn = _Turn(nodes, running, now, speeds, discipline, pick or by_prices(table, speeds))
     return [turn.decide(job) for job in in_order(nodes, waiting, now, discipline)]
@@ -43,44 +43,46 @@ class _Turn:
         discipline: Discipline,
         pick: Picker,
     ) -> None:
-        self.room, self.running, self.now = Room(nodes), list(running), now
+        self.capacity, self.running, self.now = ClusterCapacity(nodes), list(running), now
         self.speeds, self.discipline, self.pick = speeds, discipline, pick
         self.reservations: dict[int, Reservation] = {}
         self._known_leases: Leases | None = None
 
-    def decide(self, job: Waiting) -> Verdict:
-        fitting = self.room.holding(job.ask)
+    def decide(self, job: Waiting) -> Ruling:
+        fitting = self.capacity.holding(job.request)
         if not fitting:
             return self._hold(job)
         after = {
-            cluster: self.reservations[cluster].admitting(self.room.nodes, job.ask, self._end(job, cluster))
+            cluster: self.reservations[cluster].admitting(
+                self.capacity.nodes, job.request, self._end(job, cluster)
+            )
             for cluster in fitting
             if cluster in self.reservations
         }
         allowed = [cluster for cluster in fitting if after.get(cluster, True)]
         if not allowed:
             return Hold(job, Wait.RESERVED, behind=self.reservations[fitting[0]].job)
-        cluster = allowed[0] if len(allowed) == 1 else self.pick(self.room.nodes, job, allowed)
+        cluster = allowed[0] if len(allowed) == 1 else self.pick(self.capacity.nodes, job, allowed)
         if kept := after.get(cluster):
             self.reservations[cluster] = kept
         return self._start(job, cluster)
 
     def _start(self, job: Waiting, cluster: int) -> Start:
-        per_node = bind_whole(self.room.nodes, job.ask, cluster)
-        self.room = Room(self.room.nodes.with_pods(job.ask.demand, per_node))
-        self.running.append(Running(job.ask.demand, nodes_of(per_node), self.now, job.expected))
+        per_node = bind_whole(self.capacity.nodes, job.request, cluster)
+        self.capacity = ClusterCapacity(self.capacity.nodes.with_pods(job.request.replica, per_node))
+        self.running.append(Running(job.request.replica, nodes_of(per_node), self.now, job.expected))
         self._known_leases = None
         return Start(job, cluster, per_node)
 
     def _hold(self, job: Waiting) -> Hold:
         """A Job reserves room unless one ahead of it has, in a cluster that it could use."""
-        possible = self._without_jobs.holding(job.ask)
+        possible = self._without_jobs.holding(job.request)
         if not possible:
             return Hold(job, Wait.NEVER_FITS)
         if not self.reservations.keys().isdisjoint(possible):
             return Hold(job, Wait.NO_ROOM)
         due = job.submitted + self.discipline.patience
-        kept = Reservation.soonest(self.room.nodes, job, self._leases(), self.now, due)
+        kept = Reservation.soonest(self.capacity.nodes, job, self._leases(), self.now, due)
         self.reservations[kept.cluster] = kept
         return Hold(job, Wait.NO_ROOM, reserves=kept.cluster)
 
@@ -88,10 +90,12 @@ class _Turn:
         return None if job.expected is None else self.now + job.expected / float(self.speeds[cluster])
 
     def _leases(self) -> Leases:
-        self._known_leases = self._known_leases or Leases.of(self.room.nodes, self.running, self.speeds)
+        self._known_leases = self._known_leases or Leases.of(self.capacity.nodes, self.running, self.speeds)
         return self._known_leases
 
     @cached_property
-    def _without_jobs(self) -> Room:
+    def _without_jobs(self) -> ClusterCapacity:
         leases = self._leases()
-        return Room(leases.released(self.room.nodes, np.ones(len(leases.node), dtype=np.bool_)))
+        return ClusterCapacity(
+            leases.released(self.capacity.nodes, np.ones(len(leases.node), dtype=np.bool_))
+        )

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.nodes import Demand, Floats, Ints
+from smartprop.cluster.nodes import Floats, Ints, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import request_on
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 
 # Stands for the duration of a Job when nothing is known of it.
 ASSUMED_SECONDS = 3600.0
@@ -20,7 +20,7 @@ ASSUMED_SECONDS = 3600.0
 @dataclass(frozen=True, eq=False)
 class Waiting:
     name: str  # unique; breaks ties in the order
-    ask: Ask  # the count is its parallel pods
+    request: PlacementRequest  # the count is its parallel pods
     submitted: float
     expected: float | None = None
 
@@ -29,7 +29,7 @@ class Waiting:
 class Running:
     """A dispatched Job that has not finished. The fleet's `requested` includes its pods."""
 
-    demand: Demand
+    replica: ReplicaRequirements
     pods: Ints  # the index of each pod's node
     started: float
     expected: float | None = None
@@ -37,9 +37,9 @@ class Running:
     @cached_property
     def rows(self) -> Floats:
         """For each pod: its node, the start, the expected duration, then its request."""
-        rows = np.empty((len(self.pods), 3 + len(self.demand.request)))
+        rows = np.empty((len(self.pods), 3 + len(self.replica.size)))
         rows[:, 0], rows[:, 1], rows[:, 2] = self.pods, self.started, seconds_or_assumed(self.expected)
-        rows[:, 3:] = request_on(self.demand, self.pods).T
+        rows[:, 3:] = request_on(self.replica, self.pods).T
         return rows
 
 
@@ -64,7 +64,7 @@ class Hold:
     behind: Waiting | None = None  # the Job whose reservation holds this one back
 
 
-Verdict = Start | Hold
+Ruling = Start | Hold
 
 
 def nodes_of(per_node: Ints) -> Ints:

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from smartprop.cluster.nodes import Demand, Nodes
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.queue.jobs import Waiting, seconds_or_assumed
 
 
@@ -29,13 +29,13 @@ def in_order(nodes: Nodes, waiting: Sequence[Waiting], now: float, discipline: D
     mean_node = np.maximum(nodes.allocatable.sum(axis=1), 1) / max(len(nodes.cluster_of), 1)
 
     @cache
-    def size(demand: Demand) -> float:
-        return float((demand.request.max(axis=1, initial=0) / mean_node).max())
+    def size(replica: ReplicaRequirements) -> float:
+        return float((replica.size.max(axis=1, initial=0) / mean_node).max())
 
     def rank(job: Waiting) -> tuple[float, float, str]:
         if now >= job.submitted + discipline.patience:
             return -math.inf, job.submitted, job.name
-        work = seconds_or_assumed(job.expected) * math.sqrt(size(job.ask.demand) * job.ask.count)
-        return -job.ask.priority, job.submitted + discipline.deferral * work, job.name
+        work = seconds_or_assumed(job.expected) * math.sqrt(size(job.request.replica) * job.request.count)
+        return -job.request.priority, job.submitted + discipline.deferral * work, job.name
 
     return sorted(waiting, key=rank)

@@ -10,12 +10,12 @@ from typing import Self
 import numpy as np
 
 from smartprop.cluster.filters.rules import Rules
-from smartprop.cluster.nodes import Bools, Demand, Floats, Ints, Nodes
+from smartprop.cluster.nodes import Bools, Floats, Ints, Nodes, ReplicaRequirements
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import node_slots
 from smartprop.scheduling.queue.capacity import bind_whole, holding_all
 from smartprop.scheduling.queue.jobs import Running, Waiting
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 
 # Durations have a long tail: a Job past its estimate is expected to go on for this many times its overrun.
 _OVERRUN = 3.0
@@ -42,13 +42,13 @@ class Leases:
         ruled = [
             (rules, slice(*span))
             for job, span in zip(running, spans, strict=True)
-            if (rules := job.demand.rules)
+            if (rules := job.replica.rules)
         ]
         return cls(node, rows[3:], rows[1], rows[2] / speeds[nodes.cluster_of[node]], ruled)
 
-    def as_seen_by(self, demand: Demand, nodes: Nodes) -> Self:
+    def as_seen_by(self, replica: ReplicaRequirements, nodes: Nodes) -> Self:
         """Refunds are slow, and mean nothing to a Job that no quota or pod rule bears on."""
-        rules = demand.rules
+        rules = replica.rules
         return self if rules and (rules.charge or rules.verdict(nodes.ledger)) else replace(self, ruled=())
 
     def ends(self, now: float) -> Floats:
@@ -76,7 +76,7 @@ class Reservation:
     crowded: Nodes  # the same, with each node given all the pods of theirs that it could get
     guests: int = 0  # those pods
     # The fewest pods of each size that were turned away. No more need be tried.
-    refused: dict[Demand, int] = field(default_factory=dict)
+    refused: dict[ReplicaRequirements, int] = field(default_factory=dict)
 
     @classmethod
     def soonest(cls, nodes: Nodes, job: Waiting, leases: Leases, now: float, due: float) -> Self:
@@ -85,47 +85,47 @@ class Reservation:
         The Jobs that started before it was `due` end one day. Once none of them is in its way, it trusts
         no estimate: it waits for the rest, oldest first, and no newcomer joins them. So it cannot starve.
         """
-        leases = leases.as_seen_by(job.ask.demand, nodes)
+        leases = leases.as_seen_by(job.request.replica, nodes)
         recent = leases.started > due
-        closing = now >= due and any(holding_all(leases.released(nodes, recent), job.ask))
+        closing = now >= due and any(holding_all(leases.released(nodes, recent), job.request))
         ends = np.where(recent, leases.started, np.inf) if closing else leases.ends(now)
         times = np.unique(ends)
         first = bisect_left(
-            times, True, key=lambda time: any(holding_all(leases.released(nodes, ends <= time), job.ask))
+            times, True, key=lambda time: any(holding_all(leases.released(nodes, ends <= time), job.request))
         )
         at = float(times[first]) if first < len(times) else np.inf
         then = leases.released(nodes, ends <= at)
-        cluster = int(limits(then, job.ask).argmax())
+        cluster = int(limits(then, job.request).argmax())
         firm = closing or at - now < _NEAR * (now - job.submitted)
         return cls(job, cluster, at, firm, nodes, then, then)
 
-    def admitting(self, nodes: Nodes, ask: Ask, ends: float | None) -> Self | None:
+    def admitting(self, nodes: Nodes, request: PlacementRequest, ends: float | None) -> Self | None:
         """The reservation once another Job starts in its cluster, or None if that could delay this one."""
         if ends is not None and ends <= self.at and not self.firm:
             return self
-        if ask.count >= self.refused.get(ask.demand, ask.count + 1):
+        if request.count >= self.refused.get(request.replica, request.count + 1):
             return None
-        shared = self._sharing(nodes, ask)
+        shared = self._sharing(nodes, request)
         if shared is None:
-            self.refused[ask.demand] = ask.count
+            self.refused[request.replica] = request.count
         return shared
 
-    def _sharing(self, nodes: Nodes, ask: Ask) -> Self | None:
-        mine, guests = self.job.ask, self.guests + ask.count
-        most = np.minimum(node_slots(self.today, ask.demand), ask.count)
-        crowded = self.crowded.with_pods(ask.demand, most * (nodes.cluster_of == self.cluster))
+    def _sharing(self, nodes: Nodes, request: PlacementRequest) -> Self | None:
+        mine, guests = self.job.request, self.guests + request.count
+        most = np.minimum(node_slots(self.today, request.replica), request.count)
+        crowded = self.crowded.with_pods(request.replica, most * (nodes.cluster_of == self.cluster))
         # kube-scheduler picks the nodes, so assume that the guests get those where they do most harm.
         slots = self._slots.copy()
-        worst = node_slots(crowded, mine.demand)
+        worst = node_slots(crowded, mine.replica)
         hit = np.argsort(worst - slots)[:guests]
         slots[hit] = worst[hit]
         if limits(self.then, mine, slots)[self.cluster] < max(mine.count, 1):
             return None
-        then = self.then.with_pods(ask.demand, bind_whole(nodes, ask, self.cluster))
+        then = self.then.with_pods(request.replica, bind_whole(nodes, request, self.cluster))
         if not holding_all(then, mine)[self.cluster]:
             return None
         return replace(self, then=then, crowded=crowded, guests=guests)
 
     @cached_property
     def _slots(self) -> Ints:
-        return node_slots(self.then, self.job.ask.demand)
+        return node_slots(self.then, self.job.request.replica)

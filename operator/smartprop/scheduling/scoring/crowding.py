@@ -9,9 +9,10 @@ import numpy as np
 from smartprop.api.profile import DEFAULT_CEILING_PERCENT, HOURS
 from smartprop.cluster.nodes import CPU, Floats, Ints, Nodes
 from smartprop.cluster.usage.hourly import REQUESTED, USES, Hourly, Profile, Usage
-from smartprop.scheduling.scoring.costs import Costs, pods_per_share
+from smartprop.scheduling.scoring.costs import Costs
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.scoring.units import pods_per_share
 
 _AS_REQUESTED = Profile(np.full((len(USES), HOURS), np.nan, np.float32))
 # Forecasts err, so an hour counts in full only this far above the ceiling.
@@ -35,7 +36,7 @@ class Crowding:
         if options.nodes.usage is None:
             return np.zeros(options.allowed.shape)
         nodes, (before, own) = options.nodes, _before_and_own(options, options.nodes.usage)
-        size = nodes.allocatable[CPU, options.landings.node] / options.usable_capacity[CPU]
+        size = nodes.allocatable[CPU, options.landings.node] / options.usable_allocatable[CPU]
         after, count = before + own, options.usable[nodes.cluster_of].sum()
         higher = (_above(after, self.ceiling) - _above(before, self.ceiling)) * size
         longer = (_time_above(after, self.ceiling) - _time_above(before, self.ceiling)) / count
@@ -77,7 +78,7 @@ def _time_above(load: Hourly, ceiling: float) -> Floats:
 def _before_and_own(options: Options, usage: Usage) -> tuple[Hourly, Hourly]:
     """[landings, uses, hours]: the load that each replica finds on its node, and its own."""
     nodes, landings = options.nodes, options.landings
-    own = (options.demand.profile or _AS_REQUESTED).beyond(options.request)
+    own = (options.replica.profile or _AS_REQUESTED).beyond(options.request)
     own[:, :REQUESTED] += _all_day(options.request[:REQUESTED])
     per_unit = _per_unit(nodes, usage, landings.node)
     own = own * per_unit
@@ -91,8 +92,8 @@ def _use(nodes: Nodes, usage: Usage, node: Ints) -> Hourly:
 
 
 def _per_unit(nodes: Nodes, usage: Usage, node: Ints) -> Hourly:
-    capacity = np.vstack([nodes.allocatable[:REQUESTED, node], usage.bandwidth[:, nodes.cluster_of[node]]])
-    return _all_day(1 / np.maximum(capacity, 1))
+    allocatable = np.vstack([nodes.allocatable[:REQUESTED, node], usage.bandwidth[:, nodes.cluster_of[node]]])
+    return _all_day(1 / np.maximum(allocatable, 1))
 
 
 def _all_day(amounts: Floats | Ints) -> Hourly:

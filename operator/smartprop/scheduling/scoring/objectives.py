@@ -8,18 +8,13 @@ import numpy as np
 
 from smartprop.cluster.load import deviation, totals
 from smartprop.cluster.nodes import CPU, PODS, Bools, Floats, Nodes
-from smartprop.scheduling.scoring.costs import (
-    COSTS,
-    Costs,
-    Term,
-    balance,
-    fragmentation,
-    pods_per_share,
-    scarcity,
-    scored_request,
-)
+from smartprop.scheduling.scoring.balance import balance
+from smartprop.scheduling.scoring.costs import COSTS, Costs, CostTerm
+from smartprop.scheduling.scoring.fragmentation import fragmentation
 from smartprop.scheduling.scoring.options import Options
+from smartprop.scheduling.scoring.scarcity import scarcity
 from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.scoring.units import pods_per_share, scored_request
 
 # Of two sets of as many nodes, the smaller is the fuller. This much of a node's weight goes by its size.
 _BY_SIZE = 0.1
@@ -66,7 +61,7 @@ class Objective(ABC):
     def term_for_moves(self, options: Options, table: Table) -> Floats:
         return self.term(options, table)
 
-    def steered(self, costs: Costs, emphasis: float, variant: Term) -> Costs:
+    def steered(self, costs: Costs, emphasis: float, variant: CostTerm) -> Costs:
         """`costs` with this objective's term replaced by the variant, and weighed more or less."""
         return dict(
             (variant, weight * emphasis) if term == self.term else (term, weight)
@@ -88,11 +83,11 @@ class Balance(Objective):
         return deviation(load, totals(nodes, nodes.allocatable) * counted)
 
     def pressure(self, nodes: Nodes, counted: Bools) -> Floats:
-        capacity = np.maximum(totals(nodes, nodes.allocatable), 1)
-        load = (totals(nodes, nodes.requested) + nodes.excess) / capacity
+        allocatable = np.maximum(totals(nodes, nodes.allocatable), 1)
+        load = (totals(nodes, nodes.requested) + nodes.excess) / allocatable
         offset = load - load[:, counted].mean(axis=1, keepdims=True)
         return _for_all_resources(
-            nodes, offset / capacity / (offset[:, counted].std(axis=1, keepdims=True) + 1e-3)
+            nodes, offset / allocatable / (offset[:, counted].std(axis=1, keepdims=True) + 1e-3)
         )
 
     @property
@@ -121,12 +116,12 @@ class Consolidate(Objective):
         wakes = asleep[landed.node] & (landed.earlier == 0)
         left_asleep = nodes.per_cluster(asleep)[:, None] - options.curves(wakes * 1.0)
         to_wake = left_asleep[landed.cluster, landed.turn] / sizes[landed.cluster]
-        node_size = options.capacity / np.maximum(sizes, 1)
+        node_size = options.allocatable / np.maximum(sizes, 1)
         taken = (scored_request(options) / node_size[:, landed.cluster]).max(axis=0)
         waking = to_wake * taken + _AT_ONCE * wakes
         if self.seed is not None:
             waking *= np.random.default_rng(self.seed).lognormal(0, 1, len(sizes))[landed.cluster]
-        emptiness = 1 - (totals(nodes, nodes.requested) / options.capacity).max(axis=0)
+        emptiness = 1 - (totals(nodes, nodes.requested) / options.allocatable).max(axis=0)
         per_landing = waking + _TOWARD_FULL * emptiness[landed.cluster] * taken.mean()
         return options.curves(per_landing) * pods_per_share(options, table) / float(sizes @ options.usable)
 
@@ -165,7 +160,7 @@ class Cost(Objective):
             return np.zeros(options.allowed.shape)
         # A logarithm, so that an absurd price cannot drown the differences between the others.
         relative = np.log1p(bill / bill[bill > 0].min())
-        share = float((request[:PODS].mean(axis=1) / options.usable_capacity).max())
+        share = float((request[:PODS].mean(axis=1) / options.usable_allocatable).max())
         return options.curves(relative) * share * pods_per_share(options, table)
 
     def points(self, nodes: Nodes, counted: Bools) -> float:

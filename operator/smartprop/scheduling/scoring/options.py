@@ -6,26 +6,26 @@ from functools import cached_property
 import numpy as np
 
 from smartprop.cluster.load import totals
-from smartprop.cluster.nodes import Bools, Demand, Floats, Ints, Nodes
+from smartprop.cluster.nodes import Bools, Floats, Ints, Nodes, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import Landings, landings, request_on
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
     nodes: Nodes
-    demand: Demand
+    replica: ReplicaRequirements
     slots: Ints  # [nodes]
     limit: Ints  # [clusters]: the mask
     count: int  # to place in all
 
     @cached_property
     def landings(self) -> Landings:
-        return landings(self.nodes, self.demand, self.slots, self.limit)
+        return landings(self.nodes, self.replica, self.slots, self.limit)
 
     @cached_property
     def request(self) -> Floats:
         """[resources, 1 or landings]"""
-        return request_on(self.demand, self.landings.node)
+        return request_on(self.replica, self.landings.node)
 
     @cached_property
     def free_before(self) -> Floats:
@@ -41,14 +41,14 @@ class Options:
         return self.limit > 0
 
     @cached_property
-    def capacity(self) -> Floats:
+    def allocatable(self) -> Floats:
         """[CPU and memory, clusters]"""
         return np.maximum(totals(self.nodes, self.nodes.allocatable), 1)
 
     @cached_property
-    def usable_capacity(self) -> Floats:
+    def usable_allocatable(self) -> Floats:
         """[CPU and memory]"""
-        return np.asarray(self.capacity @ self.usable)
+        return np.asarray(self.allocatable @ self.usable)
 
     @cached_property
     def allowed(self) -> Bools:

@@ -72,7 +72,7 @@ class Table:
         lost = self.slots(before) - self.slots(after)
         return lost if self.admitted is None else lost * self.admitted.take(node, axis=1)
 
-    def room(self, nodes: Nodes) -> Floats:
+    def capacity(self, nodes: Nodes) -> Floats:
         """The state: the pods of each class that the fleet could still hold."""
         scale = min(self.cpu / max(float(nodes.allocatable[CPU].sum()), 1), 1)
         return self._tally.at(nodes.free) * scale
@@ -81,25 +81,25 @@ class Table:
     def _tally(self) -> Tally:
         return Tally(self.requests, self.admitted)
 
-    def value(self, room: Floats) -> Floats:
+    def value(self, capacity: Floats) -> Floats:
         """The table at `room`, whose last axis is the class."""
-        column, beyond = locate(room)
+        column, beyond = locate(capacity)
         row = np.arange(len(self.values))
         return self.values[row, column] * (1 - beyond) + self.values[row, column + 1] * beyond
 
-    def slopes(self, room: Floats) -> Floats:
-        reach = np.maximum(room * _WINDOW_SHARE, _WINDOW_LEAST)
-        less, more = np.maximum(room - reach, 0), room + reach
+    def slopes(self, capacity: Floats) -> Floats:
+        reach = np.maximum(capacity * _WINDOW_SHARE, _WINDOW_LEAST)
+        less, more = np.maximum(capacity - reach, 0), capacity + reach
         at_less, at_more = self.value(np.array([less, more]))
         return np.asarray((at_less - at_more) / (more - less))
 
     def prices(self, nodes: Nodes) -> Floats:
         """What destroying one slot of each class costs, in pods left without a node later."""
-        return self.slopes(self.room(nodes)) + self.usual_prices
+        return self.slopes(self.capacity(nodes)) + self.usual_prices
 
 
-def locate(room: Floats) -> tuple[Ints, Floats]:
+def locate(capacity: Floats) -> tuple[Ints, Floats]:
     """The bucket at or below each room, and how far the room lies toward the next."""
-    position = np.interp(room, BUCKETS, np.arange(len(BUCKETS)))
+    position = np.interp(capacity, BUCKETS, np.arange(len(BUCKETS)))
     column = np.minimum(position.astype(np.int64), len(BUCKETS) - 2)
     return column, position - column

@@ -15,7 +15,7 @@ from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import node_slots, request_on
 from smartprop.scheduling.model.replicaset import to_level
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
 from smartprop.scheduling.search.tenants import Relocation, Tenant, evict, pods_moved
 
@@ -30,7 +30,7 @@ Levels = dict[Tenant, int]
 
 
 @dataclass(frozen=True, eq=False)
-class Clearing:
+class Evacuation:
     relocations: list[Relocation]  # in the order to make them
     cluster: int
     replicas: int  # of the waiting workload, that fit there afterwards
@@ -40,58 +40,60 @@ class Clearing:
         return pods_moved(self.relocations) / self.replicas, -self.replicas
 
 
-def make_room(nodes: Nodes, tenants: Sequence[Tenant], need: Ask, table: Table) -> Iterator[Clearing | None]:
+def defragment(
+    nodes: Nodes, tenants: Sequence[Tenant], need: PlacementRequest, table: Table
+) -> Iterator[Evacuation | None]:
     """The clearing that moves the fewest pods for each replica, so far. It may not hold all that wait."""
-    best: Clearing | None = None
-    elsewhere = {tenant: limits(nodes, tenant.ask) for tenant in tenants}
+    best: Evacuation | None = None
+    elsewhere = {tenant: limits(nodes, tenant.request) for tenant in tenants}
     reachable = _reachable(nodes, tenants, need)
     nearest = reachable[np.argsort(lacking(nodes, need)[reachable], kind="stable")]
     for cluster in list(dict.fromkeys(nodes.cluster_of[nearest].tolist()))[:_CLUSTERS]:
-        movable = {tenant: int(room.sum() - room[cluster]) for tenant, room in elsewhere.items()}
+        movable = {tenant: int(capacity.sum() - capacity[cluster]) for tenant, capacity in elsewhere.items()}
         site = _Site(nodes, need, cluster, nearest[nodes.cluster_of[nearest] == cluster], movable)
         for found in site.clear(table):
             best = found if found and (best is None or found.price < best.price) else best
             yield best
 
 
-def fitting(nodes: Nodes, need: Ask, cluster: int, table: Table) -> int:
+def fitting(nodes: Nodes, need: PlacementRequest, cluster: int, table: Table) -> int:
     """Replicas that the workload's rules and the room let into this cluster."""
     cap = limits(nodes, need) * (np.arange(len(nodes.clusters)) == cluster)
     return int(choose(nodes, replace(need, cap=cap), table).sum())
 
 
-def lacking(nodes: Nodes, need: Ask) -> Floats:
+def lacking(nodes: Nodes, need: PlacementRequest) -> Floats:
     """[nodes]: what each lacks for one replica, in replicas, summed over resources."""
-    request = need.demand.request
+    request = need.replica.size
     return np.asarray((np.maximum(request - nodes.free, 0) / np.maximum(request, 1)).sum(axis=0))
 
 
-def _reachable(nodes: Nodes, tenants: Sequence[Tenant], need: Ask) -> Ints:
+def _reachable(nodes: Nodes, tenants: Sequence[Tenant], need: PlacementRequest) -> Ints:
     """The nodes that would hold more replicas if every tenant left."""
     emptied = nodes
     for tenant in tenants:
-        emptied = emptied.with_pods(tenant.ask.demand, -tenant.pods)
-    gains = node_slots(emptied, need.demand) > node_slots(nodes, need.demand)
+        emptied = emptied.with_pods(tenant.request.replica, -tenant.pods)
+    gains = node_slots(emptied, need.replica) > node_slots(nodes, need.replica)
     return np.flatnonzero(gains & (limits(emptied, need) > 0)[nodes.cluster_of])
 
 
 @dataclass(frozen=True, eq=False)
 class _Site:
     nodes: Nodes
-    need: Ask
+    need: PlacementRequest
     cluster: int
     candidates: Ints
     # The most pods of each workload that other clusters could take.
     movable: dict[Tenant, int]
 
-    def clear(self, table: Table) -> Iterator[Clearing | None]:
+    def clear(self, table: Table) -> Iterator[Evacuation | None]:
         for _ in range(_RETRIES):
             levels = yield from self._cheapest()
             if evicted := self._evicted(levels, table):
                 after, relocations = evicted
                 replicas = fitting(after, self.need, self.cluster, table)
                 if replicas > fitting(self.nodes, self.need, self.cluster, table):
-                    yield Clearing(relocations, self.cluster, replicas)
+                    yield Evacuation(relocations, self.cluster, replicas)
                 return
 
     def _evicted(self, levels: Levels, table: Table) -> tuple[Nodes, list[Relocation]] | None:
@@ -100,7 +102,7 @@ class _Site:
         for tenant in sorted(levels, key=lambda tenant: self.movable[tenant]):
             leaving = self._costs[tenant][levels[tenant]]
             most = tenant.split - leaving * (np.arange(len(tenant.split)) == self.cluster)
-            if not (relocation := evict(after, tenant, table, most, tenant.ask.costs)):
+            if not (relocation := evict(after, tenant, table, most, tenant.request.costs)):
                 self.movable[tenant] = leaving - 1
                 return None
             relocations.append(relocation)
@@ -121,8 +123,8 @@ class _Site:
 
     def _widened(self, levels: Levels) -> Levels | None:
         freed, gained = self._freed(levels), self._gained(levels)
-        request = request_on(self.need.demand, self.candidates)
-        wanted = request * (node_slots(freed, self.need.demand)[self.candidates] + 1)
+        request = request_on(self.need.replica, self.candidates)
+        wanted = request * (node_slots(freed, self.need.replica)[self.candidates] + 1)
         lack = np.maximum(wanted - freed.free[:, self.candidates], 0)
         nearest = np.argsort((lack / np.maximum(request, 1)).sum(axis=0), kind="stable")[:_NODES]
         covers = (self._cover(levels, int(self.candidates[index]), lack[:, index]) for index in nearest)
@@ -148,7 +150,7 @@ class _Site:
             level = levels.get(tenant, len(costs) - 1)
             if there := min(int(tenant.pods[node]), level):
                 request = self._requests[tenant][:, 0]
-                for lower in range(there if tenant.ranked and not tenant.ask.whole else 1):
+                for lower in range(there if tenant.ranked and not tenant.request.whole else 1):
                     if costs[lower] <= self.movable[tenant]:
                         yield tenant, lower, request * (there - lower), costs[lower] - costs[level]
 
@@ -167,8 +169,8 @@ class _Site:
         return sum(self._costs[tenant][level] for tenant, level in levels.items())
 
     def _gained(self, levels: Levels) -> int:
-        room = int(limits(self._freed(levels), self.need)[self.cluster])
-        return min(room - self._room, self.need.count)
+        capacity = int(limits(self._freed(levels), self.need)[self.cluster])
+        return min(capacity - self._capacity, self.need.count)
 
     def _freed(self, levels: Levels) -> Nodes:
         requested, here = self.nodes.requested.copy(), self._here
@@ -183,10 +185,10 @@ class _Site:
     @cached_property
     def _requests(self) -> dict[Tenant, Floats]:
         """[resources, 1]: a pod has one size within a cluster."""
-        return {tenant: request_on(tenant.ask.demand, self.candidates[:1]) for tenant in self._costs}
+        return {tenant: request_on(tenant.request.replica, self.candidates[:1]) for tenant in self._costs}
 
     @cached_property
-    def _room(self) -> int:
+    def _capacity(self) -> int:
         return int(limits(self.nodes, self.need)[self.cluster])
 
     @cached_property

@@ -100,7 +100,7 @@ def _risk(after: Nodes, relocations: Sequence[Relocation]) -> float:
 
 
 def _points(nodes: Nodes, tenants: Sequence[Tenant], counted: Bools) -> float:
-    hot = crowding_points(nodes, (tenant.ask.costs for tenant in tenants))
+    hot = crowding_points(nodes, (tenant.request.costs for tenant in tenants))
     return tenants[0].objective.points(nodes, counted) + hot
 
 
@@ -161,7 +161,7 @@ class _Search:
         pulled = [] if cleared.sum() > 1 else self._to_pull(best.after, held, pushed)
         draft, variant = self._without(best, [*pushed, *pulled]), self._objective.varied(self.rng)
         for tenant in pushed:
-            costs = self._objective.steered(tenant.ask.costs, 1, variant.term_for_moves)
+            costs = self._objective.steered(tenant.request.costs, 1, variant.term_for_moves)
             most = splits.get(tenant, tenant.split) * ~cleared
             relocation = evict(draft.after, tenant, self.table, most, costs)
             yield (draft := draft.then(relocation))
@@ -175,7 +175,7 @@ class _Search:
         objective, emphasis = self._objective, _EMPHASIS ** self.rng.random()
         price = objective.move_price * objective.weight / self._pods * self.rng.lognormal(0, 1)
         return {
-            **objective.steered(tenant.ask.costs, emphasis, objective.term_for_moves),
+            **objective.steered(tenant.request.costs, emphasis, objective.term_for_moves),
             beyond(tenant.split): price * emphasis,
         }
 
@@ -233,7 +233,7 @@ class _Search:
     @cached_property
     def _requests(self) -> Floats:
         """[tenants, resources]"""
-        return np.array([tenant.ask.demand.request.max(axis=1) for tenant in self.tenants])
+        return np.array([tenant.request.replica.size.max(axis=1) for tenant in self.tenants])
 
     @cached_property
     def _shares(self) -> Floats:

@@ -11,11 +11,12 @@ from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.model.replicaset import deleted, surely_deleted
-from smartprop.scheduling.request import Ask
-from smartprop.scheduling.scoring.costs import Costs, Term, pods_per_share
+from smartprop.scheduling.request import PlacementRequest
+from smartprop.scheduling.scoring.costs import Costs, CostTerm
 from smartprop.scheduling.scoring.objectives import Objective, objective_of
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.scoring.units import pods_per_share
 
 # A price that outweighs every objective, though not a cluster's unsuitability.
 FIRM = 100.0
@@ -25,7 +26,7 @@ FIRM = 100.0
 class Tenant:
     key: Hashable
     # For all its replicas, with none staying. Its cap is how many more each cluster may take.
-    ask: Ask
+    request: PlacementRequest
     pods: Ints  # [nodes]
     split: Ints  # [clusters]
     min_gain: float = 0
@@ -36,12 +37,16 @@ class Tenant:
 
     @cached_property
     def objective(self) -> Objective:
-        return objective_of(self.ask.costs)
+        return objective_of(self.request.costs)
 
     @cached_property
     def reach(self) -> Bools:
         """The clusters that it is in or may go to."""
-        return np.ones_like(self.split, np.bool_) if self.ask.cap is None else self.ask.cap + self.split > 0
+        return (
+            np.ones_like(self.split, np.bool_)
+            if self.request.cap is None
+            else self.request.cap + self.split > 0
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +68,15 @@ class Relocation:
 
     def applied(self, nodes: Nodes, surely: bool = False) -> Nodes:
         """With `surely`, only the pods that are certain to go are taken off their nodes."""
-        tenant, demand = self.tenant, self.tenant.ask.demand
+        tenant, replica = self.tenant, self.tenant.request.replica
         if surely:
             gone = surely_deleted(nodes, tenant.pods, self.leaving, tenant.ranked)
         else:
             gone = deleted(nodes, tenant.pods, self.leaving)
-        return nodes.with_pods(demand, bind(nodes, demand, self.arriving) - gone)
+        return nodes.with_pods(replica, bind(nodes, replica, self.arriving) - gone)
 
     def has_room(self, nodes: Nodes) -> bool:
-        return bool((self.arriving <= limits(nodes, self.tenant.ask)).all())
+        return bool((self.arriving <= limits(nodes, self.tenant.request)).all())
 
     def is_allowed(self, nodes: Nodes, table: Table) -> bool:
         """By every rule of its policy: when nothing else counts, the agent can choose this split."""
@@ -83,7 +88,11 @@ def other_excesses(after: Nodes, relocations: Iterable[Relocation]) -> list[Floa
     """The clusters' excess if the guesses are wrong: no mover has much of it, one has, or all have."""
     cool, heats = after.excess, []
     for each in relocations:
-        doubt, guess, flow = each.tenant.doubt, each.tenant.ask.demand.excess, each.arriving - each.leaving
+        doubt, guess, flow = (
+            each.tenant.doubt,
+            each.tenant.request.replica.excess,
+            each.arriving - each.leaving,
+        )
         if doubt is not None and guess is not None:
             cool = cool + (doubt[0] - guess) * flow
             heats.append((doubt[1] - doubt[0]) * flow)
@@ -103,12 +112,12 @@ def relocate(
 
     `wariness` takes its excess from the guess, at 0, to the most that it can be, at 1.
     """
-    ask, demand = tenant.ask, replace(tenant.ask.demand, resident=None)
-    if wariness and tenant.doubt is not None and demand.excess is not None:
-        demand = replace(demand, excess=demand.excess + wariness * (tenant.doubt[1] - demand.excess))
-    afresh = replace(ask, demand=demand, cap=tenant.split + limits(nodes, ask), headroom=0)
-    relocation = Relocation(tenant, choose(nodes.with_pods(demand, -tenant.pods), afresh, table, costs))
-    return relocation if relocation.pods and relocation.target.sum() == ask.count else None
+    request, replica = tenant.request, replace(tenant.request.replica, resident=None)
+    if wariness and tenant.doubt is not None and replica.excess is not None:
+        replica = replace(replica, excess=replica.excess + wariness * (tenant.doubt[1] - replica.excess))
+    afresh = replace(request, replica=replica, cap=tenant.split + limits(nodes, request), headroom=0)
+    relocation = Relocation(tenant, choose(nodes.with_pods(replica, -tenant.pods), afresh, table, costs))
+    return relocation if relocation.pods and relocation.target.sum() == request.count else None
 
 
 def evict(nodes: Nodes, tenant: Tenant, table: Table, most: Ints, costs: Costs) -> Relocation | None:
@@ -118,11 +127,11 @@ def evict(nodes: Nodes, tenant: Tenant, table: Table, most: Ints, costs: Costs) 
     return relocation if relocation and (relocation.target <= most)[lowered].all() else None
 
 
-def beyond(anchor: Ints, prices: Floats | None = None) -> Term:
+def beyond(anchor: Ints, prices: Floats | None = None) -> CostTerm:
     """A term that charges for each replica that a cluster has beyond the anchor."""
 
     def moving(options: Options, table: Table) -> Floats:
-        resident = options.demand.resident
+        resident = options.replica.resident
         spare = anchor if resident is None else (anchor - options.nodes.per_cluster(resident)).clip(0)
         extra = np.maximum(np.arange(options.allowed.shape[1]) - spare[:, None], 0)
         priced = extra if prices is None else extra * prices[:, None]

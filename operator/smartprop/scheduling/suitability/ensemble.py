@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from smartprop.cluster.nodes import Bools, Floats, Ints
-from smartprop.scheduling.suitability.node_constraints import Constraints, Encoder
+from smartprop.scheduling.suitability.node_constraints import Encoder, NodeConstraints
 
 # From rows to the chance that each starts.
 Voter = Callable[[Floats], Floats]
@@ -24,7 +24,7 @@ _VOTES = (0.6, 0.25, 0.15)
 
 
 class Ensemble:
-    def __init__(self, outcomes: Mapping[Constraints, bool]) -> None:
+    def __init__(self, outcomes: Mapping[NodeConstraints, bool]) -> None:
         """`outcomes` says whether pods started, oldest first."""
         self._encoder = Encoder(*constraints for constraints in outcomes)
         ruled_out, started = _consistent(*self._rows(outcomes))
@@ -34,7 +34,7 @@ class Ensemble:
         # A workload that waits asks again in every cycle.
         self.chance = lru_cache(_KEPT_ANSWERS)(self._chance)
 
-    def _chance(self, constraints: Constraints) -> float:
+    def _chance(self, constraints: NodeConstraints) -> float:
         """A term that is looser than a start, or stricter than a failure, needs no vote."""
         rows = self._encode(constraints)
         votes = np.average([voter(rows) for voter in self._voters], axis=0, weights=_VOTES)
@@ -43,11 +43,11 @@ class Ensemble:
         votes[_as_strict(self._starts, rows).any(axis=0)] = 1
         return float(votes.max(initial=0))
 
-    def _encode(self, constraints: Constraints) -> Floats:
+    def _encode(self, constraints: NodeConstraints) -> Floats:
         rows = sorted(self._encoder.encode(term).tolist() for term in constraints)
         return np.array(rows, dtype=np.float64).reshape(len(rows), len(self._encoder.key_of))
 
-    def _rows(self, outcomes: Mapping[Constraints, bool]) -> tuple[Floats, Bools]:
+    def _rows(self, outcomes: Mapping[NodeConstraints, bool]) -> tuple[Floats, Bools]:
         """A failure holds for every term. A start holds for one, so only for what they all rule out."""
         encoded = [(self._encode(constraints), started) for constraints, started in outcomes.items()]
         parts = [rows.min(axis=0, keepdims=True) if started else rows for rows, started in encoded]

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from smartprop.scheduling.suitability.ensemble import Ensemble
-from smartprop.scheduling.suitability.node_constraints import Constraints
+from smartprop.scheduling.suitability.node_constraints import NodeConstraints
 
 # Node pools come and go, so evidence lasts this long after it was last seen.
 LIFETIME = 24 * 3600
@@ -22,10 +22,10 @@ _MOST_FITS = 2
 WORTH_TRYING = 0.2
 
 # For each cluster, whether pods with these constraints started there.
-Sightings = Mapping[str, Mapping[Constraints, bool]]
+Sightings = Mapping[str, Mapping[NodeConstraints, bool]]
 
 
-class Outcome(NamedTuple):
+class Sighting(NamedTuple):
     started: bool
     seen_at: float
     ever_started: bool
@@ -36,20 +36,20 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class ClusterRecord:
     """One cluster's evidence, oldest first. A set of constraints counts once, by its latest outcome."""
 
-    outcomes: Mapping[Constraints, Outcome] = field(default_factory=dict)
+    outcomes: Mapping[NodeConstraints, Sighting] = field(default_factory=dict)
     ensemble: Ensemble | None = None
     # When the outcomes first differed from those that the ensemble was fitted to.
     changed_at: float | None = None
 
-    def chance(self, constraints: Constraints) -> float:
+    def chance(self, constraints: NodeConstraints) -> float:
         if constraints in self.outcomes:
             return float(self.outcomes[constraints].started)
         return self.ensemble.chance(constraints) if self.ensemble else 1.0
 
-    def including(self, sightings: Mapping[Constraints, bool], now: float) -> Self:
+    def including(self, sightings: Mapping[NodeConstraints, bool], now: float) -> Self:
         if now < self._first_expiry and all(self._has(*sighting, now) for sighting in sightings.items()):
             return self
         earlier = [
@@ -69,38 +69,38 @@ class Record:
         ensemble = None if all(self._started.values()) else Ensemble(self._started)
         return replace(self, ensemble=ensemble, changed_at=None)
 
-    def _has(self, constraints: Constraints, started: bool, now: float) -> bool:
+    def _has(self, constraints: NodeConstraints, started: bool, now: float) -> bool:
         last = self.outcomes.get(constraints)
         return last is not None and last.started == started and now - last.seen_at < _RENEWAL
 
-    def _outcome(self, constraints: Constraints, started: bool, now: float) -> Outcome:
+    def _outcome(self, constraints: NodeConstraints, started: bool, now: float) -> Sighting:
         last = self.outcomes.get(constraints)
-        return Outcome(started, now, started or (last is not None and last.ever_started))
+        return Sighting(started, now, started or (last is not None and last.ever_started))
 
     @cached_property
     def _first_expiry(self) -> float:
         return min((outcome.expires_at for outcome in self.outcomes.values()), default=math.inf)
 
     @cached_property
-    def _started(self) -> dict[Constraints, bool]:
+    def _started(self) -> dict[NodeConstraints, bool]:
         return {constraints: outcome.started for constraints, outcome in self.outcomes.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    records: Mapping[str, Record] = field(default_factory=dict)
+    records: Mapping[str, ClusterRecord] = field(default_factory=dict)
 
-    def chance(self, constraints: Constraints, cluster: str) -> float:
+    def chance(self, constraints: NodeConstraints, cluster: str) -> float:
         """That the cluster has a node for such a pod. Without evidence it is assumed to."""
         return self.records[cluster].chance(constraints) if cluster in self.records else 1.0
 
-    def doubt(self, constraints: Constraints, cluster: str) -> float:
+    def doubt(self, constraints: NodeConstraints, cluster: str) -> float:
         """From 0 for a cluster worth trying to 1 for one that is known to fail."""
         return max(1 - self.chance(constraints, cluster) / WORTH_TRYING, 0)
 
     def including(self, sightings: Sightings, now: float) -> Evidence:
         records = {
-            name: self.records.get(name, Record()).including(sightings.get(name, {}), now)
+            name: self.records.get(name, ClusterRecord()).including(sightings.get(name, {}), now)
             for name in sorted({*self.records, *sightings})
         }
         return Evidence({name: record for name, record in records.items() if record.outcomes})

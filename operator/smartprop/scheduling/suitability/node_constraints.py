@@ -17,35 +17,35 @@ _MOST_KEYS, _MOST_VALUES = 24, 160
 _TOLERATIONS, _RUNTIME, _OTHER = " tolerations", " runtime", " other"
 
 
-class Check(NamedTuple):
+class LabelCheck(NamedTuple):
     key: str
     operator: str
     values: tuple[str, ...]
 
 
-Term = frozenset[Check]
+NodeChecks = frozenset[LabelCheck]
 # A node must pass every check of one term. Order and repetition in the manifest make no difference.
-Constraints = frozenset[Term]
+NodeConstraints = frozenset[NodeChecks]
 
 
-def constraints_of(pod: PodSpec) -> Constraints:
+def constraints_of(pod: PodSpec) -> NodeConstraints:
     """Tolerations and the runtime class count as labels, since they too narrow the nodes that may match."""
     tolerated = {f"{rule.key} {rule.operator} {rule.value} {rule.effect}" for rule in pod.tolerations}
-    common = [Check(_TOLERATIONS, "In", ("", *sorted(tolerated)))]
+    common = [LabelCheck(_TOLERATIONS, "In", ("", *sorted(tolerated)))]
     if pod.runtime_class_name:
-        common.append(Check(_RUNTIME, "In", (pod.runtime_class_name,)))
+        common.append(LabelCheck(_RUNTIME, "In", (pod.runtime_class_name,)))
     return frozenset(frozenset([*_checks(term), *common]) for term in pod.node_choices)
 
 
-def _checks(term: NodeTerm) -> Iterator[Check]:
+def _checks(term: NodeTerm) -> Iterator[LabelCheck]:
     for rule in (*term.match_expressions, *term.match_fields):
-        yield Check(rule.key, rule.operator, tuple(sorted(set(rule.values))))
+        yield LabelCheck(rule.key, rule.operator, tuple(sorted(set(rule.values))))
 
 
 class Encoder:
     """A column for each value of each label, and for its absence: true where a term rules it out."""
 
-    def __init__(self, terms: Iterable[Term]) -> None:
+    def __init__(self, terms: Iterable[NodeChecks]) -> None:
         checks = Counter(*term for term in terms)
         keys = set(_commonest(Counter(check.key for check in checks.elements()), _MOST_KEYS))
         named = Counter(
@@ -58,13 +58,13 @@ class Encoder:
         self._columns = {key: self.key_of == index for index, key in enumerate(self._values)}
         self._known = {check: self._ruled_out(check) for check in checks}
 
-    def encode(self, term: Term) -> Bools:
+    def encode(self, term: NodeChecks) -> Bools:
         row = np.zeros(len(self.key_of), dtype=np.bool_)
         for check in term:
             row |= self._known[check] if check in self._known else self._ruled_out(check)
         return row
 
-    def _ruled_out(self, check: Check) -> Bools:
+    def _ruled_out(self, check: LabelCheck) -> Bools:
         row = np.zeros(len(self.key_of), dtype=np.bool_)
         if values := self._values.get(check.key):
             passes = [label_passes(value, check.operator, list(check.values)) for value in values]
@@ -73,7 +73,7 @@ class Encoder:
         return row
 
 
-def _named(check: Check) -> tuple[str, ...]:
+def _named(check: LabelCheck) -> tuple[str, ...]:
     """A comparison names the numbers on both sides of its bound."""
     if check.operator not in ("Gt", "Lt"):
         return check.values

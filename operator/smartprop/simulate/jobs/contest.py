@@ -9,8 +9,8 @@ from smartprop.scheduling.learning import training
 from smartprop.scheduling.queue.choice import Picker, by_prices
 from smartprop.scheduling.queue.durations import Durations, learn
 from smartprop.scheduling.queue.order import Discipline
-from smartprop.scheduling.request import Ask
-from smartprop.simulate.jobs import network as queue_network
+from smartprop.scheduling.request import PlacementRequest
+from smartprop.simulate.jobs import network
 from smartprop.simulate.jobs.baselines import BASELINES
 from smartprop.simulate.jobs.player import QueuePlayer
 from smartprop.simulate.jobs.replay import BatchScenario, BatchScore, Dispatcher, play, score
@@ -43,12 +43,14 @@ class BatchContest:
 
     @cached_property
     def prices(self) -> Picker:
-        mix = [Ask(job.demand, job.pods, whole=True) for job in list(self.scenario.history)[-_MIX:]]
+        mix = [
+            PlacementRequest(job.replica, job.pods, whole=True) for job in list(self.scenario.history)[-_MIX:]
+        ]
         return by_prices(training.train(self.scenario.nodes, mix, self.seed), self.scenario.speeds)
 
     @cached_property
     def network(self) -> Picker:
-        return queue_network.train(self.scenario, self.queue, self.seed).picker(self.scenario.speeds)
+        return network.train(self.scenario, self.queue, self.seed).picker(self.scenario.speeds)
 
 
 _OURS: dict[str, Callable[[BatchContest], Dispatcher]] = {

@@ -10,7 +10,7 @@ from smartprop.cluster.nodes import PODS, Floats, Nodes
 from smartprop.scheduling.model.kube_scheduler import node_slots
 from smartprop.scheduling.queue.choice import Picker
 from smartprop.scheduling.queue.jobs import ASSUMED_SECONDS, Waiting
-from smartprop.simulate.jobs.replay import BatchScenario, Dispatcher, Job, Served, Trace, play
+from smartprop.simulate.jobs.replay import BatchScenario, Dispatcher, JobRun, ScenarioJob, Trace, play
 
 FEATURES, HIDDEN = 12, 16
 ROUNDS, PLAYS_PER_ROUND, JOBS_PER_PLAY = 16, 3, 120
@@ -19,14 +19,14 @@ _STEP = 0.05
 
 def features(nodes: Nodes, job: Waiting, allowed: list[int], speeds: Floats) -> Floats:
     """[allowed clusters, features]. None depends on the number of clusters or their order."""
-    demand, pods = job.ask.demand, max(job.ask.count, 1)
-    capacity, free, asked = (
+    replica, pods = job.request.replica, max(job.request.count, 1)
+    allocatable, free, asked = (
         nodes.per_cluster(np.delete(amounts, PODS, axis=0))[:, allowed]
-        for amounts in (nodes.allocatable, nodes.free, demand.request + np.zeros_like(nodes.free))
+        for amounts in (nodes.allocatable, nodes.free, replica.size + np.zeros_like(nodes.free))
     )
     size = nodes.per_cluster(np.ones(len(nodes.cluster_of)))[allowed]
-    taken = asked / size * pods / np.maximum(capacity, 1)
-    left = free / np.maximum(capacity, 1) - taken
+    taken = asked / size * pods / np.maximum(allocatable, 1)
+    left = free / np.maximum(allocatable, 1) - taken
     columns = (
         np.log2(speeds[allowed] / speeds[allowed].max()),
         left[0],
@@ -35,9 +35,9 @@ def features(nodes: Nodes, job: Waiting, allowed: list[int], speeds: Floats) -> 
         (left[2:] * (taken[2:] == 0)).sum(axis=0),  # those that the Job does not use
         taken.max(axis=0),
         np.abs(taken[0] - taken[1]),
-        pods / nodes.per_cluster(node_slots(nodes, demand))[allowed],
+        pods / nodes.per_cluster(node_slots(nodes, replica))[allowed],
         nodes.per_cluster(nodes.requested[PODS] == 0)[allowed] / size,
-        np.log10(capacity[0].clip(1) / size / nodes.allocatable[0].mean().clip(1)),
+        np.log10(allocatable[0].clip(1) / size / nodes.allocatable[0].mean().clip(1)),
         np.full(len(allowed), np.log10(max(job.expected or ASSUMED_SECONDS, 1) / ASSUMED_SECONDS)),
         np.ones(len(allowed)),
     )
@@ -116,7 +116,7 @@ def _improvement(
     return np.tensordot(advantage / (advantage.std() + 1e-9), gradients, axes=2)
 
 
-def _costs_to_go(jobs: list[Job], served: dict[Job, Served]) -> Floats:
+def _costs_to_go(jobs: list[ScenarioJob], served: dict[ScenarioJob, JobRun]) -> Floats:
     """For each Job, the weighted time from release to finish of it and of all released after it."""
     spent = [job.weight * (served[job].finished - job.release) if job in served else 0 for job in jobs]
     return np.cumsum(spent[::-1], dtype=np.float64)[::-1]

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from smartprop.cluster.nodes import Floats, Nodes
-from smartprop.scheduling.queue.capacity import Room
+from smartprop.scheduling.queue.capacity import ClusterCapacity
 from smartprop.scheduling.queue.choice import Picker
 from smartprop.scheduling.queue.dispatch import DISCIPLINE, dispatch
 from smartprop.scheduling.queue.durations import Durations, expected, learn
 from smartprop.scheduling.queue.jobs import Running, Start, Waiting, nodes_of
 from smartprop.scheduling.queue.order import Discipline
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
-from smartprop.simulate.jobs.replay import Dispatcher, Job, Launch
+from smartprop.simulate.jobs.replay import Dispatcher, Launch, ScenarioJob
 
 
 class QueuePlayer(Dispatcher):
@@ -26,25 +26,25 @@ class QueuePlayer(Dispatcher):
         discipline: Discipline = DISCIPLINE,
     ) -> None:
         self._speeds, self._durations, self._pick, self._discipline = speeds, durations, pick, discipline
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, ScenarioJob] = {}
         self._waiting: dict[str, Waiting] = {}
         self._running: dict[str, Running] = {}
 
-    def submit(self, job: Job) -> None:
-        ask = Ask(job.demand, job.pods, whole=True, priority=job.priority)
+    def submit(self, job: ScenarioJob) -> None:
+        request = PlacementRequest(job.replica, job.pods, whole=True, priority=job.priority)
         self._jobs[job.name] = job
-        self._waiting[job.name] = Waiting(job.name, ask, job.release, self._expected(job))
+        self._waiting[job.name] = Waiting(job.name, request, job.release, self._expected(job))
 
     def turn(self, nodes: Nodes, now: float) -> Iterator[Launch]:
-        waiting, room = list(self._waiting.values()), Room(nodes)
-        if not any(room.holding(job.ask) for job in waiting):
+        waiting, capacity = list(self._waiting.values()), ClusterCapacity(nodes)
+        if not any(capacity.holding(job.request) for job in waiting):
             return
         running, speeds, table = list(self._running.values()), self._speeds, Table.empty()
         for verdict in dispatch(nodes, waiting, running, now, table, speeds, self._discipline, self._pick):
             if isinstance(verdict, Start):
                 job = self._waiting.pop(verdict.job.name)
                 pods = nodes_of(verdict.per_node)
-                self._running[job.name] = Running(job.ask.demand, pods, now, job.expected)
+                self._running[job.name] = Running(job.request.replica, pods, now, job.expected)
                 yield Launch(self._jobs[job.name], verdict.cluster, verdict.per_node)
 
     def ended(self, launch: Launch, now: float) -> None:
@@ -57,7 +57,7 @@ class QueuePlayer(Dispatcher):
             if self._jobs[name].family == family:
                 self._waiting[name] = replace(waiting, expected=self._expected(self._jobs[name]))
 
-    def _expected(self, job: Job) -> float | None:
+    def _expected(self, job: ScenarioJob) -> float | None:
         if job.expected is not None or self._durations is None:
             return job.expected
         return expected(self._durations, job.family)

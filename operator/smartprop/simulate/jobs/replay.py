@@ -10,18 +10,18 @@ from itertools import count
 
 import numpy as np
 
-from smartprop.cluster.nodes import Demand, Floats, Ints, Nodes
+from smartprop.cluster.nodes import Floats, Ints, Nodes, ReplicaRequirements
 
 # Slowdown counts a shorter Job as this long, or a few very short ones would decide the mean.
 SHORTEST_SECONDS = 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class ScenarioJob:
     """All that a dispatcher may know of a Job. Its true duration is kept from it."""
 
     name: str
-    demand: Demand
+    replica: ReplicaRequirements
     pods: int
     release: float
     priority: int = 0
@@ -34,7 +34,7 @@ class Job:
 
 
 # Each Job with the seconds that every one of its pods runs at speed 1.
-Trace = dict[Job, float]
+Trace = dict[ScenarioJob, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class BatchScenario:
 class Launch:
     """Pods of one Job that bind in one cluster at one time."""
 
-    job: Job
+    job: ScenarioJob
     cluster: int
     per_node: Ints
 
@@ -59,7 +59,7 @@ class Dispatcher(ABC):
     wake = math.inf  # when it wants a turn although nothing has changed
 
     @abstractmethod
-    def submit(self, job: Job) -> None: ...
+    def submit(self, job: ScenarioJob) -> None: ...
 
     @abstractmethod
     def turn(self, nodes: Nodes, now: float) -> Iterable[Launch]:
@@ -70,7 +70,7 @@ class Dispatcher(ABC):
 
 
 @dataclass(frozen=True)
-class Served:
+class JobRun:
     started: float  # its last pod
     finished: float
 
@@ -88,28 +88,28 @@ class BatchScore:
     never_ran: int
 
 
-def play(nodes: Nodes, speeds: Floats, jobs: Trace, dispatcher: Dispatcher) -> dict[Job, Served]:
+def play(nodes: Nodes, speeds: Floats, jobs: Trace, dispatcher: Dispatcher) -> dict[ScenarioJob, JobRun]:
     """When each Job ran. One that never had all its pods bound is left out."""
     coming = deque(sorted(jobs, key=lambda job: job.release))
     endings: list[tuple[float, int, Launch]] = []
-    unbound, served, serial = {job: job.pods for job in jobs}, dict[Job, Served](), count()
+    unbound, served, serial = {job: job.pods for job in jobs}, dict[ScenarioJob, JobRun](), count()
     while (now := _next_event(coming, endings, dispatcher)) < math.inf:
         while endings and endings[0][0] <= now:
             launch = heapq.heappop(endings)[-1]
-            nodes = nodes.with_pods(launch.job.demand, -launch.per_node)
+            nodes = nodes.with_pods(launch.job.replica, -launch.per_node)
             dispatcher.ended(launch, now)
         while coming and coming[0].release <= now:
             dispatcher.submit(coming.popleft())
         for launch in dispatcher.turn(nodes, now):
             job, end = launch.job, now + jobs[launch.job] / float(speeds[launch.cluster])
-            nodes = nodes.with_pods(job.demand, launch.per_node)
+            nodes = nodes.with_pods(job.replica, launch.per_node)
             unbound[job] -= int(launch.per_node.sum())
             heapq.heappush(endings, (end, next(serial), launch))
-            served[job] = Served(now, max(end, served[job].finished) if job in served else end)
+            served[job] = JobRun(now, max(end, served[job].finished) if job in served else end)
     return {job: times for job, times in served.items() if not unbound[job]}
 
 
-def score(jobs: Trace, served: dict[Job, Served]) -> BatchScore:
+def score(jobs: Trace, served: dict[ScenarioJob, JobRun]) -> BatchScore:
     if not served:
         return BatchScore(0, 0, 0, 0, 0, 0, len(jobs))
     rows = [(job.release, job.weight, jobs[job], ran.started, ran.finished) for job, ran in served.items()]
@@ -127,7 +127,7 @@ def score(jobs: Trace, served: dict[Job, Served]) -> BatchScore:
 
 
 def _next_event(
-    coming: Sequence[Job], endings: Sequence[tuple[float, int, Launch]], dispatcher: Dispatcher
+    coming: Sequence[ScenarioJob], endings: Sequence[tuple[float, int, Launch]], dispatcher: Dispatcher
 ) -> float:
     return min(
         coming[0].release if coming else math.inf, endings[0][0] if endings else math.inf, dispatcher.wake

@@ -14,10 +14,11 @@ from smartprop.api.quantity import Amounts, Quantities, Quantity, in_whole_units
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import Taint
 from smartprop.cluster.members import Member, Node, PodGroup
-from smartprop.sources.member.pods import Condition, Likeness, Pod, PodRecord, denies, pod_record
+from smartprop.sources.member.pods import Likeness, Pod, PodRecord, RawCondition, denies, pod_record
 from smartprop.workloads.pod.admission import Bounds, LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Quota, by_quota_key
 from smartprop.workloads.pod.traits import Labels, Test, Traits
+from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 
 
@@ -51,7 +52,7 @@ class _NodeParts(TypedDict, total=False):
     status: _NodeStatus
 
 
-class _Node(Object):
+class _NodeObject(Object):
     allocatable: Quantities = Field({}, validation_alias=AliasPath("status", "allocatable"))
     conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))
     cordoned: bool = Field(False, validation_alias=AliasPath("spec", "unschedulable"))
@@ -87,8 +88,8 @@ class _LimitRange(Object):
 
 
 def _parse_node(raw: Json) -> NodeRecord:
-    node = _Node.model_validate(raw, by_name=False)
-    ready = not denies(msgspec.convert(node.conditions, list[Condition]), "Ready")
+    node = _NodeObject.model_validate(raw, by_name=False)
+    ready = not denies(msgspec.convert(node.conditions, list[RawCondition]), "Ready")
     # Most nodes repeat each other's words.
     labels = {intern(key): intern(value) for key, value in node.labels.items()}
     return NodeRecord(intern(node.name), node.allocatable, ready, node.cordoned, node.taints, labels)
@@ -195,7 +196,8 @@ def _batches(pods: list[PodRecord]) -> list[_Batch]:
         likeness = same[0].likeness
         traits, owner = likeness.traits, likeness.owner
         if owner and likeness.revision == newest[owner]:
-            traits = traits.as_newest(owner.kind, owner.name)
+            for label in BY_KIND[owner.kind].newest_revision(owner.name).items():
+                traits = traits.relabelled(*label)
         batches.append(_Batch(likeness, traits, [pod.node for pod in same if pod.node], same))
     return batches
 

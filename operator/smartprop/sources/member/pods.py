@@ -14,6 +14,7 @@ from smartprop.api.schema import Json
 from smartprop.workloads.pod.quotas import Bill
 from smartprop.workloads.pod.spec import PodSpec
 from smartprop.workloads.pod.traits import PER_POD_LABELS, Traits
+from smartprop.workloads.registry import BY_POD_OWNER
 from smartprop.workloads.workload import Ref
 
 _SHARED = 16384
@@ -67,7 +68,7 @@ class _ContainerStatus(_Part):
     allocated_resources: Json = {}
 
 
-class Condition(_Part):
+class RawCondition(_Part):
     type: str = ""
     status: Any = ""
     reason: str = ""
@@ -75,7 +76,7 @@ class Condition(_Part):
 
 class _Status(_Part):
     phase: str = ""
-    conditions: list[Condition] = []
+    conditions: list[RawCondition] = []
     container_statuses: list[_ContainerStatus] = []
     init_container_statuses: list[_ContainerStatus] = []
 
@@ -112,23 +113,22 @@ def pod_record(pod: Pod) -> PodRecord | None:
         encode(_shared_spec(pod.spec, status)),
         metadata.namespace,
         tuple([label for label in metadata.labels.items() if label[0] not in PER_POD_LABELS]),
-        _owner(metadata.owner_references, metadata.labels.get("pod-template-hash", "")),
+        _owner(metadata.owner_references, metadata.labels),
         metadata.deletion_timestamp is not None,
     )
     created = metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0
     return PodRecord(likeness, node, created, not node and denies(status.conditions, "PodScheduled"))
 
 
-def denies(conditions: list[Condition], kind: str) -> bool:
+def denies(conditions: list[RawCondition], kind: str) -> bool:
     return any(entry.type == kind and str(entry.status) != "True" for entry in conditions)
 
 
-def _owner(owners: list[_Owner], revision: str) -> tuple[str, str, str] | None:
+def _owner(owners: list[_Owner], labels: dict[str, str]) -> tuple[str, str, str] | None:
+    """The workload's kind and name, and the pod's revision."""
     for owner in owners:
-        if owner.kind in ("StatefulSet", "Job"):
-            return owner.kind, owner.name, ""
-        if owner.kind == "ReplicaSet" and revision:
-            return "Deployment", owner.name.removesuffix(f"-{revision}"), revision
+        if (adapter := BY_POD_OWNER.get(owner.kind)) and (found := adapter.owning(owner.name, labels)):
+            return adapter.kind, *found
     return None
 
 

@@ -102,9 +102,9 @@ class Client:
         answer = self._answer(lambda: self._connection.custom_query_range(promql, *times, str(step)))
         return Answer(list(map(msgspec.json.decode, answer.series)), answer.partial)
 
-    def _answer(self, ask: Callable[[], list[msgspec.Raw]]) -> Answer[msgspec.Raw]:
+    def _answer(self, request: Callable[[], list[msgspec.Raw]]) -> Answer[msgspec.Raw]:
         try:
-            return Answer(ask(), self._session.warned)
+            return Answer(request(), self._session.warned)
         except requests.Timeout:
             raise QueryError(f"Prometheus did not answer within {self._timeout:g} s") from None
         except requests.exceptions.SSLError:

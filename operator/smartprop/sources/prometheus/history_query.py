@@ -11,6 +11,7 @@ from smartprop.sources.prometheus.queries import (
     union,
     with_exported_labels,
 )
+from smartprop.workloads.registry import BY_POD_OWNER
 
 _INTERFACES = '{pod!="", interface!="lo"}'
 # For each resource and hour. Those that use the least are left out, and count as requested.
@@ -62,6 +63,9 @@ def _owners(pod: str, members: str) -> str:
         series = f'kube_pod_owner{{{members}owner_kind="{owner}", owner_name=~"{pattern}"}}'
         return labelled(f'label_replace({series}, "workload", "$1", "owner_name", "{pattern}")', "kind", kind)
 
-    deployments = owned_by("ReplicaSet", "Deployment", "(.+)-[^-]+")
-    stateful_sets = owned_by("StatefulSet", "StatefulSet", "(.+)")
-    return f"topk by ({pod}) (1, max by ({pod}, kind, workload) ({deployments} or {stateful_sets}))"
+    owners = " or ".join(
+        owned_by(owner, adapter.kind, "(.+)" if owner == adapter.kind else "(.+)-[^-]+")
+        for owner, adapter in BY_POD_OWNER.items()
+        if not adapter.runs_to_completion
+    )
+    return f"topk by ({pod}) (1, max by ({pod}, kind, workload) ({owners}))"

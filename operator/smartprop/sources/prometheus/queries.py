@@ -6,6 +6,7 @@ Every selector is first reduced with `max by` its identity, since an HA pair scr
 import re
 
 from smartprop.api.quantity import ABSURD
+from smartprop.workloads.registry import BY_POD_OWNER
 
 PART = "smartprop_part"
 # The parts that say when a metric was scraped start with the first.
@@ -161,9 +162,8 @@ class Queries:
         return self._unfinished('kube_pod_info{node!=""}', "node")
 
     def _owners(self) -> str:
-        return self._unfinished(
-            'kube_pod_owner{owner_kind=~"ReplicaSet|StatefulSet|Job"}', "owner_kind, owner_name"
-        )
+        kinds = "|".join(BY_POD_OWNER)
+        return self._unfinished(f'kube_pod_owner{{owner_kind=~"{kinds}"}}', "owner_kind, owner_name")
 
     def _on_nodes(self, per_pod: str) -> str:
         return f"({per_pod}) * on ({self._pod}) group_left (node) {self._bound()}"

@@ -17,13 +17,13 @@ from smartprop.sources.prometheus.namespaces import limit_ranges_from, quotas_fr
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.workload import Ref
 
-Labels = dict[str, str]
-Parts = defaultdict[str, list[tuple[Labels, float]]]
-Usage = dict[str, Amounts]
+SeriesLabels = dict[str, str]
+Parts = defaultdict[str, list[tuple[SeriesLabels, float]]]
+NodeUsage = dict[str, Amounts]
 
 
 class _Sample(msgspec.Struct, gc=False):
-    metric: Labels
+    metric: SeriesLabels
     value: tuple[float, str]
 
 
@@ -92,7 +92,7 @@ def _nodes(parts: Parts) -> list[Node]:
         name: Node(name, ready=False) for labels, _ in parts["allocatable"] if (name := labels.get("node"))
     }
 
-    def each(part: str) -> Iterable[tuple[Node, Labels, float]]:
+    def each(part: str) -> Iterable[tuple[Node, SeriesLabels, float]]:
         return (
             (nodes[labels["node"]], labels, value)
             for labels, value in parts[part]
@@ -121,7 +121,7 @@ def _nodes(parts: Parts) -> list[Node]:
 def _pods(parts: Parts) -> dict[Ref, list[PodGroup]]:
     groups: dict[tuple[str, str, str], PodGroup] = defaultdict(lambda: PodGroup(size={"pods": 1}))
 
-    def each(part: str) -> Iterable[tuple[PodGroup, Labels, float]]:
+    def each(part: str) -> Iterable[tuple[PodGroup, SeriesLabels, float]]:
         for labels, value in parts[part]:
             yield groups[labels["namespace"], labels["owner_kind"], labels["owner_name"]], labels, value
 
@@ -152,11 +152,11 @@ def _by_workload(groups: dict[Ref, PodGroup], parts: Parts) -> dict[Ref, list[Po
     return dict(workloads)
 
 
-def usage_from(parts: Parts, nodes: set[str]) -> Usage:
+def usage_from(parts: Parts, nodes: set[str]) -> NodeUsage:
     """Measured CPU and memory of the nodes that have both. Hosts that are not nodes are left out."""
     hostnames = {labels.get("instance"): labels.get("nodename") for labels, _ in parts["hostname"]}
     addresses = {labels.get("internal_ip"): labels.get("node") for labels, _ in parts["address"]}
-    usage: Usage = defaultdict(dict)
+    usage: NodeUsage = defaultdict(dict)
     for resource in ("cpu", "memory"):
         for labels, value in parts[resource]:
             instance = labels.get("instance", "")

@@ -12,7 +12,7 @@ from smartprop.sources.prometheus.client import Answer, Client, QueryError
 from smartprop.sources.prometheus.completeness import mismatch
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.queries import RELABELLED, USAGE_METRICS, Queries
-from smartprop.sources.prometheus.series import Usage, member_from, parts_from, usage_from
+from smartprop.sources.prometheus.series import NodeUsage, member_from, parts_from, usage_from
 from smartprop.sources.readings import Measured, Readings, node_names
 from smartprop.workloads.binding import Binding
 
@@ -107,7 +107,7 @@ class PrometheusSource:
         if time.monotonic() < self._usage_due and nodes == self._measured_nodes:
             return
         self._usage_due, self._measured_nodes = time.monotonic() + slowed * self._usage_every, nodes
-        usage: dict[str, Usage] = {}
+        usage: dict[str, NodeUsage] = {}
         problem = f"Prometheus has none of {USAGE_METRICS}"
         try:
             for query in (self._queries.node_exporter, self._queries.cadvisor):

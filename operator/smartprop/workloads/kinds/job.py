@@ -1,4 +1,4 @@
-"""Jobs on the control plane."""
+"""Jobs."""
 
 import re
 from datetime import datetime
@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import AliasPath, Field
 
 from smartprop.api.propagation import Owner
-from smartprop.api.schema import MAX_INT32, Foreign, Json
+from smartprop.api.schema import MAX_INT32
+from smartprop.workloads.report import JobProgress
 from smartprop.workloads.workload import Workload
 
 EXPECTED_SECONDS = "smartprop.io/expected-seconds"
@@ -15,23 +16,12 @@ EXPECTED_SECONDS = "smartprop.io/expected-seconds"
 _GENERATED_ENDING = re.compile(r"(-[a-z]*\d[a-z\d]*)+$")
 
 
-class JobProgress(Foreign):
-    """A Job's status, on the control plane or in one member."""
-
-    active: int = Field(0, validation_alias=AliasPath("status", "active"))
-    succeeded: int = Field(0, validation_alias=AliasPath("status", "succeeded"))
-    conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))
-    started_at: datetime | None = Field(None, validation_alias=AliasPath("status", "startTime"))
-    completed_at: datetime | None = Field(None, validation_alias=AliasPath("status", "completionTime"))
-
-    @property
-    def finished(self) -> bool:
-        ends = (entry for entry in self.conditions if entry.get("type") in ("Complete", "Failed"))
-        return any(entry.get("status") == "True" for entry in ends)
-
-
 class Job(JobProgress, Workload):
     """Its replicas are the pods that run at one time."""
+
+    api_version, kind, plural = "batch/v1", "Job", "jobs"
+    pod_owner, quota_counts = "Job", ("count/jobs.batch",)
+    runs_to_completion = True
 
     completions: int | None = Field(None, ge=0, validation_alias=AliasPath("spec", "completions"))
     parallelism: int = Field(1, ge=0, le=MAX_INT32, validation_alias=AliasPath("spec", "parallelism"))
@@ -44,6 +34,10 @@ class Job(JobProgress, Workload):
     def model_post_init(self, context: Any) -> None:
         most = self.parallelism if self.completions is None else self.completions
         object.__setattr__(self, "replicas", min(self.parallelism, most))
+
+    @property
+    def new_pod_labels(self) -> dict[str, str]:
+        return dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), self.name) | self.pod_labels
 
     @property
     def family(self) -> str:

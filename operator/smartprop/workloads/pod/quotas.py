@@ -7,12 +7,6 @@ from smartprop.workloads.pod.traits import Labels, Test
 
 # A quota on one of these refuses a pod unless every container states it.
 MANDATORY = frozenset({"requests.cpu", "requests.memory", "limits.cpu", "limits.memory"})
-# What a cluster creates once for a workload, however many replicas it gets.
-OBJECTS = {
-    "Deployment": ("count/deployments.apps", "count/replicasets.apps"),
-    "StatefulSet": ("count/statefulsets.apps",),
-    "Job": ("count/jobs.batch",),
-}
 
 
 class Bill(NamedTuple):

@@ -201,11 +201,6 @@ class PodSpec(Foreign):
     def toleration_key(self) -> str:
         return repr(self.tolerations)
 
-    @property
-    def admission_key(self) -> tuple[str, ...]:
-        """Equal for pods that the same nodes let in."""
-        return self.selection_key, self.toleration_key, self.runtime_class_name
-
     def tolerates(self, taint: Taint) -> bool:
         return taint.effect == "PreferNoSchedule" or any(rule.permits(taint) for rule in self.tolerations)
 

@@ -8,8 +8,6 @@ from typing import NamedTuple
 Labels = frozenset[tuple[str, str]]
 Namespaces = Mapping[str, Labels]
 
-# A controller adds one of these to its template. See `Traits.as_newest`.
-REVISION_LABELS = {"Deployment": "pod-template-hash", "StatefulSet": "controller-revision-hash"}
 # Different on every pod. They are dropped, so that a workload's pods share one record.
 PER_POD_LABELS = frozenset(
     {
@@ -100,19 +98,14 @@ class Traits(NamedTuple):
         return any(port.clashes(taken) for port in self.ports for taken in other.ports)
 
     @lru_cache(maxsize=16384)  # noqa: B019 - A workload's clusters share one copy.
-    def as_newest(self, kind: str, name: str) -> Traits:
-        """Only a member knows a template's hash, so the newest revision goes by the workload's name."""
-        key, labels = REVISION_LABELS.get(kind), dict(self.labels)
+    def relabelled(self, key: str, value: str) -> Traits:
+        """With another value for a label that it has, in its own anti-affinity too."""
+        labels = dict(self.labels)
         if key not in labels:
             return self
-        new = newest_revision(kind, name)
-        repels = tuple(term.renamed(key, labels[key], new[key]) for term in self.repels)
-        return self._replace(labels=frozenset((labels | new).items()), repels=repels)
+        repels = tuple(term.renamed(key, labels[key], value) for term in self.repels)
+        return self._replace(labels=frozenset((labels | {key: value}).items()), repels=repels)
 
 
 def namespace_labels(namespace: str, known: Namespaces) -> Labels:
     return known.get(namespace, frozenset()) | {(NAME_LABEL, namespace)}
-
-
-def newest_revision(kind: str, name: str) -> dict[str, str]:
-    return {REVISION_LABELS[kind]: f"{kind}/{name}"} if kind in REVISION_LABELS else {}

@@ -7,125 +7,138 @@ import numpy as np
 
 from smartprop.api.record import Split
 from smartprop.cluster.proposal import Shift
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.spreading import breaks_rules
 from smartprop.planner.disruption.availability import least_ready
 from smartprop.planner.disruption.voluntary.excess import excess_of
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.requirements import room_by_name
+from smartprop.planner.observe.requirements import capacity_by_name
 from smartprop.scheduling.model.division import divide
-from smartprop.scheduling.request import Ask
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.search.tenants import Relocation, Tenant
 
 
-def opted_in(case: Case) -> bool:
-    return case.policy.spec.rebalance.enabled and case.movable and not case.frozen
+def opted_in(decision: Decision) -> bool:
+    return decision.policy.spec.rebalance.enabled and decision.movable and not decision.frozen
 
 
-def way_home(case: Case, cycle: Cycle) -> Split | None:
+def way_home(decision: Decision, cycle: Cycle) -> Split | None:
     """The split from before an outage, once its clusters are steady and have the room."""
-    if not case.memory.home or case.presence.blocked or not _is_seen_at_rest(case, cycle):
+    if not decision.record.home or decision.info.blocked or not _is_seen_at_rest(decision, cycle):
         return None
-    home = divide(case.workload.replicas, case.memory.home, case.workload.uid)
-    returning = Counter(home) - case.split
+    home = divide(decision.workload.replicas, decision.record.home, decision.workload.uid)
+    returning = Counter(home) - decision.split
     if (
         not returning
-        or not set(returning) <= set(case.eligibility.allowed)
-        or breaks_rules(case, cycle, home)
+        or not set(returning) <= set(decision.eligibility.allowed)
+        or breaks_rules(decision, cycle, home)
     ):
-        case.remember(home=None)
+        decision.remember(home=None)
         return None
-    caps = _steady_caps(case, cycle, case.policy.spec.rebalance.stable_seconds)
-    room = room_by_name(cycle.nodes, cycle.layout, cycle.demand(case.presence))
+    caps = _steady_caps(decision, cycle, decision.policy.spec.rebalance.stable_seconds)
+    room = capacity_by_name(cycle.nodes, cycle.layout, cycle.replica(decision.info))
     # The optimiser could undo a part of the way, which would then be tried again for ever.
     fits = all(min(caps.get(name, 0), room.get(name, 0)) >= count for name, count in returning.items())
     return home if fits else None
 
 
-def has_settled(case: Case, cycle: Cycle) -> bool:
+def has_settled(decision: Decision, cycle: Cycle) -> bool:
     """Its pods are where its split says, all ready, and the source shows no others."""
-    presence = case.presence
-    shown = {name: presence.bound(name) + presence.terminating(name) for name in presence.pods}
-    if Counter(shown) != case.split or any(map(presence.terminating, presence.pods)):
+    info = decision.info
+    shown = {name: info.bound(name) + info.terminating(name) for name in info.pods}
+    if Counter(shown) != decision.split or any(map(info.terminating, info.pods)):
         return False
-    if cycle.settings.printed and not presence.binding:
+    if cycle.settings.printed and not info.binding:
         return True
-    ready = all(presence.report(name).ready >= count for name, count in case.split.items())
-    return ready and not case.memory.step and _is_seen_at_rest(case, cycle)
+    ready = all(info.report(name).ready >= count for name, count in decision.split.items())
+    return ready and not decision.record.step and _is_seen_at_rest(decision, cycle)
 
 
-def may_move(case: Case, cycle: Cycle) -> bool:
+def may_move(decision: Decision, cycle: Cycle) -> bool:
     """A printed plan shows what the operator would do once its waits are over."""
-    memory, replicas = case.memory, case.workload.replicas
-    waits = memory.target or max(memory.rebalance_after, memory.retry_after) > cycle.now
-    benched = case.presence.ref in (cycle.timers.subject("benched") or ())
-    if not cycle.settings.printed and (waits or benched or not case.in_force or case.refusal(cycle)):
+    record, replicas = decision.record, decision.workload.replicas
+    waits = record.target or max(record.rebalance_after, record.retry_after) > cycle.now
+    benched = decision.info.ref in (cycle.timers.subject("benched") or ())
+    if not cycle.settings.printed and (waits or benched or not decision.in_force or decision.refusal(cycle)):
         return False
-    if not (opted_in(case) and replicas and case.split.total() == replicas and has_settled(case, cycle)):
+    if not (
+        opted_in(decision)
+        and replicas
+        and decision.split.total() == replicas
+        and has_settled(decision, cycle)
+    ):
         return False
-    return replicas - least_ready(case, cycle)[0] >= (replicas if case.whole else 1)
+    return replicas - least_ready(decision, cycle)[0] >= (replicas if decision.whole else 1)
 
 
-def tenant_of(case: Case, cycle: Cycle, *, for_room: bool) -> Tenant | None:
+def tenant_of(decision: Decision, cycle: Cycle, *, defragmenting: bool) -> Tenant | None:
     """Making room does not wait for a cluster to have been Ready for stableSeconds, or for a stay to end."""
-    if case.memory.stay_until > cycle.now and not (for_room or cycle.settings.printed):
+    if decision.record.stay_until > cycle.now and not (defragmenting or cycle.settings.printed):
         return None
-    rules, split = case.policy.spec.rebalance, cycle.layout.per_cluster(case.split)
-    caps = _steady_caps(case, cycle, 0 if for_room else rules.stable_seconds)
-    ask = case.ask(case.workload.replicas, caps, cycle, staying={})
-    pods = ask.demand.resident
+    rules, split = decision.policy.spec.rebalance, cycle.layout.per_cluster(decision.split)
+    caps = _steady_caps(decision, cycle, 0 if defragmenting else rules.stable_seconds)
+    request = decision.request(decision.workload.replicas, caps, cycle, staying={})
+    pods = request.replica.resident
     # Pods on nodes that are cordoned or not Ready are not in the arrays.
     if pods is None or not np.array_equal(cycle.nodes.per_cluster(pods), split):
         return None
-    ranked = case.workload.kind == "Deployment"
-    tenant = Tenant(case.presence.ref, ask, pods, split, rules.min_gain_points, ranked)
-    if (excess := excess_of(case.presence, ask.demand, pods, cycle)) is None:
+    ranked = decision.workload.ranks_pods
+    tenant = Tenant(decision.info.ref, request, pods, split, rules.min_gain_points, ranked)
+    if (excess := excess_of(decision.info, request.replica, pods, cycle)) is None:
         return tenant
-    return replace(tenant, ask=replace(ask, demand=replace(ask.demand, excess=excess[1])), doubt=excess[::2])
-
-
-def relocation_of(shift: Shift, case: Case | None, cycle: Cycle, *, for_room: bool) -> Relocation | None:
-    """A proposed shift in this snapshot's terms, if the workload is still as it was and may still move."""
-    if case is None or case.split != Counter(shift.before) or not may_move(case, cycle):
-        return None
-    tenant = None if breaks_rules(case, cycle, shift.after) else tenant_of(case, cycle, for_room=for_room)
-    return Relocation(tenant, cycle.layout.per_cluster(shift.after)) if tenant else None
-
-
-def wants_room(case: Case, cycle: Cycle) -> bool:
-    """Replicas that a member refuses, or that wait for new nodes, do not lack room that a move could make."""
-    presence = case.presence
-    if not (case.unplaced and case.split) or case.frozen or case.recommending or presence.job:
-        return False
-    if case.refusal(cycle):
-        return False
-    lacks_room = presence.blocked.keys() - presence.refused.keys() - case.growing.keys()
-    return cycle.settings.printed or (bool(lacks_room) and case.memory.room_after <= cycle.now)
-
-
-def need_of(case: Case, cycle: Cycle) -> Ask:
-    """The replicas that have no room. They may start where they wait, which a redirect would not try."""
-    waiting = Counter(case.presence.blocked)
-    staying = case.split - waiting
-    caps = {
-        name: case.limit - staying[name]
-        for name in (case.split if case.workload.stateful else case.eligibility.allowed)
-        if cycle.sees(name) and name not in case.presence.refused
-        if name in waiting or not case.obstacle(name, cycle)
-    }
-    return case.ask(case.unplaced, caps, cycle, staying)
-
-
-def _is_seen_at_rest(case: Case, cycle: Cycle) -> bool:
-    presence = case.presence
-    return all(
-        cycle.has_evidence(presence, name) and not presence.report(name).rolling for name in +case.split
+    return replace(
+        tenant,
+        request=replace(request, replica=replace(request.replica, excess=excess[1])),
+        doubt=excess[::2],
     )
 
 
-def _steady_caps(case: Case, cycle: Cycle, seconds: float) -> Split:
+def relocation_of(
+    shift: Shift, decision: Decision | None, cycle: Cycle, *, defragmenting: bool
+) -> Relocation | None:
+    """A proposed shift in this snapshot's terms, if the workload is still as it was and may still move."""
+    if decision is None or decision.split != Counter(shift.before) or not may_move(decision, cycle):
+        return None
+    tenant = (
+        None
+        if breaks_rules(decision, cycle, shift.after)
+        else tenant_of(decision, cycle, defragmenting=defragmenting)
+    )
+    return Relocation(tenant, cycle.layout.per_cluster(shift.after)) if tenant else None
+
+
+def wants_room(decision: Decision, cycle: Cycle) -> bool:
+    """Replicas that a member refuses, or that wait for new nodes, do not lack room that a move could make."""
+    info = decision.info
+    if not (decision.unplaced and decision.split) or decision.frozen or decision.recommending or info.job:
+        return False
+    if decision.refusal(cycle):
+        return False
+    lacks_room = info.blocked.keys() - info.refused.keys() - decision.growing.keys()
+    return cycle.settings.printed or (bool(lacks_room) and decision.record.room_after <= cycle.now)
+
+
+def need_of(decision: Decision, cycle: Cycle) -> PlacementRequest:
+    """The replicas that have no room. They may start where they wait, which a redirect would not try."""
+    waiting = Counter(decision.info.blocked)
+    staying = decision.split - waiting
+    caps = {
+        name: decision.limit - staying[name]
+        for name in (decision.split if decision.workload.stateful else decision.eligibility.allowed)
+        if cycle.sees(name) and name not in decision.info.refused
+        if name in waiting or not decision.obstacle(name, cycle)
+    }
+    return decision.request(decision.unplaced, caps, cycle, staying)
+
+
+def _is_seen_at_rest(decision: Decision, cycle: Cycle) -> bool:
+    info = decision.info
+    return all(cycle.has_evidence(info, name) and not info.report(name).rolling for name in +decision.split)
+
+
+def _steady_caps(decision: Decision, cycle: Cycle, seconds: float) -> Split:
     return {
         name: cap
-        for name, cap in case.caps(cycle).items()
+        for name, cap in decision.caps(cycle).items()
         if cycle.settings.printed or cycle.snapshot.clusters[name].since <= cycle.now - seconds
     }

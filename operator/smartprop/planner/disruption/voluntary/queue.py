@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from smartprop.api.record import Split
 from smartprop.cluster.proposal import Proposal, Shift
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.voluntary.candidates import has_settled, opted_in, wants_room
 from smartprop.planner.disruption.voluntary.defragmentation import RoomMaking
 from smartprop.planner.disruption.voluntary.stabilization import CHECK_EVERY, Ripening, is_searched
@@ -45,25 +45,27 @@ class _Course:
 
 
 class Agenda:
-    def __init__(self, cases: list[Case], cycle: Cycle) -> None:
+    def __init__(self, decisions: list[Decision], cycle: Cycle) -> None:
         self._cycle, self._timers = cycle, cycle.timers
-        self._cases: dict[Ref, Case] = {case.presence.ref: case for case in cases}
+        self._decisions: dict[Ref, Decision] = {decision.info.ref: decision for decision in decisions}
         self._course: _Course | None = cycle.timers.subject("course")
-        self._real, self._shown = (Ripening(self._cases, cycle, recommended=mode) for mode in (False, True))
+        self._real, self._shown = (
+            Ripening(self._decisions, cycle, recommended=mode) for mode in (False, True)
+        )
         benched: dict[Ref, float] = cycle.timers.subject("benched") or {}
         self._benched = {ref: until for ref, until in benched.items() if until > cycle.now}
         cycle.timers.restart("benched", subject=self._benched)
 
-    def is_making_room_for(self, case: Case) -> bool:
-        return bool(self._course and self._course.room and self._course.room.ref == case.presence.ref)
+    def is_making_room_for(self, decision: Decision) -> bool:
+        return bool(self._course and self._course.room and self._course.room.ref == decision.info.ref)
 
-    def makes_room(self, case: Case) -> bool:
+    def makes_room(self, decision: Decision) -> bool:
         course = self._course
-        return bool(course and course.room and course.shifts and course.shifts[0].ref == case.presence.ref)
+        return bool(course and course.room and course.shifts and course.shifts[0].ref == decision.info.ref)
 
-    def targets(self, *, busy: bool) -> dict[Case, Split | None]:
+    def targets(self, *, busy: bool) -> dict[Decision, Split | None]:
         """The moves to begin, and with None those to end. While a rebalance is `busy` none begins."""
-        opted = [case for case in self._cases.values() if opted_in(case)]
+        opted = [decision for decision in self._decisions.values() if opted_in(decision)]
         if not opted and not self._course:
             return {}
         fresh = self._fresh_proposals()
@@ -86,25 +88,31 @@ class Agenda:
         """Making room takes the place of whatever a rebalance has left to do."""
         deadline = self._cycle.now + _LONGEST_COURSE
         for proposal in fresh:
-            if room := RoomMaking.proposed(proposal, self._cases, self._cycle):
-                room.begin(self._cases)
+            if room := RoomMaking.proposed(proposal, self._decisions, self._cycle):
+                room.begin(self._decisions)
                 self._set(_Course(proposal.shifts, deadline, room))
                 return
         if not (self._course or busy) and (shifts := self._real.take()):
             self._set(_Course(shifts, deadline))
 
-    def _recommendations(self) -> dict[Case, Split | None]:
-        cases = ((self._cases.get(shift.ref), shift) for shifts in self._shown.ripe() for shift in shifts)
-        return {case: shift.after for case, shift in cases if case and case.recommending and opted_in(case)}
+    def _recommendations(self) -> dict[Decision, Split | None]:
+        decisions = (
+            (self._decisions.get(shift.ref), shift) for shifts in self._shown.ripe() for shift in shifts
+        )
+        return {
+            decision: shift.after
+            for decision, shift in decisions
+            if decision and decision.recommending and opted_in(decision)
+        }
 
-    def _follow(self, busy: bool) -> dict[Case, Split | None]:
+    def _follow(self, busy: bool) -> dict[Decision, Split | None]:
         course = self._course
         if course is None:
             return {}
         started, shift = self._started(), course.shifts[0] if course.shifts else None
-        mover = self._cases.get(shift.ref) if shift else None
-        ended: dict[Case, Split | None] = {mover: None} if mover and mover.memory.target else {}
-        if course.room and not course.room.goes_on(self._cases, mover, started, self._cycle):
+        mover = self._decisions.get(shift.ref) if shift else None
+        ended: dict[Decision, Split | None] = {mover: None} if mover and mover.record.target else {}
+        if course.room and not course.room.goes_on(self._decisions, mover, started, self._cycle):
             self._set(None)
             return ended
         if self._cycle.now > course.deadline:
@@ -122,19 +130,19 @@ class Agenda:
             return {}
         return {} if busy else self._next(course)
 
-    def _is_stuck(self, mover: Case, started: float) -> bool:
+    def _is_stuck(self, mover: Decision, started: float) -> bool:
         unwritten = not opted_in(mover) or mover.recommending or mover.refusal(self._cycle)
         return bool(unwritten) or self._cycle.now - started >= LONGEST_TURN
 
-    def _drop(self, course: _Course, mover: Case) -> None:
+    def _drop(self, course: _Course, mover: Decision) -> None:
         """Whether the rest is still worth doing is checked when its turn comes."""
-        self._benched[mover.presence.ref] = self._cycle.now + _BENCHED
+        self._benched[mover.info.ref] = self._cycle.now + _BENCHED
         self._set(replace(course, shifts=course.shifts[1:]))
 
-    def _next(self, course: _Course) -> dict[Case, Split | None]:
+    def _next(self, course: _Course) -> dict[Decision, Split | None]:
         """What is left must still do what it was meant to, in this snapshot."""
         if course.room:
-            if not course.room.is_on_track(course.shifts, self._cases, self._cycle):
+            if not course.room.is_on_track(course.shifts, self._decisions, self._cycle):
                 self._set(None)
                 return {}
             shifts = course.shifts
@@ -144,36 +152,44 @@ class Agenda:
             shifts = tuple(shift for shift in course.shifts if shift.ref in kept)
             if shifts != course.shifts or not shifts:
                 self._set(replace(course, shifts=shifts) if shifts else None)
-        return {self._cases[shift.ref]: shift.after for shift in shifts[:1]}
+        return {self._decisions[shift.ref]: shift.after for shift in shifts[:1]}
 
     def give_up(self) -> None:
         """The move that was to begin could not, or time is up."""
         if self._course and self._course.room:
-            self._course.room.fail(self._cases, self._cycle)
+            self._course.room.fail(self._decisions, self._cycle)
         self._set(None)
 
     def _started(self) -> float:
         return self._cycle.now - self._timers.age("course")
 
-    def _is_overdue(self, mover: Case) -> bool:
-        return self._cycle.now - mover.memory.written_at > mover.policy.spec.moves.ready_timeout_seconds
+    def _is_overdue(self, mover: Decision) -> bool:
+        return self._cycle.now - mover.record.written_at > mover.policy.spec.moves.ready_timeout_seconds
 
     def _set(self, course: _Course | None) -> None:
         self._course = course
         self._timers.restart("course", subject=course)
 
-    def _ask_for_search(self, opted: list[Case]) -> None:
+    def _ask_for_search(self, opted: list[Decision]) -> None:
         """At once when a workload starts to wait for room, and otherwise at intervals."""
         timers, course = self._timers, self._course
-        waiting = {ref: case.unplaced for ref, case in self._cases.items() if wants_room(case, self._cycle)}
+        waiting = {
+            ref: decision.unplaced
+            for ref, decision in self._decisions.items()
+            if wants_room(decision, self._cycle)
+        }
         if not opted or (course and course.room):
             return
-        stable = min(case.policy.spec.rebalance.stable_seconds for case in opted)
+        stable = min(decision.policy.spec.rebalance.stable_seconds for decision in opted)
         every = min(max(stable, _SOONEST_LOOK), CHECK_EVERY)
         changed = bool(waiting) and waiting != timers.subject("looked")
         if changed or not timers.running("looked") or timers.age("looked") >= every:
             timers.restart("looked", subject=waiting)
-            if any(is_searched(case, self._cycle) for case in opted if case.recommending or not course):
+            if any(
+                is_searched(decision, self._cycle)
+                for decision in opted
+                if decision.recommending or not course
+            ):
                 timers.restart("look", subject=Look.EVERYTHING)
             elif waiting:
                 timers.restart("look", subject=Look.ROOM)

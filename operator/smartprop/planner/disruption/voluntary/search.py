@@ -7,7 +7,7 @@ import numpy as np
 
 from smartprop.cluster.nodes import Floats
 from smartprop.cluster.proposal import Proposal, Room, Shift
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.voluntary.candidates import (
     may_move,
     need_of,
@@ -18,7 +18,7 @@ from smartprop.planner.disruption.voluntary.candidates import (
 from smartprop.planner.disruption.voluntary.stabilization import is_searched
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.scoring.objectives import Consolidate
-from smartprop.scheduling.search.defragmentation import Clearing, lacking, make_room
+from smartprop.scheduling.search.defragmentation import Evacuation, defragment, lacking
 from smartprop.scheduling.search.improvement import improve
 from smartprop.scheduling.search.tenants import Relocation, Tenant
 
@@ -27,20 +27,24 @@ _MOST_TENANTS, _MOST_CELLS = 400, 2_000_000
 _MOST_NEEDS = 8
 
 
-def proposing(cases: list[Case], cycle: Cycle, *, only_room: bool = False) -> Iterator[tuple[Proposal, ...]]:
+def proposing(
+    decisions: list[Decision], cycle: Cycle, *, only_room: bool = False
+) -> Iterator[tuple[Proposal, ...]]:
     """The best proposals so far, after each small piece of work. Room for a waiting workload comes first."""
-    if only_room and not any(wants_room(case, cycle) for case in cases):
+    if only_room and not any(wants_room(decision, cycle) for decision in decisions):
         return
-    movable: list[Case] = []
-    for case in cases:
-        if may_move(case, cycle):
-            movable.append(case)
+    movable: list[Decision] = []
+    for decision in decisions:
+        if may_move(decision, cycle):
+            movable.append(decision)
             yield ()
-    real, shown = ([case for case in movable if case.recommending == mode] for mode in (False, True))
-    searches = [_for_room(cases, real, cycle)]
+    real, shown = (
+        [decision for decision in movable if decision.recommending == mode] for mode in (False, True)
+    )
+    searches = [_for_room(decisions, real, cycle)]
     if not only_room:
-        groups = ([case for case in group if is_searched(case, cycle)] for group in (real, shown))
-        searches += [_for_objectives(cases, group, cycle) for group in groups if group]
+        groups = ([decision for decision in group if is_searched(decision, cycle)] for group in (real, shown))
+        searches += [_for_objectives(decisions, group, cycle) for group in groups if group]
     found: tuple[Proposal, ...] = ()
     for search in searches:
         earlier = found
@@ -48,52 +52,64 @@ def proposing(cases: list[Case], cycle: Cycle, *, only_room: bool = False) -> It
             yield (found := (*earlier, proposal) if proposal else earlier)
 
 
-def _for_room(cases: list[Case], movable: list[Case], cycle: Cycle) -> Iterator[Proposal | None]:
+def _for_room(decisions: list[Decision], movable: list[Decision], cycle: Cycle) -> Iterator[Proposal | None]:
     """By priority, and in turn within one, so that those for which no room can be made hold nobody up."""
-    waiting = [case for case in cases if movable and wants_room(case, cycle)]
+    waiting = [decision for decision in decisions if movable and wants_room(decision, cycle)]
     turns = dict(zip(waiting, _rng(cycle).random(len(waiting)), strict=True))
-    for case in sorted(waiting, key=lambda case: (-case.policy.spec.priority, turns[case]))[:_MOST_NEEDS]:
-        need, found = need_of(case, cycle), None
-        tenants = _sample(movable, lacking(cycle.nodes, need), cycle, for_room=True)
-        for found in make_room(cycle.nodes, list(tenants), need, cycle.table):
-            yield _room_proposal(case, found, tenants, cycle) if found else None
+    for decision in sorted(waiting, key=lambda decision: (-decision.policy.spec.priority, turns[decision]))[
+        :_MOST_NEEDS
+    ]:
+        need, found = need_of(decision, cycle), None
+        tenants = _sample(movable, lacking(cycle.nodes, need), cycle, defragmenting=True)
+        for found in defragment(cycle.nodes, list(tenants), need, cycle.table):
+            yield _room_proposal(decision, found, tenants, cycle) if found else None
         if found:
             return
 
 
-def _room_proposal(case: Case, found: Clearing, tenants: dict[Tenant, Case], cycle: Cycle) -> Proposal:
-    room = Room(case.presence.ref, cycle.nodes.clusters[found.cluster], found.replicas)
+def _room_proposal(
+    decision: Decision, found: Evacuation, tenants: dict[Tenant, Decision], cycle: Cycle
+) -> Proposal:
+    room = Room(decision.info.ref, cycle.nodes.clusters[found.cluster], found.replicas)
     return Proposal(_shifts(found.relocations, tenants, cycle), room)
 
 
-def _for_objectives(cases: list[Case], movable: list[Case], cycle: Cycle) -> Iterator[Proposal | None]:
+def _for_objectives(
+    decisions: list[Decision], movable: list[Decision], cycle: Cycle
+) -> Iterator[Proposal | None]:
     nodes, rng = cycle.nodes, _rng(cycle)
-    tenants = _sample(movable, rng.random(len(nodes.clusters))[nodes.cluster_of], cycle, for_room=False)
-    packs = any(opted_in(case) and case.policy.spec.objective == Consolidate.name for case in cases)
+    tenants = _sample(movable, rng.random(len(nodes.clusters))[nodes.cluster_of], cycle, defragmenting=False)
+    packs = any(
+        opted_in(decision) and decision.policy.spec.objective == Consolidate.name for decision in decisions
+    )
     packing = cycle.objectives.named(Consolidate.name) if packs else None
     for found in improve(nodes, list(tenants), cycle.table, rng, packing=packing):
         shifts = _shifts(found.relocations, tenants, cycle) if found else ()
         yield Proposal(shifts, gain=found.gain, recommended=movable[0].recommending) if found else None
 
 
-def _sample(cases: list[Case], rank: Floats, cycle: Cycle, *, for_room: bool) -> dict[Tenant, Case]:
+def _sample(
+    decisions: list[Decision], rank: Floats, cycle: Cycle, *, defragmenting: bool
+) -> dict[Tenant, Decision]:
     """As many as one search can hold: those with pods on the nodes of the lowest rank."""
     most, index = min(_MOST_TENANTS, max(_MOST_CELLS // max(len(rank), 1), 16)), cycle.layout.node_index
 
-    def lowest_rank(case: Case) -> float:
-        pods = case.presence.pods
+    def lowest_rank(decision: Decision) -> float:
+        pods = decision.info.pods
         nodes = ((cluster, node) for cluster in pods for group in pods[cluster] for node in group.bound)
         return min((rank[index[node]] for node in nodes if node in index), default=np.inf)
 
-    ordered = sorted(cases, key=lowest_rank) if len(cases) > most else cases
-    pairs = ((tenant_of(case, cycle, for_room=for_room), case) for case in ordered)
-    return dict(islice(((tenant, case) for tenant, case in pairs if tenant), most))
+    ordered = sorted(decisions, key=lowest_rank) if len(decisions) > most else decisions
+    pairs = ((tenant_of(decision, cycle, defragmenting=defragmenting), decision) for decision in ordered)
+    return dict(islice(((tenant, decision) for tenant, decision in pairs if tenant), most))
 
 
-def _shifts(relocations: list[Relocation], cases: dict[Tenant, Case], cycle: Cycle) -> tuple[Shift, ...]:
+def _shifts(
+    relocations: list[Relocation], decisions: dict[Tenant, Decision], cycle: Cycle
+) -> tuple[Shift, ...]:
     by_name = cycle.layout.by_name
     return tuple(
-        Shift(cases[each.tenant].presence.ref, by_name(each.tenant.split), by_name(each.target))
+        Shift(decisions[each.tenant].info.ref, by_name(each.tenant.split), by_name(each.target))
         for each in relocations
     )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from smartprop.cluster.proposal import Proposal, Shift
-from smartprop.planner.constrain.decision import Case
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.voluntary.candidates import relocation_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.search.improvement import Improvement, assess
@@ -27,10 +27,10 @@ class _Plan:
     wait: float
 
 
-def is_searched(case: Case, cycle: Cycle) -> bool:
+def is_searched(decision: Decision, cycle: Cycle) -> bool:
     """For its objective, given the plans that wait at the end of this cycle."""
-    start = cycle.timers.starts.get(("ripening", case.recommending))
-    return case.policy.spec.rebalance.stable_seconds < _shortest_wait(start.subject if start else ())
+    start = cycle.timers.starts.get(("ripening", decision.recommending))
+    return decision.policy.spec.rebalance.stable_seconds < _shortest_wait(start.subject if start else ())
 
 
 def _shortest_wait(plans: Iterable[_Plan]) -> float:
@@ -38,8 +38,8 @@ def _shortest_wait(plans: Iterable[_Plan]) -> float:
 
 
 class Ripening:
-    def __init__(self, cases: Mapping[Ref, Case], cycle: Cycle, *, recommended: bool) -> None:
-        self._cases, self._cycle, self._recommended = cases, cycle, recommended
+    def __init__(self, decisions: Mapping[Ref, Decision], cycle: Cycle, *, recommended: bool) -> None:
+        self._decisions, self._cycle, self._recommended = decisions, cycle, recommended
         self._plans: list[_Plan] = []
 
     def update(self, fresh: Iterable[Proposal]) -> None:
@@ -64,9 +64,9 @@ class Ripening:
     def assess(self, shifts: Shifts) -> Improvement:
         """Shifts that no longer apply are left out."""
         relocations = (
-            relocation_of(shift, case, self._cycle, for_room=False)
+            relocation_of(shift, decision, self._cycle, defragmenting=False)
             for shift in shifts
-            if (case := self._cases.get(shift.ref)) and case.recommending == self._recommended
+            if (decision := self._decisions.get(shift.ref)) and decision.recommending == self._recommended
         )
         return assess(self._cycle.nodes, [each for each in relocations if each], self._cycle.table)
 
@@ -77,7 +77,7 @@ class Ripening:
         return replace(plan, checked_at=self._cycle.now) if self.assess(plan.shifts).is_worthwhile else None
 
     def _wait(self, shifts: Shifts) -> float:
-        policies = (case.policy for shift in shifts if (case := self._cases.get(shift.ref)))
+        policies = (decision.policy for shift in shifts if (decision := self._decisions.get(shift.ref)))
         return max((each.spec.rebalance.stable_seconds for each in policies), default=0)
 
     def _keep(self, plans: list[_Plan]) -> None:

@@ -1,0 +1,11 @@
+"""A cordoned node takes only pods that tolerate the cordon."""
+
+from smartprop.api.selectors import Taint
+from smartprop.cluster.filters.interface import NodeFilter
+
+CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+NODE_UNSCHEDULABLE = NodeFilter(
+    cause="no node is Ready and schedulable",
+    key=lambda pod: pod.toleration_key,
+    passing=lambda pod, topology: ~topology.cordoned | pod.tolerates(CORDON),
+)
