@@ -18,7 +18,7 @@ from smartprop.cluster.members import Member, Node, PodGroup
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.preview import default_policies
 from smartprop.planner.experience import experience_of
-from smartprop.planner.observe.cycle import Cycle, Settings
+from smartprop.planner.observe.cycle import Settings, start_cycle
 from smartprop.planner.observe.requirements import requirements_of
 from smartprop.planner.plan import plan
 from smartprop.scheduling.choice import choose
@@ -101,7 +101,7 @@ def decision_milliseconds(snapshot, replicas=None, decisions=DECISIONS):
 
     The first must count the room for each class of pod on every node. The rest count what has changed.
     """
-    cycle, first, later = Cycle(snapshot, {}, trained(snapshot), Settings(), {}), [], []
+    cycle, first, later = start_cycle(snapshot, {}, trained(snapshot), Settings()), [], []
 
     def decide(info, nodes, table):
         request = PlacementRequest(requirements_of(info, cycle.layout), replicas or info.workload.replicas)
@@ -111,7 +111,7 @@ def decision_milliseconds(snapshot, replicas=None, decisions=DECISIONS):
         first.append(timed(decide, info, cycle.layout.nodes, replace(cycle.table))[1])
     for info in cycle.infos[:decisions]:
         (replica, split), spent = timed(decide, info, cycle.nodes, cycle.table)
-        cycle.take(info.ref, replica, bind(cycle.nodes, replica, split))
+        cycle.free.take(info.ref, replica, bind(cycle.nodes, replica, split))
         later.append(spent)
     return median(first), median(later)
 

@@ -45,7 +45,7 @@ def restoring_crd(bed):
 
 
 def test_live_answers_under_the_operators_own_permissions(bed, user, start, monkeypatch):
-    monkeypatch.setattr("smartprop.offline.preview.train", lambda *_: Table.empty())
+    monkeypatch.setattr("smartprop.offline.dry_run.train", lambda *_: Table.empty())
     start(MIXED_FLEET, source="both")
     user.deploy({"member2": 4, "member3": 2}, workload=deployment("web", 6, 3, "2Gi"))
     user.wait_reason("Placed")

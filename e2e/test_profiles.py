@@ -15,7 +15,7 @@ from e2e.testbed.backfill import BackfilledPrometheus
 from e2e.user import only
 from smartprop.cluster.usage.hourly import USES
 from smartprop.sources.prometheus.endpoints import Endpoint
-from smartprop.sources.prometheus.history import History
+from smartprop.sources.prometheus.history import UsageHistory
 from smartprop.sources.prometheus.history_query import hourly_use
 from smartprop.sources.prometheus.queries import PART
 from smartprop.workloads.workload import Ref
@@ -75,7 +75,7 @@ def test_history_gives_one_replicas_use_across_rollouts_clusters_and_scrapers(tm
         *pod_history("shop", "young-ccc-1", "young-ccc", hours_ago(10, 0, now), 1),
     ]
     with BackfilledPrometheus(tmp_path, [], history) as prometheus:
-        cache = History([Endpoint(url=prometheus.url)], days=3)
+        cache = UsageHistory([Endpoint(url=prometheus.url)], days=3)
         learned = cache.refresh(now, clusters=["member1", "member-2.eu"])
 
     web, db = Ref("shop", "Deployment", "my-web"), Ref("shop", "StatefulSet", "db")

@@ -6,4 +6,4 @@ from smartprop.scheduling.scoring.table import Table
 @pytest.fixture
 def untrained(monkeypatch):
     """For tests of input and output. Training takes seconds."""
-    monkeypatch.setattr("smartprop.offline.preview.train", lambda *_: Table.empty())
+    monkeypatch.setattr("smartprop.offline.dry_run.train", lambda *_: Table.empty())

@@ -79,7 +79,7 @@ def test_the_runner_up_is_the_second_cheapest_of_all_splits():
     world.deploy("web", 1)
     cycle = world.run(1).plan.cycle
     for count in range(1, 7):
-        request = PlacementRequest(cycle.replica(cycle.infos[0]), count)
+        request = PlacementRequest(cycle.requirements(cycle.infos[0]), count)
         pricing, best = (
             Pricing(cycle.nodes, request, Table.empty()),
             choose(cycle.nodes, request, Table.empty()),

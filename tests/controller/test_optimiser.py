@@ -3,14 +3,13 @@
 import asyncio
 
 from smartprop.controller.background.optimiser import Optimiser
-from smartprop.planner.disruption.voluntary.queue import look_asked
 from tests.planner.disruption.test_defragmentation import crowded, until
 
 
 def test_it_searches_only_between_decisions():
     world = crowded()
     world.deploy("big", 1, cpu=6)
-    until(world, lambda world: look_asked(world.plan.cycle) and any(each.room for each in world.proposals))
+    until(world, lambda world: world.state.queue.search and any(each.beneficiary for each in world.proposals))
 
     async def search():
         found = asyncio.Event()
@@ -24,4 +23,4 @@ def test_it_searches_only_between_decisions():
         task.cancel()
         return optimiser.proposals
 
-    assert asyncio.run(search())[0].room.ref.name == "big"
+    assert asyncio.run(search())[0].beneficiary.ref.name == "big"

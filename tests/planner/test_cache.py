@@ -1,5 +1,7 @@
 from collections import Counter
+from dataclasses import replace
 
+from smartprop.planner.output.cache import CacheEntries
 from smartprop.planner.plan import plan
 from tests.world import World
 from tests.world.chaos import Chaos, JudgedWorld
@@ -7,16 +9,17 @@ from tests.world.stories import search
 
 
 class ComparingWorld(JudgedWorld):
-    """Plans each cycle a second time, with nothing resting."""
+    """Plans each cycle a second time, with nothing cached."""
 
     def decide(self):
-        timers = {key: start for key, start in self.timers.items() if key not in (("rest",), ("clusters",))}
+        state = self.state and replace(self.state, cache=CacheEntries())
+        state = state and replace(state, history=replace(state.history, clusters=frozenset()))
         needed = super().decide()
-        awake = plan(self.snapshot, self.table, self.settings, timers)
-        assert not any(decision.resting for decision in awake.decisions)
+        awake = plan(self.snapshot, self.table, self.settings, state)
+        assert not any(decision.cached for decision in awake.decisions)
         assert [write.body for write in needed] == [write.body for write in awake.writes if write.needed]
         assert (self.plan.statuses, self.plan.outdated) == (awake.statuses, awake.outdated)
-        self.judge.tally.update(rested=sum(decision.resting for decision in self.plan.decisions))
+        self.judge.tally.update(rested=sum(decision.cached for decision in self.plan.decisions))
         return needed
 
 
@@ -31,7 +34,7 @@ def test_a_change_to_one_workload_wakes_only_that_one():
     for name in ("api", "web"):
         world.deploy(name, 4)
     world.run(10).change("web", replicas=6)
-    assert {decision.workload.name: decision.resting for decision in world.run(1).plan.decisions} == {
+    assert {decision.workload.name: decision.cached for decision in world.run(1).plan.decisions} == {
         "api": True,
         "web": False,
     }

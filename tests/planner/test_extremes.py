@@ -5,6 +5,7 @@ import pytest
 from smartprop.api.schema import MAX_REPLICAS
 from smartprop.planner.constrain import rationing
 from smartprop.planner.observe import ownership
+from smartprop.planner.observe.cycle import Settings
 from tests.shared import ROOT
 from tests.world import World
 from tests.world.world import NAMESPACE, App, Ref, Template
@@ -51,19 +52,19 @@ def test_the_admission_rule_has_the_planners_limit():
     assert f"<= {MAX_REPLICAS} " in (ROOT / "manifests/karmada/admission.yaml").read_text()
 
 
-def test_a_selector_that_matches_everything_is_taken_on_in_parts_and_its_status_stays_small(monkeypatch):
-    monkeypatch.setattr(rationing, "MOST_AT_ONCE", 3)
+def test_a_selector_that_matches_everything_is_taken_on_in_parts_and_its_status_stays_small():
     world = World(a=[2000] * 4)
+    world.settings = Settings(max_new_workloads=3)
     crowd(world, 450)
     world.deploy("web", 2, priority=1)
     written = decide_once(world)
-    assert len(written) == rationing.MOST_AT_ONCE + 1 and "web" in written
+    assert len(written) == world.settings.max_new_workloads + 1 and "web" in written
     assert len(json.dumps(world.plan.statuses[NAMESPACE, "all"].to_json())) < 30_000
 
 
-def test_workloads_that_can_never_start_do_not_use_up_every_part(monkeypatch):
-    monkeypatch.setattr(rationing, "MOST_AT_ONCE", 2)
+def test_workloads_that_can_never_start_do_not_use_up_every_part():
     world = World(a=[10])
+    world.settings = Settings(max_new_workloads=2)
     crowd(world, 3, cpu=10)
     crowd(world, 3)
     world.policy("all", **EVERYTHING, placement={"headroomPercent": 10})

@@ -31,7 +31,7 @@ def world():
 
 
 @pytest.mark.parametrize(
-    "place", [(plan, "open_case"), (placing, "_plan_together"), (status, "_workload_status")]
+    "place", [(plan, "constrain"), (placing, "_plan_together"), (status, "_workload_status")]
 )
 def test_only_the_culprit_is_frozen_and_it_is_tried_again(world, monkeypatch, place):
     crowd(world, 6)
@@ -59,7 +59,7 @@ def test_a_frozen_workload_keeps_its_policy_its_pods_and_its_objects(world, monk
     world.add_config()
     world.config_policy()
     generated, running = dict(world.run(5).generated), world.running("web")
-    strike(monkeypatch, plan, "open_case", "web")
+    strike(monkeypatch, plan, "constrain", "web")
     world.taints["a"] = [{"key": "drain", "effect": "NoExecute"}]
     assert (world.run(900, every=30).generated, world.running("web")) == (generated, running)
 
@@ -83,14 +83,14 @@ def test_a_policy_that_fails_leaves_the_others_planned(world, monkeypatch):
 
 def test_many_culprits_take_a_bounded_number_of_plans(world, monkeypatch):
     crowd(world, 300)
-    strike(monkeypatch, plan, "open_case", "app")
-    cycles, real = [], plan.Cycle
-    monkeypatch.setattr(plan, "Cycle", lambda *arguments: cycles.append(1) or real(*arguments))
-    assert len(world.run(1).plan.failures) == 300 and len(cycles) < 100
+    strike(monkeypatch, plan, "constrain", "app")
+    cycles, real = [], plan.start_cycle
+    monkeypatch.setattr(plan, "start_cycle", lambda *arguments: cycles.append(1) or real(*arguments))
+    assert len(world.run(1).plan.state.failures) == 300 and len(cycles) < 100
 
 
 def test_an_error_that_is_nobodys_fails_the_cycle(world, monkeypatch):
     world.deploy("web", 2)
-    monkeypatch.setattr(plan, "lost_together", lambda _: 1 / 0)
+    monkeypatch.setattr(plan, "observe", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         world.run(1)

@@ -84,7 +84,7 @@ def with_other_text(text, rng):
 
 def answer(file):
     snapshot, _ = gather([file], [f"a={file}"], "default", Connection())
-    result = plan(snapshot, Table.empty(), Settings(printed=True, foresight=True))
+    result = plan(snapshot, Table.empty(), Settings(release_in_turns=False, foresight=True))
     reports = [
         *(explain(decision, result.cycle) for decision in result.decisions),
         *capacities(snapshot, 120),

@@ -5,7 +5,7 @@ import pytest
 from smartprop.sources.prometheus import history as module
 from smartprop.sources.prometheus.client import Answer, Client, QueryError
 from smartprop.sources.prometheus.endpoints import Endpoint
-from smartprop.sources.prometheus.history import History
+from smartprop.sources.prometheus.history import UsageHistory
 from smartprop.sources.prometheus.queries import PART
 from smartprop.workloads.workload import Ref
 
@@ -40,7 +40,7 @@ def server(monkeypatch):
 
 
 def history(days=7):
-    return History([Endpoint(url="http://127.0.0.1")], days)
+    return UsageHistory([Endpoint(url="http://127.0.0.1")], days)
 
 
 def test_each_hour_is_asked_for_once(server):
@@ -95,5 +95,5 @@ def test_no_days_means_no_queries(server):
 
 
 def test_a_look_with_no_news_leaves_the_planner_at_rest():
-    history = History([])
+    history = UsageHistory([])
     assert history.refresh(1e9) is history.refresh(1e9 + 30)

@@ -186,7 +186,7 @@ class Chaos:
         self.world.lag, self.world.blind = lag, set(blind)
 
     def restart(self):
-        self.world.timers = {}
+        self.world.state = None
 
     def train(self):
         self.world.table = _trained_table()

@@ -3,7 +3,7 @@
 from unittest.mock import patch
 
 from smartprop.api.policy import KIND
-from smartprop.planner.observe import workloads as info
+from smartprop.planner.observe import workloads
 from smartprop.planner.output import companions, job_writes, render, writes
 
 
@@ -19,17 +19,12 @@ def _is_current(current, body, real=render.is_current):
     return real(current.changed(owners=[]), body)
 
 
-def _hold_of_the_step_alone(decision, weights):
-    step = decision.record.step
-    return {step.held} if step and step.held else set()
-
-
 WITHOUT = {
     "handover": _owner_references,
     "unknown-status": lambda: patch.object(
-        info.WorkloadInfo, "most_ready", lambda self, name, seen: self.report(name).ready
+        workloads.WorkloadInfo, "most_ready", lambda self, name, seen: self.report(name).ready
     ),
-    "two-writes": lambda: patch.object(writes, "_held", _hold_of_the_step_alone),
+    "two-writes": lambda: patch.object(writes, "is_confirmed", lambda *_: True),
     "shared-objects": lambda: patch.object(companions.Companions, "_clusters_in_use", lambda *_: frozenset()),
     "ended-jobs": lambda: patch.object(job_writes, "_must_not_start_again", lambda *_: False),
 }

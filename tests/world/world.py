@@ -8,8 +8,6 @@ from smartprop.api.propagation import static_weights
 from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.kube.resources import BINDING, CLUSTER, POLICY, PROPAGATION, WATCHED, WORKLOADS
-from smartprop.planner.disruption.voluntary.queue import Look, look_asked
-from smartprop.planner.disruption.voluntary.search import proposing
 from smartprop.planner.observe.cycle import Settings
 from smartprop.planner.plan import plan
 from smartprop.scheduling.scoring.table import Table
@@ -33,7 +31,7 @@ class World:
     def __init__(self, **clusters):
         """Each cluster is a list of its nodes' cores."""
         self.members = {name: FakeMember(name, cores) for name, cores in clusters.items()}
-        self.now, self.settings, self.timers = 1_000_000.0, Settings(), {}
+        self.now, self.settings, self.state = 1_000_000.0, Settings(), None
         self.apps, self.policies, self.generated, self.extras = {}, {}, {}, []
         self.jobs, self.configs, self.hand_written, self.restrictions = {}, {}, {}, {}
         self.karmada = Karmada(self)
@@ -140,14 +138,12 @@ class World:
         """Plans, and lets Karmada and the members act on the writes at once. Returns the writes."""
         self.snapshot = self._snapshot()
         self.snapshot.proposals = self.proposals
-        self.plan = plan(self.snapshot, self.table, self.settings, self.timers)
-        for failure in () if self.expects_failures else self.plan.failures.values():
+        self.plan = plan(self.snapshot, self.table, self.settings, self.state)
+        for failure in () if self.expects_failures else self.plan.state.failures.values():
             raise failure.error
-        self.timers = self.plan.timers
-        if look := look_asked(self.plan.cycle):
-            self.proposals = (
-                last(proposing(self.plan.decisions, self.plan.cycle, only_room=look is Look.ROOM)) or ()
-            )
+        self.state = self.plan.state
+        if scope := self.state.queue.search:
+            self.proposals = last(self.plan.search(scope)) or ()
         for key in self.plan.outdated:
             policy = self.policies[key[1]]
             fields = {name: getattr(policy, name) for name in type(policy).model_fields}

@@ -1,6 +1,6 @@
 """What must outlive the operator, kept in one annotation and written with the weights."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -44,16 +44,16 @@ class PlacementRecord(Foreign):
     step: Step | None = None
     # Where a rebalance is heading, and the split before an outage.
     target: dict[str, _Count] | None = None
-    home: dict[str, _Count] | None = None
+    failback: dict[str, _Count] | None = Field(None, alias="home")
     rebalance_after: _Time = 0
     retry_after: _Time = 0
-    # Where others move to make room for this workload, until when that room is kept, and the next try.
-    room_in: str = ""
-    room_until: _Time = 0
-    room_after: _Time = 0
-    # Tries for room since one of its pods last found a node, and how many had one then.
-    room_tries: _Count = 0
-    room_bound: _Count = 0
+    # Where others move to make room for this workload, until when that is kept for it, and the next try.
+    defrag_cluster: str = Field("", alias="roomIn")
+    defrag_until: _Time = Field(0, alias="roomUntil")
+    defrag_after: _Time = Field(0, alias="roomAfter")
+    # Those tries since one of its pods last found a node, and how many had one then.
+    defrag_tries: _Count = Field(0, alias="roomTries")
+    defrag_bound: _Count = Field(0, alias="roomBound")
     # What the optimiser's last move added to each cluster, how often a move went against the one before,
     # and until when the workload is therefore not moved for its objective.
     last_move: dict[str, _Change] = {}
@@ -61,6 +61,9 @@ class PlacementRecord(Foreign):
     stay_until: _Time = 0
     # A Job that is never dispatched again: it has finished, or its cluster has left.
     ended: bool = False
+
+    def with_values(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
 
     def to_annotation(self) -> str:
         unset = {

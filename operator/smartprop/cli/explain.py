@@ -9,9 +9,8 @@ from smartprop.cli.input.options import ClusterFiles, Format, ManifestFiles, Nam
 lazy from smartprop.api.errors import InputError
 lazy from smartprop.cli.input.snapshot import gather
 lazy from smartprop.cli.output import explanations, printing
+lazy from smartprop.offline.dry_run import dry_run
 lazy from smartprop.offline.naming import find_subject
-lazy from smartprop.offline.preview import trained_plan
-lazy from smartprop.planner.observe.cycle import Settings
 
 
 @connected
@@ -31,7 +30,7 @@ def explain(
         raise InputError("name a policy or a workload, as NAMESPACE/NAME")
     snapshot, asked = gather(files or [], cluster_files or [], namespace, connection)
     asked, only = find_subject(subject, namespace, snapshot) if subject else (asked, None)
-    plan = trained_plan(snapshot, Settings(max_data_age=connection.max_data_age, printed=True))
+    plan = dry_run(snapshot, connection.max_data_age, foresight=False)
     reports = [explanations.report_on(key, only, plan) for key in sorted(asked)]
     if output == ReportFormat.json:
         printing.print_json({"policies": [report.to_json() for report in reports]})

@@ -14,7 +14,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Room:
+class Beneficiary:
     """Replicas of a waiting workload that will fit in a cluster once the shifts are done."""
 
     ref: Ref
@@ -24,10 +24,10 @@ class Room:
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """Shifts in the order to make them: for a workload that needs room, or else for their objective."""
+    """Shifts in the order to make them: for a workload that waits, or else for their objective."""
 
     shifts: tuple[Shift, ...]
-    room: Room | None = None
+    beneficiary: Beneficiary | None = None
     # In points of the objective.
     gain: float = 0
     # Of policies in Recommend mode, so only shown.

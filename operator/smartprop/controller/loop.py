@@ -17,11 +17,10 @@ from smartprop.controller.pace import Pace
 from smartprop.controller.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.api_server import ApiError
-from smartprop.planner.isolation import without
+from smartprop.planner.isolation import without_failed
 from smartprop.planner.observe.cycle import Settings
-from smartprop.planner.output.conclusion import Plan
-from smartprop.planner.plan import plan
-from smartprop.planner.timers import Starts
+from smartprop.planner.plan import Plan, plan
+from smartprop.planner.state import PlannerState
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +40,7 @@ class Loop:
         self._store, self._lister, self._feed, self._leadership = store, lister, feed, leadership
         self._trainer, self._writer, self._settings = trainer, writer, settings
         self._discovery = discovery
-        self._timers: Starts = {}
+        self._state: PlannerState | None = None
         self._term: int | None = None
         self._pace = Pace(store, feed)
         self.optimiser = Optimiser(on_proposal=feed.changed.set)
@@ -77,19 +76,19 @@ class Loop:
         if term != self._term:
             # The last leader's promises must all be in view, and our waits may span a time we did not watch.
             await self._lister.catch_up(self._leadership.since)
-            self._term, self._timers = term, {}
+            self._term, self._state = term, None
         await self._writer.settle()
         snapshot = await self._snapshot()
         with self.optimiser.paused():
             decided = await asyncio.to_thread(self._plan, snapshot)
         _report_failures(decided, self.last_plan)
         self.last_plan = decided
-        if not self._timers:
+        if not self._state:
             log.info("First plan as leader, for %d policies", len(snapshot.policies))
-        self._timers = decided.timers
+        self._state = decided.state
         self._ask_for_evidence(decided)
         self.optimiser.offer(decided)
-        self._trainer.offer(without(decided.failures, snapshot))
+        self._trainer.offer(without_failed(decided.state.failures, snapshot))
         await self._writer.carry_out(decided, snapshot, lambda: self._beat() == term)
 
     async def _snapshot(self) -> Snapshot:
@@ -102,7 +101,7 @@ class Loop:
     def _plan(self, snapshot: Snapshot) -> Plan:
         started = time.thread_time()
         with PLAN_SECONDS.time():
-            decided = plan(snapshot, self._trainer.table, self._settings, self._timers)
+            decided = plan(snapshot, self._trainer.table, self._settings, self._state)
         pending = (
             item for items in decided.findings.values() for item in items if item.conditions != ("Degraded",)
         )
@@ -113,7 +112,7 @@ class Loop:
         """A count is lowered only on data that is newer than the last write."""
         for decision in decided.decisions:
             info = decision.info
-            clusters = info.counts if decision.policy.spec.rebalance.enabled else info.blocked
+            clusters = info.counts if decision.policy.spec.rebalance.enabled else decision.unschedulable
             if clusters:
                 self._feed.confirm_after(clusters, info.record.written_at)
 
@@ -124,8 +123,8 @@ class Loop:
 
 def _report_failures(decided: Plan, last: Plan | None) -> None:
     """Each try counts, and the first is logged."""
-    known = last.failures if last else {}
-    for ref, failure in decided.failures.items():
+    known = last.state.failures if last else {}
+    for ref, failure in decided.state.failures.items():
         ERRORS.labels("planning").inc(failure.at == decided.cycle.now)
         if ref not in known:
             fields = {"namespace": ref.namespace, "object": str(ref)}

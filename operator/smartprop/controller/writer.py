@@ -19,9 +19,9 @@ from smartprop.controller.store import Store
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane, readable
 from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WORKLOADS, Kind
-from smartprop.planner.output.conclusion import Plan
 from smartprop.planner.output.render import same_spec
 from smartprop.planner.output.writes import Write
+from smartprop.planner.plan import Plan
 from smartprop.scheduling.model.division import divide
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.workload import Workload

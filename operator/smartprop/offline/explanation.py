@@ -12,6 +12,7 @@ from smartprop.cluster.arrays import joined
 from smartprop.cluster.nodes import Ints
 from smartprop.offline.runner_up import Pricing
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.limits import caps_of, request_for
 from smartprop.planner.constrain.spreading import may_join
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
@@ -78,7 +79,7 @@ def _is_news(reason: Reason, decision: Decision) -> bool:
 
 def _clusters(decision: Decision, cycle: Cycle) -> list[InCluster]:
     """Fills every cluster with the workload's replicas, and asks what keeps out the next."""
-    caps = {name: cap for name, cap in decision.caps(cycle).items() if _may_grow(decision, name, cycle)}
+    caps = {name: cap for name, cap in caps_of(decision, cycle).items() if _may_grow(decision, name, cycle)}
     more, full = fill(decision, caps, cycle)
     fits = _with_nodes(decision, cycle) + cycle.layout.per_cluster(more)
     return [
@@ -105,7 +106,7 @@ def _may_grow(decision: Decision, cluster: str, cycle: Cycle) -> bool:
 
 def _taken(decision: Decision, cycle: Cycle) -> Ints:
     """[nodes]: its replicas that are promised or newly placed."""
-    nodes = joined(cycle.taken.get(decision.info.ref, ()))
+    nodes = joined(cycle.free.taken.get(decision.ref, ()))
     return np.bincount(nodes, minlength=len(cycle.nodes.cluster_of))
 
 
@@ -120,10 +121,10 @@ def _with_nodes(decision: Decision, cycle: Cycle) -> Ints:
 
 def _priced(decision: Decision, cycle: Cycle) -> tuple[Priced | None, Priced | None]:
     """As if the workload were new, and everything else stayed. Only what has room can be priced."""
-    layout, caps = cycle.layout, decision.split + Counter(decision.caps(cycle))
-    request = decision.request(decision.split.total(), caps, cycle, staying={})
-    unpromised = cycle.nodes.with_pods(request.replica, -_taken(decision, cycle))
-    nodes = without(unpromised, layout, [decision.info.pods])
+    layout, caps = cycle.layout, decision.split + Counter(caps_of(decision, cycle))
+    request = request_for(decision, decision.split.total(), caps, cycle, staying={})
+    unassumed = cycle.nodes.with_pods(request.replica, -_taken(decision, cycle))
+    nodes = without(unassumed, layout, [decision.info.pods])
     request = replace(request, replica=replace(request.replica, resident=None))
     split = np.minimum(layout.per_cluster(decision.split), limits(nodes, request))
     if not 0 < split.sum() <= PRICED_REPLICAS:

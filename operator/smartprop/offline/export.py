@@ -12,7 +12,7 @@ from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.observe.ownership import settle_ownership
-from smartprop.planner.observe.workloads import WorkloadInfo, observe
+from smartprop.planner.observe.workloads import WorkloadInfo, gather_workloads
 from smartprop.planner.output.rivals import Rivals
 from smartprop.workloads.workload import Ref
 
@@ -32,7 +32,9 @@ class Export:
 def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
     """Only what goes with a smart policy is replaced. A Job's policy belongs to the Job, and stays."""
     result, rivals = Export(), _rivals(snapshot)
-    infos = {item.ref: item for item in observe(snapshot, {}, ()) if namespace in (None, item.ref[0])}
+    infos = {
+        item.ref: item for item in gather_workloads(snapshot, {}, ()) if namespace in (None, item.ref[0])
+    }
     owned = [
         item
         for item in snapshot.propagations.values()

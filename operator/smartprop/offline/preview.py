@@ -8,15 +8,13 @@ from smartprop.api.record import Split
 from smartprop.api.schema import Json
 from smartprop.api.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
+from smartprop.offline.dry_run import complete_writes, dry_run
 from smartprop.offline.what_if import WhatIf, suppose
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.experience import experience_of
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Settings
-from smartprop.planner.output.conclusion import Plan
 from smartprop.planner.output.writes import Write
-from smartprop.planner.plan import plan
-from smartprop.scheduling.learning.training import train
+from smartprop.planner.plan import Plan, plan
 from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref, Workload
 
@@ -61,11 +59,6 @@ def default_policies(workloads: list[Workload], *, rebalance: bool = False) -> l
     ]
 
 
-def trained_plan(snapshot: Snapshot, settings: Settings) -> Plan:
-    experience = experience_of(snapshot, settings)
-    return plan(snapshot, train(experience.nodes, experience.mix), settings)
-
-
 def preview(
     snapshot: Snapshot,
     asked: set[Key],
@@ -75,23 +68,22 @@ def preview(
     snapshot.including(
         _enforced(policy) for key in asked if isinstance(policy := snapshot.policies[key], Policy)
     )
-    result = trained_plan(snapshot, Settings(max_data_age=max_data_age, printed=True, foresight=True))
+    result = dry_run(snapshot, max_data_age, foresight=True)
     if not what_if:
         return _shown(result, asked)
-    before = {
-        decision.info.ref: decision.info.counts or dict(+decision.split) for decision in result.decisions
-    }
+    before = {decision.ref: decision.info.counts or dict(+decision.split) for decision in result.decisions}
     after = plan(suppose(what_if, result), result.cycle.table, result.cycle.settings)
-    for decision in after.decisions:
-        _count_stranded(decision, what_if.lost)
-    scaled = {decision.policy.key for decision in after.decisions if decision.info.ref in what_if.replicas}
+    after = replace(after, decisions=[_with_stranded(each, what_if.lost) for each in after.decisions])
+    scaled = {decision.policy.key for decision in after.decisions if decision.ref in what_if.replicas}
     return replace(_shown(after, asked | scaled), before=before)
 
 
-def _count_stranded(decision: Decision, lost: frozenset[str]) -> None:
+def _with_stranded(decision: Decision, lost: frozenset[str]) -> Decision:
     """A status hopes that replicas which may not move still run. Here their cluster is known to be gone."""
-    counted = set() if decision.info.holder else decision.lost
-    decision.unplaced += sum(decision.split[name] for name in lost - counted)
+    counted = frozenset() if decision.info.holder else decision.lost
+    return replace(
+        decision, unplaced=decision.unplaced + sum(decision.split[name] for name in lost - counted)
+    )
 
 
 def _shown(result: Plan, asked: set[Key]) -> Preview:
@@ -101,7 +93,9 @@ def _shown(result: Plan, asked: set[Key]) -> Preview:
         plan=result,
         decisions=decisions,
         in_vain=not decisions and any(item.reason == Reason.WorkloadNotFound for item in findings),
-        policies=[body for write in result.writes if write.owner in asked and (body := _standalone(write))],
+        policies=[
+            body for write in complete_writes(result) if write.owner in asked and (body := _standalone(write))
+        ],
         notes=list(
             dict.fromkeys(item.message for item in findings if item.reason != Reason.WaitingForKarmada)
         ),

@@ -1,13 +1,16 @@
 """What `smartprop plan --rebalance` shows: the optimiser's moves for a printed plan, and their gain."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smartprop.api.schema import Json
 from smartprop.cluster.proposal import Proposal, Shift
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.disruption.voluntary.candidates import may_move, opted_in
+from smartprop.planner.disruption.readiness import opted_in
+from smartprop.planner.disruption.voluntary.candidates import is_short, may_move
 from smartprop.planner.disruption.voluntary.search import proposing
+from smartprop.planner.disruption.voluntary.stabilization import Windows
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.search.improvement import last
 from smartprop.workloads.workload import Ref
@@ -28,7 +31,7 @@ class Outlook:
             for shift in self.shifts
         ]
         content: Json = {"summary": self.summary, "moves": moves}
-        if self.proposal and (room := self.proposal.room):
+        if self.proposal and (room := self.proposal.beneficiary):
             return content | {
                 "room": {**room.ref._asdict(), "cluster": room.cluster, "replicas": room.replicas}
             }
@@ -41,17 +44,25 @@ def pods_of(shift: Shift) -> int:
 
 def outlook(decisions: list[Decision], cycle: Cycle) -> Outlook:
     """The moves that the operator would make next, once stableSeconds and any cooldown have passed."""
-    proposal = next((each for each in last(proposing(decisions, cycle)) or () if not each.recommended), None)
+    waiting = list(filter(is_short, decisions))
+    decisions, cycle = list(map(_applied, decisions)), cycle.having(now=math.inf)
+    proposals = last(proposing(decisions, waiting, Windows(), cycle, seed=0)) or ()
+    proposal = next((each for each in proposals if not each.recommended), None)
     if proposal is None:
         return Outlook(None, _why_none(decisions, cycle))
     moving = f"Moving {sum(map(pods_of, proposal.shifts))} running pods"
-    if room := proposal.room:
+    if room := proposal.beneficiary:
         return Outlook(
             proposal, f"{moving} makes room for {room.replicas} of {name_of(room.ref)} in {room.cluster}."
         )
-    first = next(decision for decision in decisions if decision.info.ref == proposal.shifts[0].ref)
+    first = next(decision for decision in decisions if decision.ref == proposal.shifts[0].ref)
     measure = cycle.objectives.named(first.policy.spec.objective).measure
     return Outlook(proposal, f"{moving} lowers {measure} by {proposal.gain:.1f} points.")
+
+
+def _applied(decision: Decision) -> Decision:
+    """As it will be once Karmada runs its split, and any rebalance is over."""
+    return replace(decision.recording(target=None), in_force=True)
 
 
 def name_of(ref: Ref) -> str:

@@ -11,7 +11,8 @@ from smartprop.api.schema import Json
 from smartprop.cluster.clusters import ClusterCondition
 from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.planner.output.conclusion import Plan
+from smartprop.offline.dry_run import complete_writes
+from smartprop.planner.plan import Plan
 from smartprop.scheduling.model.division import divide
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.workload import Ref, Workload
@@ -29,10 +30,8 @@ class WhatIf:
 def suppose(what_if: WhatIf, before: Plan) -> Snapshot:
     """New workloads start as planned, and steps under way end, before anything happens."""
     snapshot = _copy(before.cycle.snapshot)
-    new = {
-        decision.info.ref for decision in before.decisions if not decision.in_force and not decision.frozen
-    }
-    for write in before.writes:
+    new = {decision.ref for decision in before.decisions if not decision.in_force and not decision.frozen}
+    for write in complete_writes(before):
         if write.ref in new and write.body:
             _start(snapshot.workloads[write.ref], write.body, snapshot)
     for ref in snapshot.workloads:
@@ -90,7 +89,7 @@ def _binding(workload: Workload, split: Split, placement: Json) -> Binding:
 def _amend_record(ref: Ref, snapshot: Snapshot, **changes: Any) -> None:
     generated = snapshot.propagations.get(ref.generated_key)
     if generated and generated.ours and generated.record:
-        stored = {ANNOTATION: generated.record.model_copy(update=changes).to_annotation()}
+        stored = {ANNOTATION: generated.record.with_values(**changes).to_annotation()}
         snapshot.including([generated.changed(annotations=generated.annotations | stored)])
 
 

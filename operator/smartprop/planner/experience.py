@@ -10,7 +10,7 @@ from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Floats, Nodes
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.constrain.eligibility import judge_clusters
-from smartprop.planner.observe.cycle import Cycle, Settings
+from smartprop.planner.observe.cycle import Cycle, Settings, start_cycle
 from smartprop.planner.observe.ownership import settle_ownership
 from smartprop.planner.observe.requirements import request_of, requested_without
 from smartprop.planner.observe.workloads import WorkloadInfo
@@ -32,7 +32,7 @@ class Experience:
 
 
 def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
-    cycle = Cycle(snapshot, {}, Table.empty(), settings, {})
+    cycle = start_cycle(snapshot, {}, Table.empty(), settings)
     infos = [info for info in cycle.infos if 0 < info.workload.replicas <= MAX_REPLICAS]
     layout, barred = cycle.layout, _barred_clusters(cycle)
     mix = ruled_mix(layout, (_entry(item, layout, barred.get(item.ref, frozenset())) for item in infos))

@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 from enum import Enum, auto
 
 from smartprop.api.status import ConditionType
+from smartprop.workloads.workload import Ref
+
+type Conditions = tuple[ConditionType, ...]
 
 
 class Reason(Enum):
@@ -51,7 +54,11 @@ class Finding:
 
     reason: Reason
     message: str
-    conditions: tuple[ConditionType, ...] = ("Ready",)
+    conditions: Conditions = ("Ready",)
+
+
+def about(ref: Ref, reason: Reason, message: str, conditions: Conditions = ("Ready",)) -> Finding:
+    return Finding(reason, f"{ref} {message}", conditions)
 
 
 def degraded(reason: Reason, message: str) -> Finding:

@@ -64,7 +64,7 @@ def isolating[Result](attempt: Callable[[Failures], Result], snapshot: Snapshot,
     return attempt(failures)
 
 
-def without(failures: Failures, snapshot: Snapshot) -> Snapshot:
+def without_failed(failures: Failures, snapshot: Snapshot) -> Snapshot:
     """For what reads a snapshot and writes nothing, such as training."""
     if not failures:
         return snapshot

@@ -1,118 +1,125 @@
-"""One cycle: observe, bounds, order, choose, step."""
+"""One cycle: observe, constrain, follow, place, move, admit, rebalance, conclude."""
 
-from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 
-from smartprop.api.policy import Policy
+from smartprop.cluster.proposal import Proposal
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.planner.cache import Rest, is_undisturbed
-from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.constrain.gate import open_case
-from smartprop.planner.constrain.outages import bound_by_outages, lost_together
+from smartprop.planner.constrain.constraining import constrain
+from smartprop.planner.constrain.decision import NO_WAITS, Decision, Decisions, Waits
 from smartprop.planner.constrain.rationing import ration
-from smartprop.planner.disruption.mover import Mover
-from smartprop.planner.disruption.steps import follow_step, recover_step
-from smartprop.planner.findings import Reason
+from smartprop.planner.disruption.following import follow
+from smartprop.planner.disruption.mover import move_each
+from smartprop.planner.disruption.voluntary.candidates import wants_defragmentation
+from smartprop.planner.disruption.voluntary.queue import run_queue
+from smartprop.planner.disruption.voluntary.search import proposing
+from smartprop.planner.disruption.voluntary.state import Scope, disruptions_in, with_turn
 from smartprop.planner.isolation import Failures, isolating, report_failed_workloads, without_failed_policies
 from smartprop.planner.jobs.queue import JobQueue
-from smartprop.planner.observe.assumed import Promises, keep_promises
-from smartprop.planner.observe.cycle import Cycle, Settings
-from smartprop.planner.observe.ownership import settle_ownership
-from smartprop.planner.observe.suitability import learn_suitability
-from smartprop.planner.observe.unschedulable import find_blocked
-from smartprop.planner.observe.workloads import WorkloadInfo
-from smartprop.planner.output.conclusion import Plan, conclude
+from smartprop.planner.observe.cycle import Cycle, Settings, start_cycle
+from smartprop.planner.observe.observation import Observation, observe
+from smartprop.planner.observe.ownership import Ownership, settle_ownership
+from smartprop.planner.output.cache import Cache, awake_if_changed
+from smartprop.planner.output.conclusion import Conclusion, conclude
 from smartprop.planner.output.handover import caretakers
 from smartprop.planner.output.spread_reports import report_spread
-from smartprop.planner.place.overflow import report_growth
-from smartprop.planner.place.placing import place
-from smartprop.planner.place.redirects import loosen_blocked, loosen_unmet
-from smartprop.planner.place.shortage import report_shortage
-from smartprop.planner.timers import Starts, Timers
+from smartprop.planner.place.overflow import report_overflow
+from smartprop.planner.place.placing import UnderWay, place
+from smartprop.planner.place.shortage import count_shortage
+from smartprop.planner.state import PlannerState
 from smartprop.scheduling.scoring.table import Table
+from smartprop.workloads.workload import Ref
 
-__all__ = ["Plan", "plan"]
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Conclusion):
+    cycle: Cycle
+    state: PlannerState
+
+    def search(self, scope: Scope) -> Iterator[tuple[Proposal, ...]]:
+        """The optimiser's work on this cycle, whose proposals go into a later snapshot."""
+        waiting = [each for each in self.decisions if wants_defragmentation(each, self.cycle)]
+        windows = self.state.queue.windows if scope is Scope.EVERYTHING else None
+        yield from proposing(self.decisions, waiting, windows, self.cycle, seed=int(self.cycle.now))
 
 
-def plan(snapshot: Snapshot, table: Table, settings: Settings, timers: Starts | None = None) -> Plan:
-    starts = timers or {}
-    attempt = partial(_plan_without, snapshot=snapshot, table=table, settings=settings, starts=starts)
-    return isolating(attempt, snapshot, Timers(snapshot.now, starts).subject("failures") or {})
+def plan(snapshot: Snapshot, table: Table, settings: Settings, state: PlannerState | None = None) -> Plan:
+    state = state or PlannerState()
+    attempt = partial(_plan_without, snapshot=snapshot, table=table, settings=settings, earlier=state)
+    return isolating(attempt, snapshot, state.failures)
 
 
 def _plan_without(
-    failures: Failures, snapshot: Snapshot, table: Table, settings: Settings, starts: Starts
+    failures: Failures, snapshot: Snapshot, table: Table, settings: Settings, earlier: PlannerState
 ) -> Plan:
     snapshot = without_failed_policies(snapshot, failures)
+    ownership = _ownership(snapshot, failures, settings)
+    seen = observe(start_cycle(snapshot, ownership.winners, table, settings, earlier.history, failures))
+    cycle, cache = seen.cycle, Cache(earlier.cache, seen.cycle)
+
+    decisions = _constrain(ownership, earlier.waits, cache, seen)
+    active = ration([each for each in decisions.values() if not each.cached], cycle)
+    active = [with_turn(follow(each, cycle), cycle) for each in active]
+    cycle = cycle.having(disruptions=disruptions_in(active, earlier.queue, cycle.now))
+
+    # What will not be written goes last, so that it takes no capacity and holds nobody back.
+    unwritten = {each.ref for each in active if each.permission.advisory or each.permission.refused}
+    under_way = seen.assumed.under_way if settings.release_in_turns else None
+    first, cycle = _decide(
+        [each for each in active if each.ref not in unwritten], under_way, ownership, cycle
+    )
+    last, cycle = _decide([each for each in active if each.ref in unwritten], None, ownership, cycle)
+    decisions |= {each.ref: each for each in (*first, *last)}
+
+    rebalanced, queue, cycle = run_queue(_may_rebalance(decisions), earlier.queue, cycle)
+    decisions |= {ref: awake_if_changed(each) for ref, each in rebalanced.items()}
+
+    conclusion, handovers = conclude(decisions.values(), ownership, earlier.handovers, cache, cycle)
+    waits = {each.ref: each.waits for each in (*first, *last) if each.waits != NO_WAITS}
+    state = PlannerState(failures, cycle.history, waits, queue, handovers, cache.entries)
+    return Plan(**vars(conclusion), cycle=cycle, state=state)
+
+
+def _ownership(snapshot: Snapshot, failures: Failures, settings: Settings) -> Ownership:
     ownership = settle_ownership(snapshot)
     report_failed_workloads(ownership, snapshot, failures)
     ownership.winners |= caretakers(snapshot, ownership.winners.keys() | failures, settings.handover_seconds)
-    cycle = Cycle(snapshot, ownership.winners, table, settings, starts, failures)
-    cycle.timers.restart("failures", subject=failures)
-    for info in cycle.unsteady:
-        find_blocked(info, cycle)
-    learn_suitability(cycle)
-    promises = keep_promises(cycle)
-
-    rest = Rest(cycle)
-    decisions = [
-        _case(ownership.winners[each.ref], each, rest, cycle) for each in cycle.infos if each.selected
-    ]
-    awake = [decision for decision in decisions if not decision.resting]
-    ration(awake, cycle)
-    _bound(awake, promises, cycle)
-    _decide(decisions, promises, cycle)
-    return conclude(decisions, ownership, rest, failures, cycle)
+    return ownership
 
 
-def _case(policy: Policy, info: WorkloadInfo, rest: Rest, cycle: Cycle) -> Decision:
-    eligibility = rest.eligibility(policy.spec.placement)
-    return rest.resting_case(policy, info, eligibility) or open_case(policy, info, eligibility, cycle)
+def _constrain(
+    ownership: Ownership, waits: Mapping[Ref, Waits], cache: Cache, seen: Observation
+) -> dict[Ref, Decision]:
+    decisions = {}
+    for info in (each for each in seen.cycle.infos if each.selected):
+        policy = ownership.winners[info.ref]
+        subject = policy, info, cache.eligibility(policy.spec.placement)
+        decisions[info.ref] = cache.decision(*subject) or constrain(
+            *subject, waits.get(info.ref, NO_WAITS), seen
+        )
+    return decisions
 
 
-def _bound(decisions: list[Decision], promises: Promises, cycle: Cycle) -> None:
-    together = lost_together(cycle)
-    for decision in decisions:
-        decision.growing = Counter(promises.growing.get(decision.info.ref, {}))
-        if decision.info.job:
-            continue
-        bound_by_outages(decision, together, cycle)
-        loosen_blocked(decision, cycle)
-        if cycle.settings.foresight:
-            loosen_unmet(decision, promises.unmet.get(decision.info.ref, {}), cycle)
-        recover_step(decision)
-        if decision.record.step or not decision.in_force:
-            decision.reassignable = {}
-        # What cannot be written is not undone, or the status would show a split that Karmada never gets.
-        if decision.record.step and (decision.info.held or not decision.policy.spec.hands_off):
-            follow_step(decision, decision.record.step, cycle)
+def _decide(
+    decisions: list[Decision], under_way: UnderWay, ownership: Ownership, cycle: Cycle
+) -> tuple[list[Decision], Cycle]:
+    """Place, move and admit."""
+    services, under_way = place(
+        [each for each in decisions if not each.workload.runs_to_completion], under_way, cycle
+    )
+    services, cycle = move_each(services, cycle)
+    services = [report_spread(each, cycle) for each in services]
+    jobs = [each for each in decisions if each.workload.runs_to_completion]
+    paused = any(each.waits_for_turn for each in services)
+    jobs = JobQueue(ownership.winners, cycle).admit(jobs, under_way, paused=paused)
+    return [report_overflow(count_shortage(each, cycle)) for each in (*services, *jobs)], cycle
 
 
-def _decide(decisions: list[Decision], promises: Promises, cycle: Cycle) -> None:
-    """What will not be written goes last, so that it takes no room and holds nobody back."""
-    awake = [decision for decision in decisions if not decision.resting]
-    may_move = [
-        decision for decision in decisions if not decision.resting or decision.policy.spec.rebalance.enabled
-    ]
-    mover, queue = Mover(_services(may_move), cycle), JobQueue(decisions, cycle)
-    real = [decision for decision in awake if not decision.recommending and not decision.refusal(cycle)]
-    unwritten = [decision for decision in awake if decision.recommending or decision.refusal(cycle)]
-    for group, under_way in ((real, promises.under_way), (unwritten, None)):
-        under_way = None if cycle.settings.printed else under_way
-        place(_services(group), under_way, cycle)
-        for decision in _services(group):
-            mover.advance(decision)
-            report_spread(decision, cycle)
-        findings = (finding for decision in group if not decision.frozen for finding in decision.findings)
-        paused = any(finding.reason == Reason.WaitingForTurn for finding in findings)
-        queue.admit([decision for decision in group if decision.info.job], under_way, paused=paused)
-        for decision in group:
-            report_shortage(decision, promises.unmet.get(decision.info.ref, {}), cycle)
-            report_growth(decision)
-    mover.optimise()
-    for decision in may_move:
-        decision.resting = decision.resting and is_undisturbed(decision)
-
-
-def _services(decisions: list[Decision]) -> list[Decision]:
-    return [decision for decision in decisions if not decision.info.job]
+def _may_rebalance(decisions: Decisions) -> Decisions:
+    """Those that could be moved, and those that could need it."""
+    return {
+        ref: each
+        for ref, each in decisions.items()
+        if (not each.cached or each.policy.spec.rebalance.enabled) and not each.workload.runs_to_completion
+    }

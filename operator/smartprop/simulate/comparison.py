@@ -27,7 +27,7 @@ def compare(snapshot: Snapshot, result: Preview) -> list[StrategyResult]:
     """Karmada takes the workloads as they were applied, each with an exact view of those before it."""
     layout = layout_of(snapshot.members, [decision.info for decision in result.decisions])
     applied = list(snapshot.workloads)
-    as_applied = sorted(result.decisions, key=lambda decision: applied.index(decision.info.ref))
+    as_applied = sorted(result.decisions, key=lambda decision: applied.index(decision.ref))
     return [
         _play(
             "smartprop",

@@ -19,7 +19,7 @@ from smartprop.kube.resources import WATCHED
 from smartprop.sources.member.collection import LISTS_AT_ONCE, read_once
 from smartprop.sources.member.routes import MemberAccess, Routes
 from smartprop.sources.prometheus.endpoints import Endpoint
-from smartprop.sources.prometheus.history import History
+from smartprop.sources.prometheus.history import UsageHistory
 from smartprop.sources.prometheus.source import sources_for
 from smartprop.sources.readings import Readings, node_names
 
@@ -43,7 +43,7 @@ class Live:
 
 def read_live(sources: Sources, also: Iterable[Object] = ()) -> Live:
     snapshot = read_control_plane(sources.kubeconfig, also)
-    history = History(sources.endpoints, sources.history_days)
+    history = UsageHistory(sources.endpoints, sources.history_days)
     snapshot.learned = history.refresh(time.time(), seconds=_HISTORY_SECONDS, clusters=snapshot.clusters)
     readings = read_members(sources, snapshot)
     snapshot.members = {name: reading.member for name, reading in readings.items()}

@@ -67,7 +67,7 @@ def test_the_room_is_kept_from_a_newcomer_and_neither_side_is_named():
     assert "small" not in str(world.plan.statuses["shop", "big"])
     assert "big" not in str(world.plan.statuses["shop", "small"])
     world.deploy("late", 2)
-    world.timers = {}
+    world.state = None
     assert world.run(60).ready("big") == {"a": 1}
     assert world.ready("late") == {"b": 2}
 
@@ -102,7 +102,7 @@ def test_moves_stop_when_one_frees_less_than_predicted():
     world.run(60, every=2)
     assert {"a": 2} in (world.ready("one"), world.ready("two"))
     assert "did not get the room" in world.condition("big", "Moving").message
-    assert not world.plan.cycle.kept
+    assert not world.plan.cycle.disruptions.kept
 
 
 def test_moves_stop_when_the_waiting_workload_is_deleted():
@@ -116,6 +116,6 @@ def test_moves_stop_when_the_waiting_workload_is_deleted():
 def test_a_proposal_is_checked_against_the_current_snapshot():
     world = crowded()
     world.deploy("big", 1, cpu=6)
-    until(world, lambda world: any(proposal.room for proposal in world.proposals))
+    until(world, lambda world: any(proposal.beneficiary for proposal in world.proposals))
     world.members["b"].cores = {"b-0": 1}
     assert world.run(20, every=2).ready("small") == {"a": 4}

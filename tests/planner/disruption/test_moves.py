@@ -9,7 +9,7 @@ import pytest
 from smartprop.api.record import Step
 from smartprop.kube.resources import PROPAGATION, WATCHED
 from smartprop.planner.disruption.availability import ready_loss
-from smartprop.planner.disruption.steps import follow_step
+from smartprop.planner.disruption.following import follow
 from smartprop.workloads.report import Report
 from tests.world import World
 from tests.world.member import NEVER, Template
@@ -222,7 +222,9 @@ def test_ready_pods_of_a_troubled_rollout_are_expected_to_shrink_in_proportion()
     troubled = Report(
         generation=1, cluster_name="a", replicas=8, updated=3, ready=2, available=2, unavailable=6
     )
-    decision.info.binding = decision.info.binding.changed(statuses=[troubled])
+    decision = replace(
+        decision, info=replace(decision.info, binding=decision.info.binding.changed(statuses=[troubled]))
+    )
     assert ready_loss(decision, "a", 6, 4, world.plan.cycle) == 1
 
 
@@ -242,12 +244,12 @@ def test_a_held_step_that_cannot_be_undone_stops_no_pod(ready_in_b, holds):
             unavailable=4,
         ),
     ]
-    decision.info.binding = decision.info.binding.changed(statuses=reports)
+    decision = replace(
+        decision, info=replace(decision.info, binding=decision.info.binding.changed(statuses=reports))
+    )
     step = Step(before={"a": 2, "b": 5}, awaits={"b": 7}, held="a")
-    decision.split, decision.info.blocked = Counter(a=1, b=6), {"b": 1}
-    decision.remember(step=step)
-    follow_step(decision, step, cycle)
-    assert (decision.record.step == step) == holds
+    decision = replace(decision, split=Counter(a=1, b=6), unschedulable={"b": 1}, in_force=False)
+    assert (follow(decision.recording(step=step), cycle).record.step == step) == holds
 
 
 def test_a_member_that_refuses_updates_is_emptied_within_the_budget():

@@ -151,7 +151,7 @@ def never_ready_elsewhere(**moves):
 
 
 def is_kept(world):
-    return bool(world.plan.cycle.kept)
+    return bool(world.plan.cycle.disruptions.kept)
 
 
 def test_no_time_out_keeps_a_cluster_closed_for_more_than_ten_minutes():
@@ -168,4 +168,4 @@ def test_the_pause_doubles_after_each_failure_and_ends_with_a_success():
     world.add_node("a", 8)
     assert world.run(20, every=5).ready("big") == {"a": 1}
     record = world.generated[generated_name("Deployment", "big")].record
-    assert (record.room_tries, record.room_after) == (0, 0)
+    assert (record.defrag_tries, record.defrag_after) == (0, 0)

@@ -99,7 +99,7 @@ def test_durations_are_learned_once_and_outlive_their_jobs():
     world.annotations["a"] = {"smartprop.io/speed": "2"}
     for number, seconds in enumerate((9, 19)):
         world.submit(f"report-{number}", seconds=seconds)
-    world.run(30).timers = {}
+    world.run(30).state = None
     world.run(3).jobs.clear()
     history = world.run(3).plan.statuses["shop", "batch"].job_history
     assert history.families["report"].to_json() == {"seconds": 30, "runs": 2}
@@ -168,7 +168,7 @@ def _disturb(world, rng):
             world.set_up("a", True)
             world.set_up("b", True)
         case 9:
-            world.timers = {}
+            world.state = None
         case 10:
             world.generated.clear()
 

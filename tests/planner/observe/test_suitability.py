@@ -28,7 +28,7 @@ def first_split(world, selector, replicas=6):
 
 def outcomes(world, name):
     constraints = constraints_of(world.snapshot.workloads[world.apps[name].ref].pod)
-    records = world.timers["suitability",].subject.records
+    records = world.state.history.evidence.records
     return {name: item.outcomes[constraints].started for name, item in records.items()}
 
 
@@ -65,7 +65,7 @@ def test_a_failure_is_forgotten_and_a_running_pod_is_not():
 
 def test_a_restart_rebuilds_the_starts_from_running_pods():
     world = taught()
-    world.timers = {}
+    world.state = None
     assert outcomes(world.run(1), "first") == {"b": True}
 
 
@@ -133,7 +133,7 @@ def test_jobs_teach_it_and_follow_it():
     second = world.run(15).submit("second", pods=2, fields=spec)
     world.run(3)
     assert (first.runs, second.runs) == ([{"a": 2}], [{"b": 2}])
-    records = world.timers["suitability",].subject.records
+    records = world.state.history.evidence.records
     assert [outcome.started for outcome in records["b"].outcomes.values()] == [True]
 
 
@@ -142,6 +142,6 @@ def test_pods_of_the_last_template_do_not_vouch_for_new_constraints():
     world.apps["first"].pod_fields["nodeSelector"] = {"disk": "tape"}
     world.members["b"].rejects.add("first")
     world.change("first", start_seconds=2)
-    records = world.run(20).timers["suitability",].subject.records
+    records = world.run(20).state.history.evidence.records
     assert world.ready("first")["b"]
     assert len(records["b"].outcomes) == 1

@@ -94,7 +94,7 @@ def test_a_lagging_source_and_restarts_never_spend_the_same_room():
     world.run(1).lag = 60
     for number in range(40):
         world.deploy(f"app{number}", 1)
-        world.run(1).timers = {}
+        world.run(1).state = None
     assert sum(len(world.run(0).running(name)) for name in world.run(2).apps) == 40
     assert len(world.writes) == 40
 

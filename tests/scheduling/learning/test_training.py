@@ -53,10 +53,10 @@ def test_with_nothing_to_learn_the_table_is_empty(nodes, mix):
 
 
 @pytest.mark.parametrize(
-    "ask", [PlacementRequest(pod(0, 0), 1), PlacementRequest(pod(500, 512), 2_000_000_000)]
+    "extreme", [PlacementRequest(pod(0, 0), 1), PlacementRequest(pod(500, 512), 2_000_000_000)]
 )
-def test_one_extreme_workload_is_enough(request):
-    table = train(NODES, [request])
+def test_one_extreme_workload_is_enough(extreme):
+    table = train(NODES, [extreme])
     assert len(table.values) == 1
     assert np.isfinite(table.prices(NODES)).all()
     assert choose(NODES, PlacementRequest(pod(500, 512), 9), table).sum() == 9

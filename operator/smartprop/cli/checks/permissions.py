@@ -10,7 +10,7 @@ from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WATCHED, WORKLOADS, Kind
 
 
-class Permission(NamedTuple):
+class Right(NamedTuple):
     verb: str
     group: str
     resource: str
@@ -21,23 +21,23 @@ class Permission(NamedTuple):
         return f"{self.verb} {self.resource}" + f" in {self.namespace}" * bool(self.namespace)
 
 
-def needed(lease_namespace: str) -> list[Permission]:
+def needed(lease_namespace: str) -> list[Right]:
     """What reading members takes is checked by reading them."""
     return [
         *(_on(kind, verb) for kind in WATCHED for verb in ("list", "watch")),
         *(_on(kind, "get") for kind in (POLICY, PROPAGATION, BINDING, *WORKLOADS.values())),
         *(_on(PROPAGATION, verb) for verb in ("create", "patch", "delete")),
         _on(POLICY, "patch", "/status"),
-        Permission("create", "events.k8s.io", "events"),
+        Right("create", "events.k8s.io", "events"),
         *(
-            Permission(verb, "coordination.k8s.io", "leases", lease_namespace, LEASE)
+            Right(verb, "coordination.k8s.io", "leases", lease_namespace, LEASE)
             for verb in ("get", "create", "patch")
         ),
     ]
 
 
-def _on(kind: Kind, verb: str, subresource: str = "") -> Permission:
-    return Permission(verb, kind.api_version.rpartition("/")[0], kind.plural + subresource)
+def _on(kind: Kind, verb: str, subresource: str = "") -> Right:
+    return Right(verb, kind.api_version.rpartition("/")[0], kind.plural + subresource)
 
 
 async def check_permissions(api: ControlPlane, lease_namespace: str) -> Check:
@@ -60,7 +60,7 @@ async def _identity(api: ControlPlane) -> str:
     return str(review["status"]["userInfo"]["username"])
 
 
-async def _is_allowed(api: ControlPlane, permission: Permission) -> bool:
+async def _is_allowed(api: ControlPlane, permission: Right) -> bool:
     resource, _, subresource = permission.resource.partition("/")
     attributes = permission._asdict() | {"resource": resource, "subresource": subresource}
     path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"

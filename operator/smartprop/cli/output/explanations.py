@@ -10,7 +10,7 @@ from smartprop.cli.output import printing
 from smartprop.cluster.snapshot import Key
 from smartprop.offline.explanation import Explanation, Priced, explain
 from smartprop.planner.findings import show_split
-from smartprop.planner.output.conclusion import Plan
+from smartprop.planner.plan import Plan
 from smartprop.workloads.workload import Ref
 
 
@@ -28,8 +28,8 @@ def report_on(key: Key, only: Ref | None, plan: Plan) -> PolicyReport:
     decisions = [decision for decision in plan.decisions if decision.policy.key == key]
     of_workloads = {finding for decision in decisions for finding in decision.findings}
     notes = [item.message for item in plan.findings.get(key, ()) if item not in of_workloads]
-    decisions = [decision for decision in decisions if only in (None, decision.info.ref)]
-    decisions.sort(key=lambda decision: (not decision.unplaced, not decision.findings, decision.info.ref))
+    decisions = [decision for decision in decisions if only in (None, decision.ref)]
+    decisions.sort(key=lambda decision: (not decision.unplaced, not decision.findings, decision.ref))
     if len(decisions) > MAX_LISTED_WORKLOADS:
         notes.append(f"{MAX_LISTED_WORKLOADS} of {len(decisions)} workloads are shown. Name one to see it.")
     written = Status.model_validate({"conditions": policy.status.get("conditions")}).conditions or []

@@ -57,8 +57,8 @@ def print_splits(result: Preview) -> None:
     columns = result.clusters if len(result.clusters) <= _MOST_COLUMNS else []
     table = plain_table("Workload", "Replicas", *(columns or ["Split"]), "Unplaced")
     for decision in result.decisions:
-        before = result.before.get(decision.info.ref) or decision.split
-        name = f"{decision.workload.namespace}/{decision.info.ref}"
+        before = result.before.get(decision.ref) or decision.split
+        name = f"{decision.workload.namespace}/{decision.ref}"
         table.add_row(name, *_counts(decision, before, columns), str(decision.unplaced))
     console().print(table)
 

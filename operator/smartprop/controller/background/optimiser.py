@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from smartprop.cluster.proposal import Proposal
-from smartprop.planner.disruption.voluntary.queue import Look, look_asked
-from smartprop.planner.disruption.voluntary.search import proposing
-from smartprop.planner.output.conclusion import Plan
+from smartprop.planner.disruption.voluntary.state import Scope
+from smartprop.planner.plan import Plan
 
 log = logging.getLogger(__name__)
 # Seconds of work: for one search, and before it looks whether a decision is under way.
@@ -39,7 +38,7 @@ class Optimiser:
             self._idle.set()
 
     def offer(self, plan: Plan) -> None:
-        if look_asked(plan.cycle):
+        if plan.state.queue.search:
             if self._latest.full():
                 self._latest.get_nowait()
             self._latest.put_nowait(plan)
@@ -54,12 +53,13 @@ class Optimiser:
                 self._on_proposal()
 
     async def _search(self, plan: Plan) -> Proposals:
-        only_room = look_asked(plan.cycle) is Look.ROOM or time.monotonic() < self._rested_at
-        search = _SlicedSearch(proposing(plan.decisions, plan.cycle, only_room=only_room))
+        rested = time.monotonic() >= self._rested_at
+        scope = plan.state.queue.search if rested else Scope.DEFRAGMENTATION
+        search = _SlicedSearch(plan.search(scope or Scope.DEFRAGMENTATION))
         while not search.done and search.spent < _TIME_BOX:
             await self._idle.wait()
             await asyncio.to_thread(search.work)
-        if not only_room:
+        if scope is Scope.EVERYTHING:
             self._rested_at = time.monotonic() + _REST * search.spent
         elif not search.best:
             await asyncio.sleep(_REST_IN_VAIN * search.spent)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 
 from smartprop.cluster.usage.hourly import Learned
 from smartprop.sources.prometheus.endpoints import Endpoint
-from smartprop.sources.prometheus.history import History
+from smartprop.sources.prometheus.history import UsageHistory
 
 log = logging.getLogger(__name__)
 # A look sends no query until another hour has ended. Failures are retried ever more slowly.
@@ -16,7 +16,7 @@ _LOOK_EVERY, _LONGEST_RETRY = 30, 900
 
 class Historian:
     def __init__(self, endpoints: list[Endpoint], days: int, clusters: Callable[[], Collection[str]]) -> None:
-        self._history, self._clusters = History(endpoints, days), clusters
+        self._history, self._clusters = UsageHistory(endpoints, days), clusters
 
     @property
     def learned(self) -> Learned:

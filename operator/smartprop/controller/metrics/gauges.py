@@ -11,7 +11,7 @@ from smartprop.cluster.load import deviation, totals
 from smartprop.cluster.nodes import CPU, MEMORY
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.sources import origin_of
-from smartprop.planner.output.conclusion import Plan
+from smartprop.planner.plan import Plan
 
 
 class Gauges(Collector):
@@ -35,7 +35,7 @@ class Gauges(Collector):
 def _outcome(plan: Plan) -> Iterator[GaugeMetricFamily]:
     assigned, decisions = (
         Counter[str](),
-        [decision for decision in plan.decisions if not decision.recommending],
+        [decision for decision in plan.decisions if not decision.permission.advisory],
     )
     for decision in decisions:
         assigned.update(decision.split)

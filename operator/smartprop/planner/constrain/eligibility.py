@@ -159,6 +159,6 @@ def _findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
             findings.append(degraded(Reason.InvalidAnnotation, message))
         if fault := cycle.profiles.faults.get(name):
             findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. The default is used."))
-        if fault := cycle.autoscaling.faults.get(name):
+        if fault := cycle.free.autoscaling.faults.get(name):
             findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. It is taken not to grow."))
     return findings

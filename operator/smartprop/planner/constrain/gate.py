@@ -1,82 +1,180 @@
-"""Bounds: whether we may decide for a workload at all."""
+"""The one place that says whether a workload may change, and why not."""
 
-from collections import Counter
+from typing import NamedTuple
 
 from smartprop.api.policy import Policy
+from smartprop.api.propagation import companion_key
+from smartprop.api.record import Split
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.constrain.eligibility import Eligibility
 from smartprop.planner.constrain.reach import is_reserved
-from smartprop.planner.findings import Reason
+from smartprop.planner.findings import Finding, Reason, about
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.workloads.workload import Ref, Workload
 
 
-def open_case(policy: Policy, info: WorkloadInfo, eligibility: Eligibility, cycle: Cycle) -> Decision:
-    decision = Decision(policy, info, eligibility, Counter(info.counts), info.record)
-    decision.untouchable = _is_untouchable(decision, cycle)
-    decision.frozen = any(
-        [decision.untouchable, _is_held(decision), _is_overridden(decision), policy.spec.suspend]
+class Objection(NamedTuple):
+    """A reason to leave a workload's split as it is."""
+
+    finding: Finding | None = None
+    # Its generated policy may not be written at all.
+    untouchable: bool = False
+    # For the status, where our weights say nothing of what runs.
+    split: Split | None = None
+    unplaced: int = 0
+
+
+class Permission(NamedTuple):
+    objections: tuple[Objection, ...] = ()
+    # Its policy only recommends. It is planned as if it were ours, and nothing is written.
+    advisory: bool = False
+    # The control plane does not take its writes.
+    refused: bool = False
+
+    @property
+    def frozen(self) -> bool:
+        return bool(self.objections)
+
+    @property
+    def untouchable(self) -> bool:
+        return any(objection.untouchable for objection in self.objections)
+
+    @property
+    def enforced(self) -> bool:
+        """We decide its split, and try to write it."""
+        return not (self.objections or self.advisory)
+
+    @property
+    def takes_effect(self) -> bool:
+        return self.enforced and not self.refused
+
+
+def permit(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Permission:
+    advisory = policy.spec.mode == "Recommend"
+    barred = _name_in_use(info, cycle) or _beyond_us(policy, info, cycle)
+    objections = (
+        barred,
+        None if advisory else _other_holder(info, quietly=bool(barred)),
+        _overridden_count(info),
+        _suspended(policy, info),
+        _lost_with_clusters(policy, info, cycle),
     )
-    if policy.spec.suspend and not info.weights and info.workload.replicas:
-        decision.report(Reason.Suspended, "is not placed while spec.suspend is true.")
-    return decision
+    return Permission(tuple(filter(None, objections)), advisory, is_refused(policy, info, cycle))
 
 
-def _is_untouchable(decision: Decision, cycle: Cycle) -> bool:
-    info = decision.info
-    existing = cycle.snapshot.propagations.get(decision.workload.generated_key)
+def is_refused(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> bool:
+    refusals = cycle.snapshot.refusals
+    return bool(refusals) and (info.workload.generated_key in refusals or companion_key(policy) in refusals)
+
+
+def is_movable(workload: Workload, policy: Policy) -> bool:
+    return not workload.runs_to_completion and (not workload.stateful or policy.spec.stateful.move)
+
+
+def is_in_force(info: WorkloadInfo, permission: Permission) -> bool:
+    binding = info.binding
+    if not binding or not info.settled or not binding.dispatched:
+        return False
+    # A hold that outlasts its step is about to be lifted.
+    if info.held and not info.record.step:
+        return False
+    return permission.advisory or (info.ours_stand and binding.weights == info.weights)
+
+
+def _name_in_use(info: WorkloadInfo, cycle: Cycle) -> Objection | None:
+    existing = cycle.snapshot.propagations.get(info.workload.generated_key)
     if existing and not existing.ours:
         message = (
             f"needs the name of PropagationPolicy {existing.name}, which is not smartprop's. Rename that."
         )
-        decision.report(Reason.NameTaken, message)
-    elif existing and existing.record is None:
-        decision.report(Reason.NewerFormat, "was last planned by a later smartprop. Upgrade this one.")
-    elif is_reserved(info.ref.namespace):
-        decision.split, decision.unplaced = Counter(), decision.workload.replicas
-    elif decision.workload.replicas > MAX_REPLICAS:
-        decision.unplaced = 0 if decision.split else decision.workload.replicas
-        decision.report(
-            Reason.TooManyReplicas,
-            f"asks for {decision.workload.replicas:,} replicas, and the limit is {MAX_REPLICAS:,}: Karmada's "
-            "scheduler would do nothing else while it divided them. Lower the count.",
+        return Objection(about(info.ref, Reason.NameTaken, message), untouchable=True)
+    if existing and existing.record is None:
+        message = "was last planned by a later smartprop. Upgrade this one."
+        return Objection(about(info.ref, Reason.NewerFormat, message), untouchable=True)
+    return None
+
+
+def _beyond_us(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Objection | None:
+    ref, workload = info.ref, info.workload
+    if is_reserved(ref.namespace):
+        return Objection(untouchable=True, split={}, unplaced=workload.replicas)
+    if workload.replicas > MAX_REPLICAS:
+        message = (
+            f"asks for {workload.replicas:,} replicas, and the limit is {MAX_REPLICAS:,}: Karmada's "
+            "scheduler would do nothing else while it divided them. Lower the count."
         )
-    elif info.duplicated and not info.job and not decision.policy.spec.adopt_duplicated:
-        decision.split = Counter(info.dispatched)
-        decision.report(
-            Reason.DuplicatedWorkload,
-            f"is Duplicated: {decision.split.total()} pods run, and dividing it leaves {decision.workload.replicas}. "
-            f"To keep all, delete {info.holder or 'its policy'}, then scale it to {decision.split.total()}. "
-            "To accept the loss, set spec.adoptDuplicated.",
+        unplaced = 0 if info.counts else workload.replicas
+        return Objection(about(ref, Reason.TooManyReplicas, message), untouchable=True, unplaced=unplaced)
+    if info.duplicated and not workload.runs_to_completion and not policy.spec.adopt_duplicated:
+        pods = sum(info.dispatched.values())
+        message = (
+            f"is Duplicated: {pods} pods run, and dividing it leaves {workload.replicas}. "
+            f"To keep all, delete {info.holder or 'its policy'}, then scale it to {pods}. "
+            "To accept the loss, set spec.adoptDuplicated."
         )
-    elif info.workload.deleted_at or (existing and existing.deleted_at):
-        decision.report(Reason.WaitingForKarmada, "or its generated policy is being deleted.")
+        finding = about(ref, Reason.DuplicatedWorkload, message)
+        return Objection(finding, untouchable=True, split=info.dispatched)
+    if workload.deleted_at or (info.generated and info.generated.deleted_at):
+        finding = about(ref, Reason.WaitingForKarmada, "or its generated policy is being deleted.")
+        return Objection(finding, untouchable=True)
+    return None
+
+
+def _other_holder(info: WorkloadInfo, *, quietly: bool) -> Objection | None:
+    if not info.holder:
+        return None
+    if info.workload.runs_to_completion:
+        message = (
+            f"was dispatched by {info.holder}, past the queue. Narrow its selectors for the Jobs to come."
+        )
+    elif quietly:
+        return Objection()
     else:
-        return False
-    return True
-
-
-def _is_held(decision: Decision) -> bool:
-    holder = decision.info.holder
-    if not holder or decision.recommending:
-        return False
-    if decision.info.job:
-        message = f"was dispatched by {holder}, past the queue. Narrow its selectors for the Jobs to come."
-        decision.report(Reason.HeldByOtherPolicy, message)
-    elif not decision.untouchable:
-        decision.report(
-            Reason.HeldByOtherPolicy,
-            f"is held by {holder}, and Karmada's first claim stands. Delete that policy, or narrow its "
-            "selectors, and smartprop takes over at the current split.",
+        message = (
+            f"is held by {info.holder}, and Karmada's first claim stands. Delete that policy, or narrow its "
+            "selectors, and smartprop takes over at the current split."
         )
-    return True
+    return Objection(about(info.ref, Reason.HeldByOtherPolicy, message))
 
 
-def _is_overridden(decision: Decision) -> bool:
-    cause = decision.info.count_override
-    if not cause or not decision.info.weights or decision.info.job:
-        return False
+def _overridden_count(info: WorkloadInfo) -> Objection | None:
+    cause = info.count_override
+    if not cause or not info.weights or info.workload.runs_to_completion:
+        return None
     message = f"keeps its split, because {cause} sets its replicas in the members. Remove that to resume."
-    decision.report(Reason.ReplicasOverridden, message, ("Degraded",))
-    return True
+    return Objection(about(info.ref, Reason.ReplicasOverridden, message, ("Degraded",)))
+
+
+def _suspended(policy: Policy, info: WorkloadInfo) -> Objection | None:
+    if not policy.spec.suspend:
+        return None
+    if info.weights or not info.workload.replicas:
+        return Objection()
+    return Objection(about(info.ref, Reason.Suspended, "is not placed while spec.suspend is true."))
+
+
+def _lost_with_clusters(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Objection | None:
+    if info.workload.runs_to_completion:
+        return None
+    if stricken := stricken_clusters(info, cycle):
+        message = (
+            f"stays as it is: most clusters failed at once ({', '.join(stricken)}), so they may only be cut "
+            "off from Karmada. Restore the connection, or unjoin those that are gone."
+        )
+        vanished = any(name not in cycle.snapshot.clusters for name in stricken)
+        return Objection(about(info.ref, Reason.MostClustersLost, message), untouchable=vanished)
+    if info.weights and not info.counts and info.workload.replicas and not is_movable(info.workload, policy):
+        return Objection(stays_with_volumes(info.ref, ", ".join(info.weights), "has left"), untouchable=True)
+    return None
+
+
+def stricken_clusters(info: WorkloadInfo, cycle: Cycle) -> list[str]:
+    return sorted(cycle.lost_together & {*info.counts, *info.dispatched})
+
+
+def stays_with_volumes(ref: Ref, cluster: str, state: str) -> Finding:
+    message = (
+        f"stays with its volumes in {cluster}, which {state} and may still be running it. "
+        "Restore the cluster, or set spec.stateful.move to start it elsewhere."
+    )
+    return about(ref, Reason.ClusterLost, message)

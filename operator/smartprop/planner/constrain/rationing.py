@@ -1,39 +1,40 @@
-"""Order: one policy takes on only so many workloads in a cycle, so that the others never wait long."""
+"""One policy takes on only so many new workloads in a cycle."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from smartprop.cluster.snapshot import Key
-from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.decision import Decision, Waits
+from smartprop.planner.constrain.gate import Objection
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
 
-MOST_AT_ONCE = 200
 
-
-def ration(decisions: list[Decision], cycle: Cycle) -> None:
+def ration(decisions: list[Decision], cycle: Cycle) -> list[Decision]:
     """Those that were passed over longest go first, and then the largest pods."""
-    newcomers: dict[Key, list[Decision]] = defaultdict(list)
-    for decision in decisions:
-        if _is_new(decision) and not cycle.settings.printed:
-            newcomers[decision.policy.key].append(decision)
-    for crowd in newcomers.values():
-        crowd.sort(
-            key=lambda decision: (
-                -cycle.timers.peek("rationed", decision.info.ref),
-                -decision.workload.pod.size.get("cpu", 0),
-            )
-        )
-        for decision in crowd[MOST_AT_ONCE:]:
-            cycle.timers.age("rationed", decision.info.ref)
-            decision.frozen = decision.untouchable = True
-            decision.report(
-                Reason.WaitingForTurn, f"waits, since {MOST_AT_ONCE} workloads are taken on at a time."
-            )
+    most, newcomers = cycle.settings.max_new_workloads, defaultdict[Key, list[Decision]](list)
+    for decision in filter(_is_new, decisions):
+        newcomers[decision.policy.key].append(decision)
+
+    def rank(decision: Decision) -> tuple[float, float]:
+        return decision.earlier.passed_over_at or cycle.now, -decision.workload.pod.size.get("cpu", 0)
+
+    passed_over = {each.ref for crowd in newcomers.values() for each in sorted(crowd, key=rank)[most:]}
+    return [_passed_over(each, cycle) if each.ref in passed_over else each for each in decisions]
 
 
 def _is_new(decision: Decision) -> bool:
-    info = decision.info
-    written = info.generated and (info.generated.weights or not decision.workload.replicas)
-    return not (
-        written or info.job or decision.untouchable or decision.recommending or decision.policy.spec.suspend
+    generated, permission = decision.info.generated, decision.permission
+    written = generated and (generated.weights or not decision.workload.replicas)
+    hands_off = permission.untouchable or decision.policy.spec.hands_off
+    return not (written or hands_off or decision.workload.runs_to_completion)
+
+
+def _passed_over(decision: Decision, cycle: Cycle) -> Decision:
+    objections = (*decision.permission.objections, Objection(untouchable=True))
+    message = f"waits, since {cycle.settings.max_new_workloads} workloads are taken on at a time."
+    return replace(
+        decision.reporting(Reason.WaitingForTurn, message),
+        permission=decision.permission._replace(objections=objections),
+        waits=Waits(passed_over_at=decision.earlier.passed_over_at or cycle.now),
     )

@@ -9,6 +9,7 @@ from smartprop.api.record import Split
 from smartprop.cluster.arrays import first_of
 from smartprop.cluster.nodes import Bools, Ints
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.limits import caps_of, request_for, spread_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
@@ -22,7 +23,7 @@ def may_join(decision: Decision, cluster: str, cycle: Cycle) -> bool:
     """Replicas there would break no maximum, and stay within one of clusterAffinities' groups."""
     used = cycle.layout.per_cluster(decision.split)
     joined = used + cycle.layout.per_cluster({cluster: 1}) > 0
-    spread = decision.spread(used)
+    spread = spread_of(decision, used)
     grouped = any(not (joined & ~tiers.any(axis=0)).any() for tiers in decision.eligibility.groups)
     return grouped and not (spread and spread.excess(joined))
 
@@ -51,9 +52,10 @@ def rules_of(decision: Decision, cycle: Cycle) -> SpreadRules | None:
     ):
         return None
     split = cycle.layout.per_cluster(decision.split)
-    spread = decision.spread(split * 0) or Spread((), 0, split * 0)
+    spread = spread_of(decision, split * 0) or Spread((), 0, split * 0)
     tiers = (
-        decision.request(0, decision.caps(cycle), cycle, decision.split).groups or decision.eligibility.groups
+        request_for(decision, 0, caps_of(decision, cycle), cycle, decision.split).groups
+        or decision.eligibility.groups
     )[0]
     is_open = cycle.layout.per_cluster(dict.fromkeys(decision.eligibility.open, 1)) > 0
     reached = np.logical_or.accumulate(tiers)
@@ -77,7 +79,10 @@ def better_spread(decision: Decision, caps: Split, cycle: Cycle) -> Split | None
         return None
     clusters = cycle.snapshot.clusters
     steady = {name: cap for name, cap in caps.items() if clusters[name].since <= cycle.now - _STEADY}
-    request, count = replace(decision.request(0, steady, cycle), spread=None, groups=()), int(split.sum())
+    request, count = (
+        replace(request_for(decision, 0, steady, cycle), spread=None, groups=()),
+        int(split.sum()),
+    )
     least, most = bounds(
         rules.spread, limits(cycle.nodes, request) * rules.owed + split * rules.group, count, split
     )
@@ -99,7 +104,7 @@ def policy_obstacle(decision: Decision, cluster: str, cycle: Cycle) -> str:
     """The policy's rule that keeps one more replica out of a cluster that has room for it."""
     if decision.split.total() and not decision.split[cluster] and not may_join(decision, cluster, cycle):
         return "would exceed maxGroups, or is in another group of clusterAffinities"
-    request = decision.request(1, {cluster: 1}, cycle)
+    request = request_for(decision, 1, {cluster: 1}, cycle)
     return (
         "the rest is kept free by headroomPercent"
         if request.headroom and not limits(cycle.nodes, request).any()

@@ -26,7 +26,7 @@ def _share_of(budget: DisruptionBudget, decision: Decision, cycle: Cycle) -> int
     others = sum(
         min(info.report(name).ready, count)
         for info in covered
-        for name, count in cycle.lowered.get(info.ref, info.counts).items()
+        for name, count in cycle.disruptions.lowered.get(info.ref, info.counts).items()
         if info is not decision.info and cycle.is_ready(name)
     )
     unplanned = (item for ref in cycle.omitted if (item := cycle.snapshot.workloads.get(ref)))

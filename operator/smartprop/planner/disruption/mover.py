@@ -1,130 +1,94 @@
-"""Step: which workloads take a step this cycle, under the fleet-wide cap."""
+"""The fifth phase: each workload's most pressing request gets its next step, under the fleet-wide cap."""
 
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
-from smartprop.api.record import Split
-from smartprop.api.status import ConditionType
-from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.disruption.backoff import note_move
-from smartprop.planner.disruption.requests import Move, required_move, toward
-from smartprop.planner.disruption.steps import take_step
-from smartprop.planner.disruption.voluntary.candidates import way_home
-from smartprop.planner.disruption.voluntary.defragmentation import keep_room, report_room
-from smartprop.planner.disruption.voluntary.queue import LONGEST_TURN, Agenda
-from smartprop.planner.findings import Reason, show_split
+from smartprop.planner.constrain.decision import Attempt, Decision
+from smartprop.planner.disruption.machine import Aimed, Ended, after
+from smartprop.planner.disruption.readiness import is_calm, opted_in
+from smartprop.planner.disruption.reasons.failback import has_lapsed
+from smartprop.planner.disruption.reasons.registry import first_request
+from smartprop.planner.disruption.reasons.request import MoveRequest
+from smartprop.planner.disruption.steps import next_step
+from smartprop.planner.findings import Conditions, Reason
 from smartprop.planner.observe.cycle import Cycle
 
-# Members report a change within this, so a report is not mistaken for the result of a newer write.
-_SETTLING = 2
+
+def move_each(decisions: Iterable[Decision], cycle: Cycle) -> tuple[list[Decision], Cycle]:
+    moved = []
+    for decision in decisions:
+        moved.append(move(decision, cycle))
+        cycle = counting(decision, moved[-1], cycle)
+    return moved, cycle
 
 
-def _is_rebalancing(decision: Decision, cycle: Cycle) -> bool:
-    """Until the source stops showing the pods that it left behind, or it has had its turn."""
-    cooling = decision.record.rebalance_after > cycle.now
-    moves = decision.record.target or (cooling and any(map(decision.info.shrinks, decision.info.pods)))
-    if not moves or decision.frozen or decision.recommending:
-        return False
-    return cycle.timers.age("rebalancing", decision.info.ref) < LONGEST_TURN and not decision.refusal(cycle)
+def counting(before: Decision, moved: Decision, cycle: Cycle) -> Cycle:
+    """A move that will not be written holds nobody back."""
+    if not moved.attempt or not moved.permission.takes_effect:
+        return cycle
+    under_way = cycle.disruptions
+    if moved.attempt.optional and not before.record.target:
+        under_way = replace(under_way, rebalancing=True)
+    if moved.record.step and not before.record.step:
+        lowered = {**under_way.lowered, moved.ref: moved.split}
+        under_way = replace(under_way, steps=under_way.steps + 1, lowered=lowered)
+    return cycle.having(disruptions=under_way)
 
 
-class Mover:
-    def __init__(self, decisions: list[Decision], cycle: Cycle) -> None:
-        self._decisions, self._cycle, self._agenda = decisions, cycle, Agenda(decisions, cycle)
-        keep_room(decisions, cycle)
-        self._stepping = sum(decision.record.step is not None for decision in decisions)
-        # Two rebalances at once would both spend the same gain. Asking every case keeps its timer running.
-        self._rebalancing = sum(_is_rebalancing(decision, cycle) for decision in decisions) > 0
+def move(decision: Decision, cycle: Cycle) -> Decision:
+    if decision.frozen or not decision.split:
+        return decision
+    request = first_request(decision, cycle)
+    if request is None:
+        return _report(_tidied(decision, cycle))
+    if request.target:
+        decision = after(Aimed(request.target), decision, cycle.now)
+    decision, obstacle = _step(decision, request, cycle)
+    if obstacle or not request.target:
+        decision = end_rebalance(decision, cycle)
+    return _report(replace(decision, attempt=Attempt(request.cause, bool(request.target), obstacle)))
 
-    def advance(self, decision: Decision) -> None:
-        if decision.frozen or not decision.split:
-            return
-        if required := required_move(decision, self._cycle):
-            self._end_rebalance(decision)
-        move = required or self._rebalance(decision)
-        if move is None:
-            if decision.record.step:
-                decision.report(Reason.Moving, "waits for moved replicas to be ready.", ("Moving",))
-            return
-        obstacle = self._step(decision, move)
-        conditions: tuple[ConditionType, ...] = ("Moving",) if move.optional else ("Ready", "Moving")
-        if obstacle:
-            decision.report(Reason.MoveBlocked, f"cannot {move.cause}: {obstacle}.", conditions)
-            if move.optional:
-                self._end_rebalance(decision)
-        else:
-            reason = Reason.Rebalancing if move.optional else Reason.Moving
-            decision.report(
-                reason,
-                f"{'would take' if decision.recommending else 'takes'} steps to {move.cause}.",
-                conditions,
-            )
 
-    def optimise(self) -> None:
-        """Acts on the optimiser's proposals. It comes last, once it is known what does not fit."""
-        for decision, target in self._agenda.targets(busy=self._rebalancing).items():
-            if target is None:
-                self._end_rebalance(decision)
-            elif not self._begin(decision, target) and not decision.recommending:
-                self._agenda.give_up()
-        for decision in self._decisions:
-            report_room(decision, self._cycle, under_way=self._agenda.is_making_room_for(decision))
+def end_rebalance(decision: Decision, cycle: Cycle) -> Decision:
+    return after(Ended(begun=bool(decision.info.record.target)), decision, cycle.now)
 
-    def _begin(self, decision: Decision, target: Split) -> bool:
-        if decision.record.target or required_move(decision, self._cycle):
-            return False
-        before = dict(decision.split)
-        decision.remember(target=target)
-        self.advance(decision)
-        if decision.record.target and not decision.recommending:
-            note_move(decision, before, target, self._cycle)
-        return bool(decision.record.target)
 
-    def _step(self, decision: Decision, move: Move) -> str:
-        cycle = self._cycle
-        if not decision.movable:
-            return "its volumes would stay behind. Set spec.stateful.move to accept that"
-        if decision.record.retry_after > cycle.now:
-            return "the last step's replicas did not become ready. It was undone, and waits out the cooldown"
-        if not self._is_calm(decision) or (self._stepping >= cycle.settings.max_moves and not move.urgent):
-            return ""
-        obstacle = take_step(decision, move, cycle)
-        self._stepping += not obstacle and not decision.recommending
-        return obstacle
+def _tidied(decision: Decision, cycle: Cycle) -> Decision:
+    """Forgets a target or a failback that no reason will take up again."""
+    record = decision.record
+    if not (record.target or record.failback):
+        return decision
+    if not opted_in(decision):
+        return after(Ended(begun=False), decision, cycle.now).recording(failback=None)
+    if record.target and not record.step:
+        return end_rebalance(decision, cycle)
+    return decision.recording(failback=None) if has_lapsed(decision, cycle) else decision
 
-    def _is_calm(self, decision: Decision) -> bool:
-        info, cycle = decision.info, self._cycle
-        if info.record.step or decision.split != Counter(info.counts) or not decision.in_force:
-            return False
-        answered = all(info.has_answered(name) for name in decision.split if cycle.is_ready(name))
-        return answered and cycle.now - info.record.written_at > _SETTLING
 
-    def _rebalance(self, decision: Decision) -> Move | None:
-        if not decision.policy.spec.rebalance.enabled or not decision.movable:
-            decision.remember(target=None, home=None)
-            return None
-        target = decision.record.target
-        if target and (
-            Counter(target) == decision.split or sum(target.values()) != decision.workload.replicas
-        ):
-            if not decision.record.step:
-                self._end_rebalance(decision)
-            return None
-        if (
-            not target
-            and self._is_calm(decision)
-            and (found := way_home(decision, self._cycle))
-            and not self._rebalancing
-        ):
-            target, self._rebalancing = found, not decision.recommending
-            decision.remember(target=target)
-        if not target:
-            return None
-        move = toward(target, decision, self._cycle)
-        cause = f"make room for another workload, toward {show_split(target)}"
-        return replace(move, cause=cause) if self._agenda.makes_room(decision) else move
+def _step(decision: Decision, request: MoveRequest, cycle: Cycle) -> tuple[Decision, str]:
+    """With an obstacle, unless the step was taken or only waits for its turn."""
+    if not decision.movable:
+        return decision, "its volumes would stay behind. Set spec.stateful.move to accept that"
+    if decision.record.retry_after > cycle.now:
+        return (
+            decision,
+            "the last step's replicas did not become ready. It was undone, and waits out the cooldown",
+        )
+    crowded = cycle.disruptions.steps >= cycle.settings.max_moves and not request.urgent
+    if crowded or not is_calm(decision, cycle):
+        return decision, ""
+    step = next_step(decision, request, cycle)
+    return (decision, step) if isinstance(step, str) else (after(step, decision, cycle.now), "")
 
-    def _end_rebalance(self, decision: Decision) -> None:
-        if decision.info.record.target:
-            decision.remember(rebalance_after=self._cycle.now + decision.policy.spec.moves.cooldown_seconds)
-        decision.remember(target=None)
+
+def _report(decision: Decision) -> Decision:
+    if decision.attempt is None:
+        message = "waits for moved replicas to be ready."
+        return decision.reporting(Reason.Moving, message, ("Moving",)) if decision.record.step else decision
+    cause, optional, obstacle = decision.attempt
+    conditions: Conditions = ("Moving",) if optional else ("Ready", "Moving")
+    if obstacle:
+        return decision.reporting(Reason.MoveBlocked, f"cannot {cause}: {obstacle}.", conditions)
+    takes = "would take" if decision.permission.advisory else "takes"
+    reason = Reason.Rebalancing if optional else Reason.Moving
+    return decision.reporting(reason, f"{takes} steps to {cause}.", conditions)

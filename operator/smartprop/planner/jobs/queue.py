@@ -1,16 +1,18 @@
-"""Order and choose, for Jobs: each waits until all its pods fit one cluster, and then never moves."""
+"""Each Job waits until all its pods fit one cluster, and then never moves."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from smartprop.api.policy import Policy
 from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.members import PodGroup
 from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.limits import caps_of, request_for
 from smartprop.planner.findings import Reason
 from smartprop.planner.jobs.reports import report_hold
 from smartprop.planner.jobs.times import durations_in, expected_seconds, speeds, stored_history
@@ -18,7 +20,7 @@ from smartprop.planner.observe.assumed import Arrival
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.place.overflow import overflow_whole
-from smartprop.planner.place.placing import last_recommendation
+from smartprop.planner.place.placing import UnderWay, last_recommendation
 from smartprop.planner.place.release import safe_to_release
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.durations import Durations
@@ -27,18 +29,17 @@ from smartprop.workloads.workload import Ref
 
 
 class JobQueue:
-    def __init__(self, decisions: list[Decision], cycle: Cycle) -> None:
-        self._decisions = {decision.info.ref: decision for decision in decisions if decision.info.job}
-        self._cycle = cycle
+    def __init__(self, policies: Mapping[Ref, Policy], cycle: Cycle) -> None:
+        self._policies, self._cycle = policies, cycle
         self._requirements: dict[Hashable, ReplicaRequirements] = {}
         self._learned: dict[Key, Durations] = {}
 
-    def admit(self, decisions: list[Decision], under_way: dict[Ref, Arrival] | None, *, paused: bool) -> None:
-        """Starts what the queue allows: with `under_way`, only as many as cannot take each other's room."""
+    def admit(self, decisions: list[Decision], under_way: UnderWay, *, paused: bool) -> list[Decision]:
+        """Starts what the queue allows. It is `paused` while any other workload waits for its turn."""
         cycle = self._cycle
         waiting = {self._waiting(decision): decision for decision in decisions if _is_due(decision)}
         if not waiting:
-            return
+            return decisions
         # Pods that the source still shows will end too. As lasting load they would void a reservation.
         running = [self._running(each) for each in cycle.infos if each.job and (each.counts or each.pods)]
         running += [
@@ -48,18 +49,14 @@ class JobQueue:
             cycle.nodes, list(waiting), running, cycle.now, cycle.table, speeds(cycle.snapshot)
         )
         starts = [verdict for verdict in verdicts if isinstance(verdict, Start)]
-        self._start(starts, waiting, 0 if paused else self._releasable(starts, under_way))
-        holds = [verdict for verdict in verdicts if isinstance(verdict, Hold)]
-        reserved: list[int] = []
-        for hold in holds:
-            decision = waiting[hold.job]
-            decision.split = overflow_whole(decision, decision.workload.replicas, cycle, reserved)
-            if hold.reserves is not None and not decision.split:
-                reserved.append(hold.reserves)
-        for place, hold in enumerate((hold for hold in holds if not waiting[hold.job].split), start=1):
-            report_hold(waiting[hold.job], hold, place, waiting[hold.behind] if hold.behind else None, cycle)
+        released = 0 if paused else self._releasable(starts, under_way)
+        decided = [
+            *(self._start(waiting[each.job], each, turn, released) for turn, each in enumerate(starts)),
+            *self._hold([verdict for verdict in verdicts if isinstance(verdict, Hold)], waiting),
+        ]
+        return list(({each.ref: each for each in decisions} | {each.ref: each for each in decided}).values())
 
-    def _releasable(self, starts: list[Start], under_way: dict[Ref, Arrival] | None) -> int:
+    def _releasable(self, starts: list[Start], under_way: UnderWay) -> int:
         nodes = self._cycle.nodes
         arrivals = [
             Arrival(
@@ -69,27 +66,42 @@ class JobQueue:
         ]
         return len(starts) if under_way is None else safe_to_release([*under_way.values()], arrivals, nodes)
 
-    def _start(self, starts: list[Start], waiting: dict[Waiting, Decision], released: int) -> None:
-        cycle = self._cycle
-        first_turn = len(cycle.infos)
-        for turn, start in enumerate(starts):
-            decision, request = waiting[start.job], start.job.request
-            cycle.take(decision.info.ref, request.replica, start.per_node)
-            if turn < released:
-                decision.split, decision.turn = (
-                    Counter({cycle.nodes.clusters[start.cluster]: request.count}),
-                    first_turn + turn,
-                )
+    def _start(self, decision: Decision, start: Start, turn: int, released: int) -> Decision:
+        cycle, request = self._cycle, start.job.request
+        cycle.free.take(decision.ref, request.replica, start.per_node)
+        if turn >= released:
+            return decision.reporting(
+                Reason.WaitingForTurn, "waits for the pods ahead of it to take their nodes."
+            )
+        split = Counter({cycle.nodes.clusters[start.cluster]: request.count})
+        return replace(decision, split=split, turn=len(cycle.infos) + turn)
+
+    def _hold(self, holds: list[Hold], waiting: dict[Waiting, Decision]) -> list[Decision]:
+        """Those that a cluster can add nodes for go there. The rest are numbered."""
+        reserved, sent, queued = list[int](), [], []
+        for hold in holds:
+            decision = waiting[hold.job]
+            split, overflowing = overflow_whole(decision, decision.workload.replicas, self._cycle, reserved)
+            if split:
+                sent.append(replace(decision, split=split, overflowing=overflowing))
             else:
-                decision.report(Reason.WaitingForTurn, "waits for the pods ahead of it to take their nodes.")
+                queued.append(hold)
+                reserved += [] if hold.reserves is None else [hold.reserves]
+        return sent + [
+            report_hold(
+                waiting[hold.job], hold, place, waiting[hold.behind] if hold.behind else None, self._cycle
+            )
+            for place, hold in enumerate(queued, start=1)
+        ]
 
     def _waiting(self, decision: Decision) -> Waiting:
         job, cycle = decision.info.job, self._cycle
         assert job is not None
-        caps = decision.caps(cycle)
-        request = decision.request(
+        caps = caps_of(decision, cycle)
+        request = request_for(
+            decision,
             job.replicas,
-            (decision.recommending and last_recommendation(decision, caps, cycle)) or caps,
+            last_recommendation(decision, caps, cycle) or caps,
             cycle,
         )
         # Alike Jobs share a demand, so that the queue counts their room once.
@@ -104,21 +116,21 @@ class JobQueue:
         bound = layout.per_node(
             (name, group.bound + group.terminating) for name, groups in info.pods.items() for group in groups
         )
-        pods = np.concatenate([nodes_of(bound), *self._cycle.taken.get(info.ref, ())])
+        pods = np.concatenate([nodes_of(bound), *self._cycle.free.taken.get(info.ref, ())])
         began = [
             report.started_at.timestamp() for name in info.counts if (report := info.report(name)).started_at
         ]
-        replica = replace(self._cycle.replica(info), resident=None)
+        replica = replace(self._cycle.requirements(info), resident=None)
         started = min(began, default=info.record.written_at or self._cycle.now)
         return Running(replica, pods, started, self._expected(info) if info.counts else 0)
 
     def _expected(self, info: WorkloadInfo) -> float | None:
-        decision = self._decisions.get(info.ref)
-        if not decision or not info.job:
+        policy = self._policies.get(info.ref)
+        if not policy or not info.job:
             return None
-        if decision.policy.key not in self._learned:
-            self._learned[decision.policy.key] = durations_in(stored_history(decision.policy))
-        return expected_seconds(info.job, decision, self._learned[decision.policy.key])
+        if policy.key not in self._learned:
+            self._learned[policy.key] = durations_in(stored_history(policy))
+        return expected_seconds(info.job, policy, self._learned[policy.key])
 
 
 def _leaving(cluster: str, group: PodGroup, cycle: Cycle) -> Running:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smartprop.api.policy import PolicyRecord
+from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.api.schema import positive
 from smartprop.api.status import Duration, JobHistory
 from smartprop.cluster.nodes import Floats
@@ -52,7 +52,7 @@ def _run_of(decision: Decision, snapshot: Snapshot) -> tuple[int, str, float, fl
     return int(report.completed_at.timestamp()), job.family, seconds, snapshot.clusters[homes[0]].speed
 
 
-def expected_seconds(job: Job, decision: Decision, learned: Durations) -> float | None:
-    rules = decision.policy.spec.jobs
+def expected_seconds(job: Job, policy: Policy, learned: Durations) -> float | None:
+    rules = policy.spec.jobs
     declared = positive(job.expected_seconds) or (rules and rules.expected_seconds)
     return declared or durations.expected(learned, job.family)

@@ -1,7 +1,7 @@
-"""Observe: takes the room that is assigned but that the source does not show as used yet."""
+"""Assumed replicas: assigned to a cluster, and not yet shown by its source. They take capacity first."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from smartprop.cluster.arrays import narrowed
 from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.requirements import without
+from smartprop.planner.observe.unschedulable import Stuck
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.workloads.workload import Ref
@@ -29,9 +30,9 @@ class Arrival:
     per_node: Ints
 
 
-@dataclass
-class Promises:
-    # Promised replicas that found no node.
+@dataclass(frozen=True)
+class Assumed:
+    # Assumed replicas that found no node.
     unmet: dict[Ref, Split] = field(default_factory=dict)
     # Those that will find one when their cluster has grown.
     growing: dict[Ref, Split] = field(default_factory=dict)
@@ -39,22 +40,22 @@ class Promises:
     under_way: dict[Ref, Arrival] = field(default_factory=dict)
 
 
-def keep_promises(cycle: Cycle) -> Promises:
-    promises = Promises()
+def assume(stuck: Mapping[Ref, Stuck], cycle: Cycle) -> Assumed:
+    assumed = Assumed()
     for info in sorted(cycle.unsteady, key=lambda item: (item.record.written_at, item.record.turn)):
-        _reserve_growth(info, cycle)
-        to_come = _to_come(info, cycle)
+        _assume_resize(info, cycle)
+        to_come = _to_come(info, stuck[info.ref].refused, cycle)
         if not to_come:
             continue
-        replica, counts = cycle.replica(info), cycle.layout.per_cluster(to_come)
+        replica, counts = cycle.requirements(info), cycle.layout.per_cluster(to_come)
         per_node = bind(cycle.nodes, replica, counts)
-        cycle.take(info.ref, replica, per_node)
+        cycle.free.take(info.ref, replica, per_node)
         unmet = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
-        growing = promises.growing[info.ref] = cycle.autoscaling.take(info, unmet)
-        promises.unmet[info.ref] = Counter(unmet) - Counter(growing)
+        growing = assumed.growing[info.ref] = cycle.free.autoscaling.take(info, unmet)
+        assumed.unmet[info.ref] = Counter(unmet) - Counter(growing)
         if _is_under_way(info, cycle):
-            promises.under_way[info.ref] = Arrival(replica, counts, narrowed(per_node))
-    return promises
+            assumed.under_way[info.ref] = Arrival(replica, counts, narrowed(per_node))
+    return assumed
 
 
 def before(arrivals: list[Arrival], nodes: Nodes) -> Nodes:
@@ -63,14 +64,10 @@ def before(arrivals: list[Arrival], nodes: Nodes) -> Nodes:
     return nodes
 
 
-def _reserve_growth(info: WorkloadInfo, cycle: Cycle) -> None:
+def _assume_resize(info: WorkloadInfo, cycle: Cycle) -> None:
     """Pods of a smaller template are being replaced, so nodes must hold either them or their successors."""
-    size, timers = info.workload.pod.size, cycle.timers
-    if cycle.earlier.get(info.ref, info).workload.pod.size != size:
-        timers.restart("resized", info.ref)
-    recently = (
-        timers.running("resized", info.ref) and timers.age("resized", info.ref) < cycle.settings.max_data_age
-    )
+    size, resized_at = info.workload.pod.size, cycle.history.resized.get(info.ref)
+    recently = resized_at is not None and cycle.now - resized_at < cycle.settings.max_data_age
     smaller = {
         cluster: [group for group in groups if largest(group.size, size) != group.size]
         for cluster, groups in info.pods.items()
@@ -81,31 +78,31 @@ def _reserve_growth(info: WorkloadInfo, cycle: Cycle) -> None:
     counts = {cluster: sum(group.bound.total() for group in groups) for cluster, groups in smaller.items()}
     emptied, replica = (
         without(cycle.nodes, cycle.layout, [smaller]),
-        replace(cycle.replica(info), resident=None),
+        replace(cycle.requirements(info), resident=None),
     )
     grown = emptied.with_pods(replica, bind(emptied, replica, cycle.layout.per_cluster(counts)))
     requested = np.maximum(grown.requested, cycle.nodes.requested)
     # The old pods keep their quota, ports and domains for as long as the rollout takes.
-    cycle.nodes = replace(
+    cycle.free.nodes = replace(
         grown, requested=requested, ledger=cycle.nodes.ledger.spending_at_least(grown.ledger)
     )
 
 
-def _to_come(info: WorkloadInfo, cycle: Cycle) -> Split:
+def _to_come(info: WorkloadInfo, refused: Split, cycle: Cycle) -> Split:
     to_come = {}
     for cluster, assigned in info.assigned.items():
         if cycle.sees(cluster):
-            to_come[cluster] = assigned - info.bound(cluster) - info.refused.get(cluster, 0)
+            to_come[cluster] = assigned - info.bound(cluster) - refused.get(cluster, 0)
         elif cluster in cycle.stale:
             to_come[cluster] = assigned - info.report(cluster).created * _is_summarised(info, cycle)
     return {cluster: count for cluster, count in to_come.items() if count > 0}
 
 
 def counted_twice(clusters: Iterable[str], cycle: Cycle) -> bool:
-    """A recent promise is kept whole, though the cluster's summary may show it already."""
-    doubted = cycle.stale.keys() & clusters
-    return bool(doubted) and any(
-        doubted & item.counts.keys() for item in cycle.unsteady if not _is_summarised(item, cycle)
+    """Recent replicas are all assumed, though the cluster's summary may show them already."""
+    stale = cycle.stale.keys() & clusters
+    return bool(stale) and any(
+        stale & item.counts.keys() for item in cycle.unsteady if not _is_summarised(item, cycle)
     )
 
 

@@ -35,28 +35,28 @@ class Autoscaling:
 
     @cached_property
     def nodes(self) -> Nodes:
-        """Shrinks by each promise and each decision of this cycle."""
+        """Shrinks by each assumed replica and each decision of this cycle."""
         return self._layout.nodes
 
-    def replica(self, info: WorkloadInfo) -> ReplicaRequirements:
+    def requirements(self, info: WorkloadInfo) -> ReplicaRequirements:
         return requirements_of(info, self._layout)
 
     def capacity(self, info: WorkloadInfo) -> Ints:
         """How many more replicas each cluster could add nodes for."""
-        return capacity(self.nodes, self.replica(info)) if self.pools else self._fixed.per_cluster({})
+        return capacity(self.nodes, self.requirements(info)) if self.pools else self._fixed.per_cluster({})
 
     def patience(self, info: WorkloadInfo, cluster: str) -> int:
         """How long a cluster may take to add a node for this workload, or 0 if it never will."""
         if cluster not in self.pools:
             return 0
-        fits = capacity(self._layout.nodes, self.replica(info))[self._layout.cluster_index[cluster]]
+        fits = capacity(self._layout.nodes, self.requirements(info))[self._layout.cluster_index[cluster]]
         return max(pool.ready_seconds for pool in self.pools[cluster]) if fits else 0
 
     def take(self, info: WorkloadInfo, wanted: Split) -> Split:
         """Spends what it can of the room wanted, and says how much that was."""
         if self.pools.keys().isdisjoint(wanted):
             return {}
-        replica = self.replica(info)
+        replica = self.requirements(info)
         per_node = bind(self.nodes, replica, self._layout.per_cluster(wanted))
         self.nodes = self.nodes.with_pods(replica, per_node)
         return self._layout.by_name(self.nodes.per_cluster(per_node))

@@ -1,25 +1,28 @@
-"""What the phases of one cycle share."""
+"""The fleet as one cycle sees it. Only its free capacity changes from phase to phase."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Container, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 from smartprop.api.policy import Policy
-from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
+from smartprop.api.record import Split
+from smartprop.cluster.arrays import Ints
+from smartprop.cluster.layout import Layout
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.observe.autoscaling import Autoscaling
+from smartprop.planner.observe.history import History
 from smartprop.planner.observe.objectives import Objectives
+from smartprop.planner.observe.outages import lost_together
 from smartprop.planner.observe.profiles import Profiles
 from smartprop.planner.observe.requirements import layout_of, requirements_of, without
 from smartprop.planner.observe.sources import judge_sources
-from smartprop.planner.observe.workloads import Pods, WorkloadInfo, observe, pods_by_workload
-from smartprop.planner.timers import Starts, Timers
+from smartprop.planner.observe.workloads import Pods, WorkloadInfo, gather_workloads, pods_by_workload
 from smartprop.scheduling.queue.jobs import nodes_of
 from smartprop.scheduling.scoring.table import Table
 from smartprop.workloads.workload import Ref
-
-# Pods that outlast their workload by this long are not about to go.
-_LONGEST_DELETION = 600
 
 
 @dataclass(frozen=True)
@@ -29,66 +32,87 @@ class Settings:
     max_moves: int = 5
     # How long a generated policy waits for a successor to its smart policy.
     handover_seconds: float = 300
-    # A printed plan is released whole, and leaves nothing for the operator to finish.
-    printed: bool = False
-    # Promised replicas that will find no node are sent on at once, without waiting for evidence.
+    # The new workloads that one policy takes on in a cycle, so that the others never wait long.
+    max_new_workloads: int = 200
+    # New workloads that could take each other's nodes go to Karmada one after the other.
+    release_in_turns: bool = True
+    # Assumed replicas that will find no node are sent on at once, without waiting for evidence.
     foresight: bool = False
 
 
-class Cycle:
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        selected: Mapping[Ref, Policy],
-        table: Table,
-        settings: Settings,
-        starts: Starts,
-        omitted: Collection[Ref] = (),
-    ):
-        self.snapshot, self._table, self.settings = snapshot, table, settings
-        self.now = snapshot.now
-        # Workloads and policies that could not be planned. Their pods count like any others.
-        self.omitted = omitted
-        self.timers = Timers(snapshot.now, starts)
-        trust = judge_sources(snapshot, settings.max_data_age)
-        self.stale = trust.stale
-        pods = pods_by_workload(trust.members)
-        self.earlier: dict[Ref, WorkloadInfo] = self.timers.subject("presences") or {}
-        clusters = {name for name, cluster in snapshot.clusters.items() if not cluster.deleted_at}
-        reusable = self.earlier if self.timers.subject("clusters") == clusters else {}
-        self.infos = list(observe(snapshot, pods, selected, reusable, omitted))
-        self.timers.restart("clusters", subject=clusters)
-        self.timers.restart("presences", subject={info.ref: info for info in self.infos})
-        self.deleted = self._pods_of_deleted_workloads(pods)
-        self.layout = layout_of(trust.members, self.infos)
-        self.unsteady = [info for info in self.infos if not info.steady]
-        self.profiles = Profiles(snapshot, selected, self.layout)
-        # Grows by each promise and each decision of this cycle.
-        self.nodes = self.profiles.onto(self.layout.nodes)
-        self.autoscaling = Autoscaling(snapshot.clusters, self.layout)
-        self.objectives = Objectives(snapshot.clusters, self.layout)
-        # Clusters whose free room is kept, for which workload, and its priority.
-        self.kept: dict[str, tuple[Ref, int]] = {}
-        # The splits of the steps begun in this cycle.
-        self.lowered: dict[Ref, dict[str, int]] = {}
-        # The node of each replica that was promised or placed in this cycle.
-        self.taken: dict[Ref, list[Ints]] = {}
-        self._requirements: dict[Ref, ReplicaRequirements] = {}
+@dataclass(eq=False)
+class FreeCapacity:
+    """Shrinks by each assumed replica and each decision."""
 
-    @cached_property
-    def table(self) -> Table:
-        """Its classes' rules are matched only in cycles that place something."""
-        return self._table.matched(self.layout)
-
-    def replica(self, info: WorkloadInfo) -> ReplicaRequirements:
-        if info.ref not in self._requirements:
-            replica = requirements_of(info, self.layout)
-            self._requirements[info.ref] = replace(replica, profile=self.profiles.of(info.ref))
-        return self._requirements[info.ref]
+    nodes: Nodes
+    autoscaling: Autoscaling
+    # The node of each replica that was assumed or placed in this cycle.
+    taken: dict[Ref, list[Ints]] = field(default_factory=dict)
 
     def take(self, ref: Ref, replica: ReplicaRequirements, per_node: Ints) -> None:
         self.nodes = self.nodes.with_pods(replica, per_node)
         self.taken.setdefault(ref, []).append(nodes_of(per_node))
+
+
+@dataclass(frozen=True)
+class Disruptions:
+    """The moves under way across the fleet, which limit each further one."""
+
+    steps: int = 0
+    # Two rebalances at once would both spend the same gain.
+    rebalancing: bool = False
+    # The splits of the steps begun in this cycle, which count against a shared disruption budget.
+    lowered: Mapping[Ref, Split] = frozendict()
+    # Clusters whose free capacity is kept, for which workload, and its priority.
+    kept: Mapping[str, tuple[Ref, int]] = frozendict()
+    # The workload that moves to make room, and those that the optimiser must leave alone for now.
+    defragmenting: Ref | None = None
+    backed_off: Container[Ref] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cycle:
+    snapshot: Snapshot
+    now: float
+    settings: Settings
+    trained: Table
+    # Workloads and policies that could not be planned. Their pods count like any others.
+    omitted: Collection[Ref]
+    # Ready clusters that are known only by Karmada's summary, and why.
+    stale: Mapping[str, str]
+    lost_together: set[str]
+    layout: Layout
+    infos: list[WorkloadInfo]
+    unsteady: list[WorkloadInfo]
+    # The pods of workloads that were deleted a moment ago.
+    deleted: list[Pods]
+    profiles: Profiles
+    objectives: Objectives
+    history: History
+    free: FreeCapacity
+    disruptions: Disruptions = Disruptions()
+    _requirements: dict[Ref, ReplicaRequirements] = field(default_factory=dict)
+
+    def having(self, **changes: Any) -> Self:
+        """Unlike `replace`, this keeps the cached properties."""
+        changed = copy(self)
+        vars(changed).update(changes)
+        return changed
+
+    @property
+    def nodes(self) -> Nodes:
+        return self.free.nodes
+
+    @cached_property
+    def table(self) -> Table:
+        """Its classes' rules are matched only in cycles that place something."""
+        return self.trained.matched(self.layout)
+
+    def requirements(self, info: WorkloadInfo) -> ReplicaRequirements:
+        if info.ref not in self._requirements:
+            replica = requirements_of(info, self.layout)
+            self._requirements[info.ref] = replace(replica, profile=self.profiles.of(info.ref))
+        return self._requirements[info.ref]
 
     def is_ready(self, cluster: str) -> bool:
         return cluster in self.snapshot.clusters and self.snapshot.clusters[cluster].ready
@@ -109,7 +133,40 @@ class Cycle:
         )
         return without(self.layout.nodes, self.layout, [*self.deleted, *shrinking])
 
-    def _pods_of_deleted_workloads(self, pods: dict[Ref, Pods]) -> list[Pods]:
-        gone = sorted(pods.keys() - self.snapshot.workloads.keys())
-        ours = (ref for ref in gone if ref in self.earlier or self.timers.running("deleted", ref))
-        return [pods[ref] for ref in ours if self.timers.age("deleted", ref) < _LONGEST_DELETION]
+
+def start_cycle(
+    snapshot: Snapshot,
+    selected: Mapping[Ref, Policy],
+    table: Table,
+    settings: Settings,
+    earlier: History | None = None,
+    omitted: Collection[Ref] = (),
+) -> Cycle:
+    """With only the pods that the sources show. `observe` adds those that are on their way."""
+    earlier, trust = earlier or History(), judge_sources(snapshot, settings.max_data_age)
+    pods = pods_by_workload(trust.members)
+    joined = frozenset(name for name, cluster in snapshot.clusters.items() if not cluster.deleted_at)
+    reusable = earlier.infos if earlier.clusters == joined else {}
+    infos = list(gather_workloads(snapshot, pods, selected, reusable, omitted))
+    layout = layout_of(trust.members, infos)
+    unsteady = [info for info in infos if not info.steady]
+    together = lost_together(snapshot.clusters, unsteady)
+    history = earlier.with_workloads(infos, pods.keys(), snapshot).with_clusters(joined, together, snapshot)
+    profiles = Profiles(snapshot, selected, layout)
+    return Cycle(
+        snapshot=snapshot,
+        now=snapshot.now,
+        settings=settings,
+        trained=table,
+        omitted=omitted,
+        stale=trust.stale,
+        lost_together=together,
+        layout=layout,
+        infos=infos,
+        unsteady=unsteady,
+        deleted=[pods[ref] for ref in history.recently_deleted(snapshot.now)],
+        profiles=profiles,
+        objectives=Objectives(snapshot.clusters, layout),
+        history=history,
+        free=FreeCapacity(profiles.onto(layout.nodes), Autoscaling(snapshot.clusters, layout)),
+    )

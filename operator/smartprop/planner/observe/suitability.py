@@ -1,7 +1,7 @@
 """Learns where pods start when a source hides node labels, and orders those clusters by it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Floats
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.requirements import capacity_by_name
+from smartprop.planner.observe.unschedulable import NOT_STUCK, Stuck
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.scoring.costs import Costs
 from smartprop.scheduling.scoring.options import Options
@@ -19,23 +20,18 @@ from smartprop.scheduling.scoring.units import pods_per_share
 from smartprop.scheduling.suitability.evidence import Evidence, Sightings
 from smartprop.scheduling.suitability.node_constraints import NodeConstraints, constraints_of
 from smartprop.workloads.pod.spec import PodSpec
+from smartprop.workloads.workload import Ref
 
-_TIMER = "suitability"
 # No objective is worth a replica that does not start.
 _WEIGHT = 1e4
 
 
-def learn_suitability(cycle: Cycle) -> None:
-    """Call once a cycle, after `find_blocked`. The evidence travels with the timers."""
-    earlier: Evidence = cycle.timers.subject(_TIMER) or Evidence()
-    cycle.timers.restart(_TIMER, subject=earlier.including(_sightings(cycle), cycle.now).refitted())
+def learn_suitability(stuck: Mapping[Ref, Stuck], cycle: Cycle) -> Evidence:
+    return cycle.history.evidence.including(_sightings(stuck, cycle), cycle.now).refitted()
 
 
 def suitability_costs(info: WorkloadInfo, cycle: Cycle) -> Costs:
-    start = cycle.timers.starts.get((_TIMER,))
-    if start is None or info.pod_overridden:
-        return {}
-    return costs_from(start.subject, info.workload.pod, cycle.layout)
+    return {} if info.pod_overridden else costs_from(cycle.history.evidence, info.workload.pod, cycle.layout)
 
 
 def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
@@ -44,7 +40,7 @@ def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
         return {}
 
     @cache
-    def stale() -> Floats:
+    def doubts() -> Floats:
         constraints = constraints_of(pod)
         return np.array(
             [
@@ -55,7 +51,7 @@ def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
 
     def unsuitability(options: Options, table: Table) -> Floats:
         replicas = np.arange(options.allowed.shape[1], dtype=np.float64)
-        return np.outer(stale(), replicas) * max(pods_per_share(options, table), 1)
+        return np.outer(doubts(), replicas) * max(pods_per_share(options, table), 1)
 
     return {unsuitability: _WEIGHT}
 
@@ -64,7 +60,7 @@ def _hides_labels(layout: Layout, cluster: str, pod: PodSpec) -> bool:
     return bool(layout.hidden_labels(pod, [cluster]))
 
 
-def _sightings(cycle: Cycle) -> Sightings:
+def _sightings(stuck: Mapping[Ref, Stuck], cycle: Cycle) -> Sightings:
     sightings: dict[str, dict[NodeConstraints, bool]] = defaultdict(dict)
     for alike in _by_constraints(cycle.infos):
         pod = alike[0].workload.pod
@@ -72,9 +68,10 @@ def _sightings(cycle: Cycle) -> Sightings:
         for cluster in sorted({name for info in alike for name in info.counts}):
             if cycle.sees(cluster) and _hides_labels(cycle.layout, cluster, pod):
                 there = [info for info in alike if cluster in info.counts]
+                refused = (info for info in there if cluster in stuck.get(info.ref, NOT_STUCK).refused)
                 # Beside a like pod that runs, a failure only shows that the matching nodes are full.
                 started = any(_started(info, cluster) for info in there)
-                if started or any(_failed(info, cluster, cycle) for info in there):
+                if started or any(_failed(info, cluster, cycle) for info in refused):
                     sightings[cluster][constraints] = started or sightings[cluster].get(constraints, False)
     return sightings
 
@@ -102,9 +99,9 @@ def _started(info: WorkloadInfo, cluster: str) -> bool:
 
 def _failed(info: WorkloadInfo, cluster: str, cycle: Cycle) -> bool:
     """The scheduler refused every pod though the nodes have room. Under a quota no pod is even created."""
-    if cluster not in info.refused or not info.pending(cluster) or info.floor(cluster):
+    if not info.pending(cluster) or info.floor(cluster):
         return False
-    roomy = capacity_by_name(cycle.layout.nodes, cycle.layout, cycle.replica(info))
+    roomy = capacity_by_name(cycle.layout.nodes, cycle.layout, cycle.requirements(info))
     return cluster in roomy and _runs_the_template(info, cluster) and not _has_other_rules(info.workload.pod)
 
 

@@ -1,12 +1,15 @@
-"""Bounds: which assigned replicas cannot start."""
+"""Which assigned replicas cannot start."""
 
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 from smartprop.api.record import Split
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.history import Stall
 from smartprop.planner.observe.requirements import capacity_by_name, least_requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.planner.timing import Since, lasting
 
 # A member's scheduler retries within this, so a pod that waits longer beside free room has a hidden cause.
 PATIENCE = 8
@@ -14,26 +17,39 @@ PATIENCE = 8
 LONG_PATIENCE = 90
 
 
-def find_blocked(info: WorkloadInfo, cycle: Cycle) -> None:
-    likely = cache(lambda: capacity_by_name(cycle.soon, cycle.layout, cycle.replica(info)))
+class Stuck(NamedTuple):
+    """By cluster, the replicas that cannot start, and those of them that the nodes had capacity for."""
+
+    unschedulable: Split
+    refused: Split
+
+
+NOT_STUCK = Stuck({}, {})
+
+
+def find_stuck(info: WorkloadInfo, cycle: Cycle) -> tuple[Stuck, Since[Stall]]:
+    likely = cache(lambda: capacity_by_name(cycle.soon, cycle.layout, cycle.requirements(info)))
     most = cache(
         lambda: capacity_by_name(cycle.soon, cycle.layout, least_requirements_of(info, cycle.layout))
     )
+    stuck, stalls = Stuck({}, {}), dict[Stall, float]()
     for cluster, count in info.counts.items():
         waiting = count - info.floor(cluster)
         if waiting <= 0 or not cycle.sees(cluster) or info.report(cluster).rolling:
             continue
-        no_room = min(_lacking_room(info, cluster, likely, most), waiting)
+        lacking = min(_lacking_capacity(info, cluster, likely, most), waiting)
         failing = min(_failing(info, cluster), waiting)
-        if (failing > no_room and _out_of_patience(info, cluster, cycle)) or (
-            failing and no_room and _fails_to_grow(info, cluster, cycle)
-        ):
-            info.blocked[cluster] = info.refused[cluster] = failing
-        elif no_room:
-            info.blocked[cluster] = no_room
+        patience = _beside_free_capacity(info, cluster, cycle) if failing > lacking else {}
+        patience |= _waiting_for_nodes(info, cluster, cycle) if failing and lacking else {}
+        stalls |= lasting(cycle.history.stalls, patience, cycle.now)
+        if any(cycle.now - stalls[stall] >= seconds for stall, seconds in patience.items()):
+            stuck.unschedulable[cluster] = stuck.refused[cluster] = failing
+        elif lacking:
+            stuck.unschedulable[cluster] = lacking
+    return stuck, stalls
 
 
-def _lacking_room(
+def _lacking_capacity(
     info: WorkloadInfo, cluster: str, likely: Callable[[], Split], most: Callable[[], Split]
 ) -> int:
     """Counted as if this workload went first, since the member binds pods in its own order."""
@@ -52,33 +68,34 @@ def _failing(info: WorkloadInfo, cluster: str) -> int:
     return info.pending(cluster) + (report.uncreated if info.reported_current(cluster) else 0)
 
 
-def _out_of_patience(info: WorkloadInfo, cluster: str, cycle: Cycle) -> bool:
-    replica, layout = cycle.replica(info), cycle.layout
+def _beside_free_capacity(info: WorkloadInfo, cluster: str, cycle: Cycle) -> dict[Stall, int]:
+    """The stall and the seconds that it may last, like the next two."""
+    replica, layout = cycle.requirements(info), cycle.layout
     now, soon = (
         capacity_by_name(nodes, layout, replica).get(cluster, 0) for nodes in (layout.nodes, cycle.soon)
     )
     patience = LONG_PATIENCE if soon and not now else PATIENCE
-    # Any progress starts the wait again.
-    state = info.counts[cluster], info.floor(cluster), info.report(cluster).replicas, patience
-    return cycle.timers.age("failing", info.ref, cluster, state) >= patience
+    progress = info.counts[cluster], info.floor(cluster), info.report(cluster).replicas, patience
+    return {Stall(info.ref, cluster, progress): patience}
 
 
-def _fails_to_grow(info: WorkloadInfo, cluster: str, cycle: Cycle) -> bool:
-    patience = cycle.autoscaling.patience(info, cluster)
-    state = len(cycle.layout.members[cluster].nodes)
-    return bool(patience) and cycle.timers.age("growing", info.ref, cluster, state) >= patience
+def _waiting_for_nodes(info: WorkloadInfo, cluster: str, cycle: Cycle) -> dict[Stall, int]:
+    patience = cycle.free.autoscaling.patience(info, cluster)
+    return (
+        {Stall(info.ref, cluster, (len(cycle.layout.members[cluster].nodes),)): patience} if patience else {}
+    )
 
 
-def rollout_is_stuck(info: WorkloadInfo, cluster: str, cycle: Cycle) -> bool:
-    """It has pods that get no node or are never created, and makes no progress."""
-    report, unschedulable = info.report(cluster), info.pending(cluster)
+def stalled_rollout(info: WorkloadInfo, cluster: str, cycle: Cycle) -> dict[Stall, int]:
+    """For a rollout with pods that get no node, or are never created."""
+    report = info.report(cluster)
     if not (report.rolling and info.reported_current(cluster) and cycle.sees(cluster)):
-        return False
-    if not (unschedulable or report.uncreated):
-        return False
-    patience = max(_rollout_patience(info, cluster), cycle.autoscaling.patience(info, cluster))
-    state = report.generation, report.replicas, report.updated, report.ready, report.available
-    return cycle.timers.age("rollout", info.ref, cluster, state) >= patience
+        return {}
+    if not (info.pending(cluster) or report.uncreated):
+        return {}
+    patience = max(_rollout_patience(info, cluster), cycle.free.autoscaling.patience(info, cluster))
+    progress = report.generation, report.replicas, report.updated, report.ready, report.available
+    return {Stall(info.ref, cluster, progress): patience}
 
 
 def _rollout_patience(info: WorkloadInfo, cluster: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from smartprop.api.propagation import Propagation
@@ -20,7 +20,7 @@ from smartprop.workloads.workload import Ref, Workload
 Pods = dict[str, list[PodGroup]]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class WorkloadInfo:
     workload: Workload
     binding: Binding | None
@@ -31,9 +31,6 @@ class WorkloadInfo:
     # The weights in force, or those that adopting the workload would put in force.
     weights: Split = field(default_factory=dict)
     counts: Split = field(default_factory=dict)
-    # Filled in by the bounds: replicas that cannot start, and those of them that the nodes had room for.
-    blocked: Split = field(default_factory=dict)
-    refused: Split = field(default_factory=dict)
 
     @cached_property
     def ref(self) -> Ref:
@@ -184,14 +181,14 @@ def pods_by_workload(members: Mapping[str, Member]) -> dict[Ref, Pods]:
     return pods
 
 
-def observe(
+def gather_workloads(
     snapshot: Snapshot,
     pods: Mapping[Ref, Pods],
     selected: Container[Ref],
     earlier: Mapping[Ref, WorkloadInfo] = {},
     omitted: Container[Ref] = (),
 ) -> Iterator[WorkloadInfo]:
-    """An earlier presence that was steady is used again for as long as all that it came from is the same."""
+    """Earlier info that was steady is used again for as long as all that it came from is the same."""
     for ref, workload in sorted(snapshot.workloads.items()):
         if ref in omitted:
             continue
@@ -209,7 +206,7 @@ def observe(
             and was.steady
             and (was.selected, was.overrides, was.pods) == (ref in selected, overrides, seen)
         ):
-            was.pods = seen  # Equal, but the layout knows groups by their identity.
+            was.pods.update(seen)  # Equal, but the layout knows groups by their identity.
             yield was
         else:
             yield _with_counts(
@@ -220,18 +217,15 @@ def observe(
 def _with_counts(info: WorkloadInfo, snapshot: Snapshot) -> WorkloadInfo:
     workload = info.workload
     if job := info.job:
-        info.weights = _job_home(info)
-        shares = divide(job.replicas, _surviving(info.weights, snapshot), job.uid) | info.dispatched
+        weights = _job_home(info)
+        shares = divide(job.replicas, _surviving(weights, snapshot), job.uid) | info.dispatched
         wanted = {name: job.pods_wanted(share, info.report(name)) for name, share in shares.items()}
-        info.counts = {} if info.record.ended else dict(+Counter(wanted))
-    elif workload.replicas > MAX_REPLICAS:
-        info.counts = info.dispatched
-    elif info.selected or info.ours_stand:
-        info.weights = _weights(info)
-        info.counts = divide(workload.replicas, _surviving(info.weights, snapshot), workload.uid)
-    else:
-        info.counts = info.dispatched
-    return info
+        return replace(info, weights=weights, counts={} if info.record.ended else dict(+Counter(wanted)))
+    if workload.replicas > MAX_REPLICAS or not (info.selected or info.ours_stand):
+        return replace(info, counts=info.dispatched)
+    weights = _weights(info)
+    counts = divide(workload.replicas, _surviving(weights, snapshot), workload.uid)
+    return replace(info, weights=weights, counts=counts)
 
 
 def _job_home(info: WorkloadInfo) -> Split:

@@ -4,9 +4,11 @@ A pod may need any object of its namespace, whichever smart policy selects it. S
 only after all managed pods of the namespace have, and are never let go where another policy could take them.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import Propagation, companion_key
@@ -21,6 +23,7 @@ from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
 from smartprop.planner.output.rivals import Rivals
 from smartprop.planner.output.writes import Write
+from smartprop.planner.timing import Since, lasting
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.registry import object_selectors
 
@@ -28,16 +31,31 @@ from smartprop.workloads.registry import object_selectors
 _REMATCHING = 60
 
 
+class CompanionWaits(NamedTuple):
+    # Objects that their companion is letting go of, each with the policies that may take it.
+    leaving: Since[tuple[Key, tuple[str, ...]]] = frozendict()
+    # Companions whose raised priority has no object left to win.
+    raised: Since[Key] = frozendict()
+
+
 class Companions:
-    def __init__(self, decisions: list[Decision], ownership: Ownership, cycle: Cycle) -> None:
+    def __init__(
+        self, decisions: list[Decision], ownership: Ownership, earlier: CompanionWaits, cycle: Cycle
+    ) -> None:
         self._ownership, self._cycle, self._snapshot = ownership, cycle, cycle.snapshot
-        self._decisions = {decision.info.ref: decision for decision in decisions}
+        self._decisions = {decision.ref: decision for decision in decisions}
         self._in_use: dict[str, frozenset[str]] = {}
         # By namespace and name, the objects that a companion holds and its smart policy no longer selects.
         self._leaving: dict[str, dict[str, list[Binding]]] = defaultdict(dict)
-        for current in self._snapshot.propagations.values():
-            if current.is_companion and (leaving := self._unselected_objects(current)) is not None:
+        companions = [each for each in self._snapshot.propagations.values() if each.is_companion]
+        for current in companions:
+            if (leaving := self._unselected_objects(current)) is not None:
                 self._leaving[current.namespace][current.name] = leaving
+        objects = (item for by_name in self._leaving.values() for items in by_name.values() for item in items)
+        self.waits = CompanionWaits(
+            lasting(earlier.leaving, map(self._handover, objects), cycle.now),
+            lasting(earlier.raised, (each.key for each in companions if self._is_raised(each)), cycle.now),
+        )
 
     def basis(self, policy: Policy) -> object:
         """Equal from cycle to cycle while nothing outside the policy could change its companion."""
@@ -55,7 +73,7 @@ class Companions:
         if not selectors:
             return Write(key, policy.key, None, current) if current else None
         clusters = self._clusters(policy, eligibility, decisions, current)
-        body = render.companion(policy, selectors, clusters, self._priority(policy, current))
+        body = render.companion(policy, selectors, clusters, self._priority(policy))
         return Write(key, policy.key, body, current) if clusters else None
 
     def writes_for_orphans(self) -> Iterator[Write]:
@@ -115,13 +133,18 @@ class Companions:
         """By name, so that an object that is created from now on is not propagated."""
         return [item.selector for item in self._leaving[key[0]].get(key[1], ()) if self._must_wait(item)]
 
-    def _must_wait(self, item: Binding) -> bool:
-        heirs = [
+    def _heirs(self, item: Binding) -> list[Policy]:
+        return [
             policy
             for policy in self._ownership.valid[item.namespace]
             if _may_match(object_selectors(policy.spec), item) and companion_key(policy)[1] != item.claimed_by
         ]
-        waited = self._cycle.timers.age("handover", item.key, *(policy.name for policy in heirs))
+
+    def _handover(self, item: Binding) -> tuple[Key, tuple[str, ...]]:
+        return item.key, tuple(policy.name for policy in self._heirs(item))
+
+    def _must_wait(self, item: Binding) -> bool:
+        heirs, waited = self._heirs(item), self._cycle.now - self.waits.leaving[self._handover(item)]
         standing_by = [companion for policy in heirs if (companion := self._standing_by(policy, item))]
         if any(_may_match(_without_label_tests(each.selectors), item) for each in standing_by):
             return False
@@ -136,13 +159,21 @@ class Companions:
         needed = self._rivals.outranking(item.namespace, [item.selector], companion.priority)
         return companion if needed == companion.priority else None
 
-    def _priority(self, policy: Policy, current: Propagation | None) -> int:
+    def _inherits(self, policy: Policy) -> bool:
+        own = companion_key(policy)[1]
+        others = (*items for name, items in self._leaving[policy.namespace].items() if name != own)
+        return any(_may_match(object_selectors(policy.spec), item) for item in others)
+
+    def _is_raised(self, current: Propagation) -> bool:
+        owner = self._ownership.policies.get((current.namespace, current.owner))
+        return (
+            isinstance(owner, Policy) and current.priority > owner.spec.priority and not self._inherits(owner)
+        )
+
+    def _priority(self, policy: Policy) -> int:
         """Above every rival's while it is about to inherit objects, and until Karmada has matched them."""
-        spec, key = policy.spec, companion_key(policy)
-        others = (*items for name, items in self._leaving[policy.namespace].items() if name != key[1])
-        inherits = any(_may_match(object_selectors(spec), item) for item in others)
-        raised = current is not None and current.priority > spec.priority
-        if not inherits and not (raised and self._cycle.timers.age("rematching", key) < _REMATCHING):
+        spec, raised_at = policy.spec, self.waits.raised.get(companion_key(policy), -math.inf)
+        if not self._inherits(policy) and self._cycle.now - raised_at >= _REMATCHING:
             return spec.priority
         return self._rivals.outranking(policy.namespace, object_selectors(spec), spec.priority)
 
@@ -168,7 +199,7 @@ class Companions:
 
 def _clusters_of(info: WorkloadInfo, decision: Decision | None) -> set[str]:
     """Where it has pods, or will have as soon as it is scaled."""
-    decided = +decision.split if decision and not decision.resting else ()
+    decided = +decision.split if decision and not decision.cached else ()
     return {*info.pods, *info.assigned, *decided, *(() if info.job else info.weights)}
 
 

@@ -1,93 +1,99 @@
-"""Conclude: the policies that should exist, and each status."""
+"""The last phase: the policies that should exist, and each status."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.api.propagation import Propagation, companion_key
 from smartprop.api.status import Status
 from smartprop.cluster.snapshot import Key
-from smartprop.planner.cache import Rest
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.reach import namespace_findings, selector_findings
 from smartprop.planner.findings import Finding, Reason
-from smartprop.planner.isolation import Failures, policy_ref
+from smartprop.planner.isolation import policy_ref
 from smartprop.planner.jobs.reports import report_job
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.ownership import Ownership
-from smartprop.planner.output.companions import Companions
+from smartprop.planner.output.cache import Cache
+from smartprop.planner.output.companions import Companions, CompanionWaits
 from smartprop.planner.output.handover import reassignments, removals
 from smartprop.planner.output.job_writes import for_job, for_started_jobs
 from smartprop.planner.output.status import status_of
-from smartprop.planner.output.writes import Write, for_absent, for_case
-from smartprop.planner.timers import Starts
+from smartprop.planner.output.writes import Write, for_absent, for_workload
+from smartprop.planner.timing import Since
 
 
-@dataclass
-class Plan:
-    cycle: Cycle
+class Handovers(NamedTuple):
+    """How long generated policies and their objects have waited for a successor."""
+
+    workloads: Since[Key] = frozendict()
+    objects: CompanionWaits = CompanionWaits()
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    # In the order of release.
     decisions: list[Decision]
-    failures: Failures
-    # The generated policies of all that is not resting, in the order to write them. Most need no write.
+    # The generated policies of all that is not cached, in the order to write them. Most need no write.
     writes: list[Write] = field(default_factory=list)
     statuses: dict[Key, Status] = field(default_factory=dict)
     # The policies whose stored status differs.
     outdated: list[Key] = field(default_factory=list)
     findings: dict[Key, list[Finding]] = field(default_factory=dict)
 
-    @property
-    def timers(self) -> Starts:
-        return self.cycle.timers.starts
-
 
 def conclude(
-    decisions: list[Decision], ownership: Ownership, rest: Rest, failures: Failures, cycle: Cycle
-) -> Plan:
-    result = Plan(
-        cycle, sorted(decisions, key=lambda decision: (not decision.split, decision.turn)), failures
-    )
-    by_policy: dict[Key, list[Decision]] = defaultdict(list)
+    decisions: Iterable[Decision], ownership: Ownership, earlier: Handovers, cache: Cache, cycle: Cycle
+) -> tuple[Conclusion, Handovers]:
+    in_order = sorted(decisions, key=lambda decision: (not decision.split, decision.turn))
+    concluded = [_conclude_workload(decision, cache, cycle) for decision in in_order]
+    result = Conclusion([decision for decision, _ in concluded])
+    deletions, waiting = removals(ownership, earlier.workloads, cycle)
+    writes = [write for _, write in concluded if write]
+    writes += [*_reservations(ownership, cache, cycle), *deletions, *for_started_jobs(cycle)]
+    by_policy, refusals = defaultdict[Key, list[Decision]](list), defaultdict[Key | None, list[Finding]](list)
     for decision in result.decisions:
         by_policy[decision.policy.key].append(decision)
-    writes = [write for decision in result.decisions if (write := _conclude_case(decision, rest, cycle))]
-    writes += [*_reservations(ownership, rest, cycle), *removals(ownership, cycle), *for_started_jobs(cycle)]
     for write in writes:
-        if write.owner:
-            ownership.findings[write.owner] += _refusal(write, cycle)
-    companions = Companions(result.decisions, ownership, cycle)
-    for _, policy in sorted(ownership.policies.items()):
-        _conclude_policy(policy, by_policy[policy.key], ownership, companions, rest, result)
-    result.writes += [*companions.writes_for_orphans(), *writes]
-    result.writes += reassignments(ownership.winners, {write.key for write in result.writes}, cycle)
-    return result
+        refusals[write.owner] += _refusal(write, cycle)
+    companions = Companions(result.decisions, ownership, earlier.objects, cycle)
+    for key, policy in sorted(ownership.policies.items()):
+        result.findings[key] = ownership.findings[key] + refusals[key]
+        _conclude_policy(policy, by_policy[key], ownership, companions, cache, cycle, result)
+    result.writes.extend([*companions.writes_for_orphans(), *writes])
+    result.writes.extend(reassignments(ownership.winners, {write.key for write in result.writes}, cycle))
+    return result, Handovers(waiting, companions.waits)
 
 
-def _conclude_case(decision: Decision, rest: Rest, cycle: Cycle) -> Write | None:
+def _conclude_workload(decision: Decision, cache: Cache, cycle: Cycle) -> tuple[Decision, Write | None]:
     write = None
-    if not decision.resting:
-        _report_wait(decision)
-        if decision.info.job:
-            report_job(decision, cycle)
-        write = for_job(decision, cycle) if decision.info.job else for_case(decision, cycle)
-    rest.note_case(decision, written=bool(write and write.needed))
-    return write
+    if not decision.cached and decision.workload.runs_to_completion:
+        decision, write = report_job(_report_wait(decision), cycle), for_job(decision, cycle)
+    elif not decision.cached:
+        decision, write = _report_wait(decision), for_workload(decision, cycle)
+    cache.note_decision(decision, written=bool(write and write.needed))
+    return decision, write
 
 
-def _report_wait(decision: Decision) -> None:
-    binding, generated = decision.info.binding, decision.info.generated
-    if decision.frozen or decision.recommending or not decision.split:
-        return
-    applied = bool(binding and binding.split) if decision.info.job else generated and decision.info.settled
-    if binding is None or binding.suspended or not applied:
-        cause = f": {binding.scheduling_error}" if binding and binding.scheduling_error else "."
-        decision.report(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}")
+def _report_wait(decision: Decision) -> Decision:
+    info, binding = decision.info, decision.info.binding
+    if not decision.permission.enforced or not decision.split:
+        return decision
+    applied = (
+        binding and binding.split if info.workload.runs_to_completion else info.generated and info.settled
+    )
+    if binding and applied and not binding.suspended:
+        return decision
+    cause = f": {binding.scheduling_error}" if binding and binding.scheduling_error else "."
+    return decision.reporting(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}")
 
 
-def _reservations(ownership: Ownership, rest: Rest, cycle: Cycle) -> Iterator[Write]:
+def _reservations(ownership: Ownership, cache: Cache, cycle: Cycle) -> Iterator[Write]:
     for ref in sorted(ownership.winners.keys() - cycle.snapshot.workloads.keys()):
         policy = ownership.winners[ref]
-        if write := for_absent(policy, ref, rest.eligibility(policy.spec.placement), cycle):
+        if write := for_absent(policy, ref, cache.eligibility(policy.spec.placement), cycle):
             yield write
 
 
@@ -103,17 +109,18 @@ def _conclude_policy(
     decisions: list[Decision],
     ownership: Ownership,
     companions: Companions,
-    rest: Rest,
-    result: Plan,
+    cache: Cache,
+    cycle: Cycle,
+    result: Conclusion,
 ) -> None:
-    cycle, key = result.cycle, policy.key
+    key = policy.key
     companion = cycle.snapshot.propagations.get(companion_key(policy))
-    eligibility = rest.eligibility(policy.spec.placement) if isinstance(policy, Policy) else None
-    findings = ownership.findings[key] + _own_findings(policy, decisions, companion, rest, cycle)
+    eligibility = cache.eligibility(policy.spec.placement) if isinstance(policy, Policy) else None
+    findings = result.findings[key] + _own_findings(policy, decisions, companion, cache, cycle)
     findings += [finding for decision in decisions for finding in decision.findings]
     neighbours = companions.basis(policy) if isinstance(policy, Policy) else None
     result.findings[key], basis = findings, (companion, cycle.snapshot.learned, eligibility, neighbours)
-    if status := rest.status(policy, decisions, findings, basis):
+    if status := cache.status(policy, decisions, findings, basis):
         result.statuses[key] = status
         return
     write = (
@@ -121,7 +128,7 @@ def _conclude_policy(
         if eligibility and isinstance(policy, Policy)
         else None
     )
-    result.writes += filter(None, [write])
+    result.writes.extend(filter(None, [write]))
     findings += _refusal(write, cycle)
     sources = eligibility.sources if eligibility else {}
     status = result.statuses[key] = status_of(
@@ -130,17 +137,17 @@ def _conclude_policy(
     if status.to_json() != policy.status:
         result.outdated.append(key)
     elif not (write and write.needed):
-        rest.note_status(policy, decisions, findings, basis, status)
+        cache.note_status(policy, decisions, findings, basis, status)
 
 
 def _own_findings(
-    policy: PolicyRecord, decisions: list[Decision], companion: Propagation | None, rest: Rest, cycle: Cycle
+    policy: PolicyRecord, decisions: list[Decision], companion: Propagation | None, cache: Cache, cycle: Cycle
 ) -> list[Finding]:
     if not isinstance(policy, Policy):
         reason = Reason.PlanningFailed if policy_ref(policy.key) in cycle.omitted else Reason.InvalidSpec
         return [Finding(reason, f"{policy.fault}. Its generated policies stay as they are.")]
     eligibility, sizes = (
-        rest.eligibility(policy.spec.placement),
+        cache.eligibility(policy.spec.placement),
         (decision.workload.pod.size for decision in decisions),
     )
     findings = eligibility.findings + cycle.objectives.findings(

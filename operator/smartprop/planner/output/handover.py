@@ -14,6 +14,7 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.ownership import Ownership
 from smartprop.planner.output import render
 from smartprop.planner.output.writes import Write, must_stay
+from smartprop.planner.timing import Since
 from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 
@@ -50,33 +51,37 @@ def _caretaker(generated: Propagation, now: float, patience: float) -> Policy:
     return Policy(name=generated.owner, namespace=generated.namespace, spec=spec)
 
 
-def removals(ownership: Ownership, cycle: Cycle) -> Iterator[Write]:
-    """Deletes the generated policies that nothing needs any more. Their pods keep running."""
+def removals(ownership: Ownership, earlier: Since[Key], cycle: Cycle) -> tuple[list[Write], Since[Key]]:
+    """Deletes the generated policies that nothing needs, and times those that wait for a successor."""
     in_use = {info.workload.generated_key for info in cycle.infos if info.selected}
+    writes, waiting = [], {}
     for key in sorted(cycle.snapshot.propagations.keys() - in_use):
         generated = cycle.snapshot.propagations[key]
-        ref = workload_of(generated)
+        ref, owner = workload_of(generated), (generated.namespace, generated.owner)
         if ref is None or ref in ownership.winners or ref in cycle.omitted or generated.deleted_at:
             continue
-        if generated.owner and not _is_kept(generated, ref, ownership, cycle):
-            yield Write(key, (generated.namespace, generated.owner), None, generated, ref)
-        elif _outlives_its_job(generated, ref, cycle):
-            yield Write(key, None, None, generated, ref)
+        unwanted = generated.owner and not _is_wanted(generated, ref, ownership, cycle)
+        if unwanted and _protects_something(generated, ref, cycle):
+            waiting[key] = earlier.get(key, cycle.now)
+            # What an invalid policy selects is unknown, so it may be the successor.
+            overdue = cycle.now - waiting[key] >= cycle.settings.handover_seconds
+            unwanted = overdue and ref.namespace not in ownership.with_invalid
+        if unwanted or _outlives_its_job(generated, ref, cycle):
+            writes.append(Write(key, owner if unwanted else None, None, generated, ref))
+    return writes, waiting
 
 
-def _is_kept(generated: Propagation, ref: Ref, ownership: Ownership, cycle: Cycle) -> bool:
+def _is_wanted(generated: Propagation, ref: Ref, ownership: Ownership, cycle: Cycle) -> bool:
     if ownership.leaves_alone((generated.namespace, generated.owner)):
         return True
+    may_return = ref not in cycle.snapshot.workloads and must_stay(generated, ref, cycle)
+    return may_return and any(_may_pick(policy, ref.kind) for policy in ownership.valid[ref.namespace])
+
+
+def _protects_something(generated: Propagation, ref: Ref, cycle: Cycle) -> bool:
     if workload := cycle.snapshot.workloads.get(ref):
-        if not generated.weights or workload.holder:
-            return False
-    elif not must_stay(generated, ref, cycle):
-        return False
-    elif any(_may_pick(policy, ref.kind) for policy in ownership.valid[ref.namespace]):
-        return True
-    waited = cycle.timers.age("handover", generated.key)
-    # What an invalid policy selects is unknown, so it may be the successor.
-    return waited < cycle.settings.handover_seconds or ref.namespace in ownership.with_invalid
+        return bool(generated.weights) and not workload.holder
+    return must_stay(generated, ref, cycle)
 
 
 def _may_pick(policy: Policy, kind: str) -> bool:

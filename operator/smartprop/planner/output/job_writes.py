@@ -10,15 +10,16 @@ from smartprop.planner.output.writes import Write, is_staged
 
 
 def for_job(decision: Decision, cycle: Cycle) -> Write | None:
+    return None if decision.info.has_own_policy else first_policy(decision, cycle)
+
+
+def first_policy(decision: Decision, cycle: Cycle) -> Write | None:
     info = decision.info
     weights = info.weights or dict(+decision.split)
-    written = info.has_own_policy and not cycle.settings.printed
-    if written or decision.untouchable or info.holder or decision.policy.spec.hands_off or len(weights) != 1:
+    if decision.permission.untouchable or info.holder or decision.policy.spec.hands_off or len(weights) != 1:
         return None
-    decision.remember(uid=decision.workload.uid, written_at=cycle.now, turn=decision.turn)
-    body = render.pinned(
-        decision.policy, info.ref, weights, decision.record, suspended=is_staged(info, weights)
-    )
+    record = decision.record.with_values(uid=info.workload.uid, written_at=cycle.now, turn=decision.turn)
+    body = render.pinned(decision.policy, info.ref, weights, record, suspended=is_staged(info, weights))
     return Write(decision.workload.generated_key, decision.policy.key, body, info.generated, info.ref)
 
 
@@ -32,7 +33,7 @@ def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
         # A policy starts out suspended where it follows that of an ended Job of the same name.
         staged = generated.suspended and not info.is_scheduled(generated.weights)
         if (ended, ended or staged) != (info.record.ended, generated.suspended):
-            record = info.record.model_copy(update={"ended": ended})
+            record = info.record.with_values(ended=ended)
             body = render.with_dispatch(generated, info.ref, record, suspended=ended or staged)
             yield Write(generated.key, None, body, generated, info.ref)
 

@@ -12,20 +12,23 @@ from smartprop.planner.observe.cycle import Cycle
 _WHOLE = "its volumes, which keep it in one cluster without stateful.divide"
 
 
-def report_spread(decision: Decision, cycle: Cycle) -> None:
+def report_spread(decision: Decision, cycle: Cycle) -> Decision:
     if decision.frozen or not decision.split.total():
-        return
+        return decision
     rules = rules_of(decision, cycle)
     if conflicts := [*_spread_conflicts(decision, cycle), *_count_conflicts(decision, rules, cycle)]:
-        decision.report(
-            Reason.RulesConflict, f"cannot meet its rules: {'; '.join(conflicts)}. Relax one of them."
+        message = f"cannot meet its rules: {'; '.join(conflicts)}. Relax one of them."
+        return decision.reporting(Reason.RulesConflict, message)
+    if rules and not _is_moving(decision) and (unmet := list(_unmet(decision, rules, cycle))):
+        return decision.reporting(
+            Reason.RulesUnmet, f"{'; '.join(unmet)}. No split that does better has room now."
         )
-    elif rules and not _is_moving(decision) and (unmet := list(_unmet(decision, rules, cycle))):
-        decision.report(Reason.RulesUnmet, f"{'; '.join(unmet)}. No split that does better has room now.")
+    return decision
 
 
 def _is_moving(decision: Decision) -> bool:
-    return any(finding.reason in (Reason.Moving, Reason.MoveBlocked) for finding in decision.findings)
+    attempt = decision.attempt
+    return bool(attempt.obstacle or not attempt.optional) if attempt else bool(decision.record.step)
 
 
 def _most_clusters(decision: Decision) -> int:

@@ -1,6 +1,7 @@
 """Finalises each policy's status, in one place. Nothing in it ages, so a quiet fleet leaves it alone."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import chain, islice
 
 from smartprop.api.policy import Policy, PolicyRecord
@@ -77,7 +78,7 @@ def _urgency(decision: Decision) -> tuple[bool, bool, int]:
     return decision.info.has_finished, untroubled, decision.queue.place if decision.queue else 0
 
 
-def _by_importance(findings: list[Finding]) -> list[Finding]:
+def _by_importance(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.reason.value)
 
 
@@ -95,7 +96,7 @@ def _workload_status(decision: Decision, cycle: Cycle) -> WorkloadStatus:
         unplaced=decision.unplaced,
         reason=faults[0].reason.name if faults else _untroubled(decision),
         queue=decision.queue,
-        profile=cycle.profiles.status(decision.info.ref),
+        profile=cycle.profiles.status(decision.ref),
         target=decision.record.target,
         unverified=unverified or None,
     )

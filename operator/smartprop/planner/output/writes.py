@@ -5,11 +5,13 @@ from functools import cached_property
 
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import Propagation
-from smartprop.api.record import Split
+from smartprop.api.record import PlacementRecord, Split
 from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility
+from smartprop.planner.disruption.following import is_confirmed
+from smartprop.planner.disruption.machine import Confirmed, advance, move_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
@@ -33,12 +35,12 @@ class Write:
         return self.body is None or self.current is None or not render.is_current(self.current, self.body)
 
 
-def for_case(decision: Decision, cycle: Cycle) -> Write | None:
-    info, ref = decision.info, decision.info.ref
+def for_workload(decision: Decision, cycle: Cycle) -> Write | None:
+    info, ref = decision.info, decision.ref
     key = decision.workload.generated_key
-    if decision.untouchable:
+    if decision.permission.untouchable:
         # A standby would divide the workload, and stop pods, the moment that its holder is deleted.
-        hazard = info.duplicated and info.holder and info.generated and not decision.recommending
+        hazard = info.duplicated and info.holder and info.generated and not decision.permission.advisory
         return Write(key, decision.policy.key, None, info.generated, ref) if hazard else None
     # Even a frozen policy must not leave a cluster cut off from the workload's updates.
     if decision.policy.spec.hands_off and not (info.generated and info.held):
@@ -46,15 +48,11 @@ def for_case(decision: Decision, cycle: Cycle) -> Write | None:
     weights = _weights(decision, cycle)
     if not weights:
         return None if info.dispatched else for_absent(decision.policy, ref, decision.eligibility, cycle)
-    _stamp(decision, weights, cycle)
-    body = render.weighted(
-        decision.policy,
-        ref,
-        weights,
-        decision.record,
-        suspended=is_staged(info, weights),
-        held=_held(decision, weights),
-    )
+    move = move_of(decision)
+    if is_confirmed(info, weights):
+        move = advance(move, Confirmed(), cycle.now, decision.policy.spec.moves)
+    record, suspended = _stamped(decision, weights, move.holds, cycle.now), is_staged(info, weights)
+    body = render.weighted(decision.policy, ref, weights, record, suspended=suspended, held=move.holds)
     return Write(key, decision.policy.key, body, info.generated, ref)
 
 
@@ -62,8 +60,6 @@ def _weights(decision: Decision, cycle: Cycle) -> Split:
     """Weights that already give the split stay, so that scaling needs no write and races with none."""
     workload, split = decision.workload, dict(+decision.split)
     weights = decision.info.weights
-    if cycle.settings.printed and not weights and not workload.replicas:
-        return dict.fromkeys(decision.eligibility.open[: 1 if decision.whole else None], 1)
     if not workload.stateful and not decision.frozen:
         # An empty share in a closed cluster would fill at the next scale-up.
         weights = {
@@ -78,29 +74,20 @@ def _weights(decision: Decision, cycle: Cycle) -> Split:
     )
 
 
-def _stamp(decision: Decision, weights: Split, cycle: Cycle) -> None:
-    generated = decision.info.generated
-    decision.remember(uid=decision.workload.uid, stateful=decision.workload.stateful)
-    lifts_hold = generated and generated.held and not _held(decision, weights)
-    if not generated or generated.weights != weights or lifts_hold or not decision.record.written_at:
-        avoid = {name: until for name, until in decision.record.avoid.items() if until > cycle.now}
-        decision.remember(written_at=cycle.now, turn=decision.turn, avoid=avoid)
+def _stamped(decision: Decision, weights: Split, holds: frozenset[str], now: float) -> PlacementRecord:
+    generated, workload = decision.info.generated, decision.workload
+    record = decision.record.with_values(uid=workload.uid, stateful=workload.stateful)
+    lifts_hold = generated and generated.held and not holds
+    if generated and generated.weights == weights and not lifts_hold and record.written_at:
+        return record
+    avoid = {name: until for name, until in record.avoid.items() if until > now}
+    return record.with_values(written_at=now, turn=decision.turn, avoid=avoid)
 
 
 def is_staged(info: WorkloadInfo, weights: Split) -> bool:
     """Karmada lifts a suspension before it reschedules, which would dispatch the reservation's split."""
     suspended = any(item and item.suspended for item in (info.generated, info.binding))
     return suspended and not info.is_scheduled(weights) and not info.holder
-
-
-def _held(decision: Decision, weights: Split) -> set[str]:
-    """The same goes for a hold. So it is lifted in a write of its own, once Karmada has the new counts."""
-    info, step = decision.info, decision.record.step
-    # A binding that lacks the hold is still to get the step's weights, whatever it shows now.
-    confirmed = info.binding and info.binding.held == info.held and info.is_scheduled(weights)
-    unchanged = not info.generated or info.generated.weights == weights
-    lingering = () if confirmed and unchanged else info.held
-    return {*lingering, *([step.held] if step and step.held else ())}
 
 
 def for_absent(policy: Policy, ref: Ref, eligibility: Eligibility, cycle: Cycle) -> Write | None:

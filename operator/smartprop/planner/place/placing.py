@@ -1,10 +1,12 @@
-"""Order and choose: finds nodes for new replicas, and for those that cannot start where they are."""
+"""The fourth phase: clusters for new replicas, and for those that cannot start where they are."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.limits import caps_of, request_for, why_closed
 from smartprop.planner.constrain.spreading import may_join
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.assumed import Arrival, counted_twice
@@ -20,8 +22,11 @@ from smartprop.scheduling.mask import limits
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.workloads.workload import Ref
 
+# Released workloads whose pods are not yet created. None releases every workload at once.
+type UnderWay = Mapping[Ref, Arrival] | None
 
-@dataclass(eq=False)
+
+@dataclass(frozen=True, eq=False)
 class _Need:
     decision: Decision
     count: int
@@ -31,43 +36,53 @@ class _Need:
 
     def request(self, cycle: Cycle) -> PlacementRequest:
         staying = self.decision.split - Counter(self.decision.reassignable) + self.reclaimed
-        return self.decision.request(self.count - self.reclaimed.total(), self.caps, cycle, staying)
+        return request_for(self.decision, self.count - self.reclaimed.total(), self.caps, cycle, staying)
 
 
-def place(decisions: list[Decision], under_way: dict[Ref, Arrival] | None, cycle: Cycle) -> None:
-    """With `under_way`, only as many new workloads are released as cannot take each other's room."""
-    needs = [
-        need
-        for decision in decisions
-        if not _still_waits(decision, under_way, cycle) and (need := _need_of(decision, cycle))
-    ]
+def place(decisions: list[Decision], under_way: UnderWay, cycle: Cycle) -> tuple[list[Decision], UnderWay]:
+    """With `under_way`, only as many new workloads are released as cannot take each other's capacity."""
+    placed, needs = {each.ref: each for each in decisions}, []
+    for decision in decisions:
+        if _still_waits(decision, under_way):
+            placed[decision.ref] = _wait(decision, decision.earlier.behind)
+        elif (need := _need_of(decision, cycle)) and (need.caps or need.reclaimed):
+            needs.append(need)
+        elif need and not decision.info.counts:
+            placed[decision.ref] = _report_nowhere(decision, cycle)
     requests = {need: need.request(cycle) for need in needs}
     planned = _plan_together(requests, cycle)
     waiting = set() if under_way is None else _must_wait(planned, requests, under_way, cycle)
+    released = dict(under_way or {})
     for turn, need in enumerate([*planned, *(need for need in needs if need not in planned)]):
-        decision, arrival = need.decision, planned.get(need)
-        decision.turn = turn
-        found = _take_capacity(need, arrival, cycle)
-        if found is None:
-            _hold_back(decision)
-        elif decision.info.counts:
-            redirect(decision, found, cycle)
-        elif found.total() < need.count and counted_twice(need.caps, cycle):
-            decision.report(Reason.WaitingForTurn, "waits for Karmada's summaries to show recent placements.")
-        elif need not in waiting:
-            _start(need, found, cycle)
-            if arrival and under_way is not None:
-                under_way[decision.info.ref] = arrival
-        else:
-            _wait(
-                decision, frozenset(under_way or ()) if len(waiting) == len(planned) else frozenset(), cycle
-            )
+        behind = frozenset(released if len(waiting) == len(planned) else ()) if need in waiting else None
+        decision = placed[need.decision.ref] = replace(
+            _meet(need, planned.get(need), behind, cycle), turn=turn
+        )
+        if need in planned and decision.split and not decision.info.counts:
+            released[decision.ref] = planned[need]
+    return list(placed.values()), None if under_way is None else released
+
+
+def _meet(need: _Need, arrival: Arrival | None, behind: frozenset[Ref] | None, cycle: Cycle) -> Decision:
+    """With `behind`, a new workload takes its capacity and is not released yet."""
+    found, overflowing = _find_capacity(need, arrival, cycle)
+    decision, short = replace(need.decision, overflowing=overflowing), found.total() < need.count
+    if short and not decision.info.counts and _would_use_headroom(need, cycle):
+        return _hold_back(need.decision)
+    if arrival and not (decision.whole and overflowing):
+        cycle.free.take(decision.ref, arrival.replica, arrival.per_node)
+    if decision.info.counts:
+        return redirect(decision, found, cycle)
+    if short and counted_twice(need.caps, cycle):
+        message = "waits for Karmada's summaries to show recent placements."
+        return replace(decision, waits_for_turn=True).reporting(Reason.WaitingForTurn, message)
+    return _start(decision, found, need.count, cycle) if behind is None else _wait(decision, behind)
 
 
 def _must_wait(
     planned: dict[_Need, Arrival],
     requests: dict[_Need, PlacementRequest],
-    under_way: dict[Ref, Arrival],
+    under_way: Mapping[Ref, Arrival],
     cycle: Cycle,
 ) -> set[_Need]:
     """One that headroom holds back never binds, so nobody may wait for it."""
@@ -97,20 +112,16 @@ def _plan_together(requests: dict[_Need, PlacementRequest], cycle: Cycle) -> dic
     }
 
 
-def _take_capacity(need: _Need, arrival: Arrival | None, cycle: Cycle) -> Counter[str] | None:
-    """What the plan found, and what clusters could add. None if headroom forbids a start."""
-    decision = need.decision
+def _find_capacity(need: _Need, arrival: Arrival | None, cycle: Cycle) -> tuple[Counter[str], Counter[str]]:
+    """What the plan found and what clusters could add, and the second alone."""
     found = need.reclaimed + Counter(cycle.layout.by_name(arrival.counts) if arrival else {})
-    short = need.count - found.total()
-    if short and decision.whole and (elsewhere := overflow_whole(decision, need.count, cycle)):
-        return elsewhere
-    if short and not decision.whole:
-        found += overflow(decision, short, found, cycle)
-    if found.total() < need.count and not decision.info.counts and _would_use_headroom(need, cycle):
-        return None
-    if arrival:
-        cycle.take(decision.info.ref, arrival.replica, arrival.per_node)
-    return found
+    if not (short := need.count - found.total()):
+        return found, Counter()
+    if need.decision.whole:
+        elsewhere, overflowing = overflow_whole(need.decision, need.count, cycle)
+        return elsewhere or found, overflowing
+    overflowing = overflow(need.decision, short, found, cycle)
+    return found + overflowing, overflowing
 
 
 def _would_use_headroom(need: _Need, cycle: Cycle) -> bool:
@@ -122,40 +133,36 @@ def _would_use_headroom(need: _Need, cycle: Cycle) -> bool:
     return int(choose(cycle.nodes, uncapped, cycle.table).sum()) < request.count
 
 
-def _hold_back(decision: Decision) -> None:
-    decision.unplaced, decision.overflowing = decision.workload.replicas, Counter()
-    decision.report(
+def _hold_back(decision: Decision) -> Decision:
+    replicas = decision.workload.replicas
+    return replace(decision, unplaced=replicas).reporting(
         Reason.DoesNotFit,
-        f"waits whole: its {decision.unplaced} replicas do not all fit outside headroomPercent, "
+        f"waits whole: its {replicas} replicas do not all fit outside headroomPercent, "
         f"{decision.policy.spec.placement.headroom_percent}. Add nodes, or lower that or the replicas.",
     )
 
 
-def _wait(decision: Decision, behind: frozenset[Ref], cycle: Cycle) -> None:
-    cycle.timers.restart("turn", decision.info.ref, subject=behind)
-    decision.report(Reason.WaitingForTurn, "waits for larger pods to take their nodes first.")
+def _wait(decision: Decision, behind: frozenset[Ref]) -> Decision:
+    waiting = replace(decision, waits_for_turn=True, waits=decision.waits._replace(behind=behind))
+    return waiting.reporting(Reason.WaitingForTurn, "waits for larger pods to take their nodes first.")
 
 
-def _still_waits(decision: Decision, under_way: dict[Ref, Arrival] | None, cycle: Cycle) -> bool:
+def _still_waits(decision: Decision, under_way: UnderWay) -> bool:
     """Planning a burst again is wasted until one of the workloads ahead of it has its pods."""
-    behind = cycle.timers.subject("turn", decision.info.ref)
-    if not (behind and under_way and behind <= under_way.keys()) or decision.frozen or decision.info.counts:
-        return False
-    _wait(decision, behind, cycle)
-    return True
+    behind = decision.earlier.behind
+    return bool(behind and under_way and behind <= under_way.keys()) and not (
+        decision.frozen or decision.info.counts
+    )
 
 
 def _need_of(decision: Decision, cycle: Cycle) -> _Need | None:
     count = sum(decision.reassignable.values()) if decision.info.counts else decision.workload.replicas
     if decision.frozen or not count:
         return None
-    caps = decision.caps(cycle)
-    if not caps:
-        if not decision.info.counts:
-            _report_nowhere(decision, cycle)
-        return None
+    if not (caps := caps_of(decision, cycle)):
+        return _Need(decision, count, {}, Counter())
     reclaimed = _reclaim(decision, count, caps, cycle)
-    if decision.recommending and not decision.info.counts:
+    if not decision.info.counts:
         caps = last_recommendation(decision, caps, cycle) or caps
     if decision.whole and reclaimed:
         home, kept = reclaimed.most_common(1)[0]
@@ -165,8 +172,9 @@ def _need_of(decision: Decision, cycle: Cycle) -> _Need | None:
 
 def last_recommendation(decision: Decision, caps: Split, cycle: Cycle) -> Split:
     """It stands while it fits, or noise in the load would rewrite the status for ever."""
-    ref, free = decision.info.ref, capacity_by_name(cycle.nodes, cycle.layout, cycle.replica(decision.info))
-    split: Split = decision.policy.listed.get((ref.kind, ref.name), {}).get("split", {})
+    if not (split := decision.recommended):
+        return {}
+    free = capacity_by_name(cycle.nodes, cycle.layout, cycle.requirements(decision.info))
     fits = all(count <= min(caps.get(name, 0), free.get(name, 0)) for name, count in split.items())
     return split if fits and sum(split.values()) == decision.workload.replicas else {}
 
@@ -176,7 +184,7 @@ def _reclaim(decision: Decision, count: int, caps: Split, cycle: Cycle) -> Count
     info, reclaimed = decision.info, Counter[str]()
     if not info.pods:
         return reclaimed
-    layout, replica = cycle.layout, cycle.replica(info)
+    layout, replica = cycle.layout, cycle.requirements(info)
     free = capacity_by_name(layout.nodes, layout, replica)
     freed = capacity_by_name(without(layout.nodes, layout, [info.pods]), layout, replica)
     for cluster, cap in caps.items():
@@ -185,35 +193,32 @@ def _reclaim(decision: Decision, count: int, caps: Split, cycle: Cycle) -> Count
     return +reclaimed
 
 
-def _start(need: _Need, found: Counter[str], cycle: Cycle) -> None:
+def _start(decision: Decision, found: Counter[str], count: int, cycle: Cycle) -> Decision:
     """Karmada divides the whole count, so what does not fit waits where it has the best chance."""
-    decision = need.decision
-    decision.split, decision.unplaced = found, need.count - found.total()
+    decision = replace(decision, split=found, unplaced=count - found.total())
     if not decision.unplaced:
-        return
-    nodes, replica = cycle.layout.nodes, cycle.replica(decision.info)
+        return decision
+    nodes, replica = cycle.layout.nodes, cycle.requirements(decision.info)
     when_empty = capacity_by_name(replace(nodes, requested=nodes.requested * 0), cycle.layout, replica)
     candidates = sorted(
-        list(found) if decision.whole and found else decision.caps(cycle) or found,
+        list(found) if decision.whole and found else caps_of(decision, cycle) or found,
         key=lambda name: (-when_empty.get(name, 0), -len(cycle.layout.members[name].nodes), name),
     )
+    split = found.copy()
     for name in candidates[: 1 if decision.whole else None]:
-        if decision.split.total() < need.count and may_join(decision, name, cycle):
-            decision.split[name] += min(
-                need.count - decision.split.total(), decision.limit - decision.split[name]
-            )
-    last_resort = next(
-        (name for name in candidates if decision.split[name]), next(iter(decision.split), candidates[0])
-    )
-    decision.split[last_resort] += need.count - decision.split.total()
+        if split.total() < count and may_join(replace(decision, split=split), name, cycle):
+            split[name] += min(count - split.total(), decision.limit - split[name])
+    last_resort = next((name for name in candidates if split[name]), next(iter(split), candidates[0]))
+    split[last_resort] += count - split.total()
+    return replace(decision, split=split)
 
 
-def _report_nowhere(decision: Decision, cycle: Cycle) -> None:
-    decision.unplaced = decision.workload.replicas
-    causes = [f"{name} is {decision.obstacle(name, cycle)}" for name in decision.eligibility.allowed[:10]]
-    causes += [f"{name} is {why}" for name, why in decision.eligibility.closed.items() if "spread" in why][
-        :10
-    ]
-    unknown = [f"{name} does not exist" for name in decision.eligibility.unknown[:10]]
+def _report_nowhere(decision: Decision, cycle: Cycle) -> Decision:
+    eligibility = decision.eligibility
+    causes = [f"{name} is {why_closed(decision, name, cycle)}" for name in eligibility.allowed[:10]]
+    causes += [f"{name} is {why}" for name, why in eligibility.closed.items() if "spread" in why][:10]
+    unknown = [f"{name} does not exist" for name in eligibility.unknown[:10]]
     detail = "; ".join(unknown + causes) or "none matches clusterAffinity"
-    decision.report(Reason.NoEligibleCluster, f"has no cluster to go to: {detail}. Correct spec.placement.")
+    return replace(decision, unplaced=decision.workload.replicas).reporting(
+        Reason.NoEligibleCluster, f"has no cluster to go to: {detail}. Correct spec.placement."
+    )

@@ -1,12 +1,12 @@
 """Counts the replicas that have no room, and names the rule that stops them in each cluster."""
 
 from collections import Counter
-from copy import copy
 from dataclasses import replace
 
 from smartprop.api.quantity import show
 from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.limits import request_for, why_closed
 from smartprop.planner.constrain.spreading import policy_obstacle
 from smartprop.planner.findings import Reason, show_split
 from smartprop.planner.observe.cycle import Cycle
@@ -17,25 +17,25 @@ from smartprop.scheduling.model.kube_scheduler import bind
 _MOST_EXPLAINED = 8
 
 
-def report_shortage(decision: Decision, unmet: Split, cycle: Cycle) -> None:
-    info = decision.info
-    if info.holder and not decision.recommending:
-        return
+def count_shortage(decision: Decision, cycle: Cycle) -> Decision:
+    info, unplaced = decision.info, decision.unplaced
+    if info.holder and not decision.permission.advisory:
+        return decision
     for name, count in info.counts.items():
         if cycle.sees(name) and not info.report(name).rolling:
-            short = min(unmet.get(name, 0) + info.refused.get(name, 0), count - info.floor(name))
-            decision.unplaced += max(short - max(count - decision.split[name], 0), 0)
+            short = min(decision.unmet.get(name, 0) + decision.refused.get(name, 0), count - info.floor(name))
+            unplaced += max(short - max(count - decision.split[name], 0), 0)
     stranded = {name: decision.split[name] for name in decision.lost if decision.split[name]}
     if stranded:
         message = f"has replicas in lost clusters ({show_split(stranded)}) and nowhere to start them. "
-        message += f"{obstacles(decision, cycle)}."
-        decision.report(Reason.ClusterLost, message)
-    if decision.unplaced and decision.split:
-        decision.report(Reason.DoesNotFit, _explain(decision, cycle))
-    decision.unplaced += sum(stranded.values())
+        decision = decision.reporting(Reason.ClusterLost, f"{message}{obstacles(decision, cycle)}.")
+    if unplaced and decision.split:
+        decision = decision.reporting(Reason.DoesNotFit, _explain(decision, unplaced, cycle))
+    unplaced += sum(stranded.values())
+    return decision if unplaced == decision.unplaced else replace(decision, unplaced=unplaced)
 
 
-def _explain(decision: Decision, cycle: Cycle) -> str:
+def _explain(decision: Decision, unplaced: int, cycle: Cycle) -> str:
     size = ", ".join(
         show(name, amount) for name, amount in sorted(decision.workload.pod.size.items()) if name != "pods"
     )
@@ -43,7 +43,7 @@ def _explain(decision: Decision, cycle: Cycle) -> str:
     if decision.workload.stateful:
         advice = "It has volumes, so add nodes where it is, or see spec.stateful"
     return (
-        f"has no room for {decision.unplaced} of {decision.workload.replicas} replicas "
+        f"has no room for {unplaced} of {decision.workload.replicas} replicas "
         f"({size or 'no requests'} each). {obstacles(decision, cycle)}. {advice}."
     )
 
@@ -67,16 +67,18 @@ def _too_little(decision: Decision, cluster: str, cycle: Cycle) -> str:
 
 def fill(decision: Decision, caps: Split, cycle: Cycle) -> tuple[Counter[str], Cycle]:
     """As many more of its replicas as these clusters hold, and the fleet once it has them."""
-    request, full = decision.request(1, caps, cycle), copy(cycle)
+    request = request_for(decision, 1, caps, cycle)
     counts = limits(cycle.nodes, request)
-    full.nodes = cycle.nodes.with_pods(request.replica, bind(cycle.nodes, request.replica, counts))
-    return Counter(cycle.layout.by_name(counts)), full
+    full = replace(
+        cycle.free, nodes=cycle.nodes.with_pods(request.replica, bind(cycle.nodes, request.replica, counts))
+    )
+    return Counter(cycle.layout.by_name(counts)), cycle.having(free=full)
 
 
 def obstacle(decision: Decision, cluster: str, cycle: Cycle) -> str:
     """The rule or resource that stops one more replica in the cluster. Empty if nothing does."""
     return (
-        decision.obstacle(cluster, cycle)
-        or misfit(cycle.nodes, cycle.replica(decision.info), cycle.layout, cluster)
+        why_closed(decision, cluster, cycle)
+        or misfit(cycle.nodes, cycle.requirements(decision.info), cycle.layout, cluster)
         or policy_obstacle(decision, cluster, cycle)
     )

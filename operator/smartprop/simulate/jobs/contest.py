@@ -50,7 +50,7 @@ class BatchContest:
 
     @cached_property
     def network(self) -> Picker:
-        return network.train(self.scenario, self.queue, self.seed).picker(self.scenario.speeds)
+        return network.train_network(self.scenario, self.queue, self.seed).picker(self.scenario.speeds)
 
 
 _OURS: dict[str, Callable[[BatchContest], Dispatcher]] = {

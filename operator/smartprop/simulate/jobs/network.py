@@ -74,7 +74,7 @@ class Network:
         ]
 
 
-def train(scenario: BatchScenario, queue: Callable[[Picker], Dispatcher], seed: int) -> Network:
+def train_network(scenario: BatchScenario, queue: Callable[[Picker], Dispatcher], seed: int) -> Network:
     """REINFORCE with Adam. Each round plays one stretch of the history several times, drawing clusters by
     their scores, and moves toward the choices after which Jobs spent less time than in the other plays.
     """

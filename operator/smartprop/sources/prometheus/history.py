@@ -32,7 +32,7 @@ _ENDPOINTS_AT_ONCE, _FORECASTS_AT_ONCE = 4, 500
 _LARGEST = 1e15
 
 
-class History:
+class UsageHistory:
     """Hours are counted from the epoch."""
 
     def __init__(self, endpoints: list[Endpoint], days: int = DEFAULT_DAYS) -> None:

@@ -1,195 +1,195 @@
-"""Decides which of the optimiser's proposals to act on, and carries it out one workload at a time.
-
-Only the move under way is stored. After a restart the optimiser finds the rest again.
-"""
+"""The last phase that decides: acts on the optimiser's proposals, one workload at a time."""
 
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 
 from smartprop.api.record import Split
-from smartprop.cluster.proposal import Proposal, Shift
-from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.disruption.voluntary.candidates import has_settled, opted_in, wants_room
-from smartprop.planner.disruption.voluntary.defragmentation import RoomMaking
-from smartprop.planner.disruption.voluntary.stabilization import CHECK_EVERY, Ripening, is_searched
+from smartprop.planner.constrain.decision import Decision, Decisions
+from smartprop.planner.disruption.machine import Aimed, after
+from smartprop.planner.disruption.mover import counting, end_rebalance, move
+from smartprop.planner.disruption.readiness import has_settled, opted_in
+from smartprop.planner.disruption.voluntary.candidates import wants_defragmentation
+from smartprop.planner.disruption.voluntary.defragmentation import (
+    Defragmentation,
+    begun,
+    released,
+    settle_defragmentation,
+)
+from smartprop.planner.disruption.voluntary.reversals import noting_direction
+from smartprop.planner.disruption.voluntary.stabilization import CHECK_EVERY, Shifts, Windows
+from smartprop.planner.disruption.voluntary.state import LONGEST_TURN, Command, QueueState, Scope
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.timing import AFTER_DROP
 from smartprop.workloads.workload import Ref
 
-# A short stableSeconds searches sooner than a plan is checked, down to this.
-_SOONEST_LOOK = 5
-# Everyone else waits while a workload moves, so a shift and a whole course have these many seconds.
-LONGEST_TURN, _LONGEST_COURSE = 1800, 4 * 3600
-# A workload whose shift was dropped is not searched for this long, or it would take the next turn too.
-_BENCHED = 3600
+# A short stableSeconds searches sooner than a proposal is checked, down to this.
+_SOONEST_SEARCH = 5
+_LONGEST_COMMAND = 4 * 3600
+
+# The moves to begin, and with None those to end.
+type _Targets = dict[Ref, Split | None]
 
 
-class Look(Enum):
-    """What a cycle asks the optimiser to search for."""
-
-    ROOM = auto()
-    EVERYTHING = auto()
-
-
-def look_asked(cycle: Cycle) -> Look | None:
-    start = cycle.timers.starts.get(("look",))
-    return start.subject if start else None
-
-
-@dataclass(frozen=True)
-class _Course:
-    """The shifts that are left. The first is under way, or is about to be."""
-
-    shifts: tuple[Shift, ...]
-    deadline: float
-    room: RoomMaking | None = None
+def run_queue(decisions: Decisions, earlier: QueueState, cycle: Cycle) -> tuple[Decisions, QueueState, Cycle]:
+    """It comes last, once it is known what does not fit."""
+    backoffs = {ref: until for ref, until in earlier.backoffs.items() if until > cycle.now}
+    idle = not earlier.command and not any(map(opted_in, decisions.values()))
+    queue = _Queue(dict(decisions), replace(QueueState() if idle else earlier, backoffs=backoffs), cycle)
+    if not idle:
+        queue.run()
+    command = queue.state.command
+    served = command and command.defragmentation and command.defragmentation.ref
+    settled = {
+        ref: settle_defragmentation(each, cycle, under_way=ref == served)
+        for ref, each in queue.decisions.items()
+    }
+    return settled, queue.state, queue.cycle
 
 
-class Agenda:
-    def __init__(self, decisions: list[Decision], cycle: Cycle) -> None:
-        self._cycle, self._timers = cycle, cycle.timers
-        self._decisions: dict[Ref, Decision] = {decision.info.ref: decision for decision in decisions}
-        self._course: _Course | None = cycle.timers.subject("course")
-        self._real, self._shown = (
-            Ripening(self._decisions, cycle, recommended=mode) for mode in (False, True)
+@dataclass
+class _Queue:
+    """Working copies of the three values that `run_queue` returns."""
+
+    decisions: dict[Ref, Decision]
+    state: QueueState
+    cycle: Cycle
+
+    def run(self) -> None:
+        self._consider_proposals()
+        targets = self._recommendations() | self._follow()
+        self._ask_for_search()
+        under_way = replace(self.cycle.disruptions, defragmenting=self.state.defragmenting)
+        self.cycle = self.cycle.having(disruptions=under_way)
+        for ref, target in targets.items():
+            if target is None:
+                self.decisions[ref] = end_rebalance(self.decisions[ref], self.cycle)
+            elif not self._begin(self.decisions[ref], target) and self.decisions[ref].permission.enforced:
+                self._give_up()
+
+    def _consider_proposals(self) -> None:
+        cycle, state, decisions = self.cycle, self.state, self.decisions
+        fresh = [each for each in cycle.snapshot.proposals if each not in state.considered]
+        for_gain = [each for each in fresh if not each.beneficiary]
+        busy = state.command or cycle.disruptions.rebalancing
+        windows = Windows(
+            state.windows.enforced.updated(() if busy else for_gain, decisions, cycle),
+            state.windows.advisory.updated(for_gain, decisions, cycle),
         )
-        benched: dict[Ref, float] = cycle.timers.subject("benched") or {}
-        self._benched = {ref: until for ref, until in benched.items() if until > cycle.now}
-        cycle.timers.restart("benched", subject=self._benched)
-
-    def is_making_room_for(self, decision: Decision) -> bool:
-        return bool(self._course and self._course.room and self._course.room.ref == decision.info.ref)
-
-    def makes_room(self, decision: Decision) -> bool:
-        course = self._course
-        return bool(course and course.room and course.shifts and course.shifts[0].ref == decision.info.ref)
-
-    def targets(self, *, busy: bool) -> dict[Decision, Split | None]:
-        """The moves to begin, and with None those to end. While a rebalance is `busy` none begins."""
-        opted = [decision for decision in self._decisions.values() if opted_in(decision)]
-        if not opted and not self._course:
-            return {}
-        fresh = self._fresh_proposals()
-        plans = [proposal for proposal in fresh if not proposal.room]
-        self._shown.update(plans)
-        self._real.update(() if self._course or busy else plans)
-        if not (self._course and self._course.room):
-            self._adopt(fresh, busy)
-        targets = self._recommendations() | self._follow(busy)
-        self._ask_for_search(opted)
-        return targets
-
-    def _fresh_proposals(self) -> tuple[Proposal, ...]:
-        """Each is considered once."""
-        proposals, seen = self._cycle.snapshot.proposals, self._timers.subject("proposals") or ()
-        self._timers.restart("proposals", subject=proposals)
-        return tuple(proposal for proposal in proposals if proposal not in seen)
-
-    def _adopt(self, fresh: tuple[Proposal, ...], busy: bool) -> None:
-        """Making room takes the place of whatever a rebalance has left to do."""
-        deadline = self._cycle.now + _LONGEST_COURSE
+        self.state = replace(state, windows=windows, considered=cycle.snapshot.proposals)
+        if state.command and state.command.defragmentation:
+            return
+        deadline = cycle.now + _LONGEST_COMMAND
+        # Defragmentation takes the place of whatever a rebalance has left to do.
         for proposal in fresh:
-            if room := RoomMaking.proposed(proposal, self._decisions, self._cycle):
-                room.begin(self._decisions)
-                self._set(_Course(proposal.shifts, deadline, room))
+            if found := Defragmentation.proposed(proposal, decisions, cycle):
+                decisions[found.ref] = begun(decisions[found.ref])
+                self._set(Command(proposal.shifts, deadline, cycle.now, found))
                 return
-        if not (self._course or busy) and (shifts := self._real.take()):
-            self._set(_Course(shifts, deadline))
+        if not busy and (stable := windows.enforced.stable(cycle.now)):
+            self.state = replace(
+                self.state, windows=windows._replace(enforced=windows.enforced.without(stable[0]))
+            )
+            if windows.enforced.assess(stable[0], decisions, cycle).is_worthwhile:
+                self._set(Command(stable[0], deadline, cycle.now))
 
-    def _recommendations(self) -> dict[Decision, Split | None]:
-        decisions = (
-            (self._decisions.get(shift.ref), shift) for shifts in self._shown.ripe() for shift in shifts
-        )
+    def _recommendations(self) -> _Targets:
         return {
-            decision: shift.after
-            for decision, shift in decisions
-            if decision and decision.recommending and opted_in(decision)
+            shift.ref: shift.after
+            for shifts in self.state.windows.advisory.stable(self.cycle.now)
+            for shift in shifts
+            if (each := self.decisions.get(shift.ref)) and each.permission.advisory and opted_in(each)
         }
 
-    def _follow(self, busy: bool) -> dict[Decision, Split | None]:
-        course = self._course
-        if course is None:
+    def _follow(self) -> _Targets:
+        command, now = self.state.command, self.cycle.now
+        if command is None:
             return {}
-        started, shift = self._started(), course.shifts[0] if course.shifts else None
-        mover = self._decisions.get(shift.ref) if shift else None
-        ended: dict[Decision, Split | None] = {mover: None} if mover and mover.record.target else {}
-        if course.room and not course.room.goes_on(self._decisions, mover, started, self._cycle):
-            self._set(None)
+        mover = self.decisions.get(command.shifts[0].ref) if command.shifts else None
+        ended: _Targets = {mover.ref: None} if mover and mover.record.target else {}
+        if not self._is_still_wanted(command, mover) or now > command.deadline:
+            self._give_up()
             return ended
-        if self._cycle.now > course.deadline:
-            self.give_up()
-            return ended
-        if mover and self._is_stuck(mover, started):
-            self._drop(course, mover)
+        if mover and (now - command.started_at >= LONGEST_TURN or not _may_go_on(mover)):
+            # Whether the rest is still worth doing is checked when its turn comes.
+            backoffs = {**self.state.backoffs, mover.ref: now + AFTER_DROP.pause()}
+            self.state = replace(self.state, backoffs=backoffs)
+            self._leave(command.shifts[1:], command)
             return ended
         if ended:
             return {}
-        if shift and mover and dict(+mover.split) == shift.after:
-            if has_settled(mover, self._cycle) or self._is_overdue(mover):
-                self._set(replace(course, shifts=course.shifts[1:]))
-                return self._follow(busy)
-            return {}
-        return {} if busy else self._next(course)
-
-    def _is_stuck(self, mover: Decision, started: float) -> bool:
-        unwritten = not opted_in(mover) or mover.recommending or mover.refusal(self._cycle)
-        return bool(unwritten) or self._cycle.now - started >= LONGEST_TURN
-
-    def _drop(self, course: _Course, mover: Decision) -> None:
-        """Whether the rest is still worth doing is checked when its turn comes."""
-        self._benched[mover.info.ref] = self._cycle.now + _BENCHED
-        self._set(replace(course, shifts=course.shifts[1:]))
-
-    def _next(self, course: _Course) -> dict[Decision, Split | None]:
-        """What is left must still do what it was meant to, in this snapshot."""
-        if course.room:
-            if not course.room.is_on_track(course.shifts, self._decisions, self._cycle):
-                self._set(None)
+        if mover and dict(+mover.split) == command.shifts[0].after:
+            overdue = now - mover.record.written_at > mover.policy.spec.moves.ready_timeout_seconds
+            if not (overdue or has_settled(mover, self.cycle)):
                 return {}
-            shifts = course.shifts
-        else:
-            left = self._real.assess(course.shifts)
-            kept = {each.tenant.key for each in left.relocations if left.gain > 0}
-            shifts = tuple(shift for shift in course.shifts if shift.ref in kept)
-            if shifts != course.shifts or not shifts:
-                self._set(replace(course, shifts=shifts) if shifts else None)
-        return {self._decisions[shift.ref]: shift.after for shift in shifts[:1]}
+            self._leave(command.shifts[1:], command)
+            return self._follow()
+        return {} if self.cycle.disruptions.rebalancing else self._next(command)
 
-    def give_up(self) -> None:
-        """The move that was to begin could not, or time is up."""
-        if self._course and self._course.room:
-            self._course.room.fail(self._decisions, self._cycle)
+    def _is_still_wanted(self, command: Command, mover: Decision | None) -> bool:
+        if not (purpose := command.defragmentation):
+            return True
+        waiting = self.decisions.get(purpose.ref)
+        if continued := waiting and purpose.continued(waiting, mover, command.started_at, self.cycle):
+            self.decisions[purpose.ref] = continued
+        return bool(continued)
+
+    def _next(self, command: Command) -> _Targets:
+        """What is left must still do what it was meant to, in this snapshot."""
+        shifts = command.shifts
+        if command.defragmentation:
+            if not command.defragmentation.would_fit(shifts, self.decisions, self.cycle):
+                self._give_up()
+                return {}
+        else:
+            left = self.state.windows.enforced.assess(shifts, self.decisions, self.cycle)
+            kept = {each.tenant.key for each in left.relocations if left.gain > 0}
+            if not (shifts := tuple(shift for shift in shifts if shift.ref in kept)):
+                self._set(None)
+            elif shifts != command.shifts:
+                self._leave(shifts, command)
+        return {shift.ref: shift.after for shift in shifts[:1]}
+
+    def _begin(self, decision: Decision, target: Split) -> bool:
+        cycle = self.cycle
+        if decision.record.target or (decision.attempt and not decision.attempt.optional):
+            return False
+        moved = move(after(Aimed(target), decision, cycle.now), cycle)
+        if moved.record.target and moved.permission.enforced:
+            moved = noting_direction(moved, decision.split, target, cycle.now)
+        self.decisions[decision.ref], self.cycle = moved, counting(decision, moved, cycle)
+        return bool(moved.record.target)
+
+    def _give_up(self) -> None:
+        purpose = self.state.command and self.state.command.defragmentation
+        if purpose and purpose.ref in self.decisions:
+            self.decisions[purpose.ref] = released(self.decisions[purpose.ref], self.cycle)
         self._set(None)
 
-    def _started(self) -> float:
-        return self._cycle.now - self._timers.age("course")
+    def _leave(self, shifts: Shifts, command: Command) -> None:
+        self._set(replace(command, shifts=shifts, started_at=self.cycle.now))
 
-    def _is_overdue(self, mover: Decision) -> bool:
-        return self._cycle.now - mover.record.written_at > mover.policy.spec.moves.ready_timeout_seconds
+    def _set(self, command: Command | None) -> None:
+        self.state = replace(self.state, command=command)
 
-    def _set(self, course: _Course | None) -> None:
-        self._course = course
-        self._timers.restart("course", subject=course)
-
-    def _ask_for_search(self, opted: list[Decision]) -> None:
-        """At once when a workload starts to wait for room, and otherwise at intervals."""
-        timers, course = self._timers, self._course
-        waiting = {
-            ref: decision.unplaced
-            for ref, decision in self._decisions.items()
-            if wants_room(decision, self._cycle)
-        }
-        if not opted or (course and course.room):
+    def _ask_for_search(self) -> None:
+        """At once when a workload starts to wait for capacity, and otherwise at intervals."""
+        state, cycle = replace(self.state, search=None), self.cycle
+        opted = list(filter(opted_in, self.decisions.values()))
+        if not opted or (state.command and state.command.defragmentation):
+            self.state = replace(state, searched_at=None, searched_for={})
             return
-        stable = min(decision.policy.spec.rebalance.stable_seconds for decision in opted)
-        every = min(max(stable, _SOONEST_LOOK), CHECK_EVERY)
-        changed = bool(waiting) and waiting != timers.subject("looked")
-        if changed or not timers.running("looked") or timers.age("looked") >= every:
-            timers.restart("looked", subject=waiting)
-            if any(
-                is_searched(decision, self._cycle)
-                for decision in opted
-                if decision.recommending or not course
-            ):
-                timers.restart("look", subject=Look.EVERYTHING)
-            elif waiting:
-                timers.restart("look", subject=Look.ROOM)
+        waiting = {
+            ref: each.unplaced for ref, each in self.decisions.items() if wants_defragmentation(each, cycle)
+        }
+        stable = min(each.policy.spec.rebalance.stable_seconds for each in opted)
+        every = min(max(stable, _SOONEST_SEARCH), CHECK_EVERY)
+        due = state.searched_at is None or cycle.now - state.searched_at >= every
+        if due or (waiting and waiting != state.searched_for):
+            idle = (each for each in opted if each.permission.advisory or not state.command)
+            scope = Scope.DEFRAGMENTATION if waiting else None
+            scope = Scope.EVERYTHING if any(map(state.windows.is_searched, idle)) else scope
+            state = replace(state, searched_at=cycle.now, searched_for=waiting, search=scope)
+        self.state = state
+
+
+def _may_go_on(mover: Decision) -> bool:
+    return opted_in(mover) and mover.permission.takes_effect

@@ -6,16 +6,11 @@ from itertools import islice
 import numpy as np
 
 from smartprop.cluster.nodes import Floats
-from smartprop.cluster.proposal import Proposal, Room, Shift
+from smartprop.cluster.proposal import Beneficiary, Proposal, Shift
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.disruption.voluntary.candidates import (
-    may_move,
-    need_of,
-    opted_in,
-    tenant_of,
-    wants_room,
-)
-from smartprop.planner.disruption.voluntary.stabilization import is_searched
+from smartprop.planner.disruption.readiness import opted_in
+from smartprop.planner.disruption.voluntary.candidates import may_move, need_of, tenant_of
+from smartprop.planner.disruption.voluntary.stabilization import Windows
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.scoring.objectives import Consolidate
 from smartprop.scheduling.search.defragmentation import Evacuation, defragment, lacking
@@ -28,23 +23,26 @@ _MOST_NEEDS = 8
 
 
 def proposing(
-    decisions: list[Decision], cycle: Cycle, *, only_room: bool = False
+    decisions: list[Decision], waiting: list[Decision], windows: Windows | None, cycle: Cycle, seed: int
 ) -> Iterator[tuple[Proposal, ...]]:
-    """The best proposals so far, after each small piece of work. Room for a waiting workload comes first."""
-    if only_room and not any(wants_room(decision, cycle) for decision in decisions):
+    """The best proposals so far, after each small piece of work.
+
+    Room for those `waiting` comes first. With `windows`, the objectives are searched too.
+    """
+    if not windows and not waiting:
         return
     movable: list[Decision] = []
     for decision in decisions:
         if may_move(decision, cycle):
             movable.append(decision)
             yield ()
-    real, shown = (
-        [decision for decision in movable if decision.recommending == mode] for mode in (False, True)
+    enforced, advised = (
+        [each for each in movable if each.permission.advisory == mode] for mode in (False, True)
     )
-    searches = [_for_room(decisions, real, cycle)]
-    if not only_room:
-        groups = ([decision for decision in group if is_searched(decision, cycle)] for group in (real, shown))
-        searches += [_for_objectives(decisions, group, cycle) for group in groups if group]
+    searches = [_for_defragmentation(waiting if enforced else [], enforced, cycle, seed)]
+    if windows:
+        groups = (list(filter(windows.is_searched, group)) for group in (enforced, advised))
+        searches += [_for_objectives(decisions, group, cycle, seed) for group in groups if group]
     found: tuple[Proposal, ...] = ()
     for search in searches:
         earlier = found
@@ -52,32 +50,33 @@ def proposing(
             yield (found := (*earlier, proposal) if proposal else earlier)
 
 
-def _for_room(decisions: list[Decision], movable: list[Decision], cycle: Cycle) -> Iterator[Proposal | None]:
+def _for_defragmentation(
+    waiting: list[Decision], movable: list[Decision], cycle: Cycle, seed: int
+) -> Iterator[Proposal | None]:
     """By priority, and in turn within one, so that those for which no room can be made hold nobody up."""
-    waiting = [decision for decision in decisions if movable and wants_room(decision, cycle)]
-    turns = dict(zip(waiting, _rng(cycle).random(len(waiting)), strict=True))
+    turns = dict(zip(waiting, np.random.default_rng(seed).random(len(waiting)), strict=True))
     for decision in sorted(waiting, key=lambda decision: (-decision.policy.spec.priority, turns[decision]))[
         :_MOST_NEEDS
     ]:
         need, found = need_of(decision, cycle), None
         tenants = _sample(movable, lacking(cycle.nodes, need), cycle, defragmenting=True)
         for found in defragment(cycle.nodes, list(tenants), need, cycle.table):
-            yield _room_proposal(decision, found, tenants, cycle) if found else None
+            yield _defragmenting(decision, found, tenants, cycle) if found else None
         if found:
             return
 
 
-def _room_proposal(
+def _defragmenting(
     decision: Decision, found: Evacuation, tenants: dict[Tenant, Decision], cycle: Cycle
 ) -> Proposal:
-    room = Room(decision.info.ref, cycle.nodes.clusters[found.cluster], found.replicas)
-    return Proposal(_shifts(found.relocations, tenants, cycle), room)
+    beneficiary = Beneficiary(decision.ref, cycle.nodes.clusters[found.cluster], found.replicas)
+    return Proposal(_shifts(found.relocations, tenants, cycle), beneficiary)
 
 
 def _for_objectives(
-    decisions: list[Decision], movable: list[Decision], cycle: Cycle
+    decisions: list[Decision], movable: list[Decision], cycle: Cycle, seed: int
 ) -> Iterator[Proposal | None]:
-    nodes, rng = cycle.nodes, _rng(cycle)
+    nodes, rng = cycle.nodes, np.random.default_rng(seed)
     tenants = _sample(movable, rng.random(len(nodes.clusters))[nodes.cluster_of], cycle, defragmenting=False)
     packs = any(
         opted_in(decision) and decision.policy.spec.objective == Consolidate.name for decision in decisions
@@ -85,7 +84,7 @@ def _for_objectives(
     packing = cycle.objectives.named(Consolidate.name) if packs else None
     for found in improve(nodes, list(tenants), cycle.table, rng, packing=packing):
         shifts = _shifts(found.relocations, tenants, cycle) if found else ()
-        yield Proposal(shifts, gain=found.gain, recommended=movable[0].recommending) if found else None
+        yield Proposal(shifts, gain=found.gain, recommended=movable[0].permission.advisory) if found else None
 
 
 def _sample(
@@ -112,8 +111,3 @@ def _shifts(
         Shift(decisions[each.tenant].info.ref, by_name(each.tenant.split), by_name(each.target))
         for each in relocations
     )
-
-
-def _rng(cycle: Cycle) -> np.random.Generator:
-    """The operator's searches differ from one to the next. A printed plan repeats."""
-    return np.random.default_rng(0 if cycle.settings.printed else int(cycle.now))

@@ -1,25 +1,25 @@
-"""Plans that wait out stableSeconds. One and the same plan must keep its gain: noise always offers some plan.
+"""Proposals that wait out stableSeconds. One and the same must keep its gain: noise always offers some.
 
 While one waits, workloads with a shorter stableSeconds are still searched, so none waits for a slower one.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 from smartprop.cluster.proposal import Proposal, Shift
-from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.decision import Decision, Decisions
 from smartprop.planner.disruption.voluntary.candidates import relocation_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.search.improvement import Improvement, assess
-from smartprop.workloads.workload import Ref
 
 CHECK_EVERY = 30
 Shifts = tuple[Shift, ...]
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Candidate:
     shifts: Shifts
     found_at: float
     checked_at: float
@@ -27,59 +27,61 @@ class _Plan:
     wait: float
 
 
-def is_searched(decision: Decision, cycle: Cycle) -> bool:
-    """For its objective, given the plans that wait at the end of this cycle."""
-    start = cycle.timers.starts.get(("ripening", decision.recommending))
-    return decision.policy.spec.rebalance.stable_seconds < _shortest_wait(start.subject if start else ())
+@dataclass(frozen=True)
+class StabilizationWindow:
+    # Workloads that are only advised on have a window of their own.
+    advisory: bool
+    candidates: tuple[_Candidate, ...] = ()
 
+    @property
+    def shortest_wait(self) -> float:
+        return min((each.wait for each in self.candidates), default=math.inf)
 
-def _shortest_wait(plans: Iterable[_Plan]) -> float:
-    return min((plan.wait for plan in plans), default=math.inf)
+    def updated(self, fresh: Iterable[Proposal], decisions: Decisions, cycle: Cycle) -> Self:
+        """Without those that have lost their gain, and with those that are quicker than the rest."""
+        checked = (self._checked(each, decisions, cycle) for each in self.candidates)
+        window = replace(self, candidates=tuple(filter(None, checked)))
+        for shifts in (each.shifts for each in fresh if each.recommended == self.advisory):
+            wait = _wait(shifts, decisions)
+            if wait < window.shortest_wait and self.assess(shifts, decisions, cycle).is_worthwhile:
+                candidate = _Candidate(shifts, cycle.now, cycle.now, wait)
+                window = replace(window, candidates=(*window.candidates, candidate))
+        return window
 
+    def stable(self, now: float) -> list[Shifts]:
+        """The oldest first."""
+        return [each.shifts for each in self.candidates if now - each.found_at >= each.wait]
 
-class Ripening:
-    def __init__(self, decisions: Mapping[Ref, Decision], cycle: Cycle, *, recommended: bool) -> None:
-        self._decisions, self._cycle, self._recommended = decisions, cycle, recommended
-        self._plans: list[_Plan] = []
+    def without(self, shifts: Shifts) -> Self:
+        return replace(self, candidates=tuple(each for each in self.candidates if each.shifts is not shifts))
 
-    def update(self, fresh: Iterable[Proposal]) -> None:
-        """Drops the plans that have lost their gain, and adds those that are quicker than the rest."""
-        now = self._cycle.now
-        earlier = self._cycle.timers.subject("ripening", self._recommended) or ()
-        plans = [checked for plan in earlier if (checked := self._checked(plan))]
-        for shifts in (each.shifts for each in fresh if each.recommended == self._recommended):
-            if self._wait(shifts) < _shortest_wait(plans) and self.assess(shifts).is_worthwhile:
-                plans.append(_Plan(shifts, now, now, self._wait(shifts)))
-        self._keep(plans)
-
-    def ripe(self) -> list[Shifts]:
-        return [plan.shifts for plan in self._plans if self._cycle.now - plan.found_at >= plan.wait]
-
-    def take(self) -> Shifts:
-        """The oldest ripe plan, if it still gains."""
-        shifts = next(iter(self.ripe()), ())
-        self._keep([plan for plan in self._plans if plan.shifts is not shifts])
-        return shifts if shifts and self.assess(shifts).is_worthwhile else ()
-
-    def assess(self, shifts: Shifts) -> Improvement:
+    def assess(self, shifts: Shifts, decisions: Decisions, cycle: Cycle) -> Improvement:
         """Shifts that no longer apply are left out."""
         relocations = (
-            relocation_of(shift, decision, self._cycle, defragmenting=False)
+            relocation_of(shift, decision, cycle, defragmenting=False)
             for shift in shifts
-            if (decision := self._decisions.get(shift.ref)) and decision.recommending == self._recommended
+            if (decision := decisions.get(shift.ref)) and decision.permission.advisory == self.advisory
         )
-        return assess(self._cycle.nodes, [each for each in relocations if each], self._cycle.table)
+        return assess(cycle.nodes, [each for each in relocations if each], cycle.table)
 
-    def _checked(self, plan: _Plan) -> _Plan | None:
-        plan = replace(plan, wait=self._wait(plan.shifts))
-        if self._cycle.now - plan.checked_at < CHECK_EVERY:
-            return plan
-        return replace(plan, checked_at=self._cycle.now) if self.assess(plan.shifts).is_worthwhile else None
+    def _checked(self, candidate: _Candidate, decisions: Decisions, cycle: Cycle) -> _Candidate | None:
+        candidate = replace(candidate, wait=_wait(candidate.shifts, decisions))
+        if cycle.now - candidate.checked_at < CHECK_EVERY:
+            return candidate
+        worthwhile = self.assess(candidate.shifts, decisions, cycle).is_worthwhile
+        return replace(candidate, checked_at=cycle.now) if worthwhile else None
 
-    def _wait(self, shifts: Shifts) -> float:
-        policies = (decision.policy for shift in shifts if (decision := self._decisions.get(shift.ref)))
-        return max((each.spec.rebalance.stable_seconds for each in policies), default=0)
 
-    def _keep(self, plans: list[_Plan]) -> None:
-        self._plans = plans
-        self._cycle.timers.restart("ripening", self._recommended, subject=plans)
+class Windows(NamedTuple):
+    enforced: StabilizationWindow = StabilizationWindow(advisory=False)
+    advisory: StabilizationWindow = StabilizationWindow(advisory=True)
+
+    def is_searched(self, decision: Decision) -> bool:
+        """For its objective, given the proposals that wait."""
+        window = self.advisory if decision.permission.advisory else self.enforced
+        return decision.policy.spec.rebalance.stable_seconds < window.shortest_wait
+
+
+def _wait(shifts: Shifts, decisions: Decisions) -> float:
+    policies = (decision.policy for shift in shifts if (decision := decisions.get(shift.ref)))
+    return max((each.spec.rebalance.stable_seconds for each in policies), default=0)

@@ -1,10 +1,10 @@
 """Spares settled workloads and policies the phases, for as long as nothing about them changes.
 
-A rest ends by itself after some minutes, which refreshes the details of a status that are not watched here.
+An entry expires after some minutes, which refreshes the details of a status that are not watched here.
 """
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from zlib import crc32
 
 from smartprop.api.placement import Placement
@@ -13,16 +13,17 @@ from smartprop.api.status import Status
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility, judge_clusters
+from smartprop.planner.constrain.gate import is_refused
 from smartprop.planner.findings import Finding
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.workloads.workload import Ref
 
-_SHORTEST_REST = 600
+_SHORTEST_LIFE = 600
 
 
 @dataclass(frozen=True)
-class _Conclusion:
+class _StoredStatus:
     policy: PolicyRecord
     # The companion and what bears on it, the profiles and the eligibility.
     basis: tuple[object, ...]
@@ -32,56 +33,49 @@ class _Conclusion:
 
 
 @dataclass
-class _Record:
+class CacheEntries:
     climate: object = None
     eligibility: dict[str, Eligibility] = field(default_factory=dict)
     decisions: dict[Ref, tuple[Decision, float]] = field(default_factory=dict)
-    conclusions: dict[Key, _Conclusion] = field(default_factory=dict)
+    conclusions: dict[Key, _StoredStatus] = field(default_factory=dict)
 
 
-class Rest:
-    def __init__(self, cycle: Cycle) -> None:
-        self._cycle = cycle
-        self._earlier: _Record = cycle.timers.subject("rest") or _Record()
-        self._record = _Record(_climate(cycle))
-        cycle.timers.restart("rest", subject=self._record)
+class Cache:
+    """Answers from the last cycle's entries, and collects this cycle's."""
+
+    def __init__(self, earlier: CacheEntries, cycle: Cycle) -> None:
+        self._earlier, self._cycle = earlier, cycle
+        self.entries = CacheEntries(_climate(cycle))
 
     def eligibility(self, placement: Placement) -> Eligibility:
         """The same object as in the last cycle, if the verdict is the same."""
-        judged, was = self._record.eligibility, self._earlier.eligibility.get(placement.key)
+        judged, was = self.entries.eligibility, self._earlier.eligibility.get(placement.key)
         if placement.key not in judged:
-            calm = self._record.climate == self._earlier.climate
+            calm = self.entries.climate == self._earlier.climate
             fresh = was if was and calm else judge_clusters(placement, self._cycle)
             judged[placement.key] = was if was and (calm or was.same_as(fresh)) else fresh
         return judged[placement.key]
 
-    def resting_case(self, policy: Policy, info: WorkloadInfo, eligibility: Eligibility) -> Decision | None:
+    def decision(self, policy: Policy, info: WorkloadInfo, eligibility: Eligibility) -> Decision | None:
         was, until = self._earlier.decisions.get(info.ref, (None, 0))
         if was is None or was.info is not info or was.eligibility is not eligibility:
             return None
         if self._cycle.now >= until or not _same_rules(was.policy, policy):
             return None
-        if was.resting and was.policy is policy and not policy.spec.rebalance.enabled:
-            return was
-        # A case of its own, since the optimiser's proposals may change it.
-        return Decision(
-            policy,
-            info,
-            eligibility,
-            Counter(info.counts),
-            info.record,
-            frozen=was.frozen,
-            resting=True,
+        if was.permission.refused != is_refused(policy, info, self._cycle):
+            return None
+        return (
+            was if was.cached and was.policy is policy else replace(was, policy=policy, turn=0, cached=True)
         )
 
-    def note_case(self, decision: Decision, *, written: bool) -> None:
-        ref = decision.info.ref
-        if decision.resting:
-            self._record.decisions[ref] = decision, self._earlier.decisions[ref][1]
+    def note_decision(self, decision: Decision, *, written: bool) -> None:
+        ref = decision.ref
+        if decision.cached:
+            self.entries.decisions[ref] = decision, self._earlier.decisions[ref][1]
         elif not written and _needs_nothing(decision):
-            # Spread out, so that the rests of a whole fleet do not end in one cycle.
-            length = _SHORTEST_REST + crc32(repr(ref).encode()) % _SHORTEST_REST
-            self._record.decisions[ref] = decision, self._cycle.now + length
+            # Spread out, so that the entries of a whole fleet do not expire in one cycle.
+            length = _SHORTEST_LIFE + crc32(repr(ref).encode()) % _SHORTEST_LIFE
+            self.entries.decisions[ref] = decision, self._cycle.now + length
 
     def status(
         self,
@@ -98,9 +92,9 @@ class Rest:
             or (was.workloads, was.findings) != (len(decisions), findings)
         ):
             return None
-        if not all(decision.resting for decision in decisions) or was.basis != basis:
+        if not all(decision.cached for decision in decisions) or was.basis != basis:
             return None
-        self._record.conclusions[policy.key] = was
+        self.entries.conclusions[policy.key] = was
         return was.status
 
     def note_status(
@@ -111,20 +105,29 @@ class Rest:
         basis: tuple[object, ...],
         status: Status,
     ) -> None:
-        self._record.conclusions[policy.key] = _Conclusion(policy, basis, len(decisions), findings, status)
+        self.entries.conclusions[policy.key] = _StoredStatus(policy, basis, len(decisions), findings, status)
 
 
-def is_undisturbed(decision: Decision) -> bool:
+def awake_if_changed(decision: Decision) -> Decision:
+    return replace(decision, cached=False) if decision.cached and not _is_undisturbed(decision) else decision
+
+
+def _is_undisturbed(decision: Decision) -> bool:
     return not decision.findings and decision.record == decision.info.record
 
 
 def _needs_nothing(decision: Decision) -> bool:
     record, info = decision.record, decision.info
     pending = (
-        record.step or record.target or record.home or record.room_in or info.held or decision.untouchable
+        record.step
+        or record.target
+        or record.failback
+        or record.defrag_cluster
+        or info.held
+        or decision.permission.untouchable
     )
     return (
-        info.steady and not pending and is_undisturbed(decision) and +decision.split == Counter(info.counts)
+        info.steady and not pending and _is_undisturbed(decision) and +decision.split == Counter(info.counts)
     )
 
 

@@ -1,0 +1,85 @@
+"""How many more replicas a workload's rules allow in each cluster, and the request for the agent."""
+
+from collections import Counter
+from dataclasses import replace
+
+from smartprop.api.record import Split
+from smartprop.cluster.arrays import Ints
+from smartprop.planner.constrain.decision import Constraints, Decision
+from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.suitability import suitability_costs
+from smartprop.scheduling.mask import limits
+from smartprop.scheduling.request import PlacementRequest
+from smartprop.scheduling.spread import Spread
+
+
+def why_closed(decision: Decision, cluster: str, cycle: Cycle) -> str:
+    """Why a cluster gets no more replicas, whatever its capacity."""
+    info, eligibility, kept = decision.info, decision.eligibility, cycle.disruptions.kept
+    if cluster in eligibility.closed:
+        return eligibility.closed[cluster]
+    pinned = not (decision.movable or info.workload.runs_to_completion or info.counts)
+    if pinned and cluster not in info.pods and info.pods.keys() & eligibility.allowed:
+        return "without its volumes"
+    # Summaries are for a workload that has nowhere else to start.
+    if cluster in cycle.stale and (info.counts or any(map(cycle.sees, eligibility.open))):
+        return "no trusted metrics"
+    if info.binding and cluster in info.binding.evicting:
+        return "Karmada is evicting the workload"
+    # A new count rescales both ReplicaSets, which can stop old pods. Only an outage is worth that.
+    if info.report(cluster).rolling and info.counts and not decision.lost:
+        return "in the middle of a rollout"
+    if info.report(cluster).rejected:
+        return "refusing the workload; see its ResourceBinding"
+    if cluster in decision.refused or decision.record.avoid.get(cluster, 0) > cycle.now:
+        return "replicas do not start there; see the pods' events, and any quota"
+    owner, priority = kept.get(cluster, (info.ref, 0))
+    yields = owner != info.ref and decision.policy.spec.priority <= priority and not decision.lost
+    if yields and not kept.keys() >= set(eligibility.open):
+        return "keeping its free room for a workload that waits, for some minutes"
+    return f"at maxReplicasPerCluster, {decision.limit}" if decision.split[cluster] >= decision.limit else ""
+
+
+def caps_of(decision: Decision, cycle: Cycle) -> Split:
+    return {
+        name: decision.limit - decision.split[name]
+        for name in decision.eligibility.allowed
+        if not why_closed(decision, name, cycle) and name not in decision.unschedulable
+    }
+
+
+def request_for(
+    decision: Decision, count: int, caps: Split, cycle: Cycle, staying: Split | None = None
+) -> PlacementRequest:
+    """`staying` is what these replicas join: by default, the split less its reassignable replicas."""
+    spec, info = decision.policy.spec, decision.info
+    rebalances = spec.rebalance.enabled and decision.movable and decision.workload.replicas > 1
+    staying = decision.split - Counter(decision.reassignable) if staying is None else staying
+    kept = cycle.layout.per_cluster(staying)
+    request = PlacementRequest(
+        cycle.requirements(info),
+        count,
+        cycle.layout.per_cluster(caps),
+        whole=decision.whole,
+        priority=spec.priority,
+        costs={
+            **cycle.objectives.costs(spec.objective, movable=rebalances),
+            **suitability_costs(info, cycle),
+            **cycle.profiles.costs(spec),
+        },
+        headroom=(spec.placement.headroom_percent or 0) / 100,
+        spread=spread_of(decision, kept),
+    )
+    if not decision.eligibility.grouped:
+        return request
+    fixed = limits(cycle.nodes, request)
+    grown = (fixed + cycle.free.autoscaling.capacity(info)).clip(0, request.cap)
+    return replace(request, groups=decision.eligibility.groups_for(kept, fixed, grown, count))
+
+
+def spread_of(constraints: Constraints, staying: Ints) -> Spread | None:
+    groupings = constraints.eligibility.groupings
+    least = constraints.policy.spec.placement.min_replicas_per_cluster
+    if constraints.whole or not (groupings or least):
+        return None
+    return Spread(tuple(groupings), least or 0, staying)

@@ -1,0 +1,1 @@
+"""Why running replicas should move. `registry.py` lists the reasons."""
