@@ -33,7 +33,7 @@ lint: .venv/.dev
 
 generate: .venv/.dev
 	$(BIN)/python -m smartprop.api.crd > crds/smartpropagationpolicies.yaml
-	$(BIN)/python -m smartprop.api.reference > docs/reference.md
+	$(BIN)/python -m smartprop.api.reference > docs/reference/api.md
 
 # Keeps the versions that still satisfy pyproject.toml. `make lock UPGRADE=1` takes the newest.
 lock: .venv/.dev

@@ -3,7 +3,7 @@
     python -m benchmarks.jobs_generate OUT
 
 A scenario's history is the first half of a trace, and its Jobs are the second half. With --tuning both come
-from the first half. The traces are read in place; docs/jobs-results.md credits them.
+from the first half. The traces are read in place; docs/benchmarks.md credits them.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Turns the JSON of `smartprop simulate` on scenarios of Jobs into the tables of docs/jobs-results.md.
+"""Turns the JSON of `smartprop simulate` on scenarios of Jobs into tables of waits.
 
 smartprop simulate jobs/*.json --strategy all -o json | python -m benchmarks.jobs_ratios
 """

@@ -2,7 +2,7 @@
 
     python -m benchmarks.profiles_batch
 
-Seeds below 1000 were used for tuning. docs/profiles.md has the method.
+Seeds below 1000 were used for tuning. docs/benchmarks.md has the method.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python -m benchmarks.profiles_google
 
 Days 6 to 10 are judged, each with profiles learned from the days before it. `--tuning` judges days 3 to 5
-on other fleets, and is all that the weights were tuned on. docs/profiles.md has the method and the credit.
+on other fleets, and is all that the weights were tuned on. docs/benchmarks.md has the method and the credit.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Constrained pods left without a node on Alibaba's 2023 trace. docs/suitability.md gives the method.
+"""Constrained pods left without a node on Alibaba's 2023 trace. docs/benchmarks.md gives the method.
 
 python -m benchmarks.scarce_nodes --seeds 1000 1005
 """

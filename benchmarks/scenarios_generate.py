@@ -3,7 +3,7 @@
     python -m benchmarks.scenarios_generate OUT --seeds 1000 1020
 
 The agent was tuned on seeds below 1000 of edge, azure, alibaba-cpu and alibaba-gpu.
-The traces are read in place; docs/results.md credits them.
+The traces are read in place; docs/benchmarks.md credits them.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""How well suitability is predicted with node labels hidden. docs/suitability.md gives the method.
+"""How well suitability is predicted with node labels hidden. docs/benchmarks.md gives the method.
 
 python -m benchmarks.suitability --seeds 1000 1005
 """

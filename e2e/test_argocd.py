@@ -25,7 +25,7 @@ ONLY_IN_THE_DEGRADED_CONDITION = (
 
 
 class GitOps:
-    """Argo CD and a repository, as docs/gitops.md sets them up."""
+    """Argo CD and a repository, as docs/guides/gitops.md sets them up."""
 
     def __init__(self, argo, repository):
         self.argo, self.repository = argo, repository

@@ -62,7 +62,7 @@ def test_metrics_dashboard_alerts_and_json_logs(bed, user, start, tmp_path):
     served = {labels["__name__"] for labels in series}
     assert set(re.findall(METRIC, str(rules))) <= served
     families = {re.sub("_(bucket|sum|count)$", "", name) for name in served}
-    assert set(re.findall(METRIC, (ROOT / "docs/monitoring.md").read_text())) == families
+    assert set(re.findall(METRIC, (ROOT / "docs/reference/metrics.md").read_text())) == families
     assert not {user.namespace, "web", "huge"} & {text for labels in series for text in labels.values()}
 
     lines = [json.loads(line) for line in leader.process.output().splitlines()]

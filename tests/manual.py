@@ -19,7 +19,7 @@ def commands(page, heading):
 
 def documented_objects():
     """(page, object) for each Kubernetes object. A block that shows only a policy's spec is made whole."""
-    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]):
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]):
         for block in blocks(page.read_text(), "yaml"):
             for item in yaml.safe_load_all(block):
                 if "kind" in item:

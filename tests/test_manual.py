@@ -6,15 +6,15 @@ from smartprop.api.reference import page
 from smartprop.planner.findings import Reason
 from tests.shared import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def test_the_reference_is_what_make_generate_writes():
-    assert (ROOT / "docs/reference.md").read_text() == page()
+    assert (ROOT / "docs/reference/api.md").read_text() == page()
 
 
 def test_every_reason_is_explained():
-    text = (ROOT / "docs/policy.md").read_text()
+    text = (ROOT / "docs/reference/reasons.md").read_text()
     assert [reason.name for reason in Reason if f"`{reason.name}`" not in text] == []
 
 

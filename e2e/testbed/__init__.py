@@ -1,4 +1,4 @@
-"""A Karmada fleet as processes on loopback. docs/testbed.md is the manual."""
+"""A Karmada fleet as processes on loopback. docs/development/testbed.md is the manual."""
 
 from .attached import AttachedBed
 from .bed import Bed

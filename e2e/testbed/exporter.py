@@ -18,7 +18,7 @@ SERIES = {
 
 
 class Exporter:
-    """The attributes set in `reset` are the knobs. docs/testbed.md describes them."""
+    """The attributes set in `reset` are the knobs. docs/development/testbed.md describes them."""
 
     def __init__(self, mirrors):
         self._mirrors = mirrors

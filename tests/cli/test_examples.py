@@ -10,7 +10,7 @@ import pytest
 from tests.cli.running import smartprop
 from tests.shared import ROOT
 
-TEXT = "".join((ROOT / "docs" / page).read_text() for page in ("plan.md", "commands.md"))
+TEXT = "".join((ROOT / "docs" / page).read_text() for page in ("guides/preview.md", "reference/commands.md"))
 EXAMPLES = re.findall(r"```sh\nsmartprop ([^`]*)```\n\n```\n([^`]*)```", TEXT)
 
 

@@ -9,8 +9,8 @@ from smartprop.api.schema import Json
 _INTRODUCTION = """\
 # Policy reference
 
-Every field of a SmartPropagationPolicy. [Policy](policy.md) explains the status, and \
-[Placement](placement.md) the rules. `make generate` writes this page from the models that the CRD comes from.
+Every field of a SmartPropagationPolicy. [Reasons](reasons.md) explains the conditions. \
+`make generate` writes this page from the models that the CRD comes from.
 """
 
 

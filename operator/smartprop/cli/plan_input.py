@@ -43,7 +43,7 @@ def gather(
     manifests = read.objects
     for title in read.skipped:
         print_note(
-            f"warning: {title} is skipped: only a {KIND} is planned. docs/migrating.md shows the change."
+            f"warning: {title} is skipped: only a {KIND} is planned. See docs/guides/migrate.md."
         )
     if files and not any(isinstance(item, Policy | Workload) for item in manifests):
         raise InputError(

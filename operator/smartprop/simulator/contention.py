@@ -1,4 +1,4 @@
-"""How work slows when a node's pods want more of a resource than it has. See docs/profiles.md."""
+"""How work slows when a node's pods want more of a resource than it has. See docs/benchmarks.md."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Reads `smartprop simulate`'s scenarios. docs/results.md and jobs-results.md give the formats."""
+"""Reads `smartprop simulate`'s scenarios. docs/reference/formats.md gives the formats."""
 
 import json
 from functools import cache
