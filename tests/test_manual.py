@@ -1,8 +1,10 @@
 import re
 
 import pytest
+from typer.main import get_command
 
 from smartprop.api.reference import page
+from smartprop.cli.main import app
 from smartprop.planner.findings import Reason
 from tests.shared import ROOT
 
@@ -16,6 +18,12 @@ def test_the_reference_is_what_make_generate_writes():
 def test_every_reason_is_explained():
     text = (ROOT / "docs/reference/reasons.md").read_text()
     assert [reason.name for reason in Reason if f"`{reason.name}`" not in text] == []
+
+
+def test_the_flags_page_has_every_flag_and_no_other():
+    options = (option for command in get_command(app).commands.values() for option in command.params)
+    flags = {name for option in options for name in (*option.opts, *option.secondary_opts) if "--" in name}
+    assert set(re.findall(r"`(--[\w-]+)", (ROOT / "docs/reference/flags.md").read_text())) == flags
 
 
 @pytest.mark.parametrize("source", PAGES, ids=lambda path: path.name)
