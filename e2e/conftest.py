@@ -9,7 +9,7 @@ from tests.shared import ROOT
 
 ATTACH = os.environ.get("TESTBED_ATTACH")
 # They test the bed's own processes, or expect a Karmada on which nothing is installed yet.
-LOCAL_ONLY = {"test_testbed.py", "test_attach.py", "test_install.py"}
+LOCAL_ONLY = {"test_testbed.py", "test_attach.py", "test_install.py", "test_guides.py"}
 
 
 def pytest_runtest_setup(item):

@@ -2,20 +2,15 @@
 
 import base64
 import json
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
+from e2e.reader import Reader
 from e2e.testbed import deployment, free_port, holds_for, wait_for
 from e2e.testbed.objects import manifest, open_crd
-from e2e.testbed.programs import SERVERS, path_with
 from e2e.user import GENERATED, MIXED_FLEET, SERVICE_ACCOUNT, SMART, User, cores, grant_permissions, selector
 from smartprop.api.policy import Spec
-from tests.manual import commands, documented_objects
+from tests.manual import documented_objects
 from tests.shared import ROOT
 
 # Each is applied or planned by the test module beside it.
@@ -27,24 +22,7 @@ EXAMPLES = {
 RBAC = "rbac.authorization.k8s.io"
 
 
-class Reader:
-    """Follows the install page in a copy of the checkout. member3 is the host too, and Docker is left out."""
-
-    def __init__(self, bed, folder):
-        self.bed, self.dir, self.host = bed, folder, bed.members["member3"]
-        for name in ("crds", "manifests", "examples"):
-            shutil.copytree(ROOT / name, folder / name)
-        for name, cluster in {"karmada": bed, "host": self.host, **bed.members}.items():
-            shutil.copy(cluster.kubeconfig, folder / f"{name}.config")
-        path = f"{Path(sys.executable).parent}{os.pathsep}{path_with(SERVERS)}"
-        self.env = os.environ | {"PATH": path, "KUBECACHEDIR": str(folder / "cache")}
-        if not bed.real:  # The stand-in has no cluster proxy.
-            self.env["SMARTPROP_PROMETHEUS_URL"] = bed.prometheus.url
-
-    def follow(self, heading):
-        script = f"docker() {{ :; }}\n{commands('install.md', heading)}"
-        subprocess.run(["bash", "-eux", "-c", script], cwd=self.dir, env=self.env, check=True, timeout=300)
-
+class Installer(Reader):
     def run_the_pod(self):
         """What a kubelet would do with the pod's arguments, ConfigMap and Secret."""
         pod = self.host.pods("smartprop")[0].raw["spec"]
@@ -63,7 +41,7 @@ class Reader:
 
 @pytest.fixture
 def reader(bed, tmp_path):
-    yield Reader(bed, tmp_path)
+    yield Installer(bed, tmp_path)
     bed.install_crds(ROOT / "crds")
 
 
@@ -71,16 +49,16 @@ def test_the_install_page_installs_upgrades_and_uninstalls(bed, reader):
     bed.set_fleet(MIXED_FLEET)
     user = User(bed, "default")
     for heading in ("1. Karmada and the members", "2. The operator's kubeconfig", "3. The host cluster"):
-        reader.follow(heading)
+        reader.follow("install.md", heading)
     assert bed.credentials.token not in (reader.dir / "smartprop.config").read_text()
     operator = reader.run_the_pod()
-    reader.follow("4. Place a workload")
+    reader.follow("install.md", "4. Place a workload")
     user.wait_ready({"member2": 4, "member3": 2}, "frontend")
 
     with user.keeping_pods("frontend"):
-        reader.follow("Upgrade")
+        reader.follow("install.md", "Upgrade")
         operator.stop()
-        reader.follow("Uninstall")
+        reader.follow("install.md", "Uninstall")
         names = [item["metadata"]["name"] for item in bed.api.list(*GENERATED, "default")]
         assert {name.partition("-")[0] for name in names} == {"exported"}
     user.scale(3, "frontend")

@@ -77,6 +77,7 @@ def test_each_alert_fires_for_its_fault_alone(tmp_path):
 
 def test_every_alert_is_tested_and_documented_and_names_real_reasons():
     assert {alert for alert, _, _ in FAULTS} == set(ALERTS)
-    assert set(re.findall(r"`(Smartprop\w+)`", (ROOT / "docs/reference/metrics.md").read_text())) == set(ALERTS)
+    page = (ROOT / "docs/reference/metrics.md").read_text()
+    assert set(re.findall(r"`(Smartprop\w+)`", page)) == set(ALERTS)
     reasons = re.search(r'reason=~"(.*?)"', ALERTS["SmartpropPoliciesFaulty"]["expr"])[1]
     assert set(reasons.split("|")) <= set(Reason.__members__)

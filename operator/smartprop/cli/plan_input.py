@@ -42,9 +42,7 @@ def gather(
     read = read_manifests(files, namespace or "default")
     manifests = read.objects
     for title in read.skipped:
-        print_note(
-            f"warning: {title} is skipped: only a {KIND} is planned. See docs/guides/migrate.md."
-        )
+        print_note(f"warning: {title} is skipped: only a {KIND} is planned. See docs/guides/migrate.md.")
     if files and not any(isinstance(item, Policy | Workload) for item in manifests):
         raise InputError(
             f"no SmartPropagationPolicy, Deployment, StatefulSet or Job in {', '.join(map(str, files))}"

@@ -1,0 +1,100 @@
+"""The commands of docs/guides, word for word."""
+
+import base64
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from e2e.reader import Reader
+from e2e.testbed import static_policy, wait_for
+from e2e.testbed.objects import manifest, open_crd
+from e2e.user import GENERATED, SERVICE_ACCOUNT, SMART, User, cores
+from tests.shared import ROOT
+
+POLICY, *SHOP = yaml.safe_load_all((ROOT / "examples" / "shop.yaml").read_text())
+# Each member alone holds the example's pods.
+FLEET = cores(20, 20, 20)
+
+
+@pytest.fixture
+def reader(bed, tmp_path):
+    reader = Reader(bed, tmp_path)
+    reader.env["SMARTPROP_PROMETHEUS_URL"] = bed.prometheus.url
+    return reader
+
+
+@pytest.fixture
+def user(bed):
+    return User(bed, "default")
+
+
+def test_every_guide_is_followed():
+    followed = set(re.findall(r'follow\("guides/(.*?)"\)', Path(__file__).read_text()))
+    assert followed == {page.name for page in (ROOT / "docs" / "guides").iterdir()}
+
+
+def test_a_running_workload_is_migrated_and_tuned_and_keeps_its_pods(bed, reader, user, start):
+    start(FLEET)
+    split = {"member1": 3, "member2": 3}
+    user.apply(static_policy("shop", "frontend", split), *SHOP)
+    user.wait_ready(split, "frontend")
+
+    with user.keeping_pods("frontend"):
+        reader.follow("guides/migrate.md")
+        assert bed.api.find(*GENERATED, "default", "shop") is None
+
+        reader.follow("guides/choose-clusters.md")
+        reader.follow("guides/usage-profiles.md")
+        user.wait_reason("Placed", "shop")
+        user.wait_reason("Healthy", "shop", "Degraded")
+        assert user.status("shop")["workloads"][0]["profile"]["origin"] == "Declared"
+
+        reader.follow("guides/rename.md")
+        assert user.generated("frontend")["metadata"]["annotations"]["smartprop.io/owner"] == "store"
+
+    reader.follow("guides/batch.md")
+    wait_for(lambda: list(user.ready("report").values()), equals=[2])
+
+
+def test_a_fleet_is_inspected_drained_and_rebalanced(bed, reader, user, start):
+    start(FLEET)
+    shutil.copy(bed.kubeconfig_for(service_account=SERVICE_ACCOUNT), reader.dir / "smartprop.config")
+    user.apply(POLICY, *SHOP)
+    user.wait_ready({"member1": 2, "member2": 2, "member3": 2}, "frontend")
+
+    assert "6 -> 8" in reader.follow("guides/preview.md")
+    reader.follow("guides/prometheus.md")
+
+    with user.keeping_ready(4, "frontend"):
+        reader.follow("guides/drain.md")
+        user.wait_ready({"member1": 3, "member2": 3}, "frontend")
+    assert "member3=2" in reader.follow("guides/rebalance.md")
+
+    assert "What stops more" in reader.follow("guides/troubleshoot.md")
+    spec = bed.api.get(*SMART, "default", "shop")["spec"]
+    assert spec["rebalance"]["enabled"] and spec["suspend"]
+
+
+def test_a_member_is_read_directly(bed, reader):
+    bed.set_fleet(FLEET)
+    (reader.dir / "member1-ca.crt").write_bytes(base64.b64decode(bed.credentials.ca_base64))
+    printed = reader.follow("guides/pull-mode.md")
+    assert "memberApi" in printed.rpartition("member1")[2].partition("member2")[0]
+
+
+def test_the_host_gets_monitoring_and_the_health_check(reader):
+    host = reader.host
+    host.install_crds(open_crd("monitoring.coreos.com", kind) for kind in ("PodMonitor", "PrometheusRule"))
+    host.api.apply_all(manifest("v1", "Namespace", name) for name in ("smartprop", "observability", "argocd"))
+    host.api.apply(manifest("v1", "ConfigMap", "argocd-cm", "argocd"))
+
+    reader.follow("guides/monitor.md")
+    reader.follow("guides/gitops.md")
+    network = yaml.safe_load((ROOT / "manifests" / "host" / "network.yaml").read_text())
+    admitted = network["spec"]["ingress"][0]["from"][-1]["namespaceSelector"]["matchLabels"]
+    labels = host.api.get("v1", "Namespace", None, "observability")["metadata"]["labels"]
+    assert admitted.items() <= labels.items()
+    assert host.api.get("v1", "ConfigMap", "argocd", "argocd-cm")["data"]
