@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.contention import finish_times
 from benchmarks.profiles_google import with_usage
 from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
 from smartprop.cluster.usage.hourly import Profile
@@ -22,7 +23,6 @@ from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS
 from smartprop.scheduling.scoring.crowding import Crowding
-from smartprop.simulate.contention import finish_times
 from smartprop.simulate.karmada import estimator
 
 CLUSTERS, LOAD = 6, 0.7

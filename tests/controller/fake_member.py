@@ -7,7 +7,7 @@ from collections import defaultdict
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from smartprop.sources.member import collection
+from smartprop.kube import list_watch
 
 
 def node(name, cpu=8):
@@ -67,7 +67,7 @@ class FakeMember:
         response, clock = web.StreamResponse(), asyncio.get_running_loop().time
         await response.prepare(request)
         seen, end = int(request.query["resourceVersion"]), clock() + float(request.query["timeoutSeconds"])
-        bookmark_at = end - collection.SHORTEST_WATCH * 2 / 3 if self.bookmarks else float("inf")
+        bookmark_at = end - list_watch.SHORTEST_WATCH * 2 / 3 if self.bookmarks else float("inf")
         while clock() < end or bookmark_at < end or self._has_news(plural, seen):
             while self.silent and not self.refuse(request):
                 await asyncio.sleep(0.01)

@@ -16,14 +16,15 @@ from smartprop.cluster.members import Member, Node
 from smartprop.controller.feed import member_watch, member_watches
 from smartprop.controller.feed.feed import Feed
 from smartprop.controller.store import Store
+from smartprop.kube import list_watch
 from smartprop.kube.api_server import load_configuration
 from smartprop.kube.resources import CLUSTER
 from smartprop.sources.live import Sources
-from smartprop.sources.member import collection
 from smartprop.sources.member.routes import READER, MemberAccess, member_access
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
 from tests.controller.fake_member import FakeMember, node, pod
+from tests.kube.fake_karmada import until
 
 QUIET, RESTLESS = 120, 0.1
 
@@ -66,19 +67,13 @@ class Rig:
         return member
 
 
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.005)
-
-
 def cpu(member):
     return sum(item.requested.get("cpu", 0) for item in member.nodes) / 1000
 
 
 @pytest.fixture
 def rig(tmp_path, monkeypatch):
-    for module in (collection, member_watch, member_watches):
+    for module in (list_watch, member_watch, member_watches):
         monkeypatch.setattr(module, "SHORTEST_WATCH", 0.06)
     monkeypatch.setattr(member_watch, "FIRST_RETRY", 0.01)
     monkeypatch.setattr(member_watches, "_STRAGGLERS", 60)
@@ -169,7 +164,7 @@ async def test_a_silent_connection_is_given_up_and_later_taken_up_again(rig, imp
     await rig.start(RESTLESS)
     await rig.shows(lambda member: member.nodes)
     with monkeypatch.context() as patch:
-        patch.setattr(collection, "_PATIENCE", 0.05)
+        patch.setattr(list_watch, "_PATIENCE", 0.05)
         asked = len(rig.member.requests)
         await until(lambda: len(rig.member.requests) > asked + 12)
         rig.member.refuse = lambda request: rig.member.silent and "watch" not in request.query and 503

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.planner.constrain import rationing
 from smartprop.planner.observe import ownership
 from smartprop.planner.observe.cycle import Settings
 from tests.shared import ROOT

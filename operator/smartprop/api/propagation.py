@@ -17,7 +17,7 @@ MANAGED_LABEL = {"app.kubernetes.io/managed-by": MANAGER}
 # On every generated policy but a Job's. The annotation has the smart policy's name, which may be long.
 OWNED_LABEL, OWNER_ANNOTATION = {"smartprop.io/owner-kind": KIND}, "smartprop.io/owner"
 COMPANION = "objects"
-# We judge taints ourselves. Karmada would hand a tainted cluster's share to the others, room or not,
+# We judge taints ourselves. Karmada would hand a tainted cluster's share to the others, capacity or not,
 # and remove the workload everywhere if no cluster were left.
 TOLERATE_ALL = [{"operator": "Exists"}]
 

@@ -7,7 +7,7 @@ import typer
 
 from smartprop.cli.input.options import ReportFormat
 lazy from smartprop.api.errors import InputError
-lazy from smartprop.cli import simulate_runs
+lazy from smartprop.cli.input.contests import learning_curves, read_contests, run_all, strategy_names
 lazy from smartprop.cli.output import job_runs
 lazy from smartprop.cli.output import plot as plotting
 lazy from smartprop.cli.output import runs as simulate_report
@@ -37,16 +37,16 @@ def simulate(
     """Replay scenarios in the simulator, and compare the agent with Karmada's strategies."""
     if plot:
         plotting.check(plot)
-    contests, batches = simulate_runs.read_contests(scenarios, seed)
+    contests, batches = read_contests(scenarios, seed)
     if batches:
         if burst or plot:
             raise InputError("--burst and --plot are for scenarios of events, not of Jobs")
         played = job_runs.run_all(batches, strategy or ["agent"])
         (job_runs.print_json if output is ReportFormat.json else job_runs.print_table)(played)
         return
-    names = simulate_runs.strategy_names(strategy or ["agent"], NAMES)
-    runs = simulate_runs.run_all(contests, names, burst)
+    names = strategy_names(strategy or ["agent"], NAMES)
+    runs = run_all(contests, names, burst)
     show = simulate_report.print_json if output is ReportFormat.json else simulate_report.print_table
     show(runs)
     if plot:
-        plotting.draw(plot, runs, simulate_runs.learning_curves(contests))
+        plotting.draw(plot, runs, learning_curves(contests))

@@ -1,4 +1,4 @@
-"""Turns members' nodes into arrays, and pods into demands on them."""
+"""Turns members' nodes into arrays, and pods into what they require of them."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence

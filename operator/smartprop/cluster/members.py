@@ -34,7 +34,7 @@ class PodGroup:
     """The unfinished pods of one ReplicaSet, StatefulSet or Job."""
 
     size: Amounts = field(default_factory=dict)
-    # Both by node name. Terminating pods take room and fulfil no promise.
+    # Both by node name. Terminating pods take capacity and count as no replica.
     bound: Counter[str] = field(default_factory=Counter)
     terminating: Counter[str] = field(default_factory=Counter)
     unschedulable: int = 0

@@ -27,7 +27,7 @@ class ReplicaRequirements:
 
     # [resources, 1], or [resources, nodes] when an override sizes the pod differently in some cluster.
     size: Floats
-    # [nodes]: the most replicas that a node's rules admit, whatever its room. None admits any number.
+    # [nodes]: the most replicas that a node's rules admit, whatever its capacity. None admits any number.
     node_limit: Floats | None = None
     # [nodes]: replicas already there, which kube-scheduler spreads away from.
     resident: Ints | None = None

@@ -21,7 +21,7 @@ class Pool(Model):
     ready_seconds: int = Field(900, ge=1)
 
     def has(self, node: Node, member: Member) -> bool:
-        """A node whose labels are hidden counts toward the ceiling, so that no room is invented."""
+        """A node whose labels are hidden counts toward the ceiling, so that no capacity is invented."""
         visible = ((member.label_key(key), value) for key, value in self.labels.items())
         return all(node.labels.get(key) == value for key, value in visible if key)
 

@@ -24,5 +24,5 @@ def start_logging(as_json: bool) -> None:
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)
     # Their messages can quote requests and credentials. We report each failure in our own words.
-    for library in ("kopf", "kubernetes", "urllib3"):
+    for library in ("kubernetes", "urllib3"):
         logging.getLogger(library).setLevel(logging.CRITICAL + 1)

@@ -74,7 +74,7 @@ class Loop:
             self._pace.skipped()
             return
         if term != self._term:
-            # The last leader's promises must all be in view, and our waits may span a time we did not watch.
+            # The last leader's writes must all be in view, and our waits may span a time we did not watch.
             await self._lister.catch_up(self._leadership.since)
             self._term, self._state = term, None
         await self._writer.settle()

@@ -46,7 +46,7 @@ class Operator:
         self._options = options
         self._api, store = ControlPlane(options.sources.kubeconfig), Store()
         self._lister = Lister(self._api, store)
-        self._watches = Watches(options.sources.kubeconfig, store, on_gap=self._lister.request)
+        self._watches = Watches(self._api, store.apply, on_gap=self._lister.request)
         self._leadership = Leadership(self._api, options.lease_namespace, on_contact=self._lister.request)
         self._feed = Feed(options.sources, store, options.poll_interval, options.settings.max_data_age)
         self._trainer = Trainer(options.settings)
@@ -86,10 +86,10 @@ class Operator:
             await self._api.close()
 
     async def _once_permitted(self) -> None:
-        """Kopf would skip a kind that is not installed. A Lease won before the first list saves a second."""
+        """A Lease won before the first list saves a second."""
         await self._lister.permitted.wait()
-        self._watches.start()
         async with asyncio.TaskGroup() as group:
+            group.create_task(self._watches.run())
             group.create_task(self._leadership.run())
             await self._lister.synced.wait()
             group.create_task(self._feed.run())

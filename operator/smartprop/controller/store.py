@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from smartprop.api.policy import Object
 from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.snapshot import Key
+from smartprop.kube.list_watch import ObjectChange
 from smartprop.kube.resources import BINDING, CLUSTER, WATCHED, Kind
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.workload import Workload
@@ -49,6 +50,13 @@ class Store:
         self._deleted[kind][key] = max(revision, self._deleted[kind].get(key, 0))
         if self._objects[kind].pop(key, None):
             self._announce(kind)
+
+    def apply(self, kind: Kind, change: ObjectChange[Object]) -> None:
+        """An object that cannot be read stays as it last was."""
+        if change.deleted:
+            self.remove(kind, change.key, int(change.revision))
+        elif change.item:
+            self.put(kind, change.item)
 
     def _announce(self, kind: Kind) -> None:
         self.changed.set()

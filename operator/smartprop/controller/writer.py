@@ -7,6 +7,9 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 
+import msgspec
+
+from smartprop.api.errors import InputError
 from smartprop.api.policy import API_VERSION, KIND, Object, PolicyRecord
 from smartprop.api.propagation import MANAGER, Propagation, static_weights
 from smartprop.api.schema import Json
@@ -17,7 +20,7 @@ from smartprop.controller.metrics.counters import ERRORS, MOVED, WRITES
 from smartprop.controller.recheck import can_stop_pods, still_holds
 from smartprop.controller.store import Store
 from smartprop.kube.api_server import ApiError
-from smartprop.kube.control_plane import ControlPlane, readable
+from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WORKLOADS, Kind
 from smartprop.planner.output.render import same_spec
 from smartprop.planner.output.writes import Write
@@ -37,7 +40,7 @@ class Writer:
     def __init__(self, api: ControlPlane, store: Store) -> None:
         self._api, self._store, self._events = api, store, Events(api)
         self._retry_at: dict[Key, float] = {}
-        # Writes that may have happened. They are read back before the next plan spends their room.
+        # Writes that may have happened. They are read back before the next plan spends their capacity.
         self._unsure: set[Key] = set()
         self.refusals: dict[Key, str] = {}
 
@@ -65,16 +68,22 @@ class Writer:
     async def _write(self, write: Write, snapshot: Snapshot, leading: Callable[[], bool]) -> None:
         if time.monotonic() < self._retry_at.get(write.key, 0):
             return
-        if (can_stop_pods(write) and not await self._recheck(write, snapshot)) or not leading():
-            return
-        self._unsure.add(write.key)
         try:
+            if (can_stop_pods(write) and not await self._recheck(write, snapshot)) or not leading():
+                return
+            self._unsure.add(write.key)
             await self._send(write)
         except ApiError as error:
             if error.status in _GENERAL:
                 raise
             if error.status not in (404, 409):
                 self._refused(write.key, str(error))
+            return
+        except InputError:
+            raise
+        except Exception as error:
+            log.exception("Writing PropagationPolicy %s/%s failed", *write.key)
+            self._refused(write.key, f"smartprop failed with {type(error).__name__}, as its log shows")
             return
         self._unsure.discard(write.key)
         self.refusals.pop(write.key, None)
@@ -143,7 +152,7 @@ class Writer:
         return self._keep(kind, raw) if raw else None
 
     def _keep(self, kind: Kind, raw: Json) -> Object | None:
-        item = readable(kind, raw)
+        _, item = self._api.source(kind).read(msgspec.json.encode(raw))
         if item:
             self._store.put(kind, item)
         return item
@@ -179,8 +188,7 @@ def _replacement(current: Propagation, body: Json) -> list[Json]:
 
 async def _each[T](items: Iterable[T], action: Callable[[T], Awaitable[None]]) -> None:
     """In order, a few at a time. A failure stops those not yet begun."""
-    remaining = iter(items)
-    while batch := list(itertools.islice(remaining, _AT_ONCE)):
+    for batch in itertools.batched(items, _AT_ONCE, strict=False):
         for outcome in await asyncio.gather(*map(action, batch), return_exceptions=True):
             if outcome is not None:
                 raise outcome

@@ -62,7 +62,7 @@ def authorization(configuration: Any) -> dict[str, str]:
 
 class ApiServer:
     def __init__(self, kubeconfig: Path, context: str | None = None, title: str = "its API server") -> None:
-        self._kubeconfig, self._context, self._title = kubeconfig, context, title
+        self.kubeconfig, self._context, self._title = kubeconfig, context, title
         self._client: Any = None
         self._retired: dict[Any, float] = {}
         self._connecting = asyncio.Lock()
@@ -123,7 +123,7 @@ class ApiServer:
         return {"Accept": "application/json", "User-Agent": MANAGER} | authorization(configuration)
 
     async def _new_client(self) -> Any:
-        configuration = await load_configuration(self._kubeconfig, self._context)
+        configuration = await load_configuration(self.kubeconfig, self._context)
         # Each watch holds a connection, and a full buffer for each would add up over a fleet.
         configuration.connection_pool_maxsize = 0
         # With trust_env, aiohttp would read the environment and ~/.netrc in a thread for every request.
@@ -131,7 +131,7 @@ class ApiServer:
         try:
             return client.ApiClient(configuration)
         except OSError:
-            raise InputError(f"{self._kubeconfig}: its certificates or key cannot be loaded") from None
+            raise InputError(f"{self.kubeconfig}: its certificates or key cannot be loaded") from None
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
         if response.status == 401 and self._expires - time.monotonic() < CREDENTIALS_LIFETIME - 1:

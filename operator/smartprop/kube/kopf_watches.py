@@ -1,4 +1,7 @@
-"""Kopf, watching for us. It has its own thread, since it cancels every task of the loop that it ends in."""
+"""Kopf, which keeps the watches on Karmada open. This is the one module that knows its ways.
+
+It only carries events: `ListWatch` lists, and reads each one. tests/kube/test_kopf.py checks what we assume.
+"""
 
 import asyncio
 import logging
@@ -6,16 +9,17 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 import aiohttp
 import kopf
+import msgspec
 from kubernetes.aio.client.rest import RESTClientObject
 
-from smartprop.controller.store import Store
+from smartprop.api.policy import Object
 from smartprop.kube.api_server import CREDENTIALS_LIFETIME, authorization, load_configuration
-from smartprop.kube.control_plane import readable
+from smartprop.kube.control_plane import ControlPlane
+from smartprop.kube.list_watch import ObjectChange
 from smartprop.kube.resources import WATCHED, Kind
 
 log = logging.getLogger(__name__)
@@ -34,8 +38,15 @@ class _NoDiffBase(kopf.AnnotationsDiffBaseStorage):
 
 
 class Watches:
-    def __init__(self, kubeconfig: Path, store: Store, on_gap: Callable[[Kind], None]) -> None:
-        self._kubeconfig, self._store, self._on_gap = kubeconfig, store, on_gap
+    def __init__(
+        self,
+        api: ControlPlane,
+        on_change: Callable[[Kind, ObjectChange[Object]], None],
+        on_gap: Callable[[Kind], None],
+    ) -> None:
+        """After `on_gap` the kind must be listed. Both are called on the present event loop."""
+        self._api, self._on_change, self._on_gap = api, on_change, on_gap
+        self._stop = threading.Event()
         self._loop = asyncio.get_running_loop()
         self._streams: dict[str, aiohttp.ClientResponse] = {}
         self._all_open_at = self._logged_in_at = -float("inf")
@@ -44,17 +55,24 @@ class Watches:
     def healthy(self) -> bool:
         return time.monotonic() - self._all_open_at < _RECONNECT
 
-    def start(self) -> None:
-        """Kopf holds nothing that needs an orderly end, so its thread goes with the process."""
+    async def run(self) -> None:
+        """Every kind must be installed by now, since Kopf skips one that is not."""
+        # Its messages can quote requests and credentials.
+        logging.getLogger("kopf").setLevel(logging.CRITICAL + 1)
+        # It cancels every task of the loop that it ends in, and holds nothing that needs an orderly end.
         threading.Thread(target=self._supervise, name="kopf", daemon=True).start()
+        try:
+            await asyncio.Future()
+        finally:
+            self._stop.set()
 
     def _supervise(self) -> None:
-        while not self._loop.is_closed():
+        while not self._stop.is_set():
             try:
                 asyncio.run(self._operate_while_watching())
             except Exception as error:
                 log.warning("The watches ended with %s and are restarted", type(error).__name__)
-            time.sleep(2)
+            self._stop.wait(2)
 
     async def _operate_while_watching(self) -> None:
         """Kopf retries a lost connection for ever and skips a kind that discovery missed, both silently."""
@@ -90,13 +108,15 @@ class Watches:
             kopf.on.event(kind.api_version, kind.plural, id=kind.plural, param=kind, registry=registry)(
                 self._event
             )
-        await kopf.operator(registry=registry, settings=settings, standalone=True, clusterwide=True)
+        await kopf.operator(
+            registry=registry, settings=settings, standalone=True, clusterwide=True, stop_flag=self._stop
+        )
 
     async def _login(self, **_: Any) -> kopf.AiohttpSession:
         """Kopf's own login prefers the pod's service account, which is the host cluster's."""
         await asyncio.sleep(self._logged_in_at + 1 - time.monotonic())
         self._logged_in_at = time.monotonic()
-        configuration = await load_configuration(self._kubeconfig)
+        configuration = await load_configuration(self._api.kubeconfig)
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=RESTClientObject(configuration).ssl_context),
             headers=authorization(configuration),
@@ -122,8 +142,5 @@ class Watches:
 
     async def _event(self, *, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
         kind: Kind = param
-        item = readable(kind, dict(event["object"]))
-        if item and event["type"] == "DELETED":
-            self._loop.call_soon_threadsafe(self._store.remove, kind, item.key, int(item.resource_version))
-        elif item:
-            self._loop.call_soon_threadsafe(self._store.put, kind, item)
+        change = self._api.source(kind).change(event["type"] or "ADDED", msgspec.json.encode(event["object"]))
+        self._loop.call_soon_threadsafe(self._on_change, kind, change)

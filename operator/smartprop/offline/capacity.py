@@ -1,4 +1,4 @@
-"""Each cluster's room, as the planner sees it."""
+"""Each cluster's capacity, as the planner sees it."""
 
 import numpy as np
 

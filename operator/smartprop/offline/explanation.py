@@ -105,7 +105,7 @@ def _may_grow(decision: Decision, cluster: str, cycle: Cycle) -> bool:
 
 
 def _taken(decision: Decision, cycle: Cycle) -> Ints:
-    """[nodes]: its replicas that are promised or newly placed."""
+    """[nodes]: its replicas that are assumed or newly placed."""
     nodes = joined(cycle.free.taken.get(decision.ref, ()))
     return np.bincount(nodes, minlength=len(cycle.nodes.cluster_of))
 
@@ -120,7 +120,7 @@ def _with_nodes(decision: Decision, cycle: Cycle) -> Ints:
 
 
 def _priced(decision: Decision, cycle: Cycle) -> tuple[Priced | None, Priced | None]:
-    """As if the workload were new, and everything else stayed. Only what has room can be priced."""
+    """As if the workload were new, and everything else stayed. Only what has capacity can be priced."""
     layout, caps = cycle.layout, decision.split + Counter(caps_of(decision, cycle))
     request = request_for(decision, decision.split.total(), caps, cycle, staying={})
     unassumed = cycle.nodes.with_pods(request.replica, -_taken(decision, cycle))

@@ -24,7 +24,7 @@ def _name(term: CostTerm, request: PlacementRequest) -> str:
 
 
 class Pricing:
-    """`nodes` hold none of the replicas that `ask` is for."""
+    """`nodes` hold none of the replicas that `request` is for."""
 
     def __init__(self, nodes: Nodes, request: PlacementRequest, table: Table) -> None:
         self._nodes, self._ask, self._table = nodes, request, table

@@ -55,7 +55,7 @@ def scale(ref: Ref, replicas: int, snapshot: Snapshot) -> None:
     if binding.duplicated:
         split = dict.fromkeys(binding.split, replicas)
     snapshot.including([binding.changed(split=_binding(workload, split, {}).split)])
-    # The added replicas come last, and find what room the others leave.
+    # The added replicas come last, and find what capacity the others leave.
     _amend_record(ref, snapshot, written_at=snapshot.now + 1)
     snapshot.members = {
         name: _trimmed(member, ref, split.get(name, 0)) for name, member in snapshot.members.items()

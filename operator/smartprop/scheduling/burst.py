@@ -22,7 +22,7 @@ from smartprop.scheduling.scoring.table import Table
 
 # The search's budget. A decision counts once more for each thousand nodes.
 _MOST_DRAFTS, _MOST_DECISIONS, _NODES_PER_DECISION = 20, 1500, 1000
-# Hardness is a logarithm: room counts in full, and the number of replicas this much.
+# Hardness is a logarithm: capacity counts in full, and the number of replicas this much.
 _COUNT_HARDNESS = 0.3
 _HARDNESS_NOISE = 0.3
 # Members do not bind in our order, so a draft is tried with workloads this many places out of turn.
@@ -33,13 +33,13 @@ _POINTS_PER_PERCENT_LOST = 4
 
 @dataclass(frozen=True, eq=False)
 class Planned:
-    index: int  # of the ask
+    index: int  # of the request
     counts: Ints  # [clusters]
     per_node: Ints  # [nodes]
 
 
 def plan_burst(nodes: Nodes, requests: Sequence[PlacementRequest], table: Table) -> list[Planned]:
-    """One placement for each ask, in the order to release them."""
+    """One placement for each request, in the order to release them."""
     # The search draws numbers by position, so positions must not depend on the caller's order.
     original = sorted(range(len(requests)), key=lambda index: _fingerprint(requests[index]))
     burst = _Burst(nodes, [requests[index] for index in original], table.for_resources(nodes.resources))

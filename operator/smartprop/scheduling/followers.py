@@ -8,7 +8,7 @@ Leaders = dict[int, list[int]]
 
 
 def leaders_of(requests: Sequence[PlacementRequest]) -> Leaders:
-    """For each ask with pod affinity, the other asks whose pods it picks."""
+    """For each request with pod affinity, the others whose pods it picks."""
     ruled = [
         (index, request.replica.rules) for index, request in enumerate(requests) if request.replica.rules
     ]

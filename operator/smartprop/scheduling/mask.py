@@ -15,7 +15,7 @@ def capacity(nodes: Nodes, replica: ReplicaRequirements) -> Ints:
 
 
 def limits(nodes: Nodes, request: PlacementRequest, slots: Ints | None = None) -> Ints:
-    """The most replicas that each cluster may take: its room, within the policy's rules."""
+    """The most replicas that each cluster may take: its capacity, within the policy's rules."""
     held = (
         capacity(nodes, request.replica)
         if slots is None

@@ -69,12 +69,12 @@ def _capacity_by_nodes(nodes: Nodes, replica: ReplicaRequirements) -> Floats:
 
 
 def capacity_by_totals(nodes: Nodes, replica: ReplicaRequirements) -> Floats:
-    """Room as if each cluster were one big node."""
+    """Capacity as if each cluster were one big node."""
     return slots_in(nodes.per_cluster(nodes.free), _template(replica))
 
 
 def _capacity_by_grades(nodes: Nodes, replica: ReplicaRequirements) -> Floats:
-    """Room as if each node had only the lower bound of its grade."""
+    """Capacity as if each node had only the lower bound of its grade."""
     by_cpu = np.searchsorted(_GRADE_CPU, nodes.free[CPU], side="right")
     by_memory = np.searchsorted(_GRADE_MEMORY, nodes.free[MEMORY], side="right")
     grade = np.minimum(by_cpu, by_memory) - 1

@@ -149,7 +149,7 @@ def _batch(file: _JobFile, stem: str) -> BatchScenario:
 
 
 def _trace(jobs: list[_Job]) -> Trace:
-    # Pods of one size share a Demand, so that their room is counted once.
+    # Pods of one size share their requirements, so that their capacity is counted once.
     @cache
     def replica(*amounts: float) -> ReplicaRequirements:
         return ReplicaRequirements(np.array(amounts, dtype=float)[:, None])

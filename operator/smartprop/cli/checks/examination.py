@@ -17,7 +17,7 @@ from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.resources import BINDING, CLUSTER, POLICY, PROPAGATION, Kind
 from smartprop.sources.live import Sources, read_members
 
-# Several renewals, and room for clocks that differ.
+# Several renewals, and capacity for clocks that differ.
 _LEASE_SILENCE = 60
 
 

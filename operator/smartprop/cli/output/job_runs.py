@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from smartprop.api.terminal import inert
+from smartprop.cli.input.contests import strategy_names, with_progress
 from smartprop.cli.output.runs import Row, as_object, family_table, means_by_family
-from smartprop.cli.simulate_runs import strategy_names, with_progress
 from smartprop.simulate.jobs.contest import NAMES, BatchContest
 
 _JSON_KEYS = (

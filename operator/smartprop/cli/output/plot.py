@@ -10,8 +10,8 @@ lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
 from smartprop.api.errors import InputError
+from smartprop.cli.input.contests import Run
 from smartprop.cli.output.runs import family_means, family_of
-from smartprop.cli.simulate_runs import Run
 from smartprop.scheduling.learning.training import ARRIVALS_PER_ROUND, ROUNDS
 
 _FORMATS = (".png", ".svg", ".pdf")

@@ -13,7 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from smartprop.api.terminal import inert
-from smartprop.cli.simulate_runs import Run
+from smartprop.cli.input.contests import Run
 from smartprop.cluster.nodes import Floats
 
 # A scenario, a strategy and its figures.

@@ -17,7 +17,7 @@ _LARGEST_TABLE = 2**21
 
 
 class _Cells(NamedTuple):
-    """Groups of nodes that have room and that no ceiling tells apart."""
+    """Groups of nodes that have capacity and that no ceiling tells apart."""
 
     node: Ints  # one of each
     slots: Ints
@@ -115,7 +115,7 @@ def _nested_capacity(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
 
 
 def _taken(ceiling: Ceiling, offered: Ints) -> Ints:
-    """`Ceiling.room` for each column of slots by domain."""
+    """`Ceiling.capacity` for each column of slots by domain."""
     pods = ceiling.pods[:, None]
     least = ceiling.least((pods + offered).T).T
     return np.asarray(np.clip(least[ceiling.cluster] + ceiling.skew - pods, 0, offered))

@@ -1,4 +1,4 @@
-"""One namespace's quotas across the fleet, and how many replicas of a workload they leave room for."""
+"""One namespace's quotas across the fleet, and how many replicas of a workload they leave capacity for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -8,7 +8,7 @@ from smartprop.cluster.arrays import ENDLESS, Bools, Ints, min_by, sum_by, sum_s
 from smartprop.cluster.domains.ceilings import Ceiling
 from smartprop.cluster.domains.certainty import certain_capacity
 
-# Each is tried in turn when ceilings apply too. With more, only the first pod is promised.
+# Each is tried in turn when ceilings apply too. With more, only the first pod is counted on.
 _MOST_GATHERINGS = 16
 
 

@@ -13,7 +13,7 @@ from smartprop.planner.plan import Plan
 log = logging.getLogger(__name__)
 # Seconds of work: for one search, and before it looks whether a decision is under way.
 _TIME_BOX, _SLICE = 10, 0.005
-# The rest after a search, in multiples of its work: for the objectives, and for room that was not found.
+# The rest after a search, in multiples of its work: for the objectives, and for capacity that was not found.
 _REST, _REST_IN_VAIN = 40, 10
 
 Proposals = tuple[Proposal, ...]

@@ -10,7 +10,8 @@ from smartprop.api.errors import InputError
 from smartprop.cluster.members import Member
 from smartprop.controller.metrics.counters import ERRORS
 from smartprop.kube.api_server import ApiError
-from smartprop.sources.member.collection import SHORTEST_WATCH, Collection, collections, records_in
+from smartprop.kube.list_watch import SHORTEST_WATCH
+from smartprop.sources.member.collection import Collection, collections, records_in
 from smartprop.sources.member.objects import member_of
 from smartprop.sources.member.routes import Route
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from smartprop.controller.feed.member_watch import MemberWatch
 from smartprop.controller.store import Store
-from smartprop.sources.member.collection import LISTS_AT_ONCE, SHORTEST_WATCH
+from smartprop.kube.list_watch import SHORTEST_WATCH
+from smartprop.sources.member.collection import LISTS_AT_ONCE
 from smartprop.sources.member.routes import Routes
 
 _LONGEST_WATCH = 30

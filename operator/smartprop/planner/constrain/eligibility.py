@@ -1,4 +1,4 @@
-"""Bounds: what a policy's placement makes of each cluster."""
+"""What a policy's placement makes of each cluster."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -52,7 +52,7 @@ class Eligibility:
     def groups_for(self, staying: Ints, fixed: Ints, grown: Ints, count: int) -> tuple[Bools, ...]:
         """Where `count` more replicas may go: the workload's own group, then any that could take it all.
 
-        Nodes to come count only if no group has the `fixed` room. The first that can grow then gets it all.
+        Nodes to come count only if no group has the `fixed` capacity. The first that can grow gets it all.
         """
         outside = [int(staying @ ~tiers.any(axis=0)) for tiers in self.groups]
         own_first = sorted(zip(self.groups, outside, strict=True), key=lambda pair: pair[1] > 0)

@@ -66,7 +66,7 @@ def rules_of(decision: Decision, cycle: Cycle) -> SpreadRules | None:
 
 
 def breaks_rules(decision: Decision, cycle: Cycle, split: Split | None = None) -> bool:
-    """Judges the case's own split, or another that it might move to."""
+    """Judges the decision's own split, or another that it might move to."""
     judged = replace(decision, split=Counter(split)) if split else decision
     rules = rules_of(judged, cycle)
     return bool(rules and not decision.whole and any(rules.flaws(cycle.layout.per_cluster(judged.split))))
@@ -101,7 +101,7 @@ def _trimmed(split: Ints, least: Ints, count: int) -> Ints:
 
 
 def policy_obstacle(decision: Decision, cluster: str, cycle: Cycle) -> str:
-    """The policy's rule that keeps one more replica out of a cluster that has room for it."""
+    """The policy's rule that keeps one more replica out of a cluster that has capacity for it."""
     if decision.split.total() and not decision.split[cluster] and not may_join(decision, cluster, cycle):
         return "would exceed maxGroups, or is in another group of clusterAffinities"
     request = request_for(decision, 1, {cluster: 1}, cycle)

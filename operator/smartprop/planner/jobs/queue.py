@@ -104,7 +104,7 @@ class JobQueue:
             last_recommendation(decision, caps, cycle) or caps,
             cycle,
         )
-        # Alike Jobs share a demand, so that the queue counts their room once.
+        # Alike Jobs share a replica's requirements, so that the queue counts their capacity once.
         if request.replica.rules is None and request.replica.profile is None and not decision.info.pods:
             alike = job.namespace, request.replica.size.tobytes(), admission_key(job.pod)
             request = replace(request, replica=self._requirements.setdefault(alike, request.replica))

@@ -1,4 +1,4 @@
-"""Observe: the room that clusters could add, kept apart so that fixed room is always spent first."""
+"""The capacity that clusters could add, kept apart so that fixed capacity is always spent first."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -53,7 +53,7 @@ class Autoscaling:
         return max(pool.ready_seconds for pool in self.pools[cluster]) if fits else 0
 
     def take(self, info: WorkloadInfo, wanted: Split) -> Split:
-        """Spends what it can of the room wanted, and says how much that was."""
+        """Spends what it can of the capacity wanted, and says how much that was."""
         if self.pools.keys().isdisjoint(wanted):
             return {}
         replica = self.requirements(info)
@@ -67,6 +67,6 @@ class Autoscaling:
             for number, pool in enumerate(self.pools.get(cluster, ()))
             for index in range(pool.nodes_to_come(member))
         ]
-        # Present nodes give no room here, but their pods count in rules about zones.
+        # Present nodes give no capacity here, but their pods count in rules about zones.
         present = [replace(node, ready=False) for node in member.nodes] if nodes else []
         return replace(member, nodes=nodes + present, exported_labels=None)

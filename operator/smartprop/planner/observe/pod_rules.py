@@ -1,4 +1,4 @@
-"""Observe: a workload's pod rules in this fleet, and those of them that no source lets us check."""
+"""A workload's pod rules in this fleet, and those of them that no source lets us check."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Observe: each workload's usage profile, and what the profiles make of the nodes."""
+"""Each workload's usage profile, and what the profiles make of the nodes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Observe: the fleet's nodes, and what each workload asks of them."""
+"""The fleet's nodes, and what each workload asks of them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

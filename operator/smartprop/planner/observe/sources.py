@@ -1,4 +1,4 @@
-"""Observe: whose data can be planned from, and what stands in for the rest."""
+"""Whose data can be planned from, and what stands in for the rest."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -98,7 +98,7 @@ def _started(info: WorkloadInfo, cluster: str) -> bool:
 
 
 def _failed(info: WorkloadInfo, cluster: str, cycle: Cycle) -> bool:
-    """The scheduler refused every pod though the nodes have room. Under a quota no pod is even created."""
+    """The scheduler refused every pod though they would fit. Under a quota no pod is even created."""
     if not info.pending(cluster) or info.floor(cluster):
         return False
     roomy = capacity_by_name(cycle.layout.nodes, cycle.layout, cycle.requirements(info))

@@ -11,9 +11,9 @@ from smartprop.planner.observe.requirements import capacity_by_name, least_requi
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.timing import Since, lasting
 
-# A member's scheduler retries within this, so a pod that waits longer beside free room has a hidden cause.
+# A member's scheduler retries within this, so a pod that waits longer where it fits has a hidden cause.
 PATIENCE = 8
-# Longer when the room is still held by pods that are on their way out.
+# Longer when the capacity is still held by pods that are on their way out.
 LONG_PATIENCE = 90
 
 

@@ -1,4 +1,4 @@
-"""Observe: one workload across the fleet, from its binding, our weights and its pods."""
+"""One workload across the fleet, from its binding, our weights and its pods."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping
@@ -123,7 +123,7 @@ class WorkloadInfo:
 
     @cached_property
     def steady(self) -> bool:
-        """Exactly the assigned pods are on nodes, so it has no room promised and none about to be freed."""
+        """Exactly the assigned pods are on nodes, so none is assumed and none is about to go."""
         shown = {name: self.bound(name) for name in self.pods}
         groups = [*each for each in self.pods.values()]
         size = {} if self.pod_overridden else self.workload.pod.size

@@ -1,4 +1,4 @@
-"""Conclude: names the spread rules that contradict each other, or that a split does not meet."""
+"""Names the spread rules that contradict each other, or that a split does not meet."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,7 @@ def _most_clusters(decision: Decision) -> int:
 
 
 def _spread_conflicts(decision: Decision, cycle: Cycle) -> Iterator[str]:
-    """What no amount of room would reconcile with a minGroups."""
+    """What no amount of capacity would reconcile with a minGroups."""
     constraints, replicas = (
         decision.policy.spec.placement.spread_constraints or (),
         decision.workload.replicas,

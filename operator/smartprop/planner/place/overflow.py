@@ -1,4 +1,4 @@
-"""Choose: sends what finds no fixed room to clusters that can grow."""
+"""Sends what finds no fixed capacity to clusters that can grow."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -19,7 +19,7 @@ from smartprop.scheduling.scoring.table import Table
 
 
 def overflow(decision: Decision, short: int, found: Counter[str], cycle: Cycle) -> Counter[str]:
-    """Takes room on nodes to come for up to `short` replicas, beyond the fixed room `found`."""
+    """Takes capacity on nodes to come for up to `short` replicas, beyond the fixed capacity `found`."""
     short -= decision.growing.total()
     if short <= 0 or not cycle.free.autoscaling.pools:
         return Counter()

@@ -31,7 +31,7 @@ class _Need:
     decision: Decision
     count: int
     caps: Split
-    # Room that the workload's own surplus pods are holding.
+    # Capacity that the workload's own surplus pods are holding.
     reclaimed: Counter[str]
 
     def request(self, cycle: Cycle) -> PlacementRequest:
@@ -125,7 +125,7 @@ def _find_capacity(need: _Need, arrival: Arrival | None, cycle: Cycle) -> tuple[
 
 
 def _would_use_headroom(need: _Need, cycle: Cycle) -> bool:
-    """Karmada divides the whole count, so a new workload's remainder starts wherever room appears."""
+    """Karmada divides the whole count, so a new workload's remainder starts wherever capacity appears."""
     request = need.request(cycle)
     if not request.headroom:
         return False

@@ -1,4 +1,4 @@
-"""Order: how much of a planned burst may go to Karmada at once."""
+"""How much of a planned burst may go to Karmada at once."""
 
 from collections.abc import Collection
 
@@ -18,7 +18,7 @@ _BUSY = DEFAULT_CEILING_PERCENT / 100
 # Of predicted use above that, in nodes' worth.
 _NEGLIGIBLE = 0.01
 _SHUFFLES = 3
-# A workload lets others go first only if they leave room for it this many times over.
+# A workload lets others go first only if they leave capacity for it this many times over.
 _AMPLE = 3
 
 
@@ -38,7 +38,7 @@ def safe_to_release(under_way: list[Arrival], planned: list[Arrival], nodes: Nod
 def turns_to_release(
     under_way: list[Arrival], planned: list[Arrival], requests: list[PlacementRequest], nodes: Nodes
 ) -> Collection[int]:
-    """In a roomy fleet only the few that others could crowd out wait, and they get other room next time."""
+    """In a roomy fleet only the few that others could crowd out wait, and they go elsewhere next time."""
     start = after = before(under_way, nodes)
     released = set()
     for turn in reversed(range(len(planned))):

@@ -1,4 +1,4 @@
-"""Counts the replicas that have no room, and names the rule that stops them in each cluster."""
+"""Counts the replicas that have no capacity, and names the rule that stops them in each cluster."""
 
 from collections import Counter
 from dataclasses import replace

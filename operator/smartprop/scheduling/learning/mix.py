@@ -18,7 +18,7 @@ MAX_RULES = 24
 
 @dataclass(frozen=True, eq=False)
 class RuledRequest(PlacementRequest):
-    """A workload of the mix, with the rules that gave its demand's `node_limit`."""
+    """A workload of the mix, with the rules that gave its replicas' `node_limit`."""
 
     rules: NodeRules = ANYWHERE
 

@@ -91,7 +91,7 @@ class Learner:
         values = self.table.values
         for _ in range(_SWEEPS):
             values = shortfall + DISCOUNT * np.einsum("cab,cb->ca", left, values)
-        # More room is never worse, whatever the noise says.
+        # More capacity is never worse, whatever the noise says.
         table = replace(self.table, values=np.maximum.accumulate(values[:, ::-1], axis=1)[:, ::-1])
         self.table = replace(table, usual_prices=self._usual_prices(table, visits))
 
@@ -118,6 +118,6 @@ def _expected_shortfall(shares: Floats, counts: Ints) -> Floats:
 
 
 def _memberships(capacity: Floats) -> Floats:
-    """Adds an axis of buckets, over which each room is shared."""
+    """Adds an axis of buckets, over which each capacity is shared."""
     column, beyond = locate(capacity)
     return np.asarray(np.maximum(1 - np.abs((column + beyond)[..., None] - np.arange(len(BUCKETS))), 0))

@@ -20,7 +20,7 @@ def bind_whole(nodes: Nodes, request: PlacementRequest, cluster: int) -> Ints:
 
 
 class ClusterCapacity:
-    """One state of the fleet. Jobs that share a Demand and their policy's rules are counted once."""
+    """One state of the fleet. Jobs that share requirements and their policy's rules are counted once."""
 
     def __init__(self, nodes: Nodes) -> None:
         self.nodes = nodes

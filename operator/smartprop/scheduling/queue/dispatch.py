@@ -32,7 +32,7 @@ def dispatch(
 
 
 class _Turn:
-    """One pass down the queue. Each start takes its room from the Jobs behind it."""
+    """One pass down the queue. Each start takes its capacity from the Jobs behind it."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class _Turn:
         return Start(job, cluster, per_node)
 
     def _hold(self, job: Waiting) -> Hold:
-        """A Job reserves room unless one ahead of it has, in a cluster that it could use."""
+        """A Job reserves capacity unless one ahead of it has, in a cluster that it could use."""
         possible = self._without_jobs.holding(job.request)
         if not possible:
             return Hold(job, Wait.NEVER_FITS)

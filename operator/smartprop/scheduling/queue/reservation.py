@@ -1,4 +1,4 @@
-"""Room kept for a Job that cannot start yet, and who may use it meanwhile."""
+"""Capacity kept for a Job that cannot start yet, and who may use it meanwhile."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from smartprop.scheduling.request import PlacementRequest
 
 # Durations have a long tail: a Job past its estimate is expected to go on for this many times its overrun.
 _OVERRUN = 3.0
-# Once the room is expected within this share of the wait so far, keeping it idle costs little.
+# Once the capacity is expected within this share of the wait so far, keeping it idle costs little.
 _NEAR = 0.1
 
 
@@ -56,7 +56,7 @@ class Leases:
         return np.maximum(promised, now + _OVERRUN * (now - promised))
 
     def released(self, nodes: Nodes, ended: Bools) -> Nodes:
-        """The fleet once these pods have given back their room, their quota and their hold on other pods."""
+        """The fleet once these pods have given back their nodes, their quota and their hold on other pods."""
         size, ledger = len(nodes.cluster_of), nodes.ledger
         freed = [np.bincount(self.node, row * ended, size) for row in self.request]
         for rules, pods in self.ruled:

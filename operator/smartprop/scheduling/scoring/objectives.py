@@ -184,7 +184,7 @@ BALANCE = Balance()
 
 
 def for_movable(costs: Costs) -> Costs:
-    """Room that a workload destroys matters less if it will move again for one that needs it."""
+    """Capacity that a workload destroys matters less if it will move again for one that needs it."""
     lasting = scarcity, fragmentation
     return {term: weight * (_MOVABLE if term in lasting else 1) for term, weight in costs.items()}
 

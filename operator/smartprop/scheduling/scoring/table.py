@@ -12,7 +12,7 @@ from smartprop.cluster.nodes import BASE_RESOURCES, CPU, Bools, Floats, Ints, No
 from smartprop.scheduling.scoring.node_rules import NodeRules
 from smartprop.scheduling.scoring.tally import Tally, class_slots
 
-# The room at each column of the table. Room in between is shared by the two nearest columns.
+# The capacity at each column of the table. Capacity in between is shared by the two nearest columns.
 BUCKETS = np.array([0, 1, 2, 3, *np.round(4 * 1.46 ** np.arange(20))])
 # A slope is taken this far to either side, since one workload destroys many slots at once.
 _WINDOW_SHARE, _WINDOW_LEAST = 0.42, 4
@@ -20,12 +20,12 @@ _WINDOW_SHARE, _WINDOW_LEAST = 0.42, 4
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """For each class of pod and each amount of room left for it, the discounted shortfall to come."""
+    """For each class of pod and each amount of capacity left for it, the discounted shortfall to come."""
 
     resources: tuple[str, ...]
     requests: Floats  # [resources, classes]
     values: Floats  # [classes, buckets]
-    # [classes]: a pod outlives today's room, so a slot also costs what it usually did in training.
+    # [classes]: a pod outlives today's capacity, so a slot also costs what it usually did in training.
     usual_prices: Floats
     cpu: float  # of the fleet trained on, to rescale the room of a larger one
     replicas: float  # of the mean workload, which sets the objective's weight against pods
@@ -82,7 +82,7 @@ class Table:
         return Tally(self.requests, self.admitted)
 
     def value(self, capacity: Floats) -> Floats:
-        """The table at `room`, whose last axis is the class."""
+        """The table at `capacity`, whose last axis is the class."""
         column, beyond = locate(capacity)
         row = np.arange(len(self.values))
         return self.values[row, column] * (1 - beyond) + self.values[row, column + 1] * beyond
@@ -99,7 +99,7 @@ class Table:
 
 
 def locate(capacity: Floats) -> tuple[Ints, Floats]:
-    """The bucket at or below each room, and how far the room lies toward the next."""
+    """The bucket at or below each capacity, and how far the capacity lies toward the next."""
     position = np.interp(capacity, BUCKETS, np.arange(len(BUCKETS)))
     column = np.minimum(position.astype(np.int64), len(BUCKETS) - 2)
     return column, position - column

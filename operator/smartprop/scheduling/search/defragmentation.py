@@ -20,9 +20,9 @@ from smartprop.scheduling.scoring.table import Table
 from smartprop.scheduling.search.tenants import Relocation, Tenant, evict, pods_moved
 
 # The budget of work: clusters searched, covers added in each, nodes tried for one cover, and retries when
-# evicted pods find no room.
+# evicted pods find no capacity.
 _CLUSTERS, _STAGES, _NODES, _RETRIES = 12, 40, 12, 6
-# A cover takes longer in a larger fleet, so there one search makes less room and the next goes on.
+# A cover takes longer in a larger fleet, so there one search makes less capacity and the next goes on.
 _NODE_STAGES = 100_000
 
 # The most pods that each of these workloads keeps on any node of the cluster.
@@ -57,7 +57,7 @@ def defragment(
 
 
 def fitting(nodes: Nodes, need: PlacementRequest, cluster: int, table: Table) -> int:
-    """Replicas that the workload's rules and the room let into this cluster."""
+    """Replicas that the workload's rules and the capacity let into this cluster."""
     cap = limits(nodes, need) * (np.arange(len(nodes.clusters)) == cluster)
     return int(choose(nodes, replace(need, cap=cap), table).sum())
 

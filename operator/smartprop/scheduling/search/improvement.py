@@ -29,7 +29,7 @@ from smartprop.scheduling.search.tenants import (
 
 # The budget of work: decisions in all, and decisions in a row that gain nothing, for each pair of workloads.
 DECISIONS, _PATIENCE = 2000, 4
-# The share of rounds that start by pushing a few workloads out of a cluster, for others to take their room.
+# The share of rounds that start by pushing a few workloads out of a cluster, for others to take their nodes.
 _EXCHANGES = 0.15
 # A round weighs the objective up to this many times more than a placement does, against the other terms.
 _EMPHASIS = 10

@@ -32,7 +32,7 @@ class Tenant:
     min_gain: float = 0
     # Its controller deletes pods as a ReplicaSet does.
     ranked: bool = True
-    # [least and most, CPU and memory, 1]: the bounds of its demand's excess, which is only a guess.
+    # [least and most, CPU and memory, 1]: the bounds of its replicas' excess, which is only a guess.
     doubt: Floats | None = None
 
     @cached_property
@@ -108,7 +108,7 @@ def other_excesses(after: Nodes, relocations: Iterable[Relocation]) -> list[Floa
 def relocate(
     nodes: Nodes, tenant: Tenant, table: Table, costs: Costs, wariness: float = 0
 ) -> Relocation | None:
-    """The agent's choice for the whole workload, in the room that it holds and the room that is free.
+    """The agent's choice for the whole workload, in the capacity that it holds and the capacity that is free.
 
     `wariness` takes its excess from the guess, at 0, to the most that it can be, at 1.
     """
@@ -143,7 +143,7 @@ def beyond(anchor: Ints, prices: Floats | None = None) -> CostTerm:
 def played(
     nodes: Nodes, relocations: Iterable[Relocation], table: Table | None = None, surely: bool = False
 ) -> tuple[Nodes, list[Relocation]]:
-    """The nodes after these in turn, and those that found room. With a table, every rule is checked too."""
+    """The nodes after these in turn, and those that fitted. With a table, every rule is checked too."""
     made = []
     for relocation in relocations:
         if relocation.has_room(nodes) and (table is None or relocation.is_allowed(nodes, table)):

@@ -57,7 +57,7 @@ class ClusterRecord:
             for constraints, outcome in self.outcomes.items()
             if constraints not in sightings and now < outcome.expires_at
         ]
-        # A failure beside a stricter pod that runs is lack of room, so starts count as newer.
+        # A failure beside a stricter pod that runs is lack of capacity, so starts count as newer.
         seen = sorted(sightings.items(), key=lambda item: item[1])
         latest = [(constraints, self._outcome(constraints, started, now)) for constraints, started in seen]
         record = replace(self, outcomes=dict([*earlier, *latest][-MOST_OUTCOMES:]))

@@ -39,7 +39,7 @@ class _Capacity:
 
 
 class FirstFit(Dispatcher):
-    """In order of release, whole, to the first cluster with room. With `skip`, Jobs pass one that waits."""
+    """In order of release, whole, to the first cluster that fits. With `skip`, Jobs pass one that waits."""
 
     def __init__(self, empty: Nodes, skip: bool) -> None:
         self._empty, self._skip = _Capacity(empty), skip
@@ -62,7 +62,7 @@ class FirstFit(Dispatcher):
 
 
 class Estimator(Dispatcher):
-    """Divides a Job by exact room. If the fleet has too little, the binding is retried with back-off.
+    """Divides a Job by exact capacity. If the fleet has too little, the binding is retried with back-off.
 
     With `eager` it is retried the moment that anything changes, highest priority first.
     """
@@ -95,9 +95,9 @@ class Estimator(Dispatcher):
 
 
 class Pending(Dispatcher):
-    """Sends every Job out at once: divided by exact room, or by capacity when the fleet has too little.
+    """Sends every Job out at once: divided by exact capacity, or by capacity when the fleet has too little.
 
-    Each member binds its Pending pods one by one as room appears, highest priority and then oldest first.
+    Each member binds its Pending pods one by one as capacity appears, highest priority and then oldest first.
     """
 
     def __init__(self, empty: Nodes) -> None:

@@ -37,7 +37,7 @@ def _requested(member: Member, resource: str) -> float:
 
 
 def _assigned_and_unseen(member: Member, cluster: Cluster, bindings: Iterable[Binding]) -> int:
-    """Their room is kept until they show, so their absence does no harm."""
+    """Their capacity is kept until they show, so their absence does no harm."""
     return sum(
         max(
             count

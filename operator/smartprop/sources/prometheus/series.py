@@ -70,7 +70,7 @@ def _all_usable(values: Iterable[float]) -> bool:
 def _required_metrics(parts: Parts, cluster: Cluster, bindings: Iterable[Binding]) -> list[str]:
     """A cluster with no pods has no pod series, and only Karmada's summary tells that from a gap.
 
-    Pods that Karmada has assigned need not show yet: their room is kept until they do.
+    Pods that Karmada has assigned need not show yet: their capacity is kept until they do.
     """
     required = [] if cluster.node_count == 0 else list(queries.NODE_METRICS)
     per_pod = (*queries.POD_METRICS, queries.REQUESTS_METRIC)

@@ -78,7 +78,7 @@ def relocation_of(
 
 
 def need_of(decision: Decision, cycle: Cycle) -> PlacementRequest:
-    """The replicas that have no room. They may start where they wait, which a redirect would not try."""
+    """The replicas that have no capacity. They may start where they wait, which a redirect would not try."""
     waiting = Counter(decision.unschedulable)
     staying = decision.split - waiting
     caps = {

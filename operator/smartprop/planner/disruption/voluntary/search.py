@@ -27,7 +27,7 @@ def proposing(
 ) -> Iterator[tuple[Proposal, ...]]:
     """The best proposals so far, after each small piece of work.
 
-    Room for those `waiting` comes first. With `windows`, the objectives are searched too.
+    Capacity for those `waiting` comes first. With `windows`, the objectives are searched too.
     """
     if not windows and not waiting:
         return
@@ -53,7 +53,7 @@ def proposing(
 def _for_defragmentation(
     waiting: list[Decision], movable: list[Decision], cycle: Cycle, seed: int
 ) -> Iterator[Proposal | None]:
-    """By priority, and in turn within one, so that those for which no room can be made hold nobody up."""
+    """By priority, and in turn within one, so that those for which no capacity can be made hold nobody up."""
     turns = dict(zip(waiting, np.random.default_rng(seed).random(len(waiting)), strict=True))
     for decision in sorted(waiting, key=lambda decision: (-decision.policy.spec.priority, turns[decision]))[
         :_MOST_NEEDS

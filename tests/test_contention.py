@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from smartprop.simulate.contention import finish_times, paces
+from benchmarks.contention import finish_times, paces
 
 TWO_NODES = np.full((2, 2), 10.0)
 

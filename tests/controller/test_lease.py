@@ -1,0 +1,55 @@
+import asyncio
+
+import pytest
+
+from smartprop.controller import lease
+from smartprop.controller.lease import Leadership
+from tests.kube.fake_karmada import served, until
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    for name, seconds in {"_DURATION": 1.5, "_MARGIN": 0.7, "_PERIOD": 0.02}.items():
+        monkeypatch.setattr(lease, name, seconds)
+
+
+def contender(karmada, on_contact=lambda: None):
+    leadership = Leadership(karmada.api, "system", on_contact)
+    return leadership, asyncio.create_task(leadership.run())
+
+
+@served
+async def test_a_leader_that_dies_has_stopped_before_another_leads(karmada):
+    first, task = contender(karmada)
+    await until(lambda: first.term)
+    second, _ = contender(karmada)
+    task.cancel()
+    await until(lambda: second.term)
+    assert first.term is None
+
+
+@served
+async def test_a_lease_that_is_renewed_is_not_taken_and_one_that_is_released_is(karmada, monkeypatch):
+    monkeypatch.setattr(lease, "_DURATION", 600)
+    first, task = contender(karmada)
+    await until(lambda: first.term)
+    second, _ = contender(karmada)
+    await until(lambda: len(karmada.sent("GET", "leases")) > 10)
+    assert second.term is None
+    task.cancel()
+    await asyncio.sleep(0.1)
+    await first.release()
+    await until(lambda: second.term)
+
+
+@served
+async def test_a_leader_that_is_cut_off_stops_and_comes_back_in_a_new_term(karmada):
+    contacts = []
+    leadership, _ = contender(karmada, lambda: contacts.append(1))
+    await until(lambda: leadership.term)
+    term, karmada.refuse = leadership.term, lambda _: 503
+    await until(lambda: leadership.term is None)
+    assert "cannot keep the Lease system/smartprop" in leadership.problem
+    karmada.refuse = lambda _: None
+    await until(lambda: leadership.term and not leadership.problem)
+    assert leadership.term > term and contacts

@@ -1,0 +1,84 @@
+"""Every stage of a move against every event."""
+
+from collections import Counter
+
+import pytest
+
+from smartprop.api.policy import Moves
+from smartprop.api.record import PlacementRecord, Step
+from smartprop.planner.disruption.machine import (
+    Aimed,
+    Arrived,
+    Confirmed,
+    Ended,
+    Failed,
+    Move,
+    MoveEvent,
+    Overtaken,
+    Stage,
+    Started,
+    advance,
+)
+
+NOW, RULES = 1000, Moves(cooldown_seconds=60)
+BEFORE, AFTER = Counter(a=4), Counter(a=3, b=1)
+STEP = Step(before=BEFORE, awaits={"b": 1})
+MOVES = {
+    Stage.IDLE: Move(BEFORE, PlacementRecord()),
+    Stage.STEPPING: Move(AFTER, PlacementRecord(step=STEP)),
+    Stage.HOLDING: Move(AFTER, PlacementRecord(step=STEP.changed(held="a")), frozenset("a")),
+    Stage.RELEASING: Move(AFTER, PlacementRecord(), frozenset("a")),
+    Stage.BACKING_OFF: Move(BEFORE, PlacementRecord(retry_after=NOW + 1)),
+}
+EVENTS = {
+    "start": Started("a", Counter(b=1), {"b": 0}, holds_source=False),
+    "hold": Started("a", Counter(b=1), {"b": 0}, holds_source=True),
+    "arrive": Arrived(),
+    "overtake": Overtaken(BEFORE),
+    "fail": Failed(BEFORE),
+    "confirm": Confirmed(),
+    "aim": Aimed({"b": 4}),
+    "end": Ended(begun=True),
+}
+# The next stage, the split and the held clusters. What is not listed leaves all three as they are.
+TRANSITIONS = {
+    (Stage.IDLE, "start"): (Stage.STEPPING, AFTER, ""),
+    (Stage.IDLE, "hold"): (Stage.HOLDING, AFTER, "a"),
+    (Stage.STEPPING, "arrive"): (Stage.IDLE, AFTER, ""),
+    (Stage.STEPPING, "overtake"): (Stage.IDLE, BEFORE, ""),
+    (Stage.STEPPING, "fail"): (Stage.BACKING_OFF, BEFORE, ""),
+    (Stage.HOLDING, "arrive"): (Stage.RELEASING, AFTER, "a"),
+    (Stage.HOLDING, "overtake"): (Stage.RELEASING, BEFORE, "a"),
+    (Stage.HOLDING, "fail"): (Stage.RELEASING, BEFORE, "a"),
+    (Stage.RELEASING, "confirm"): (Stage.IDLE, AFTER, ""),
+}
+
+
+def outline(move):
+    return move.stage(NOW), move.split, "".join(move.holds)
+
+
+def test_the_table_has_every_stage_and_event():
+    assert [move.stage(NOW) for move in MOVES.values()] == list(Stage)
+    assert set(map(type, EVENTS.values())) == set(MoveEvent.__value__.__args__)
+
+
+@pytest.mark.parametrize("event", EVENTS)
+@pytest.mark.parametrize("stage", Stage)
+def test_each_transition(stage, event):
+    move = MOVES[stage]
+    assert outline(advance(move, EVENTS[event], NOW, RULES)) == TRANSITIONS.get((stage, event), outline(move))
+
+
+def test_a_failure_pauses_the_workload_and_for_longer_its_destination():
+    aimed = advance(MOVES[Stage.STEPPING], EVENTS["aim"], NOW, RULES)
+    failed = advance(aimed, EVENTS["fail"], NOW, RULES)
+    assert (failed.record.avoid, failed.record.target) == ({"b": NOW + 120}, None)
+    assert [failed.stage(NOW + seconds) for seconds in (59, 60)] == [Stage.BACKING_OFF, Stage.IDLE]
+
+
+@pytest.mark.parametrize(("begun", "cooldown_until"), [(True, NOW + 60), (False, 0)])
+def test_only_a_rebalance_that_began_earns_a_cooldown(begun, cooldown_until):
+    aimed = advance(MOVES[Stage.IDLE], EVENTS["aim"], NOW, RULES)
+    record = advance(aimed, Ended(begun), NOW, RULES).record
+    assert (aimed.record.target, record.target, record.rebalance_after) == ({"b": 4}, None, cooldown_until)
