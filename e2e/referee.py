@@ -45,7 +45,7 @@ def judge(api, seed):
             for kind in MEMBER_KINDS
             for item in api.request("GET", kind.path)["items"]
         ]
-        promised = Fleet({"member": member(objects)}, drawn.pod).room()[0]
+        promised = Fleet({"member": member(objects)}, drawn.pod).capacity()[0]
         outcome = Outcome(seed, promised, [referee.run(drawn.pod, promised)], referee.bound)
         # If the first pod is refused there was no pick to change.
         while outcome.runs[0] and len(outcome.runs) <= (1 if outcome.exact else _MOST_STEERED_RUNS):

@@ -128,6 +128,7 @@ def test_an_uninstall_restarts_no_pod_and_leaves_workloads_scalable(bed, user, s
     kubeconfig = bed.kubeconfig_for(service_account=SERVICE_ACCOUNT)
     bed.kubectl("apply", "-f", "-", input=smartprop("export", "--kubeconfig", kubeconfig).stdout)
     bed.kubectl("delete", "smartpropagationpolicies", "--all", "--all-namespaces")
+    bed.kubectl("delete", "propagationpolicies", "--all-namespaces", "-l", "smartprop.io/owner-kind")
     exported = "deployment-idle", "deployment-web", "objects-shop", "statefulset-db"
     left = [*(f"exported-{name}" for name in exported), "greedy", "smartprop-job-train"]
     wait_for(

@@ -35,6 +35,6 @@ def test_quotas_limit_ranges_and_jobs_are_read_from_prometheus(bed, namespace):
     def seen():
         members = read(bed.prometheus.url, "member1")
         jobs = members["member1"].pods[Ref(namespace, "Job", "batch")]
-        return jobs[0].bound.total(), Fleet(members, bare).room()
+        return jobs[0].bound.total(), Fleet(members, bare).capacity()
 
     wait_for(seen, equals=(1, [3]))

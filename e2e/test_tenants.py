@@ -24,9 +24,9 @@ DAMAGED = [
 FAULTY = """
 import smartprop.planner.plan as planner
 from smartprop.cli.main import app
-def open_case(policy, presence, *rest, real=planner.open_case):
-    return 1 / 0 if presence.workload.labels.get("cursed") else real(policy, presence, *rest)
-planner.open_case = open_case
+def constrain(policy, info, *rest, real=planner.constrain):
+    return 1 / 0 if info.workload.labels.get("cursed") else real(policy, info, *rest)
+planner.constrain = constrain
 app()
 """
 
