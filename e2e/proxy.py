@@ -80,6 +80,8 @@ class FaultyProxy:
 
     async def _relay(self, request, upstream):
         response = web.StreamResponse(headers={"Content-Type": "application/json"})
+        # This handler outlives an expired watch, so a request that reused the connection would wait for it.
+        response.force_close()
         await response.prepare(request)
         self._watches.add(response)
         try:

@@ -6,7 +6,7 @@ import pytest
 
 from e2e.testbed import deployment, holds_for, wait_for
 from e2e.testbed.objects import manifest, open_crd
-from e2e.user import GENERATED, User, cores, selector
+from e2e.user import GENERATED, User, cores, only, selector
 from smartprop.api.kinds import BUILT_IN
 from smartprop.api.record import ANNOTATION
 
@@ -80,7 +80,7 @@ def test_an_error_in_planning_freezes_only_its_workload(bed, user, neighbour, st
         assert "Deployment/web could not be planned" in user.wait_reason("PlanningFailed", "all")
         user.apply(deployment("new", 2, 1))
         user.wait_ready({"member1": 1, "member2": 1}, "new")
-        neighbour.deploy(EVEN)
+        neighbour.deploy({"member1": 2}, placement=only("member1"))
     assert operator.probe("readyz") == "ok"
     assert f"{user.namespace}/Deployment/web could not be planned" in operator.process.output()
     assert 'smartprop_errors_total{part="planning"} 0' not in operator.probe("metrics")
