@@ -50,3 +50,14 @@ async def test_it_passes_on_every_event_in_order_and_writes_nothing(karmada):
         (KEY, None, True),
     ]
     assert {request.method for request in karmada.requests} == {"GET"}
+
+
+@served
+async def test_it_gives_up_on_a_refused_watch_and_is_started_afresh(karmada, monkeypatch, caplog):
+    monkeypatch.setattr("smartprop.kube.kopf_watches._GIVE_UP", 2)
+    karmada.refuse = lambda request: 403 * ("watch" in request.query)
+    watches = Watches(karmada.api, lambda *_: None, lambda _: None)
+    karmada.start(watches.run())
+    await until(lambda: "are restarted" in caplog.text)
+    karmada.refuse = lambda _: None
+    await until(lambda: watches.healthy)

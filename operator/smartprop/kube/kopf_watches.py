@@ -71,7 +71,8 @@ class Watches:
             try:
                 asyncio.run(self._operate_while_watching())
             except Exception as error:
-                log.warning("The watches ended with %s and are restarted", type(error).__name__)
+                if not self._stop.is_set():
+                    log.warning("The watches ended with %s and are restarted", type(error).__name__)
             self._stop.wait(2)
 
     async def _operate_while_watching(self) -> None:
@@ -87,8 +88,11 @@ class Watches:
                 ticker.cancel()
 
     async def _extend_while_open(self, deadline: asyncio.Timeout) -> None:
+        """Kopf's own stop flag would leave a thread waiting, and the loop could then never be closed."""
         while not deadline.expired():
-            if sum(not stream.closed for stream in self._streams.values()) == len(WATCHED):
+            if self._stop.is_set():
+                deadline.reschedule(0)
+            elif sum(not stream.closed for stream in self._streams.values()) == len(WATCHED):
                 self._all_open_at = time.monotonic()
                 deadline.reschedule(asyncio.get_running_loop().time() + _GIVE_UP)
             await asyncio.sleep(0.5)
@@ -108,9 +112,7 @@ class Watches:
             kopf.on.event(kind.api_version, kind.plural, id=kind.plural, param=kind, registry=registry)(
                 self._event
             )
-        await kopf.operator(
-            registry=registry, settings=settings, standalone=True, clusterwide=True, stop_flag=self._stop
-        )
+        await kopf.operator(registry=registry, settings=settings, standalone=True, clusterwide=True)
 
     async def _login(self, **_: Any) -> kopf.AiohttpSession:
         """Kopf's own login prefers the pod's service account, which is the host cluster's."""
