@@ -627,9 +627,16 @@ spec:
               moves:
                 description: How running replicas move.
                 properties:
+                  maxSurge:
+                    description: The most replicas that one step starts before it stops as many old ones. 25% if
+                      unset, rounded up. With 0, old replicas stop first.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count, or a percentage from 0% to 100%
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
                   maxUnavailable:
-                    description: The most replicas of a workload that may be unready during a move. A percentage
-                      rounds up. Only 100% lets the last ready replica stop.
+                    description: Where old replicas must stop first, the most of a workload that may be unready.
+                      A percentage rounds up. Only 100% lets the last ready replica stop.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage from 0% to 100%
@@ -758,6 +765,27 @@ spec:
                 - priorityClassSource
                 - priorityClassName
                 type: object
+              suspension:
+                description: Holds back updates to the members.
+                properties:
+                  dispatching:
+                    type: boolean
+                    description: Holds every cluster.
+                  dispatchingOnClusters:
+                    description: Holds some clusters.
+                    properties:
+                      clusterNames:
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 1000
+                        type: array
+                        description: Their names.
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set dispatching or dispatchingOnClusters, not both
+                  rule: '!(has(self.dispatching) && self.dispatching && has(self.dispatchingOnClusters))'
               schedulerName:
                 maxLength: 253
                 type: string
@@ -798,13 +826,6 @@ spec:
                 description: A field of PropagationPolicy that is refused.
                 x-kubernetes-validations:
                 - message: 'delete failover: smartprop moves replicas itself, after failoverAfterSeconds'
-                  rule: 'false'
-                x-kubernetes-preserve-unknown-fields: true
-              suspension:
-                type: object
-                description: A field of PropagationPolicy that is refused.
-                x-kubernetes-validations:
-                - message: 'delete suspension: smartprop manages dispatching; suspend freezes the split'
                   rule: 'false'
                 x-kubernetes-preserve-unknown-fields: true
             required:

@@ -49,7 +49,11 @@ BAD_SPECS = [
     ({"preserveResourcesOnDeletion": True}, "spec.preserveResourcesOnDeletion", "unmanaged pods"),
     ({"activationPreference": "Lazy"}, "spec.activationPreference", "hold back"),
     ({"failover": {"cluster": {}}}, "spec.failover", "failoverAfterSeconds"),
-    ({"suspension": {"dispatching": True}}, "spec.suspension", "suspend freezes"),
+    (
+        {"suspension": {"dispatching": True, "dispatchingOnClusters": {"clusterNames": ["a"]}}},
+        "spec.suspension",
+        "not both",
+    ),
 ]
 
 

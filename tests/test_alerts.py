@@ -20,6 +20,7 @@ HEALTHY = {
     'smartprop_ready{instance="a"}': "1x60",
     'smartprop_ready{instance="b"}': "1x60",
     "smartprop_last_plan_timestamp_seconds": "0+60x60",
+    "smartprop_oldest_hold_seconds": "0+60x10 0x50",
     "smartprop_unplaced_replicas": "0x10 3x5 0x45",
     'smartprop_policies{condition="Ready", status="True", reason="Placed"}': "5x60",
     'smartprop_policies{condition="Ready", status="False", reason="WorkloadNotFound"}': "1x60",
@@ -37,6 +38,7 @@ FAULTS = [
     ("SmartpropNotPlanning", {"smartprop_last_plan_timestamp_seconds": "0x60"}, 7),
     ("SmartpropNotPlanning", {"smartprop_last_plan_timestamp_seconds": "_x60"}, 4),
     ("SmartpropNotReady", {'smartprop_ready{instance="b"}': "0x60"}, 9),
+    ("SmartpropHoldOld", {"smartprop_oldest_hold_seconds": "0+60x60"}, 16),
     ("SmartpropReplicasUnplaced", {"smartprop_unplaced_replicas": "3x60"}, 14),
     (
         "SmartpropPoliciesFaulty",

@@ -33,6 +33,13 @@ spec:
           annotations:
             summary: "{{ $value }} replicas have no room to start."
             description: Find the policies with `kubectl get spp -A`, then run `smartprop explain`.
+        - alert: SmartpropHoldOld
+          expr: max(smartprop_oldest_hold_seconds) > 900
+          for: 1m
+          labels: {severity: warning}
+          annotations:
+            summary: A move has kept updates from a cluster for {{ $value | humanizeDuration }}.
+            description: Find the policy with `kubectl get spp -A`, and check Karmada's scheduler.
         - alert: SmartpropPoliciesFaulty
           expr: >-
             max by (reason) (smartprop_policies{condition="Ready", status="False",

@@ -1,9 +1,11 @@
 """What we store on a generated policy, and the check before each write."""
 
+import json
+
 import pytest
 
 from smartprop.api.propagation import Propagation, generated_name
-from smartprop.api.record import ANNOTATION, PlacementRecord, Step
+from smartprop.api.record import ANNOTATION, PlacementRecord, read_record
 from smartprop.controller.recheck import still_holds
 from smartprop.kube.resources import BINDING
 from tests.world import World
@@ -20,9 +22,15 @@ def memory_in(annotation):
 
 
 def test_version_1_opens_whole():
-    record = memory_in(VERSION_1)
-    assert record.step == Step(before={"a": 2}, awaits={"b": 1}, held="a")
-    assert record.to_annotation() == VERSION_1
+    record = read_record(VERSION_1, {"a": 1, "b": 1})
+    step = {"kind": "surge", "before": {"a": 2}, "after": {"a": 1, "b": 1}, "awaits": {"b": 1}, "held": ["a"]}
+    assert json.loads(record.to_annotation()) == json.loads(VERSION_1) | {"version": 2, "step": step}
+    assert read_record(record.to_annotation(), {}) == record
+
+
+def test_without_a_step_it_stays_at_version_1():
+    stored = {key: value for key, value in json.loads(VERSION_1).items() if key != "step"}
+    assert json.loads(memory_in(json.dumps(stored)).to_annotation()) == stored
 
 
 @pytest.mark.parametrize(
@@ -50,7 +58,7 @@ def test_a_later_releases_policy_is_left_alone():
     world.deploy("web", 1)
     name = generated_name("Deployment", "web")
     later = world.run(3).generated[name]
-    world.generated[name] = Propagation(**dict(later) | {"annotations": {ANNOTATION: '{"version": 2}'}})
+    world.generated[name] = Propagation(**dict(later) | {"annotations": {ANNOTATION: '{"version": 3}'}})
     world.policy("web", priority=3)
     assert len(world.run(3).writes) == 1
     assert world.condition("web").reason == "NewerFormat"

@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from smartprop.api.propagation import static_weights
 from tests.cli.running import smartprop, web
 from tests.shared import ROOT
 
@@ -14,9 +15,9 @@ ESCAPE = "\x1b]0;owned\x07\x1b[2J\x9b"
 
 @pytest.fixture
 def case(monkeypatch):
-    def run(name, *clusters, command="plan"):
+    def run(name, *clusters, command="plan", flags=()):
         monkeypatch.chdir(ROOT / "tests" / "cases" / name)
-        return smartprop(command, "-f", "app.yaml", fleet=[f"--cluster={each}" for each in clusters])
+        return smartprop(command, "-f", "app.yaml", *flags, fleet=[f"--cluster={each}" for each in clusters])
 
     return run
 
@@ -125,3 +126,15 @@ def test_no_escape_in_a_name_reaches_the_terminal(tmp_path, arguments):
         + smartprop("fleet", fleet=fleet).output
     )
     assert output.count("owned") >= 2 and not set(output) & {"\x1b", "\x07", "\x9b"}
+
+
+def test_one_replica_is_scaled_into_every_cluster(case):
+    result = case("one-replica-then-all-in-one-cluster", *TWO, "north=nodes.yaml", flags=["--scale=api=15"])
+    assert (result.exit_code, result.stdout.count("-> 5")) == (0, 3)
+
+
+def test_a_scale_down_ends_with_overflow_empty(case):
+    flags = "--scale=api=4", "--output=json"
+    result = case("overflow-kept-after-scale-down", "own=own.yaml", "rented=rented.yaml", flags=flags)
+    (printed,) = json.loads(result.stdout)["items"]
+    assert static_weights(printed["spec"]["placement"]) == {"own": 4}

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from smartprop.api.propagation import static_weights
+from smartprop.scheduling.model.division import divide
 from tests.bad_policies import BAD_SPECS, policy_with
 from tests.cli.running import FLEET, SHOP, smartprop, web
 from tests.shared import ROOT, shared
@@ -76,7 +77,7 @@ def test_no_field_of_a_propagation_policy_is_ignored():
 def test_what_does_not_fit_exits_1_and_is_still_divided_whole():
     result = plan("-o", "json", text=json.dumps(web(replicas=9)))
     assert result.exit_code == 1
-    assert sum(splits(result)["smartprop-deployment-web"].values()) == 9
+    assert divide(9, splits(result)["smartprop-deployment-web"]) == {"core": 6, "memory": 3}
     assert "no room for 3 of 9 replicas" in result.stderr
     assert "edge: no node is large enough (cpu)" in result.stderr
 

@@ -14,10 +14,11 @@ def node(name, cpu):
     return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}, "status": status}
 
 
-def pod(number):
+def pod(number, node="core-1", **annotations):
     metadata = {"name": f"web-{number}", "namespace": "default", "labels": {"pod-template-hash": "h"}}
+    metadata["annotations"] = annotations
     metadata["ownerReferences"] = [{"kind": "ReplicaSet", "name": "web-h"}]
-    spec = web(cpu="1")["spec"]["template"]["spec"] | {"nodeName": "core-1"}
+    spec = web(cpu="1")["spec"]["template"]["spec"] | {"nodeName": node}
     return {
         "apiVersion": "v1",
         "kind": "Pod",
@@ -57,3 +58,11 @@ def test_it_says_when_no_policy_opted_in(plan):
         "spec": {"resourceSelectors": [{"apiVersion": "apps/v1", "kind": "Deployment"}]},
     }
     assert "sets spec.rebalance.enabled" in plan(more=[policy]).stdout
+
+
+@pytest.mark.parametrize(("cost", "moved"), [("0", 4), ("-1", 1)])
+def test_a_low_deletion_cost_makes_one_pod_certain_to_go(plan, tmp_path, cost, moved):
+    cheap = pod(0, **{"controller.kubernetes.io/pod-deletion-cost": cost})
+    small = [*(node(f"small-{number}", 1), pod(number, f"small-{number}")) for number in (1, 2, 3)]
+    (tmp_path / "core").write_text(listed(node("core-1", 6), cheap, *small))
+    assert f"Moving {moved} running pods makes room" in plan().stdout

@@ -29,7 +29,7 @@ LOSSES = {
             ("budget", "web", 1),
             ("refuse", "a", "web"),
             SETTLE,
-            ("edit", "web", NOT_A),
+            ("edit", "web", NOT_A | {"moves": {"maxSurge": 0}}),
             ("wait", 5),
         ],
         "fell to 0 ready pods",
@@ -86,3 +86,17 @@ def test_a_step_that_a_suspended_policy_leaves_standing_is_reported():
     story = [("deploy", "web", 4, (1, 60), IN_C), SETTLE]
     story += [("edit", "web", two), ("wait", 2), ("edit", "web", {"suspend": True})]
     assert Chaos().play([*story, ("outage", "b", False), SETTLE])["moves"]
+
+
+def test_no_redirect_comes_before_the_report_of_a_rollout_that_an_override_began():
+    late = ["detector", "scheduler", "dispatcher", "reporter", "executor", "members"]
+    story = [("deploy", "web", 8, (2,), IN_A), SETTLE, ("edit", "web", {}), ("override", "web", "a", 1)]
+    assert Chaos().play([*story, ("wait", 2, 1, late)])["moves"]
+
+
+def test_pods_that_a_refusing_member_started_after_the_last_look_are_kept():
+    early = ["detector", "dispatcher", "detector", "scheduler", "executor", "executor", "reporter"]
+    late = ["executor", "scheduler", "members", "reporter", "dispatcher", "detector"]
+    story = [("deploy", "web", 1, (3, 5), IN_C), SETTLE, ("edit", "web", {}), ("monitoring", 60, "")]
+    story += [("scale", "web", 6), ("wait", 5, 1, early), ("refuse", "a", "web"), ("wait", 12, 10, late)]
+    assert Chaos().play(story)["moves"]

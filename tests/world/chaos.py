@@ -157,7 +157,7 @@ class Chaos:
 
     def leave(self, cluster):
         if not self.world.left:
-            self.judge.disturbed(self.world.resources)
+            self.judge.unjoining()
             self.world.unjoin(cluster)
 
     def join(self):
@@ -235,11 +235,7 @@ class Chaos:
             if quiet == _QUIET_CYCLES:
                 break
         assert quiet == _QUIET_CYCLES, "a quiet fleet causes writes"
-        held = [
-            app.ref
-            for app in world.apps.values()
-            if app.claimed_by and "dispatchingOnClusters" in app.spec.get("suspension", {})
-        ]
+        held = [app.ref for app in world.apps.values() if app.claimed_by and self.judge.is_in_transit(app)]
         assert not held, f"{held[0]} is held for good"
 
 

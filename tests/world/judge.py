@@ -8,7 +8,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from smartprop.scheduling.model.division import divide
+from smartprop.scheduling.model.division import counts_under
 from tests.world.member import NEVER
 
 
@@ -26,10 +26,15 @@ class _Record:
     # What the user has scaled away, and the clusters that there has been a reason to leave.
     scaled_away: int = 0
     may_leave: set = field(default_factory=set)
+    # Added replicas that the operator has yet to act on, and those that met a rollout and may move later.
+    added: int = 0
+    added_in_rollout: int = 0
     # Something happened while a write was on its way.
     overtaken: bool = False
-    # The last few weights, so that going back is told from going somewhere new.
+    # The last few generated policies, so that going back is told from going somewhere new.
     weights: list = field(default_factory=list)
+    # By the spec.suspension that the operator last acted on.
+    held_by_user: frozenset = frozenset()
 
 
 class Judge:
@@ -43,6 +48,7 @@ class Judge:
 
     def scaled(self, app, replicas):
         self._records[app.ref].scaled_away += max(app.replicas - replicas, 0)
+        self._records[app.ref].added += max(replicas - app.replicas, 0)
 
     def disturbed(self, resources):
         """Call before an event that changes what these resources can spare."""
@@ -53,6 +59,16 @@ class Judge:
         """A member is about to get all that it has missed."""
         for resource in resources:
             self._records[resource.ref].overtaken = True
+
+    def unjoining(self):
+        """Karmada divides anew, and the weights of a suspended policy may be from an earlier fleet."""
+        self.disturbed(self.world.resources)
+        frozen = (
+            app
+            for app in self.world.apps.values()
+            if any(each.spec.hands_off for each in self._policies(app))
+        )
+        self.catching_up(frozen)
 
     def look(self):
         for app in self.world.apps.values():
@@ -90,13 +106,26 @@ class Judge:
         self.tally.update(cycles=1, writes=len(writes))
         for resource in filter(self._policies, self.world.resources):
             self._records[resource.ref].selected_at = self.world.now
+            if active := [each.spec for each in self._policies(resource) if not each.spec.hands_off]:
+                self._records[resource.ref].held_by_user = active[0].held_clusters
         for write in writes:
             policy = self.world.generated.get(write.key[1])
             assert not policy or policy.cluster_names, f"{policy.name} names no cluster"
+            if write.ref and (app := self.world.apps.get(write.ref.name)):
+                self._note_added(app)
         for app in self.world.apps.values():
-            if weights := self._weights(app):
-                self._check_weights(app, weights)
-                self._check_status(app, weights)
+            if generated := self._generated(app):
+                self._check_weights(app, generated)
+                self._check_status(app, generated)
+
+    def is_in_transit(self, resource):
+        """It is Duplicated, or has a hold that no user has asked for."""
+        spec, asked = resource.spec or {}, self._records[resource.ref].held_by_user
+        copied = (
+            spec.get("placement", {}).get("replicaScheduling", {}).get("replicaSchedulingType")
+            == "Duplicated"
+        )
+        return copied or not set(_held(spec)) <= asked
 
     def _update(self, resource, pods):
         world, record = self.world, self._records[resource.ref]
@@ -104,12 +133,26 @@ class Judge:
         record.managed = wanted and (record.managed or resource.claimed_by in world.generated)
         if world.karmada.is_idle(resource):
             record.overtaken = False
-            if "dispatchingOnClusters" not in (resource.spec or {}).get("suspension", {}):
+            if not (self.is_in_transit(resource) or self._lends(resource)):
                 record.pods, record.fewest, record.floor = pods, len(pods), math.inf
                 # Karmada ignores the scaling of a workload that has no policy.
                 record.scaled_away = max(sum(resource.split.values()) - (resource.content()[0] or 0), 0)
                 record.may_leave = set()
         return record
+
+    def _lends(self, resource):
+        """A step may borrow a share from a cluster that the user holds, and then needs no hold of its own."""
+        held = (
+            (name, self.world.members[name].copies.get(resource.ref)) for name in _held(resource.spec or {})
+        )
+        return any(copy and copy.replicas > resource.split.get(name, 0) for name, copy in held)
+
+    def _note_added(self, app):
+        record, statuses = self._records[app.ref], (each.get("status", {}) for each in app.reports.values())
+        rolling = any(each.get("updatedReplicas", 0) < each.get("replicas", 0) for each in statuses)
+        if rolling:
+            record.added_in_rollout += record.added
+        record.added = 0
 
     def _check_stopped(self, app, stopped):
         record, left = self._records[app.ref], len(self.world.running(app.ref.name))
@@ -117,15 +160,14 @@ class Judge:
         if record.overtaken:
             return
         unasked = [pod for pod in stopped & record.pods if pod.node.partition("-")[0] not in record.may_leave]
-        assert len(unasked) <= record.scaled_away, (
-            f"{len(unasked)} ready pods of {app.ref} stopped for no reason"
-        )
+        record.added_in_rollout -= max(len(unasked) - record.scaled_away, 0)
+        assert record.added_in_rollout >= 0, f"{len(unasked)} ready pods of {app.ref} stopped for no reason"
         least = min(record.floor, record.fewest) - record.scaled_away
         assert left >= least, f"{app.ref} fell to {left} ready pods, and its budget was {least}"
 
-    def _check_weights(self, app, weights):
+    def _check_weights(self, app, generated):
         world, history = self.world, self._records[app.ref].weights
-        if history and weights != history[-1] and self._records[app.ref].managed:
+        if history and generated.spec != history[-1].spec and self._records[app.ref].managed:
             self.tally.update(moves=1)
             earlier = [app.split, *(self._split(app, each) for each in history)]
             # With nothing left of it, it is placed like a new one: by Karmada's summaries if need be.
@@ -136,28 +178,30 @@ class Judge:
             # A held cluster still runs the count that it had before the step.
             copies = ((name, member.copies.get(app.ref)) for name, member in world.members.items())
             earlier.append({name: copy.replicas for name, copy in copies if copy})
-            for name, count in self._split(app, weights).items():
+            for name, count in self._split(app, generated).items():
                 if count > max(split.get(name, 0) for split in earlier):
                     assert world.members[name].up, f"{name} is not Ready, and got more of {app.ref}"
                     assert name not in blind, f"{name} has no data, and got more of {app.ref}"
                     assert not world.taints.get(name), f"{name} is tainted, and got more of {app.ref}"
                     assert self._is_movable(app), f"{app.ref} moved without its volumes"
-        if not history or weights != history[-1]:
-            history[:] = [*history[-1:], weights]
+        if not history or generated.spec != history[-1].spec:
+            history[:] = [*history[-1:], generated]
 
-    def _check_status(self, app, weights):
-        down = [name for name in self._split(app, weights) if not self.world.members[name].up]
+    def _check_status(self, app, generated):
+        down = [name for name in self._split(app, generated) if not self.world.members[name].up]
         for policy in self._policies(app):
             ready = next(item for item in policy.status["conditions"] if item["type"] == "Ready")
             assert not down or ready["status"] == "False", f"Ready is true while {app.ref} is in {down[0]}"
 
-    def _weights(self, app):
+    def _generated(self, app):
         policy = self.world.generated.get(app.ref.generated_key[1])
-        return policy.weights if policy and app.claimed_by in ("", policy.name) else {}
+        return policy if policy and policy.weights and app.claimed_by in ("", policy.name) else None
 
-    def _split(self, app, weights):
-        joined = {name: weight for name, weight in weights.items() if name not in self.world.left}
-        return divide(app.replicas, joined, app.uid)
+    def _split(self, app, policy):
+        """What the members are told. A held one hears nothing."""
+        joined = {name: weight for name, weight in policy.weights.items() if name not in self.world.left}
+        told = counts_under(policy.division._replace(weights=joined), app.replicas, app.uid)
+        return {name: count for name, count in told.items() if name not in policy.held}
 
     def _policies(self, resource):
         return [
@@ -172,6 +216,10 @@ class Judge:
         return app.ref.kind == "Deployment" or any(each.spec.stateful.move for each in self._policies(app))
 
     def _floor(self, app):
+        stops_first = any(policy.spec.moves.max_surge == 0 for policy in self._policies(app))
+        if app.ref.kind == "Deployment" and app.template.strategy != "Recreate" and not stops_first:
+            rolling = any(_is_rolling(app, member) for member in self.world.members.values())
+            return app.replicas - rolling * app.template.unavailable(app.replicas)
         allowed = [policy.spec.moves.max_unavailable for policy in self._policies(app)]
         own = min((_remainder(app.replicas, each) for each in allowed), default=app.replicas)
         budget = self.world.restrictions.get(("PodDisruptionBudget", app.ref.name))
@@ -197,8 +245,7 @@ class Judge:
                 }
         for name, member in world.members.items():
             drained = any(taint["effect"] == "NoExecute" for taint in world.taints.get(name, ()))
-            rolling = any(pod.template != member.copies[app.ref].template for pod in member.live(app.ref))
-            if drained or rolling or not member.up:
+            if drained or _is_rolling(app, member) or not member.up:
                 clusters.add(name)
         return clusters
 
@@ -206,6 +253,14 @@ class Judge:
         refs = {ref for ref, record in self._records.items() if record.managed}
         pods = (*member.pods for member in self.world.members.values())
         return {pod for pod in pods if pod.ref in refs and pod.node and pod.gone_at == NEVER}
+
+
+def _held(spec):
+    return spec.get("suspension", {}).get("dispatchingOnClusters", {}).get("clusterNames", ())
+
+
+def _is_rolling(app, member):
+    return any(pod.template != member.copies[app.ref].template for pod in member.live(app.ref))
 
 
 def _remainder(replicas, unavailable):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from smartprop.api.policy import KIND
-from smartprop.api.propagation import static_weights
+from smartprop.api.propagation import is_duplicated, static_weights
 from smartprop.scheduling.model.division import divide
 
 CONTROLLERS = "collector", "detector", "scheduler", "dispatcher", "executor", "reporter"
@@ -105,6 +105,8 @@ class Karmada:
         whole = sum(resource.split.values()) == replicas and resource.split.keys() <= joined
         if replicas is None:
             split = dict.fromkeys(allowed, 0)
+        elif is_duplicated(placement):
+            split = dict.fromkeys(allowed, replicas) if replicas else {}
         elif whole and placement == resource.scheduled_for:
             return None
         else:

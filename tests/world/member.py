@@ -18,6 +18,8 @@ class Template:
     start_seconds: float = 1
     max_surge: str = "25%"
     max_unavailable: str = "25%"
+    strategy: str = "RollingUpdate"
+    paused: bool = field(default=False, compare=False)
 
     def surge(self, replicas):
         return math.ceil(replicas * int(self.max_surge[:-1]) / 100)
@@ -155,6 +157,8 @@ class FakeMember:
         return Member(now, list(nodes.values()), {ref: list(parts.values()) for ref, parts in groups.items()})
 
     def _roll(self, ref, copy, now):
+        if copy.template.paused:
+            return
         new, old = copy.template, [template for template in +copy.sizes if template != copy.template]
         ceiling = copy.replicas + (new.surge(copy.replicas) if old else 0)
         copy.sizes[new] = min(copy.replicas, copy.sizes[new] + max(ceiling - copy.sizes.total(), 0))

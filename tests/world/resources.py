@@ -72,13 +72,22 @@ class App(Resource):
 
     def manifest(self):
         rolling = {"maxSurge": self.template.max_surge, "maxUnavailable": self.template.max_unavailable}
+        strategy = {"type": self.template.strategy, "rollingUpdate": rolling}
         pod = {
-            "metadata": {"labels": {"app": self.ref.name, "team": "shop"}},
+            "metadata": {
+                "labels": {"app": self.ref.name, "team": "shop"},
+                "annotations": {"image": str(self.template.start_seconds)},
+            },
             "spec": _pod(self.template.cpu),
         }
         return {
             "metadata": self._metadata(self.ref.name, generation=self.generation, labels=self.labels),
-            "spec": {"replicas": self.replicas, "template": pod, "strategy": {"rollingUpdate": rolling}},
+            "spec": {
+                "replicas": self.replicas,
+                "template": pod,
+                "strategy": strategy,
+                "paused": self.template.paused,
+            },
         }
 
     def content(self):

@@ -19,17 +19,19 @@ _only = _cluster.map(lambda name: {"clusterAffinity": {"clusterNames": [name]}})
 _placement = (
     st.just({}) | _cluster.map(lambda name: {"clusterAffinity": {"exclude": [name]}}) | _only | _pick(_SPREAD)
 )
+_HOLD_A = {"dispatchingOnClusters": {"clusterNames": ["a"]}}
 _OPTIONS = [
     {},
     {},
-    {"moves": {"maxUnavailable": 1}},
+    {"moves": {"maxSurge": 0, "maxUnavailable": 1}},
+    {"moves": {"maxSurge": "100%"}},
     {"rebalance": {"enabled": True, "stableSeconds": 10}},
     {"stateful": {"move": True}},
 ]
 _rules = st.builds(
     lambda placement, more: {"placement": placement} | more,
     _placement,
-    _pick([*_OPTIONS * 2, {"suspend": True}]),
+    _pick([*_OPTIONS * 2, {"suspend": True}, {"suspension": _HOLD_A}]),
 )
 _template = st.tuples(_pick([1, 1, 2, 3]), _pick([1, 5, 20, 60]), st.just("25%"), _pick(["25%", "0%"]))
 # Any order, with anyone left out or running twice.
@@ -89,6 +91,7 @@ _any_episode = st.one_of(
     *map(_episode, _SINGLES),
     _episode(_event("roll_out", _app, st.integers(1, 4))),
     _episode(_event("edit", _app, _rules)),
+    _episode(*[_event("scale", _app, st.integers(1, 12))] * 2),
 )
 
 
@@ -98,7 +101,7 @@ def stories(draw):
     first = (
         "deploy",
         "web",
-        draw(_pick([8, 4, 6])),
+        draw(_pick([8, 4, 6, 1, 2, 3])),
         draw(_template),
         {"placement": draw(st.just({}) | _only)},
     )

@@ -196,6 +196,10 @@ class World:
     def weights(self, name):
         return static_weights(self.apps[name].spec["placement"])
 
+    def split(self, name):
+        """As Karmada has divided it."""
+        return self.apps[name].split
+
     def condition(self, name, kind="Ready"):
         return next(item for item in self.plan.statuses[NAMESPACE, name].conditions if item.type == kind)
 

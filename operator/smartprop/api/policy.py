@@ -1,5 +1,6 @@
 """The SmartPropagationPolicy that users write."""
 
+import hashlib
 import re
 from functools import cached_property
 from typing import Annotated, Literal, Self
@@ -42,9 +43,15 @@ class Stateful(Model):
 class Moves(Model):
     """How running replicas move: after a change of this policy, and to rebalance."""
 
+    # A factory keeps the default out of the CRD. Filled in, it would make 0.2.0 refuse every policy.
+    max_surge: CountOrPercent = Field(
+        default_factory=lambda: "25%",
+        description="The most replicas that one step starts before it stops as many old ones. "
+        "25% if unset, rounded up. With 0, old replicas stop first.",
+    )
     max_unavailable: CountOrPercent = Field(
         "25%",
-        description="The most replicas of a workload that may be unready during a move. "
+        description="Where old replicas must stop first, the most of a workload that may be unready. "
         "A percentage rounds up. Only 100% lets the last ready replica stop.",
     )
     ready_timeout_seconds: Seconds = Field(
@@ -88,6 +95,19 @@ class SchedulePriority(Model):
 
     priority_class_source: Literal["KubePriorityClass"] = Field(description="The kind of priority class.")
     priority_class_name: Name = Field(description="The name of a PriorityClass on the control plane.")
+
+
+class HeldClusters(Model):
+    """Clusters that keep their copy and its count, and get no updates."""
+
+    cluster_names: list[Name] | None = Field(None, max_length=1000, description="Their names.")
+
+
+class Suspension(Model):
+    """Holds back updates to the members, as in a PropagationPolicy."""
+
+    dispatching: bool | None = Field(None, description="Holds every cluster.")
+    dispatching_on_clusters: HeldClusters | None = Field(None, description="Holds some clusters.")
 
 
 class Spec(Model):
@@ -144,6 +164,14 @@ class Spec(Model):
         None, max_length=64, description="OverridePolicies that must exist before Karmada propagates."
     )
     schedule_priority: SchedulePriority | None = Field(None, description="Passed to Karmada's scheduler.")
+    suspension: Annotated[
+        Suspension | None,
+        Rule(
+            "!(has(self.dispatching) && self.dispatching && has(self.dispatchingOnClusters))",
+            lambda self: not (self.dispatching and self.dispatching_on_clusters),
+            "set dispatching or dispatchingOnClusters, not both",
+        ),
+    ] = Field(None, description="Holds back updates to the members.")
 
     scheduler_name: Annotated[
         Name | None,
@@ -176,14 +204,24 @@ class Spec(Model):
     failover: Annotated[
         Json | None, refused("delete failover: smartprop moves replicas itself, after failoverAfterSeconds")
     ] = Field(None, description=REFUSED)
-    suspension: Annotated[
-        Json | None, refused("delete suspension: smartprop manages dispatching; suspend freezes the split")
-    ] = Field(None, description=REFUSED)
 
     @property
     def hands_off(self) -> bool:
         """Its generated policies are left as they are."""
         return self.suspend or self.mode == "Recommend"
+
+    @property
+    def holds_all(self) -> bool:
+        return bool(self.suspension and self.suspension.dispatching)
+
+    @cached_property
+    def held_clusters(self) -> frozenset[str]:
+        some = self.suspension and self.suspension.dispatching_on_clusters
+        return frozenset(some.cluster_names or ()) if some else frozenset()
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:8]
 
     @cached_property
     def selectors(self) -> list[Json]:

@@ -1,14 +1,13 @@
 """Karmada's PropagationPolicy, as we read it back."""
 
 import hashlib
-import json
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 from pydantic import AliasPath, BeforeValidator, Field
 
 from smartprop.api.policy import KIND, Object
-from smartprop.api.record import ANNOTATION, PlacementRecord, Split
+from smartprop.api.record import ANNOTATION, PlacementRecord, Split, read_record
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import selector_key
 
@@ -20,6 +19,16 @@ COMPANION = "objects"
 # We judge taints ourselves. Karmada would hand a tainted cluster's share to the others, capacity or not,
 # and remove the workload everywhere if no cluster were left.
 TOLERATE_ALL = [{"operator": "Exists"}]
+# Tolerates nothing more. It tells our Duplicated placement from a user's, even once its policy is deleted.
+COPY_MARK = {"key": "smartprop.io/copy", "operator": "Exists"}
+
+
+class Division(NamedTuple):
+    """How Karmada is to divide a workload."""
+
+    weights: Split
+    # Each of these clusters gets the whole count, whatever its weight. Only a move does this, for a while.
+    copied: bool = False
 
 
 def companion_key(policy: Object) -> tuple[str, str]:
@@ -49,6 +58,14 @@ def static_weights(placement: Json) -> Split:
         for name in rule["targetCluster"].get("clusterNames", ())
         if (not allowed or name in allowed) and name not in excluded
     }
+
+
+def division_in(placement: Json) -> Division:
+    if is_duplicated(placement) and COPY_MARK in placement.get("clusterTolerations", ()):
+        return Division(
+            dict.fromkeys(placement.get("clusterAffinity", {}).get("clusterNames", ()), 1), copied=True
+        )
+    return Division(static_weights(placement))
 
 
 def is_duplicated(placement: Json) -> bool:
@@ -115,8 +132,12 @@ class Propagation(Object):
         )
 
     @cached_property
+    def division(self) -> Division:
+        return division_in(self.spec.get("placement", {}))
+
+    @property
     def weights(self) -> Split:
-        return static_weights(self.spec.get("placement", {}))
+        return self.division.weights
 
     @property
     def cluster_names(self) -> list[str]:
@@ -132,13 +153,15 @@ class Propagation(Object):
 
     @cached_property
     def record(self) -> PlacementRecord | None:
-        """None when a later release wrote it. A damaged one is forgotten: the weights are what matters."""
-        try:
-            stored: Any = json.loads(self.annotations[ANNOTATION])
-            return (
-                None
-                if stored["version"] > PlacementRecord().version
-                else PlacementRecord.model_validate(stored)
-            )
-        except ValueError, TypeError, KeyError, RecursionError:
-            return PlacementRecord()
+        return read_record(self.annotations.get(ANNOTATION, ""), self.weights)
+
+    @property
+    def own_holds(self) -> list[str]:
+        """Those of its held clusters that no user asked to have held."""
+        return [name for name in self.held if not (self.record and name in self.record.pinned)]
+
+    @property
+    def in_transit(self) -> bool:
+        """It must not be left as it is: it holds a cluster, runs extra pods, or is about to."""
+        step = self.record and self.record.step
+        return bool(self.own_holds or self.division.copied or (step and step.kind != "stop"))

@@ -1,5 +1,6 @@
 """What must outlive the operator, kept in one annotation and written with the weights."""
 
+import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -14,28 +15,48 @@ _Change = Annotated[int, Field(ge=-MAX_INT32, le=MAX_INT32)]
 _Time = Annotated[float, Field(ge=0, le=1e11)]
 
 
-class Step(Foreign):
-    """A move of running replicas that is waiting for the new ones to be ready."""
+VERSION = 2
 
+
+class Step(Foreign):
+    """A change of split that is waiting for its new replicas to be ready."""
+
+    # surge: they start before the old ones stop. stop: the other way round. guard: a scale-up added them.
+    kind: Literal["surge", "stop", "guard"]
     before: dict[str, _Count]
+    after: dict[str, _Count]
     # The ready counts that end the step.
     awaits: dict[str, _Count]
-    # A cluster whose lower count is not dispatched until then.
-    held: str | None = None
+    # Clusters that hear of no new count until then.
+    held: list[str] = []
+    # The workload's generation and the policy's digest when it began. Version 1 kept neither.
+    generation: int | None = None
+    policy: str | None = None
+    # For a guard, which may take over the last one's holds: the pods' template, and when the first began.
+    template: int | None = None
+    since: _Time = 0
 
     @model_validator(mode="after")
-    def _holds_a_cluster_of_its_own(self) -> Self:
-        if self.held and self.held not in self.before:
-            raise ValueError("the held cluster had no replicas")
+    def _holds_clusters_of_its_own(self) -> Self:
+        if not self.before.keys() >= set(self.held):
+            raise ValueError("a held cluster had no replicas")
         return self
 
 
 class PlacementRecord(Foreign):
     """Times are Unix seconds."""
 
-    version: Literal[1] = 1
     uid: str = ""
     stateful: bool = False
+    # The count that the weights were written for, and when that last changed.
+    replicas: _Count | None = None
+    scaled_at: _Time = 0
+    # It was scaled down with replicas in overflow clusters, which are yet to be emptied.
+    shrunk: bool = False
+    # Replicas that a scale-up added to clusters in mid-rollout. They are placed once that ends.
+    late: dict[str, _Count] = {}
+    # The clusters that spec.suspension holds, each with the count that it had then.
+    pinned: dict[str, _Count] = {}
     # When the split last changed, and its place among those that changed together.
     written_at: _Time = 0
     turn: _Count = 0
@@ -47,6 +68,8 @@ class PlacementRecord(Foreign):
     failback: dict[str, _Count] | None = Field(None, alias="home")
     rebalance_after: _Time = 0
     retry_after: _Time = 0
+    # Why the last step was undone.
+    failure: str = Field("", max_length=500)
     # Where others move to make room for this workload, until when that is kept for it, and the next try.
     defrag_cluster: str = Field("", alias="roomIn")
     defrag_until: _Time = Field(0, alias="roomUntil")
@@ -66,9 +89,21 @@ class PlacementRecord(Foreign):
         return self.model_copy(update=changes)
 
     def to_annotation(self) -> str:
-        unset = {
-            name
-            for name, field in PlacementRecord.model_fields.items()
-            if getattr(self, name) == field.default
-        }
-        return self.model_dump_json(by_alias=True, exclude=unset - {"version"}, exclude_none=True)
+        """Only a step differs between the versions, so a rollback can still read every other record."""
+        stored = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return json.dumps({"version": VERSION if self.step else 1, **stored}, separators=(",", ":"))
+
+
+def read_record(annotation: str, weights: Split) -> PlacementRecord | None:
+    """None when a later release wrote it. A damaged one is forgotten: the weights are what matters."""
+    try:
+        stored: Any = json.loads(annotation)
+        if stored["version"] > VERSION:
+            return None
+        if stored["version"] == 1 and (step := stored.get("step")):
+            # Its weights were the split that it led to, and it held one cluster at most.
+            held = [step["held"]] if step.get("held") else []
+            stored["step"] = step | {"kind": "surge" if held else "stop", "after": weights, "held": held}
+        return PlacementRecord.model_validate(stored)
+    except ValueError, TypeError, KeyError, AttributeError, RecursionError:
+        return PlacementRecord()

@@ -15,7 +15,7 @@ lazy from smartprop.offline.capacity import capacities
 def fleet(
     connection: Connection, cluster_files: ClusterFiles = None, output: Format = ReportFormat.table
 ) -> None:
-    """Show each cluster's requested, used and stranded room."""
+    """Show each cluster's requested, used and stranded capacity, and what a drain has left."""
     if not connection.kubeconfig and not cluster_files:
         raise InputError("give --cluster NAME=FILE, or --kubeconfig")
     snapshot = read_fleet(cluster_files or [], replace(connection, history_days=0))

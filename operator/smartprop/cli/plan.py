@@ -39,7 +39,7 @@ def plan(
     namespace: Namespace = "default",
     lost: Annotated[list[str] | None, _what_if("--lose", "CLUSTER", "Suppose that it fails.")] = None,
     scaled: Annotated[
-        list[str] | None, _what_if("--scale", "WORKLOAD=N", "Suppose that [NAMESPACE/]NAME is scaled.")
+        list[str] | None, _what_if("--scale", "WORKLOAD=N", "Suppose that [NAMESPACE/][KIND/]NAME is scaled.")
     ] = None,
     rebalance: Annotated[
         bool,

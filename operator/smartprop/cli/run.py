@@ -1,5 +1,6 @@
 """smartprop run"""
 
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 lazy import asyncio
@@ -26,7 +27,12 @@ def run(
         str, option("lease-namespace", "Where replicas elect a leader.")
     ] = "kube-system",
     poll_interval: Annotated[float, option("poll-interval", "Seconds between queries.", min=0.1)] = 2,
-    max_moves: Annotated[int, option("max-moves", "Workloads that may be moving at one time.", min=1)] = 5,
+    max_moves: Annotated[
+        int | None,
+        option(
+            "max-moves", "Workloads in a step at one time. If unset, 50, of which 5 stop pods first.", min=1
+        ),
+    ] = None,
     handover_seconds: Annotated[
         float, option("handover-seconds", "How long generated policies outlive their smart policy.", min=0)
     ] = 300,
@@ -42,8 +48,8 @@ def run(
     if not colon or not port.isdecimal() or int(port) > 65535:
         raise InputError(f"--listen must be HOST:PORT, not {listen}")
     start_logging(as_json=log_format == LogFormat.json)
-    settings = Settings(
-        max_data_age=connection.max_data_age, max_moves=max_moves, handover_seconds=handover_seconds
-    )
+    settings = Settings(max_data_age=connection.max_data_age, handover_seconds=handover_seconds)
+    if max_moves:
+        settings = replace(settings, max_moves=max_moves, max_stops=max_moves)
     address = host.strip("[]"), int(port)
     asyncio.run(operate(OperatorOptions(sources, address, lease_namespace, poll_interval, settings)))

@@ -43,6 +43,8 @@ class PodGroup:
     unbound: int = field(default=0, compare=False)
     traits: Traits | None = field(default=None, compare=False)
     bill: Bill | None = field(default=None, compare=False)
+    # The node and the pod-deletion-cost of each bound pod that has one.
+    deletion_costs: tuple[tuple[str, int], ...] = field(default=(), compare=False)
 
 
 def newest(groups: list[PodGroup]) -> PodGroup:

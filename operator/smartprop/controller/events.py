@@ -4,7 +4,6 @@ import logging
 from datetime import UTC, datetime
 
 from smartprop.api.policy import API_VERSION, KIND, PolicyRecord
-from smartprop.api.propagation import static_weights
 from smartprop.api.status import Status
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
@@ -33,10 +32,12 @@ class Events:
         self._api = api
 
     async def written(self, policy: PolicyRecord, write: Write) -> None:
-        weights = static_weights(write.body["spec"]["placement"]) if write.body else {}
-        before = write.current.weights if write.current else {}
-        if weights and weights != before:
-            note = f"{write.ref}: {show_split(weights)}" + (f" (was {show_split(before)})" if before else "")
+        if write.failure:
+            await self._post(policy, "Warning", "MoveUndone", f"{write.ref}: {write.failure}.")
+        if write.split and write.split != write.was:
+            note = f"{write.ref}: {show_split(write.split)}" + (
+                f" (was {show_split(write.was)})" if write.was else ""
+            )
             await self._post(policy, "Normal", "SplitWritten", note)
 
     async def changed(self, policy: PolicyRecord, status: Status) -> None:

@@ -1,10 +1,10 @@
 """Whether a write still stands against a fresh read of what it was planned from."""
 
-from smartprop.api.propagation import static_weights
+from smartprop.api.propagation import division_in
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.output.render import same_spec
 from smartprop.planner.output.writes import Write
-from smartprop.scheduling.model.division import divide
+from smartprop.scheduling.model.division import counts_under
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.workload import Workload
 
@@ -22,7 +22,7 @@ def still_holds(write: Write, planned: Snapshot, workload: Workload | None, bind
         return False
     if not (workload and binding and was_bound and write.body):
         return True
-    counts = divide(workload.replicas, static_weights(write.body["spec"]["placement"]), workload.uid)
+    counts = counts_under(division_in(write.body["spec"]["placement"]), workload.replicas, workload.uid)
     if all(counts.get(name, 0) >= count for name, count in binding.split.items()):
         return True
     return all(
@@ -42,6 +42,7 @@ def _no_worse(cluster: str, was: Binding, now: Binding, *, lowered: bool) -> boo
 def _essence(workload: Workload | None) -> object:
     return workload and (
         workload.uid,
+        workload.generation,
         workload.replicas,
         workload.pod.size,
         workload.claimed_by,

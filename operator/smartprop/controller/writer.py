@@ -11,7 +11,7 @@ import msgspec
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import API_VERSION, KIND, Object, PolicyRecord
-from smartprop.api.propagation import MANAGER, Propagation, static_weights
+from smartprop.api.propagation import MANAGER, Propagation
 from smartprop.api.schema import Json
 from smartprop.api.status import Status
 from smartprop.cluster.snapshot import Key, Snapshot
@@ -25,7 +25,6 @@ from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WORKLOADS, Ki
 from smartprop.planner.output.render import same_spec
 from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import Plan
-from smartprop.scheduling.model.division import divide
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.workload import Workload
 
@@ -88,7 +87,7 @@ class Writer:
         self._unsure.discard(write.key)
         self.refusals.pop(write.key, None)
         WRITES.labels("policy").inc()
-        MOVED.inc(_moved(write, snapshot))
+        MOVED.inc(_moved(write))
         if write.owner in snapshot.policies:
             await self._events.written(snapshot.policies[write.owner], write)
 
@@ -162,14 +161,9 @@ def _runs(write: Write) -> bool:
     return write.current is not None and not write.current.suspended
 
 
-def _moved(write: Write, snapshot: Snapshot) -> int:
+def _moved(write: Write) -> int:
     """Against what the old weights make of the same replicas, so that scaling is not a move."""
-    workload = snapshot.workloads.get(write.ref) if write.ref else None
-    if not (workload and write.body and write.current and _runs(write)):
-        return 0
-    weights = write.current.weights, static_weights(write.body["spec"]["placement"])
-    before, after = (Counter(divide(workload.replicas, item, workload.uid)) for item in weights)
-    return (before - after).total() if after else 0
+    return (Counter(write.was) - Counter(write.split)).total() if write.split and _runs(write) else 0
 
 
 def _beyond_apply(current: Propagation, body: Json) -> bool:

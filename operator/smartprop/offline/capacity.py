@@ -7,6 +7,7 @@ from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member
 from smartprop.cluster.nodes import BASE_RESOURCES, PODS, Floats, Nodes
 from smartprop.cluster.snapshot import Snapshot
+from smartprop.offline.drains import Leftover, drains
 from smartprop.planner.observe.sources import Origin, judge_sources, origin_of
 from smartprop.scheduling.scoring.fragmentation import stranded
 
@@ -26,12 +27,14 @@ class Capacity(Model):
     usable_nodes: int
     data: Origin
     resources: dict[str, Resource]
+    # Only while it has a NoExecute taint.
+    draining: list[Leftover] | None = None
 
 
 def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
     trust = judge_sources(snapshot, max_data_age)
     layout = Layout(trust.members, _notable_resources(list(trust.members.values())))
-    nodes = layout.nodes
+    nodes, left = layout.nodes, drains(snapshot, max_data_age)
     allocatable, requested = nodes.per_cluster(nodes.allocatable), nodes.per_cluster(nodes.requested)
     idle, usable = nodes.per_cluster(_stranded(nodes)), nodes.per_cluster(nodes.cluster_of >= 0)
 
@@ -50,6 +53,7 @@ def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
             nodes=len(layout.members[name].nodes),
             usable_nodes=int(usable[column]),
             data=origin_of(name, snapshot, trust.stale),
+            draining=left.get(name),
             resources={
                 resource: capacity(name, row)
                 for row, resource in enumerate(nodes.resources)

@@ -1,5 +1,7 @@
 """The operator's planner, run once, with output that nobody writes."""
 
+from smartprop.api.propagation import Division
+from smartprop.api.record import Split
 from smartprop.api.schema import MAX_INT32
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.constrain.decision import Decision
@@ -32,10 +34,20 @@ def _standing_in(decision: Decision, cycle: Cycle) -> Write | None:
     info, policy = decision.info, decision.policy
     if info.workload.runs_to_completion:
         return first_policy(decision, cycle)
-    if info.weights or info.workload.replicas or decision.permission.untouchable or policy.spec.hands_off:
+    if decision.permission.untouchable or policy.spec.hands_off:
+        return None
+    if (step := decision.record.step) and step.kind == "surge":
+        # Without its hold, the next split would stop pods.
+        return plainly(decision, step.before)
+    if info.weights or info.workload.replicas:
         return None
     # No operator will choose a split when it is first scaled up.
-    weights = dict.fromkeys(decision.eligibility.open[: 1 if decision.whole else None], 1)
-    record = info.record.with_values(uid=info.workload.uid)
-    body = render.weighted(policy, info.ref, weights, record, suspended=False)
-    return Write(info.workload.generated_key, policy.key, body, info.generated, info.ref)
+    return plainly(decision, dict.fromkeys(decision.eligibility.open[: 1 if decision.whole else None], 1))
+
+
+def plainly(decision: Decision, weights: Split) -> Write:
+    """With no move under way."""
+    workload = decision.workload
+    record = decision.record.with_values(uid=workload.uid, replicas=workload.replicas, step=None)
+    body = render.divided(decision.policy, decision.ref, Division(weights), record)
+    return Write(workload.generated_key, decision.policy.key, body, decision.info.generated, decision.ref)

@@ -13,6 +13,7 @@ from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.observe.ownership import settle_ownership
 from smartprop.planner.observe.workloads import WorkloadInfo, gather_workloads
+from smartprop.planner.output.render import asked_suspension
 from smartprop.planner.output.rivals import Rivals
 from smartprop.workloads.workload import Ref
 
@@ -94,14 +95,16 @@ def _adapt(
         spec["placement"]["replicaScheduling"]["weightPreference"] = {"staticWeightList": rules}
         result.note(ref, "has no split yet, and gets equal weights whether or not it fits")
     elif hazard := _hazard_of_resuming(ref, generated, snapshot):
-        result.note(ref, f"stays suspended: {hazard}", unfinished=True)
+        result.note(ref, f"is left as it is: {hazard}", unfinished=True)
         return True
+    owner = snapshot.policies.get((generated.namespace, generated.owner))
     spec.pop("suspension", None)
+    spec |= asked_suspension(owner) if isinstance(owner, Policy) else {}
     return True
 
 
 def _hazard_of_resuming(ref: Ref, generated: Propagation, snapshot: Snapshot) -> str:
-    if generated.held:
+    if generated.in_transit:
         return (
             "a move is under way, and its old pods would stop before the new ones are ready. "
             "Let the operator finish it, and export again"

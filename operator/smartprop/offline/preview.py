@@ -8,13 +8,16 @@ from smartprop.api.record import Split
 from smartprop.api.schema import Json
 from smartprop.api.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
-from smartprop.offline.dry_run import complete_writes, dry_run
+from smartprop.offline.dry_run import complete_writes, dry_run, plainly
 from smartprop.offline.what_if import WhatIf, suppose
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.disruption.reasons.overflow import without_overflow
 from smartprop.planner.findings import Reason
-from smartprop.planner.observe.cycle import Settings
+from smartprop.planner.observe.cycle import Cycle, Settings
+from smartprop.planner.output.render import asked_suspension
 from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import Plan, plan
+from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref, Workload
 
@@ -73,9 +76,25 @@ def preview(
         return _shown(result, asked)
     before = {decision.ref: decision.info.counts or dict(+decision.split) for decision in result.decisions}
     after = plan(suppose(what_if, result), result.cycle.table, result.cycle.settings)
-    after = replace(after, decisions=[_with_stranded(each, what_if.lost) for each in after.decisions])
+    decisions = [
+        _out_of_overflow(_with_stranded(each, what_if.lost), after.cycle) for each in after.decisions
+    ]
+    moved = [plainly(each, each.split) for each in decisions if each.record.shrunk]
+    after = replace(after, decisions=decisions, writes=[*after.writes, *moved])
     scaled = {decision.policy.key for decision in after.decisions if decision.ref in what_if.replicas}
     return replace(_shown(after, asked | scaled), before=before)
+
+
+def _out_of_overflow(decision: Decision, cycle: Cycle) -> Decision:
+    """Where the moves that follow a scale-down end."""
+    while decision.record.shrunk and (target := without_overflow(decision, cycle)):
+        replica, arriving = (
+            cycle.requirements(decision.info),
+            cycle.layout.per_cluster(target - decision.split),
+        )
+        cycle.free.take(decision.ref, replica, bind(cycle.nodes, replica, arriving))
+        decision = replace(decision, split=target)
+    return decision
 
 
 def _with_stranded(decision: Decision, lost: frozenset[str]) -> Decision:
@@ -94,7 +113,9 @@ def _shown(result: Plan, asked: set[Key]) -> Preview:
         decisions=decisions,
         in_vain=not decisions and any(item.reason == Reason.WorkloadNotFound for item in findings),
         policies=[
-            body for write in complete_writes(result) if write.owner in asked and (body := _standalone(write))
+            body
+            for write in complete_writes(result)
+            if write.owner in asked and (body := _standalone(write, result))
         ],
         notes=list(
             dict.fromkeys(item.message for item in findings if item.reason != Reason.WaitingForKarmada)
@@ -108,10 +129,12 @@ def _enforced(policy: Policy) -> Policy:
     )
 
 
-def _standalone(write: Write) -> Json | None:
-    """Without a suspension, which only the operator would lift. A reservation is nothing but one."""
+def _standalone(write: Write, result: Plan) -> Json | None:
+    """With no suspension that only the operator would lift. A reservation is nothing but one."""
     if not write.body or (write.ref and not static_weights(write.body["spec"]["placement"])):
         return None
     metadata = {"name": write.key[1], "namespace": write.key[0], "labels": dict(MANAGED_LABEL)}
     spec = {field: value for field, value in write.body["spec"].items() if field != "suspension"}
+    owner = result.cycle.snapshot.policies.get(write.owner or write.key)
+    spec |= asked_suspension(owner) if isinstance(owner, Policy) else {}
     return write.body | {"metadata": metadata, "spec": spec}

@@ -11,7 +11,7 @@ from smartprop.api.schema import Json
 from smartprop.cluster.clusters import ClusterCondition
 from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.offline.dry_run import complete_writes
+from smartprop.offline.dry_run import complete_writes, plainly
 from smartprop.planner.plan import Plan
 from smartprop.scheduling.model.division import divide
 from smartprop.workloads.binding import Binding
@@ -31,8 +31,9 @@ def suppose(what_if: WhatIf, before: Plan) -> Snapshot:
     """New workloads start as planned, and steps under way end, before anything happens."""
     snapshot = _copy(before.cycle.snapshot)
     new = {decision.ref for decision in before.decisions if not decision.in_force and not decision.frozen}
-    for write in complete_writes(before):
-        if write.ref in new and write.body:
+    ended = [plainly(each, each.info.counts) for each in before.decisions if each.info.in_transit]
+    for write in (*(each for each in complete_writes(before) if each.ref in new), *ended):
+        if write.ref and write.body:
             _start(snapshot.workloads[write.ref], write.body, snapshot)
     for ref in snapshot.workloads:
         _amend_record(ref, snapshot, step=None)
@@ -47,6 +48,7 @@ def suppose(what_if: WhatIf, before: Plan) -> Snapshot:
 
 def scale(ref: Ref, replicas: int, snapshot: Snapshot) -> None:
     """Karmada divides the new count in the old ratio, and members stop their surplus pods."""
+    _amend_record(ref, snapshot, replicas=snapshot.workloads[ref].replicas)
     workload, binding = snapshot.workloads[ref].changed(replicas=replicas), snapshot.bindings.get(ref)
     snapshot.including([workload])
     if not binding:

@@ -54,7 +54,7 @@ def _plan_without(
     failures: Failures, snapshot: Snapshot, table: Table, settings: Settings, earlier: PlannerState
 ) -> Plan:
     snapshot = without_failed_policies(snapshot, failures)
-    ownership = _ownership(snapshot, failures, settings)
+    ownership = _ownership(snapshot, failures)
     seen = observe(start_cycle(snapshot, ownership.winners, table, settings, earlier.history, failures))
     cycle, cache = seen.cycle, Cache(earlier.cache, seen.cycle)
 
@@ -81,10 +81,10 @@ def _plan_without(
     return Plan(**vars(conclusion), cycle=cycle, state=state)
 
 
-def _ownership(snapshot: Snapshot, failures: Failures, settings: Settings) -> Ownership:
+def _ownership(snapshot: Snapshot, failures: Failures) -> Ownership:
     ownership = settle_ownership(snapshot)
     report_failed_workloads(ownership, snapshot, failures)
-    ownership.winners |= caretakers(snapshot, ownership.winners.keys() | failures, settings.handover_seconds)
+    ownership.winners |= caretakers(snapshot, ownership.winners.keys() | failures)
     return ownership
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AliasPath, BeforeValidator, Field, TypeAdapter, model_validator
 
 from smartprop.api.policy import Object
-from smartprop.api.propagation import TOLERATE_ALL, is_duplicated, static_weights
+from smartprop.api.propagation import TOLERATE_ALL, Division, division_in, is_duplicated
 from smartprop.api.record import Split
 from smartprop.api.schema import Foreign, Json
 from smartprop.workloads.registry import adapter_for
@@ -91,12 +91,16 @@ class Binding(Object):
         return self.reports.get(cluster, NO_REPORT)
 
     @cached_property
+    def division(self) -> Division:
+        return division_in(self.placement)
+
+    @property
     def weights(self) -> Split:
-        return static_weights(self.placement)
+        return self.division.weights
 
     @property
     def duplicated(self) -> bool:
-        return is_duplicated(self.placement)
+        return is_duplicated(self.placement) and not self.division.copied
 
     @cached_property
     def dispatched(self) -> bool:

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, ClassVar, NamedTuple
+from zlib import crc32
 
-from pydantic import AliasPath, Field
+import msgspec
+from pydantic import AliasPath, BeforeValidator, Field
 
 from smartprop.api.policy import Object
 from smartprop.api.propagation import generated_name
@@ -23,6 +25,10 @@ def portion_of(total: int, portion: int | str, *, round_up: bool) -> int:
     if isinstance(portion, int):
         return portion
     return (total * int(portion.removesuffix("%")) + 99 * round_up) // 100
+
+
+def _digest(template: object) -> int:
+    return crc32(msgspec.json.encode(template, order="sorted", enc_hook=str))
 
 
 class Ref(NamedTuple):
@@ -66,6 +72,10 @@ class Workload(Object):
     pod_labels: dict[str, str] = Field(
         {}, validation_alias=AliasPath("spec", "template", "metadata", "labels")
     )
+    template_digest: Annotated[int, BeforeValidator(_digest)] = Field(
+        0, validation_alias=AliasPath("spec", "template")
+    )
+    paused: bool = Field(False, validation_alias=AliasPath("spec", "paused"))
     min_ready_seconds: int = Field(0, validation_alias=AliasPath("spec", "minReadySeconds"))
     progress_deadline: int = Field(600, validation_alias=AliasPath("spec", "progressDeadlineSeconds"))
     claimed_by: str = Field("", validation_alias=AliasPath(*_ANNOTATIONS, CLAIM))
@@ -107,6 +117,11 @@ class Workload(Object):
     @property
     def stateful(self) -> bool:
         return self.has_ordinals or self.pod.mounts_claim
+
+    @property
+    def may_run_twice(self) -> bool:
+        """A replica's replacement may start while it still runs."""
+        return False
 
     @property
     def retains_replicas(self) -> bool:

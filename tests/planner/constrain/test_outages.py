@@ -77,7 +77,8 @@ def test_a_no_execute_taint_that_outlives_a_short_outage_drains_nothing(world):
     added = datetime.fromtimestamp(world.now, UTC)
     world.taints["a"] = [{"key": "down", "effect": "NoExecute", "timeAdded": added}]
     world.run(20).set_up("a", True)
-    assert world.run(30).writes == []
+    running, split = world.running("web"), world.split("web")
+    assert (world.run(30).running("web"), world.split("web")) == (running, split)
 
 
 def test_flapping_causes_no_write(world):

@@ -176,7 +176,7 @@ def test_a_scale_up_spills_over_and_returns_if_fixed_room_appears_first():
     world = growable(a=[4])
     world.deploy("web", 4)
     world.run(10).change("web", replicas=6)
-    assert world.run(15).weights("web") == {"a": 4, "cloud": 2}
+    assert world.run(15).split("web") == {"a": 4, "cloud": 2}
     world.add_node("a", 4)
     assert world.run(15).ready("web") == {"a": 6}
 

@@ -24,10 +24,10 @@ def until(world, done, seconds=100):
     assert any(done(world.run(1)) for _ in range(seconds))
 
 
-def test_the_fewest_pods_move_within_their_budget_and_without_waiting():
+def test_the_fewest_pods_move_with_no_dip_and_without_waiting():
     world = crowded()
     world.deploy("big", 1, cpu=6)
-    assert min(len(world.run(1).running("small")) for _ in range(45)) == 3
+    assert min(len(world.run(1).running("small")) for _ in range(45)) == 4
     assert (world.ready("big"), world.ready("small")) == ({"a": 1}, {"a": 2, "b": 2})
     assert world.condition("big", "Moving").reason == "Settled"
     world.writes.clear()
@@ -39,7 +39,7 @@ def test_the_fewest_pods_move_within_their_budget_and_without_waiting():
     [
         {"rebalance": {}},
         {"mode": "Recommend"},
-        {"moves": {"maxUnavailable": 0}},
+        {"moves": {"maxSurge": 0, "maxUnavailable": 0}},
         {"placement": only("a")},
         {"placement": {"headroomPercent": 90}},
     ],
@@ -106,7 +106,7 @@ def test_moves_stop_when_one_frees_less_than_predicted():
 
 
 def test_moves_stop_when_the_waiting_workload_is_deleted():
-    world = crowded(replicas=8, moves={"maxUnavailable": 1})
+    world = crowded(replicas=8, moves={"maxSurge": 1})
     world.deploy("big", 1, cpu=8)
     until(world, lambda world: world.apps["small"].split.get("b"))
     del world.apps["big"], world.policies["big"], world.generated["smartprop-deployment-big"]

@@ -8,6 +8,7 @@ from smartprop.api.policy import Moves
 from smartprop.api.record import PlacementRecord, Step
 from smartprop.planner.disruption.machine import (
     Aimed,
+    Applied,
     Arrived,
     Confirmed,
     Ended,
@@ -22,35 +23,46 @@ from smartprop.planner.disruption.machine import (
 
 NOW, RULES = 1000, Moves(cooldown_seconds=60)
 BEFORE, AFTER = Counter(a=4), Counter(a=3, b=1)
-STEP = Step(before=BEFORE, awaits={"b": 1})
+STOP = Step(kind="stop", before=BEFORE, after=AFTER, awaits={"b": 1})
+SURGE, GUARD = STOP.changed(kind="surge", held=["a"]), STOP.changed(kind="guard")
 MOVES = {
     Stage.IDLE: Move(BEFORE, PlacementRecord()),
-    Stage.STEPPING: Move(AFTER, PlacementRecord(step=STEP)),
-    Stage.HOLDING: Move(AFTER, PlacementRecord(step=STEP.changed(held="a")), frozenset("a")),
+    Stage.SURGING: Move(AFTER, PlacementRecord(step=SURGE), frozenset("a")),
+    Stage.STOPPING: Move(AFTER, PlacementRecord(step=STOP)),
+    Stage.GUARDING: Move(AFTER, PlacementRecord(step=GUARD)),
     Stage.RELEASING: Move(AFTER, PlacementRecord(), frozenset("a")),
     Stage.BACKING_OFF: Move(BEFORE, PlacementRecord(retry_after=NOW + 1)),
 }
 EVENTS = {
-    "start": Started("a", Counter(b=1), {"b": 0}, holds_source=False),
-    "hold": Started("a", Counter(b=1), {"b": 0}, holds_source=True),
+    "surge": Started(SURGE),
+    "stop": Started(STOP),
+    "guard": Started(GUARD),
+    "apply": Applied(["a"]),
     "arrive": Arrived(),
     "overtake": Overtaken(BEFORE),
-    "fail": Failed(BEFORE),
+    "fail": Failed(BEFORE, "they crashed"),
     "confirm": Confirmed(),
     "aim": Aimed({"b": 4}),
     "end": Ended(begun=True),
 }
 # The next stage, the split and the held clusters. What is not listed leaves all three as they are.
 TRANSITIONS = {
-    (Stage.IDLE, "start"): (Stage.STEPPING, AFTER, ""),
-    (Stage.IDLE, "hold"): (Stage.HOLDING, AFTER, "a"),
-    (Stage.STEPPING, "arrive"): (Stage.IDLE, AFTER, ""),
-    (Stage.STEPPING, "overtake"): (Stage.IDLE, BEFORE, ""),
-    (Stage.STEPPING, "fail"): (Stage.BACKING_OFF, BEFORE, ""),
-    (Stage.HOLDING, "arrive"): (Stage.RELEASING, AFTER, "a"),
-    (Stage.HOLDING, "overtake"): (Stage.RELEASING, BEFORE, "a"),
-    (Stage.HOLDING, "fail"): (Stage.RELEASING, BEFORE, "a"),
+    (Stage.IDLE, "surge"): (Stage.SURGING, AFTER, "a"),
+    (Stage.IDLE, "stop"): (Stage.STOPPING, AFTER, ""),
+    (Stage.IDLE, "guard"): (Stage.GUARDING, AFTER, ""),
+    (Stage.SURGING, "arrive"): (Stage.RELEASING, AFTER, "a"),
+    (Stage.SURGING, "overtake"): (Stage.RELEASING, BEFORE, "a"),
+    (Stage.SURGING, "fail"): (Stage.RELEASING, BEFORE, "a"),
+    (Stage.STOPPING, "arrive"): (Stage.IDLE, AFTER, ""),
+    (Stage.STOPPING, "overtake"): (Stage.IDLE, BEFORE, ""),
+    (Stage.STOPPING, "fail"): (Stage.BACKING_OFF, BEFORE, ""),
+    (Stage.GUARDING, "apply"): (Stage.GUARDING, AFTER, "a"),
+    (Stage.GUARDING, "arrive"): (Stage.IDLE, AFTER, ""),
+    (Stage.GUARDING, "overtake"): (Stage.IDLE, BEFORE, ""),
+    (Stage.RELEASING, "guard"): (Stage.GUARDING, AFTER, "a"),
+    (Stage.RELEASING, "overtake"): (Stage.RELEASING, BEFORE, "a"),
     (Stage.RELEASING, "confirm"): (Stage.IDLE, AFTER, ""),
+    (Stage.BACKING_OFF, "guard"): (Stage.GUARDING, AFTER, ""),
 }
 
 
@@ -71,7 +83,7 @@ def test_each_transition(stage, event):
 
 
 def test_a_failure_pauses_the_workload_and_for_longer_its_destination():
-    aimed = advance(MOVES[Stage.STEPPING], EVENTS["aim"], NOW, RULES)
+    aimed = advance(MOVES[Stage.STOPPING], EVENTS["aim"], NOW, RULES)
     failed = advance(aimed, EVENTS["fail"], NOW, RULES)
     assert (failed.record.avoid, failed.record.target) == ({"b": NOW + 120}, None)
     assert [failed.stage(NOW + seconds) for seconds in (59, 60)] == [Stage.BACKING_OFF, Stage.IDLE]

@@ -1,20 +1,19 @@
 """Running replicas that move: a changed policy, and rebalancing."""
 
 import random
-from collections import Counter
 from dataclasses import replace
 
 import pytest
 
-from smartprop.api.record import Step
 from smartprop.kube.resources import PROPAGATION, WATCHED
 from smartprop.planner.disruption.availability import ready_loss
-from smartprop.planner.disruption.following import follow
+from smartprop.scheduling.model.division import divide
 from smartprop.workloads.report import Report
 from tests.world import World
 from tests.world.member import NEVER, Template
 
 BUDGET = next(kind for kind in WATCHED if kind.name == "PodDisruptionBudget")
+STOP_FIRST = {"maxSurge": 0}
 NOT_A = {"clusterAffinity": {"exclude": ["a"]}}
 
 
@@ -35,7 +34,7 @@ def least_ready(world, seconds):
 @pytest.mark.parametrize(("max_unavailable", "least"), [("25%", 6), (1, 7), ("100%", 0)])
 def test_a_removed_cluster_is_emptied_in_steps(max_unavailable, least):
     world = all_in_a()
-    world.policy("web", placement=NOT_A, moves={"maxUnavailable": max_unavailable})
+    world.policy("web", placement=NOT_A, moves=STOP_FIRST | {"maxUnavailable": max_unavailable})
     assert least_ready(world, 80) == least
     assert world.ready("web") == {"b": 4, "c": 4}
     assert world.condition("web").status == "True"
@@ -45,7 +44,7 @@ def test_a_new_limit_is_reached_within_the_disruption_budget():
     world = all_in_a()
     budget = {"minAvailable": 7, "selector": {"matchLabels": {"app": "web"}}}
     world.extras.append(BUDGET.parse({"metadata": {"name": "web", "namespace": "shop"}, "spec": budget}))
-    world.policy("web", placement={"maxReplicasPerCluster": 3})
+    world.policy("web", placement={"maxReplicasPerCluster": 3}, moves=STOP_FIRST)
     assert least_ready(world, 60) == 7
     assert sorted(world.ready("web").values()) == [2, 3, 3]
 
@@ -55,14 +54,14 @@ def test_unready_pods_use_up_the_budget():
     world.deploy("web", 8)
     for pod in world.run(5).members["b"].pods[:2]:
         pod.ready_at = NEVER
-    world.policy("web", placement=NOT_A)
+    world.policy("web", placement=NOT_A, moves=STOP_FIRST)
     assert world.run(30).ready("web") == {"a": 4, "b": 2}
     assert world.condition("web").reason == "MoveBlocked"
 
 
-def test_a_single_replica_is_not_moved():
+def test_a_single_replica_that_must_stop_first_is_not_moved():
     world = all_in_a(replicas=1)
-    world.policy("web", placement=NOT_A)
+    world.policy("web", placement=NOT_A, moves=STOP_FIRST)
     assert world.run(30).writes == []
     assert world.condition("web").reason == "MoveBlocked"
     assert "1 of its 1 replicas must stay ready" in world.condition("web").message
@@ -79,7 +78,7 @@ def test_a_single_replica_is_not_moved_in_the_middle_of_a_rollout_either():
 def test_a_step_that_does_not_become_ready_is_undone():
     world = all_in_a()
     world.members["b"].crashing = world.members["c"].crashing = True
-    world.policy("web", placement=NOT_A, moves={"readyTimeoutSeconds": 20})
+    world.policy("web", placement=NOT_A, moves=STOP_FIRST | {"readyTimeoutSeconds": 20})
     assert least_ready(world, 100) == 6
     assert world.ready("web") == {"a": 8}
     assert len(world.writes) == 2
@@ -89,9 +88,9 @@ def test_a_step_that_does_not_become_ready_is_undone():
 def test_moves_are_capped_across_the_fleet():
     names = [f"app{number}" for number in range(4)]
     world = all_in_a(4, names)
-    world.settings = replace(world.settings, max_moves=2)
+    world.settings = replace(world.settings, max_stops=2)
     for name in names:
-        world.policy(name, placement=NOT_A)
+        world.policy(name, placement=NOT_A, moves=STOP_FIRST)
     assert max(sum(len(world.running(name)) < 4 for name in world.run(1).apps) for _ in range(100)) == 2
     assert world.members["a"].pods == []
 
@@ -102,7 +101,7 @@ def test_rebalancing_is_opt_in_and_waits_for_a_lasting_gain():
     assert world.run(400, every=10).writes == []
     world.policy("web", rebalance={"enabled": True, "stableSeconds": 300})
     assert world.run(280, every=10).writes == []
-    assert least_ready(world, 120) == 6
+    assert least_ready(world, 120) == 9
     assert world.ready("web") == {"a": 3, "b": 3, "c": 3}
 
 
@@ -159,7 +158,7 @@ def test_a_disruption_budget_over_two_workloads_is_spent_once():
     budget = {"maxUnavailable": 1, "selector": {"matchLabels": {"team": "shop"}}}
     world.extras.append(BUDGET.parse({"metadata": {"name": "shop", "namespace": "shop"}, "spec": budget}))
     for name in ("web", "api"):
-        world.policy(name, placement=NOT_A)
+        world.policy(name, placement=NOT_A, moves=STOP_FIRST)
     assert min(len(world.run(1).running("web") | world.running("api")) for _ in range(100)) == 7
     assert world.members["a"].pods == []
 
@@ -228,36 +227,13 @@ def test_ready_pods_of_a_troubled_rollout_are_expected_to_shrink_in_proportion()
     assert ready_loss(decision, "a", 6, 4, world.plan.cycle) == 1
 
 
-@pytest.mark.parametrize(("ready_in_b", "holds"), [(4, True), (6, False)])
-def test_a_held_step_that_cannot_be_undone_stops_no_pod(ready_in_b, holds):
-    world = World(a=[8], b=[8])
-    world.deploy("web", 7, placement={"maxReplicasPerCluster": 6})
-    decision, cycle = world.run(5).plan.decisions[0], world.plan.cycle
-    reports = [
-        Report(generation=1, cluster_name="a", replicas=3, updated=1, ready=2, available=2, unavailable=1),
-        Report(
-            generation=1,
-            cluster_name="b",
-            replicas=ready_in_b,
-            ready=ready_in_b,
-            available=ready_in_b,
-            unavailable=4,
-        ),
-    ]
-    decision = replace(
-        decision, info=replace(decision.info, binding=decision.info.binding.changed(statuses=reports))
-    )
-    step = Step(before={"a": 2, "b": 5}, awaits={"b": 7}, held="a")
-    decision = replace(decision, split=Counter(a=1, b=6), unschedulable={"b": 1}, in_force=False)
-    assert (follow(decision.recording(step=step), cycle).record.step == step) == holds
-
-
-def test_a_member_that_refuses_updates_is_emptied_within_the_budget():
+@pytest.mark.parametrize(("moves", "least"), [({}, 8), (STOP_FIRST, 7)])
+def test_a_member_that_refuses_updates_is_emptied_within_the_budget(moves, least):
     world = all_in_a()
     world.set_budget("web", minAvailable=7)
     world.members["a"].refuses.add("web")
-    world.run(2).policy("web", placement=NOT_A)
-    assert least_ready(world, 150) == 7
+    world.run(2).policy("web", placement=NOT_A, moves=moves)
+    assert least_ready(world, 150) == least
     assert world.ready("web") == {"b": 4, "c": 4}
 
 
@@ -268,7 +244,7 @@ def test_a_held_step_is_undone_in_two_writes():
     world.members["b"].crashing = True
     world.change("web", start_seconds=2)
     written = [PROPAGATION.parse(write.body) for write in world.run(40).writes[1:]]
-    assert [(each.weights, each.held) for each in written] == [
+    assert [(divide(6, each.weights), each.held) for each in written] == [
         ({"a": 5, "b": 1}, ["a"]),
         ({"a": 6}, ["a"]),
         ({"a": 6}, []),

@@ -81,9 +81,7 @@ def test_a_hot_workload_among_cool_ones_comes_to_rest_near_the_balance():
 
 def test_a_workload_that_is_sent_back_and_forth_stays_twice_as_long_each_time():
     world = World(a=[8], b=[8])
-    world.deploy(
-        "web", 2, objective="Cost", rebalance=SOON, moves={"cooldownSeconds": 0, "maxUnavailable": 2}
-    )
+    world.deploy("web", 2, objective="Cost", rebalance=SOON, moves={"cooldownSeconds": 0, "maxSurge": 2})
 
     def overcharge(world):
         home = max(split := world.apps["web"].split, key=split.get)

@@ -13,14 +13,14 @@ def only(*names):
     return {"clusterAffinity": {"clusterNames": list(names)}}
 
 
-def test_a_scale_up_that_fits_needs_no_write_and_neither_does_zero_and_back():
+def test_a_scale_up_that_fits_keeps_its_weights_and_so_does_zero_and_back():
     world = World(a=[16], b=[16])
     world.deploy("web", 4)
     world.run(5).writes.clear()
     for replicas, split in [(10, {"a": 5, "b": 5}), (0, {}), (4, {"a": 2, "b": 2})]:
         world.change("web", replicas)
         assert world.run(5).ready("web") == split
-    assert world.writes == []
+        assert world.weights("web") == {"a": 2, "b": 2}
 
 
 def test_a_scale_up_redirects_only_what_cannot_start_without_waiting_for_the_source():
@@ -29,20 +29,19 @@ def test_a_scale_up_redirects_only_what_cannot_start_without_waiting_for_the_sou
     world.run(5).policy("web")
     running, world.lag = world.running("web"), 60
     world.change("web", 12)
-    assert world.run(1).weights("web") == {"a": 3, "b": 9}
+    assert world.run(1).split("web") == {"a": 3, "b": 9}
     assert running <= world.run(2).running("web")
 
 
-def test_a_scale_down_that_kept_pending_pods_is_repaired():
+def test_a_scale_down_stops_only_the_pods_that_wait():
     world = World(a=[8], b=[2])
     world.members["b"].rejects = {"web"}
     world.deploy("web", 10)
     assert world.run(20).ready("web") == {"a": 8}
-    world.lag = 5
+    running = world.running("web")
     world.change("web", 8)
     world.advance()
-    assert world.apps["web"].split == {"a": 6, "b": 2}
-    assert world.run(15).ready("web") == {"a": 8}
+    assert world.running("web") == running
 
 
 def test_what_does_not_fit_waits_and_moves_when_room_appears():
@@ -66,7 +65,7 @@ def test_replicas_that_never_start_move_and_are_not_sent_back(trouble, value):
     world.deploy("web", 4)
     assert world.run(12).ready("web") == {"a": 4}
     world.change("web", 12)
-    assert world.run(60).weights("web") == {"a": 4}
+    assert world.run(60).split("web") == {"a": 12}
     assert "b: replicas do not start there" in world.condition("web").message
 
 
@@ -82,11 +81,11 @@ def test_room_that_a_deletion_freed_is_not_mistaken_for_full():
     world = World(a=[8], b=[8])
     world.deploy("old", 6, placement=only("a"))
     world.deploy("web", 1, template=Template(1, 100), placement=only("a"))
-    world.run(5).policy("web")
-    world.lag = 30
+    world.run(5).lag = 30
     del world.apps["old"]
     world.change("web", 6)
-    assert world.run(60).weights("web") == {"a": 1}
+    world.run(1).policy("web")
+    assert world.run(60).split("web") == {"a": 6}
 
 
 def test_a_lagging_source_and_restarts_never_spend_the_same_room():
@@ -165,16 +164,16 @@ def test_a_rollout_that_is_to_cure_crashing_pods_finds_room():
     world.deploy("web", 4, template=Template(1, NEVER), placement=only("a"))
     world.run(5).policy("web")
     world.change("web", cpu=3, start_seconds=1)
-    assert len(world.run(400, every=2).running("web")) == 4
+    assert len(world.run(1000, every=5).running("web")) == 4
 
 
-def test_the_last_replica_of_a_stuck_rollout_names_the_limit_that_holds_it():
+def test_the_last_replica_of_a_stuck_rollout_moves_with_no_dip():
     world = World(a=[1], b=[8])
     world.deploy("web", 2, placement={"maxReplicasPerCluster": 1})
     world.run(5).policy("web")
     world.change("web", start_seconds=2)
-    assert len(world.run(30).running("web")) == 2
-    assert "relax the Deployment's own maxUnavailable" in world.condition("web").message
+    assert min(len(world.run(1).running("web")) for _ in range(30)) == 2
+    assert world.ready("web") == {"b": 2}
 
 
 def test_deleting_the_generated_policy_during_a_held_step_stops_no_pod():

@@ -34,3 +34,13 @@ def test_the_certain_pods_go_whatever_the_ties_and_the_steps():
             step = rng.integers(0, remaining + 1)
             left, remaining = left - deleted(NODES, left, step, rng), remaining - step
         assert (surely_deleted(NODES, resident, counts) <= resident - left).all()
+
+
+def test_the_cheapest_pods_go_first_and_only_whole_classes_of_cost_are_certain():
+    nodes = fleet({"a": [(8000, 8192)] * 3})
+    resident, costs = np.array([3, 1, 1]), np.array([0, 0, 0, -5, 9])
+    assert deleted(nodes, resident, np.array([1]), costs=costs).tolist() == [0, 1, 0]
+    certain = [
+        surely_deleted(nodes, resident, np.array([count]), costs=costs).tolist() for count in (1, 3, 4, 5)
+    ]
+    assert certain == [[0, 1, 0], [0, 1, 0], [3, 1, 0], [3, 1, 1]]

@@ -31,7 +31,7 @@ class Connection:
         Path | None, option("kubeconfig", "Karmada's API server, not the host cluster's.")
     ] = None
     max_data_age: Annotated[
-        float, option("max-data-age", "Seconds after which a cluster's data counts as unknown.", min=1)
+        float, option("max-data-age", "Seconds after which a cluster is stale.", min=1)
     ] = 120
     member_proxy: Annotated[
         bool, _members("member-proxy/--no-member-proxy", "Read members through Karmada's cluster proxy.")

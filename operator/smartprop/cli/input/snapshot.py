@@ -129,7 +129,7 @@ def _apply(item: Object, snapshot: Snapshot) -> None:
 
 
 def _forget_split_if_resized(item: Object, snapshot: Snapshot) -> None:
-    """Planned as new, it keeps the room of its old pods and shows where the rollout would end."""
+    """Planned as new, it keeps the capacity of its old pods and shows where the rollout would end."""
     if not isinstance(item, Workload) or item.runs_to_completion:
         return
     if snapshot.workloads.get(item.ref, item).pod.size != item.pod.size:

@@ -1,12 +1,13 @@
-"""Shows clusters' room as bars."""
+"""Shows clusters' capacity as bars, and what a drain has left."""
 
 from rich.text import Text
 
 from smartprop.api.quantity import show as show_amount
 from smartprop.cli.output import printing
 from smartprop.offline.capacity import Capacity
+from smartprop.offline.drains import Leftover
 
-_BAR = 10
+_BAR, _MOST_NAMED = 10, 20
 
 
 def show(clusters: list[Capacity]) -> None:
@@ -33,6 +34,22 @@ def show(clusters: list[Capacity]) -> None:
     for cluster in clusters:
         if cluster.data.problem:
             console.print(f"{cluster.name}: {cluster.data.problem}.")
+        if cluster.draining is not None:
+            console.print(_drain(cluster.name, cluster.draining))
+
+
+def _drain(cluster: str, left: list[Leftover]) -> str:
+    if not left:
+        return f"{cluster} is drained."
+    staying = [item for item in left if not item.leaving]
+    lines = [
+        f"{cluster} is draining. Pods left: {sum(item.pods for item in left)}. Workloads left: {len(left)}."
+    ]
+    lines += [
+        f"  {item.namespace}/{item.kind}/{item.name} stays: {item.cause}." for item in staying[:_MOST_NAMED]
+    ]
+    lines += [f"  And {len(staying) - _MOST_NAMED} more: see -o json."] * (len(staying) > _MOST_NAMED)
+    return "\n".join(lines)
 
 
 def _bar(amount: float | None, whole: float, glyphs: str, colour: str) -> Text:

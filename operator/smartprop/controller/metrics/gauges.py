@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 
 from smartprop.cluster.load import deviation, totals
 from smartprop.cluster.nodes import CPU, MEMORY
+from smartprop.planner.disruption.readiness import is_stepping
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.sources import origin_of
 from smartprop.planner.plan import Plan
@@ -45,10 +46,15 @@ def _outcome(plan: Plan) -> Iterator[GaugeMetricFamily]:
         for condition in status.conditions or ()
     )
     unplaced = sum(decision.unplaced for decision in decisions)
-    moving = sum(bool(decision.record.step or decision.record.target) for decision in decisions)
+    moving = sum(bool(is_stepping(decision) or decision.record.target) for decision in decisions)
     yield _single("last_plan_timestamp_seconds", "When the last plan was made.", plan.cycle.now)
     yield _single("unplaced_replicas", "Replicas with no room to start.", unplaced)
     yield _single("moving_workloads", "Workloads whose running replicas are on the move.", moving)
+    in_transit = (each.record for each in plan.cycle.snapshot.propagations.values() if each.in_transit)
+    oldest = max(
+        (plan.cycle.now - each.written_at for each in in_transit if each and each.written_at), default=0
+    )
+    yield _single("oldest_hold_seconds", "How long a move has held a cluster, or run extra pods.", oldest)
     yield _labelled("policies", "Policies by condition.", "condition status reason", conditions)
     by_cluster = {(name,): assigned[name] for name in plan.cycle.snapshot.clusters}
     yield _labelled("assigned_replicas", "Replicas that policies give a cluster.", "cluster", by_cluster)

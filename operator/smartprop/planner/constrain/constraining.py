@@ -7,7 +7,9 @@ from smartprop.api.policy import Policy
 from smartprop.planner.constrain.decision import Decision, Waits
 from smartprop.planner.constrain.eligibility import Eligibility
 from smartprop.planner.constrain.gate import is_in_force, permit
+from smartprop.planner.constrain.pins import with_pins
 from smartprop.planner.constrain.reassignable import with_reassignable
+from smartprop.planner.constrain.scaling import with_scale
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.observation import Observation
 from smartprop.planner.observe.unschedulable import NOT_STUCK, stalled_rollout
@@ -20,6 +22,7 @@ def constrain(
 ) -> Decision:
     cycle, permission = seen.cycle, permit(policy, info, seen.cycle)
     objections, stuck = permission.objections, seen.stuck.get(info.ref, NOT_STUCK)
+    unmet = seen.assumed.unmet.get(info.ref, {})
     decision = Decision(
         policy=policy,
         info=info,
@@ -28,7 +31,8 @@ def constrain(
         in_force=is_in_force(info, permission),
         unschedulable=stuck.unschedulable,
         refused=stuck.refused,
-        unmet=seen.assumed.unmet.get(info.ref, {}),
+        unmet=unmet,
+        waiting=_waiting(info, Counter(unmet) + Counter(stuck.refused), cycle),
         earlier=earlier,
         split=Counter(next((each.split for each in objections if each.split is not None), info.counts)),
         record=info.record,
@@ -38,7 +42,19 @@ def constrain(
     )
     if info.workload.runs_to_completion:
         return decision
+    decision = with_pins(with_scale(decision, cycle), cycle)
     return _with_stuck_rollouts(with_reassignable(decision, cycle), cycle)
+
+
+def _waiting(info: WorkloadInfo, short: Counter[str], cycle: Cycle) -> Counter[str]:
+    """The extra pods of a move need no capacity."""
+    return +Counter(
+        {
+            name: min(short[name] - max(info.expected.get(name, 0) - count, 0), count - info.floor(name))
+            for name, count in info.counts.items()
+            if short[name] and cycle.sees(name) and not info.report(name).rolling
+        }
+    )
 
 
 def _with_stuck_rollouts(decision: Decision, cycle: Cycle) -> Decision:

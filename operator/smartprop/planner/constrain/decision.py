@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from smartprop.api.policy import Policy
+from smartprop.api.propagation import Division
 from smartprop.api.record import PlacementRecord, Split
 from smartprop.api.schema import MAX_INT32
 from smartprop.api.status import QueueStatus
@@ -15,7 +16,7 @@ from smartprop.planner.findings import Conditions, Finding, Reason, about
 from smartprop.planner.observe.history import Stall
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.timing import Since
-from smartprop.workloads.workload import Ref, Workload
+from smartprop.workloads.workload import Ref, Workload, portion_of
 
 
 class Waits(NamedTuple):
@@ -59,6 +60,9 @@ class Constraints:
     # Replicas that may leave without stopping a pod, or because their cluster is lost.
     reassignable: Split = field(default_factory=dict)
     lost: frozenset[str] = frozenset()
+    # The count has changed since our last write, and these replicas came of that. They are placed as new.
+    scaled: bool = False
+    added: Counter[str] = field(default_factory=Counter)
     earlier: Waits = NO_WAITS
 
     @property
@@ -83,6 +87,12 @@ class Constraints:
         return is_movable(self.workload, self.policy)
 
     @property
+    def surge(self) -> int:
+        """How many replicas a step may start before it stops any. With none, the old ones stop first."""
+        workload, portion = self.workload, self.policy.spec.moves.max_surge
+        return portion_of(max(workload.replicas, 1), portion, round_up=True) if workload.may_run_twice else 0
+
+    @property
     def recommended(self) -> Split:
         """The split that the status shows for a workload that is only advised on."""
         listed = (
@@ -100,6 +110,10 @@ class Constraints:
 class Decision(Constraints):
     split: Counter[str]
     record: PlacementRecord
+    # What to write for the split, where the usual weights would not do.
+    division: Division | None = None
+    # Replicas of the split that have no capacity, and in the end the count of all that have none.
+    waiting: Counter[str]
     unplaced: int = 0
     # Replicas that wait for a cluster to add nodes: those sent earlier, and those sent now.
     growing: Counter[str]

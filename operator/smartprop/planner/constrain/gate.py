@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import companion_key
+from smartprop.api.propagation import Division, companion_key
 from smartprop.api.record import Split
 from smartprop.api.schema import MAX_REPLICAS
 from smartprop.planner.constrain.reach import is_reserved
@@ -76,9 +76,11 @@ def is_in_force(info: WorkloadInfo, permission: Permission) -> bool:
     if not binding or not info.settled or not binding.dispatched:
         return False
     # A hold that outlasts its step is about to be lifted.
-    if info.held and not info.record.step:
+    if (info.held or info.copied) and not info.record.step:
         return False
-    return permission.advisory or (info.ours_stand and binding.weights == info.weights)
+    if permission.advisory or not (info.generated and info.ours_stand):
+        return permission.advisory
+    return binding.division == (info.generated.division if info.in_transit else Division(info.weights))
 
 
 def _name_in_use(info: WorkloadInfo, cycle: Cycle) -> Objection | None:
@@ -146,11 +148,12 @@ def _overridden_count(info: WorkloadInfo) -> Objection | None:
 
 
 def _suspended(policy: Policy, info: WorkloadInfo) -> Objection | None:
-    if not policy.spec.suspend:
+    if not (policy.spec.suspend or policy.spec.holds_all):
         return None
     if info.weights or not info.workload.replicas:
         return Objection()
-    return Objection(about(info.ref, Reason.Suspended, "is not placed while spec.suspend is true."))
+    field = "suspend" if policy.spec.suspend else "suspension.dispatching"
+    return Objection(about(info.ref, Reason.Suspended, f"is not placed while spec.{field} is true."))
 
 
 def _lost_with_clusters(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Objection | None:

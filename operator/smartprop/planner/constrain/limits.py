@@ -18,9 +18,10 @@ def why_closed(decision: Decision, cluster: str, cycle: Cycle) -> str:
     info, eligibility, kept = decision.info, decision.eligibility, cycle.disruptions.kept
     if cluster in eligibility.closed:
         return eligibility.closed[cluster]
-    pinned = not (decision.movable or info.workload.runs_to_completion or info.counts)
-    if pinned and cluster not in info.pods and info.pods.keys() & eligibility.allowed:
-        return "without its volumes"
+    if cluster in decision.policy.spec.held_clusters:
+        return "held by spec.suspension"
+    if rooted := _why_rooted(decision, cluster):
+        return rooted
     # Summaries are for a workload that has nowhere else to start.
     if cluster in cycle.stale and (info.counts or any(map(cycle.sees, eligibility.open))):
         return "no trusted metrics"
@@ -40,6 +41,15 @@ def why_closed(decision: Decision, cluster: str, cycle: Cycle) -> str:
     return f"at maxReplicasPerCluster, {decision.limit}" if decision.split[cluster] >= decision.limit else ""
 
 
+def _why_rooted(decision: Decision, cluster: str) -> str:
+    info = decision.info
+    if info.workload.paused and info.counts and not decision.split[cluster]:
+        return "new to it, and a paused Deployment starts no pods there"
+    rooted = not (decision.movable or info.workload.runs_to_completion or info.counts)
+    elsewhere = cluster not in info.pods and info.pods.keys() & decision.eligibility.allowed
+    return "without its volumes" if rooted and elsewhere else ""
+
+
 def caps_of(decision: Decision, cycle: Cycle) -> Split:
     return {
         name: decision.limit - decision.split[name]
@@ -53,7 +63,9 @@ def request_for(
 ) -> PlacementRequest:
     """`staying` is what these replicas join: by default, the split less its reassignable replicas."""
     spec, info = decision.policy.spec, decision.info
-    rebalances = spec.rebalance.enabled and decision.movable and decision.workload.replicas > 1
+    rebalances = (
+        spec.rebalance.enabled and decision.movable and bool(decision.surge or decision.workload.replicas > 1)
+    )
     staying = decision.split - Counter(decision.reassignable) if staying is None else staying
     kept = cycle.layout.per_cluster(staying)
     request = PlacementRequest(

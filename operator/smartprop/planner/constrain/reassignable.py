@@ -18,6 +18,7 @@ def with_reassignable(decision: Decision, cycle: Cycle) -> Decision:
     if not decision.in_force:
         return replace(decision, reassignable={}) if decision.reassignable else decision
     more = _unschedulable(decision, cycle) | (_unmet(decision, cycle) if cycle.settings.foresight else {})
+    more = {name: count for name, count in more.items() if name not in decision.record.pinned}
     return replace(decision, reassignable=decision.reassignable | more) if more else decision
 
 
@@ -29,17 +30,19 @@ def _in_outage(decision: Decision, cluster: Cluster, cycle: Cycle) -> Decision:
     # After an outage of most clusters they come back one by one, so the last ones get a full wait.
     since = max(cluster.since, cycle.history.last_lost_together.get(name, 0))
     due = since + decision.policy.spec.failover_after_seconds
-    if cycle.now >= due:
+    pinned = name in decision.record.pinned
+    if cycle.now >= due and not pinned:
         return replace(
             decision, reassignable=decision.reassignable | {name: count}, lost=decision.lost | {name}
         )
-    if not decision.workload.stateful and (report := decision.info.report(name)).known:
+    if not (decision.workload.stateful or pinned) and (report := decision.info.report(name)).known:
         # What a scale-up has sent there since its last report never arrived.
         decision = replace(
             decision, reassignable=decision.reassignable | {name: max(count - report.replicas, 0)}
         )
     when = f"at {show_time(due)}, after spec.failoverAfterSeconds"
     outlook = "They stay there while its split is frozen" if decision.frozen else f"Failover starts {when}"
+    outlook = "They stay there while spec.suspension holds it" if pinned else outlook
     return decision.reporting(
         Reason.WaitingForFailover,
         f"has {count} of {decision.workload.replicas} replicas in {name}, which is not Ready. {outlook}.",

@@ -49,18 +49,24 @@ def spare_ready(decision: Decision, source: str, count: int, cycle: Cycle) -> in
     elsewhere = sum(
         ready_in(decision, name, share, cycle) for name, share in decision.split.items() if name != source
     )
-    return elsewhere + _at_stake(decision, source, count, cycle) - least_ready(decision, cycle)[0]
+    return elsewhere + at_stake(decision, source, count, cycle) - least_ready(decision, cycle)[0]
 
 
-def _at_stake(decision: Decision, cluster: str, count: int, cycle: Cycle) -> int:
+def at_stake(decision: Decision, cluster: str, count: int, cycle: Cycle) -> int:
     seen = cycle.has_evidence(decision.info, cluster)
     return min(decision.info.most_ready(cluster, seen=seen), count) if cycle.is_ready(cluster) else 0
+
+
+def ready_after(decision: Decision, cluster: str, count: int, lowered: int, cycle: Cycle) -> int:
+    """The ready replicas that a cluster can be relied on for, if its count goes from `count` to `lowered`."""
+    loss = ready_loss(decision, cluster, count, min(lowered, count), cycle)
+    return at_stake(decision, cluster, count, cycle) - loss
 
 
 def ready_loss(decision: Decision, cluster: str, count: int, lowered: int, cycle: Cycle) -> int:
     """The most ready replicas that lowering a cluster from `count` can stop."""
     workload, report = decision.workload, decision.info.report(cluster)
-    ready = _at_stake(decision, cluster, count, cycle)
+    ready = at_stake(decision, cluster, count, cycle)
     if workload.has_ordinals:
         return min(count - lowered, ready)
     if not report.known:

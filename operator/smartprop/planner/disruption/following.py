@@ -5,85 +5,147 @@ from dataclasses import replace
 
 from smartprop.api.record import Split, Step
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.disruption.availability import ready_in, ready_loss, spare_ready
+from smartprop.planner.disruption.availability import at_stake, ready_in, ready_loss
+from smartprop.planner.disruption.guard import guard_outcome
+from smartprop.planner.disruption.landing import Landing
 from smartprop.planner.disruption.machine import Arrived, Failed, MoveEvent, Overtaken, after
+from smartprop.planner.disruption.readiness import are_ready
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.scheduling.model.division import divide
 
 
 def follow(decision: Decision, cycle: Cycle) -> Decision:
-    if not (step := decision.record.step or _recovered(decision)):
+    info, step = decision.info, decision.record.step
+    if not (step or info.in_transit):
         return decision
-    decision = replace(decision.recording(step=step), reassignable={})
+    decision = replace(decision, reassignable={})
+    if info.holder:
+        return after(Overtaken(decision.split), decision, cycle.now)
+    if step is None:
+        return _releasing(decision, cycle)
     # What cannot be written is not undone, or the status would show a split that Karmada never gets.
-    if decision.policy.spec.hands_off and not decision.info.held:
+    if decision.policy.spec.hands_off and not info.in_transit:
         return decision
-    event = _outcome(decision, step, cycle)
-    return after(event, decision, cycle.now) if event else decision
+    if step.generation is None:
+        step = step.changed(generation=info.workload.generation, policy=decision.policy.spec.digest)
+        decision = decision.recording(step=step)
+    event = (_stop_outcome if step.kind == "stop" else _outcome)(decision, step, cycle)
+    return _completed(after(event, decision, cycle.now), cycle) if event else decision
 
 
-def is_confirmed(info: WorkloadInfo, weights: Split) -> bool:
+def is_confirmed(info: WorkloadInfo, split: Split) -> bool:
     """A binding that lacks the hold is still to get the step's weights, whatever it shows now."""
-    scheduled = info.binding is not None and info.binding.held == info.held and info.is_scheduled(weights)
-    return scheduled and (not info.generated or info.generated.weights == weights)
-
-
-def _recovered(decision: Decision) -> Step | None:
-    """Rebuilds a held step whose annotation is gone, since lifting the hold blindly would stop pods."""
-    info, held = decision.info, decision.info.held
-    if info.record.written_at or len(held) != 1 or not info.report(held[0]).rolling:
-        return None
-    report, before = info.report(held[0]), Counter(decision.split)
-    others = sorted(before.keys() - held, key=lambda name: info.report(name).ready - before[name])
-    for name in others:
-        while before[name] and info.workload.with_surge(before[held[0]]) < report.replicas + report.uncreated:
-            before.update({name: -1, held[0]: 1})
-    awaits = {name: decision.split[name] for name in decision.split - before}
-    return Step(before=dict(+before), awaits=awaits, held=held[0]) if awaits else None
+    binding, written = info.binding, info.generated or info.binding
+    if not (binding and written and binding.held == written.held):
+        return False
+    return info.is_scheduled(written.division) and binding.split == split
 
 
 def _outcome(decision: Decision, step: Step, cycle: Cycle) -> MoveEvent | None:
-    """None while the step goes on. So does one whose hold cannot be lifted safely yet."""
-    replicas, split = decision.workload.replicas, decision.split
-    if decision.info.holder or sum(step.before.values()) > replicas:
-        return Overtaken(_returned(decision, step, cycle))
-    changed = [name for name in {*step.before, *step.awaits} if step.before.get(name) != split.get(name)]
-    overtaken = sum(step.before.values()) != replicas or not all(map(cycle.is_ready, changed))
-    if overtaken or not decision.permission.enforced:
-        return _if_safe(Overtaken(_returned(decision, step, cycle)), decision, step, cycle)
-    if decision.in_force and _has_arrived(decision, step, cycle):
-        return Arrived()
-    timed_out = cycle.now - decision.record.written_at > decision.policy.spec.moves.ready_timeout_seconds
-    if timed_out or step.awaits.keys() & decision.unschedulable:
-        return _if_safe(Failed(_returned(decision, step, cycle)), decision, step, cycle)
+    """For a step that has stopped nothing yet."""
+    if _is_overtaken(decision, step, cycle):
+        # Replicas that are bound to leave their cluster need not go back to it.
+        sources = Counter(step.before) - Counter(step.after)
+        onward = any(name in decision.eligibility.banned or not cycle.is_ready(name) for name in sources)
+        # What going back would cost in a rollout is only a bound, while going on surely stops ready pods.
+        rolling = any(decision.info.report(name).rolling for name in step.awaits)
+        onward &= not (decision.frozen or rolling or _has_closed(decision, step))
+        return Overtaken(Landing(decision, cycle).safest(step.before, step.after, onward=onward))
+    if step.kind == "guard":
+        return guard_outcome(decision, step, cycle)
+    if decision.in_force and are_ready(decision.info, step.awaits):
+        landing = Landing(decision, cycle)
+        if landing.ready_under(step.after) >= landing.ready_under(step.before):
+            return Arrived()
+        return Overtaken(landing.safest(step.before, step.after, onward=False))
+    if cause := _failure(decision, step, cycle):
+        if _has_nothing_to_lose(decision, step, cycle):
+            return Arrived()
+        return Failed(Landing(decision, cycle).safest(step.before, step.after, onward=False), cause)
     return None
 
 
-def _has_arrived(decision: Decision, step: Step, cycle: Cycle) -> bool:
-    if any(decision.info.report(name).ready < ready for name, ready in step.awaits.items()):
-        return False
-    return _may_lift_hold(decision, step, decision.split - Counter(step.before), cycle)
-
-
-def _if_safe(event: Overtaken | Failed, decision: Decision, step: Step, cycle: Cycle) -> MoveEvent | None:
-    undone = replace(decision, split=event.split)
-    ready = Counter({name: ready_in(undone, name, event.split[name], cycle) for name in step.awaits})
-    return event if _may_lift_hold(undone, step, ready - Counter(step.before), cycle) else None
-
-
-def _may_lift_hold(decision: Decision, step: Step, arrived: Counter[str], cycle: Cycle) -> bool:
-    """The held cluster then gets its lower count. Replicas that `arrived` elsewhere pay for as many there."""
-    if not step.held or (was := step.before[step.held]) <= (now := decision.split[step.held]):
+def _is_overtaken(decision: Decision, step: Step, cycle: Cycle) -> bool:
+    workload, spec, began = decision.workload, decision.policy.spec, decision.record.written_at
+    same = step.generation == workload.generation or step.template == workload.template_digest
+    if not same or step.policy != spec.digest or sum(step.after.values()) != workload.replicas:
         return True
-    spare = spare_ready(decision, step.held, was, cycle)
-    return ready_loss(decision, step.held, was, now, cycle) <= max(spare, arrived.total())
+    involved = {*step.held, *step.awaits, *Counter(step.before) - Counter(step.after)}
+    # A failover must not wait for the step, even in a cluster that has no part in it.
+    newly_lost = (
+        cycle.snapshot.clusters[name].since + spec.failover_after_seconds > began for name in decision.lost
+    )
+    present = step.after.keys() <= cycle.history.clusters and all(map(cycle.is_ready, involved))
+    return not (present and decision.permission.enforced) or any(newly_lost) or _has_closed(decision, step)
+
+
+def _has_nothing_to_lose(decision: Decision, step: Step, cycle: Cycle) -> bool:
+    """Pods that are ready nowhere would otherwise keep a cluster from ever being drained."""
+    info = decision.info
+    started = decision.in_force and all(info.bound(name) >= step.after[name] for name in step.awaits)
+    ready = any(at_stake(decision, name, count, cycle) for name, count in step.before.items())
+    return started and not (ready or decision.record.target)
+
+
+def _has_closed(decision: Decision, step: Step) -> bool:
+    return step.kind == "surge" and not decision.eligibility.closed.keys().isdisjoint(step.awaits)
+
+
+def _failure(decision: Decision, step: Step, cycle: Cycle) -> str:
+    info, timeout = decision.info, decision.policy.spec.moves.ready_timeout_seconds
+    for name in sorted(step.awaits.keys() & decision.unschedulable):
+        report = info.report(name)
+        fate = (
+            "were refused by"
+            if report.rejected
+            else "were not created in"
+            if report.uncreated
+            else "got no node in"
+        )
+        return f"the new replicas {fate} {name}"
+    if cycle.now - decision.record.written_at > timeout:
+        late = [name for name, count in step.awaits.items() if not are_ready(info, {name: count})]
+        return f"the new replicas were not ready{f' in {late[0]}' if late else ''} within {timeout} s"
+    return ""
+
+
+def _releasing(decision: Decision, cycle: Cycle) -> Decision:
+    """Until the hold is lifted, the old pods can still be kept: after a scale, or if the record is lost."""
+    landing = Landing(decision, cycle)
+    held = {name: landing.running[name] for name in decision.info.held}
+    safest = landing.safest(held, decision.split, onward=True)
+    if landing.ready_under(safest) <= landing.ready_under(decision.split):
+        return decision
+    return _completed(replace(decision, split=safest), cycle)
+
+
+def _completed(decision: Decision, cycle: Cycle) -> Decision:
+    """What a landing falls short by goes by the ratio, until it is placed."""
+    split, workload = decision.split, decision.workload
+    unpinned = {name: count for name, count in split.items() if name not in decision.record.pinned}
+    added = Counter(divide(workload.replicas - split.total(), unpinned or split, workload.uid))
+    waiting = decision.waiting - (Counter(decision.info.counts) - split)
+    return replace(decision, split=split + added, added=added, waiting=waiting)
+
+
+def _stop_outcome(decision: Decision, step: Step, cycle: Cycle) -> MoveEvent | None:
+    split = decision.split
+    changed = [name for name in {*step.before, *step.awaits} if step.before.get(name) != split.get(name)]
+    same = sum(step.before.values()) == decision.workload.replicas and all(map(cycle.is_ready, changed))
+    if not (same and decision.permission.enforced):
+        return Overtaken(_returned(decision, step, cycle))
+    if decision.in_force and are_ready(decision.info, step.awaits):
+        return Arrived()
+    cause = _failure(decision, step, cycle)
+    return Failed(_returned(decision, step, cycle), cause) if cause else None
 
 
 def _returned(decision: Decision, step: Step, cycle: Cycle) -> Counter[str]:
     """The split with unready replicas back at their source. Ready ones stay where they went."""
     split = decision.split.copy()
     sources = [name for name in Counter(step.before) - split if cycle.is_ready(name)]
-    if decision.info.holder or not sources:
+    if not sources:
         return split
     for name in step.awaits:
         count = split[name]

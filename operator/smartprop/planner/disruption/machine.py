@@ -1,7 +1,8 @@
 """A move of running replicas, as a pure state machine. Nothing else begins or ends a step.
 
-    IDLE --Started--> STEPPING or HOLDING --Arrived, Overtaken--> IDLE
+    IDLE --Started--> SURGING or STOPPING --Arrived, Overtaken--> IDLE
                                           --Failed-------------> BACKING_OFF --time--> IDLE
+    no step --Started by a scale-up--> GUARDING --Applied--> GUARDING --Arrived, Overtaken--> IDLE
 
 A step that held a cluster passes through RELEASING on its way out, until `Confirmed`.
 """
@@ -9,6 +10,7 @@ A step that held a cluster passes through RELEASING on its way out, until `Confi
 from collections import Counter
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import Any, Self
 
 from smartprop.api.policy import Moves
 from smartprop.api.record import PlacementRecord, Split, Step
@@ -18,13 +20,18 @@ from smartprop.planner.timing import after_move
 
 class Stage(Enum):
     IDLE = auto()
-    # The lower count has been sent, and the new replicas are starting.
-    STEPPING = auto()
-    # The same, but the source cluster is kept from hearing of its lower count.
-    HOLDING = auto()
+    # The new replicas are starting, and the old ones still run.
+    SURGING = auto()
+    # The old replicas have been stopped, and the new ones are starting.
+    STOPPING = auto()
+    # Added replicas are starting, and a scale-down would take ready ones in their place.
+    GUARDING = auto()
     # The step is over. Karmada lifts a hold before it divides anew, so that needs a write of its own.
     RELEASING = auto()
     BACKING_OFF = auto()
+
+
+_STAGES = {"surge": Stage.SURGING, "stop": Stage.STOPPING, "guard": Stage.GUARDING}
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Move:
 
     def stage(self, now: float) -> Stage:
         if self.record.step:
-            return Stage.HOLDING if self.record.step.held else Stage.STEPPING
+            return _STAGES[self.record.step.kind]
         if self.held:
             return Stage.RELEASING
         return Stage.BACKING_OFF if self.record.retry_after > now else Stage.IDLE
@@ -44,17 +51,22 @@ class Move:
     @property
     def holds(self) -> frozenset[str]:
         """The clusters that the generated policy should hold."""
-        step = self.record.step
-        return self.held | {step.held} if step and step.held else self.held
+        return self.held.union(self.record.step.held) if self.record.step else self.held
+
+    def recording(self, **changes: Any) -> Self:
+        return replace(self, record=self.record.with_values(**changes))
 
 
 @dataclass(frozen=True)
 class Started:
-    source: str
-    arriving: Counter[str]
-    # The ready replicas that the destinations have already.
-    ready: Split
-    holds_source: bool
+    step: Step
+
+
+@dataclass(frozen=True)
+class Applied:
+    """These clusters have their new counts, so they can be held at them."""
+
+    clusters: list[str]
 
 
 @dataclass(frozen=True)
@@ -64,7 +76,7 @@ class Arrived:
 
 @dataclass(frozen=True)
 class Overtaken:
-    """Something else has changed the workload or its clusters. `split` has the unready replicas returned."""
+    """Something else has changed the workload, its policy or its clusters. `split` is the safe way out."""
 
     split: Counter[str]
 
@@ -74,11 +86,12 @@ class Failed:
     """The new replicas cannot start, or took too long."""
 
     split: Counter[str]
+    cause: str
 
 
 @dataclass(frozen=True)
 class Confirmed:
-    """Karmada has divided by the weights that stay."""
+    """Karmada has divided into the split that stays."""
 
 
 @dataclass(frozen=True)
@@ -95,42 +108,47 @@ class Ended:
     begun: bool
 
 
-type MoveEvent = Started | Arrived | Overtaken | Failed | Confirmed | Aimed | Ended
+type MoveEvent = Started | Applied | Arrived | Overtaken | Failed | Confirmed | Aimed | Ended
 
 
 def advance(move: Move, event: MoveEvent, now: float, rules: Moves) -> Move:
     """An event that does not apply to the move's stage changes nothing."""
-    record, backoff = move.record, after_move(rules)
-    match move.stage(now), event:
-        case Stage.IDLE, Started(source, arriving, ready, holds_source):
-            awaits = {name: ready[name] + count for name, count in arriving.items()}
-            step = Step(before=dict(move.split), awaits=awaits, held=source if holds_source else None)
-            split = move.split + arriving - Counter({source: arriving.total()})
-            return replace(move, split=split, record=record.with_values(step=step))
-        case Stage.STEPPING | Stage.HOLDING, Arrived():
-            return replace(move, record=record.with_values(step=None))
-        case Stage.STEPPING | Stage.HOLDING, Overtaken(split):
-            return replace(move, split=split, record=record.with_values(step=None))
-        case Stage.STEPPING | Stage.HOLDING, Failed(split) if record.step:
-            avoid = record.avoid | dict.fromkeys(record.step.awaits, now + backoff.pause(1))
-            record = record.with_values(
-                step=None, target=None, avoid=avoid, retry_after=now + backoff.pause()
-            )
-            return replace(move, split=split, record=record)
-        case _, Confirmed():
+    step, stage, backoff = move.record.step, move.stage(now), after_move(rules)
+    match event:
+        case Started(new) if stage is Stage.IDLE or (new.kind == "guard" and not step):
+            late = Counter(move.record.late) - (Counter(new.before) - Counter(new.after))
+            return replace(move.recording(step=new, late=dict(late)), split=Counter(new.after))
+        case Applied(clusters) if step and stage is Stage.GUARDING:
+            return move.recording(step=step.changed(held=clusters))
+        case Arrived() if step:
+            return move.recording(step=None)
+        case Overtaken(split) if step or stage is Stage.RELEASING:
+            return replace(move.recording(step=None), split=split)
+        case Failed(split, cause) if step and stage is not Stage.GUARDING:
+            avoid = move.record.avoid | dict.fromkeys(step.awaits, now + backoff.pause(1))
+            undone = replace(move.recording(step=None, target=None), split=split)
+            return undone.recording(avoid=avoid, retry_after=now + backoff.pause(), failure=cause)
+        case Confirmed():
             return replace(move, held=frozenset())
-        case _, Aimed(target):
-            return replace(move, record=record.with_values(target=target))
-        case _, Ended(begun):
-            due = now + backoff.pause() if begun else record.rebalance_after
-            return replace(move, record=record.with_values(target=None, rebalance_after=due))
+        case Aimed(target):
+            return move.recording(target=target)
+        case Ended(begun):
+            due = now + backoff.pause() if begun else move.record.rebalance_after
+            return move.recording(target=None, rebalance_after=due)
     return move
 
 
 def move_of(decision: Decision) -> Move:
-    return Move(decision.split, decision.record, frozenset(decision.info.held))
+    """A hold that the user has taken back is lifted like one of ours."""
+    info = decision.info
+    held = frozenset((*info.held, *info.record.pinned)).difference(decision.record.pinned)
+    return Move(decision.split, decision.record, held)
 
 
 def after(event: MoveEvent, decision: Decision, now: float) -> Decision:
     move = advance(move_of(decision), event, now, decision.policy.spec.moves)
     return replace(decision, split=move.split, record=move.record)
+
+
+def new_step(decision: Decision, **fields: Any) -> Step:
+    return Step(generation=decision.workload.generation, policy=decision.policy.spec.digest, **fields)

@@ -4,8 +4,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from smartprop.planner.constrain.decision import Attempt, Decision
-from smartprop.planner.disruption.machine import Aimed, Ended, after
-from smartprop.planner.disruption.readiness import is_calm, opted_in
+from smartprop.planner.constrain.scaling import overflow_tier
+from smartprop.planner.disruption.guard import protect
+from smartprop.planner.disruption.machine import Aimed, Ended, Stage, Started, after, move_of
+from smartprop.planner.disruption.readiness import (
+    has_settled,
+    has_steady_count,
+    is_calm,
+    is_stepping,
+    opted_in,
+)
 from smartprop.planner.disruption.reasons.failback import has_lapsed
 from smartprop.planner.disruption.reasons.registry import first_request
 from smartprop.planner.disruption.reasons.request import MoveRequest
@@ -17,7 +25,7 @@ from smartprop.planner.observe.cycle import Cycle
 def move_each(decisions: Iterable[Decision], cycle: Cycle) -> tuple[list[Decision], Cycle]:
     moved = []
     for decision in decisions:
-        moved.append(move(decision, cycle))
+        moved.append(move(protect(decision, cycle), cycle))
         cycle = counting(decision, moved[-1], cycle)
     return moved, cycle
 
@@ -29,9 +37,12 @@ def counting(before: Decision, moved: Decision, cycle: Cycle) -> Cycle:
     under_way = cycle.disruptions
     if moved.attempt.optional and not before.record.target:
         under_way = replace(under_way, rebalancing=True)
-    if moved.record.step and not before.record.step:
+    step = None if before.record.step else moved.record.step
+    if step and step.kind == "surge":
+        under_way = replace(under_way, steps=under_way.steps + 1)
+    elif step and step.kind == "stop":
         lowered = {**under_way.lowered, moved.ref: moved.split}
-        under_way = replace(under_way, steps=under_way.steps + 1, lowered=lowered)
+        under_way = replace(under_way, steps=under_way.steps + 1, stops=under_way.stops + 1, lowered=lowered)
     return cycle.having(disruptions=under_way)
 
 
@@ -54,7 +65,12 @@ def end_rebalance(decision: Decision, cycle: Cycle) -> Decision:
 
 
 def _tidied(decision: Decision, cycle: Cycle) -> Decision:
-    """Forgets a target or a failback that no reason will take up again."""
+    """Forgets what no reason will take up again."""
+    if (decision.record.shrunk or decision.record.late) and has_steady_count(decision, cycle):
+        if has_settled(decision, cycle):
+            decision = decision.recording(shrunk=False, late={})
+        elif not overflow_tier(decision, cycle):
+            decision = decision.recording(shrunk=False)
     record = decision.record
     if not (record.target or record.failback):
         return decision
@@ -70,23 +86,27 @@ def _step(decision: Decision, request: MoveRequest, cycle: Cycle) -> tuple[Decis
     if not decision.movable:
         return decision, "its volumes would stay behind. Set spec.stateful.move to accept that"
     if decision.record.retry_after > cycle.now:
-        return (
-            decision,
-            "the last step's replicas did not become ready. It was undone, and waits out the cooldown",
-        )
-    crowded = cycle.disruptions.steps >= cycle.settings.max_moves and not request.urgent
-    if crowded or not is_calm(decision, cycle):
+        cause = decision.record.failure or "the new replicas did not become ready"
+        return decision, f"in the last step {cause}. It was undone, and waits out the cooldown"
+    under_way, settings = cycle.disruptions, cycle.settings
+    crowded = under_way.steps >= settings.max_moves or (
+        not decision.surge and under_way.stops >= settings.max_stops
+    )
+    idle = move_of(decision).stage(cycle.now) is Stage.IDLE
+    if (crowded and not request.urgent) or not (idle and is_calm(decision, cycle)):
         return decision, ""
-    step = next_step(decision, request, cycle)
-    return (decision, step) if isinstance(step, str) else (after(step, decision, cycle.now), "")
+    if isinstance(found := next_step(decision, request, cycle), str):
+        return decision, found
+    return replace(after(Started(found.step), decision, cycle.now), division=found.division), ""
 
 
 def _report(decision: Decision) -> Decision:
+    optional = decision.attempt.optional if decision.attempt else bool(decision.record.target)
+    conditions: Conditions = ("Moving",) if optional else ("Ready", "Moving")
     if decision.attempt is None:
         message = "waits for moved replicas to be ready."
-        return decision.reporting(Reason.Moving, message, ("Moving",)) if decision.record.step else decision
-    cause, optional, obstacle = decision.attempt
-    conditions: Conditions = ("Moving",) if optional else ("Ready", "Moving")
+        return decision.reporting(Reason.Moving, message, conditions) if is_stepping(decision) else decision
+    cause, _, obstacle = decision.attempt
     if obstacle:
         return decision.reporting(Reason.MoveBlocked, f"cannot {cause}: {obstacle}.", conditions)
     takes = "would take" if decision.permission.advisory else "takes"

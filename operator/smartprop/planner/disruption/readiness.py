@@ -6,22 +6,51 @@ from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.workloads import WorkloadInfo
 
 # Members report a change within this, so a report is not mistaken for the result of a newer write.
 _SETTLING = 2
+# Until then an autoscaler may be about to undo its change.
+STEADY_COUNT = 30
 
 
 def opted_in(decision: Decision) -> bool:
     return decision.policy.spec.rebalance.enabled and decision.movable and not decision.frozen
 
 
+def may_tidy(decision: Decision) -> bool:
+    """A move after a scale breaks no rule if it is left out, so it stops pods first only by consent."""
+    return bool(decision.surge) or (
+        opted_in(decision) and decision.workload.replicas > 1 and not decision.whole
+    )
+
+
+def has_steady_count(decision: Decision, cycle: Cycle) -> bool:
+    return cycle.now - decision.record.scaled_at >= STEADY_COUNT
+
+
 def is_calm(decision: Decision, cycle: Cycle) -> bool:
     """Its last write has had its effect, and nothing in this cycle has changed its split."""
     info = decision.info
-    if info.record.step or decision.split != Counter(info.counts) or not decision.in_force:
+    if (
+        info.record.step
+        or decision.record.step
+        or decision.scaled
+        or decision.split != Counter(info.counts)
+        or not decision.in_force
+    ):
         return False
-    answered = all(info.has_answered(name) for name in decision.split if cycle.is_ready(name))
-    return answered and cycle.now - info.record.written_at > _SETTLING
+    heard = (name for name in decision.split.keys() - decision.record.pinned if cycle.is_ready(name))
+    answered = all(info.has_answered(name) and not _is_shrinking(info, name) for name in heard)
+    # A lost record is written again first, since its last write may have been a moment ago.
+    recorded = info.record.written_at or decision.permission.advisory
+    return answered and bool(recorded) and cycle.now - info.record.written_at > _SETTLING
+
+
+def _is_shrinking(info: WorkloadInfo, cluster: str) -> bool:
+    """Pods that are about to stop would be taken for the next step's new ones."""
+    report = info.report(cluster)
+    return report.ready > info.counts[cluster] and not report.rolling
 
 
 def is_seen_at_rest(decision: Decision, cycle: Cycle) -> bool:
@@ -46,3 +75,17 @@ def steady_caps(decision: Decision, cycle: Cycle, seconds: float) -> Split:
     """For the clusters that have been Ready for this long."""
     clusters, caps = cycle.snapshot.clusters, caps_of(decision, cycle)
     return {name: cap for name, cap in caps.items() if clusters[name].since <= cycle.now - seconds}
+
+
+def are_ready(info: WorkloadInfo, counts: Split) -> bool:
+    """With minReadySeconds, a pod counts once it has been ready for that long."""
+    reports, patient = (
+        ((info.report(name), count) for name, count in counts.items()),
+        info.workload.min_ready_seconds,
+    )
+    return all((report.available if patient else report.ready) >= count for report, count in reports)
+
+
+def is_stepping(decision: Decision) -> bool:
+    """A guard moves nothing."""
+    return decision.record.step is not None and decision.record.step.kind != "guard"

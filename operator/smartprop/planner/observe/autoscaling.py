@@ -14,6 +14,7 @@ from smartprop.planner.observe.requirements import requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
 from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.workloads.workload import Ref
 
 
 class Autoscaling:
@@ -21,6 +22,7 @@ class Autoscaling:
         self._fixed = fixed
         self.pools: dict[str, list[Pool]] = {}
         self.faults: dict[str, str] = {}
+        self._taken: dict[Ref, Ints] = {}
         for name, cluster in clusters.items():
             if cluster.ready and ANNOTATION in cluster.annotations:
                 try:
@@ -59,7 +61,12 @@ class Autoscaling:
         replica = self.requirements(info)
         per_node = bind(self.nodes, replica, self._layout.per_cluster(wanted))
         self.nodes = self.nodes.with_pods(replica, per_node)
+        self._taken[info.ref] = self._taken.get(info.ref, 0) + per_node
         return self._layout.by_name(self.nodes.per_cluster(per_node))
+
+    def give_back(self, info: WorkloadInfo) -> None:
+        if info.ref in self._taken:
+            self.nodes = self.nodes.with_pods(self.requirements(info), -self._taken.pop(info.ref))
 
     def _grown(self, cluster: str, member: Member) -> Member:
         nodes = [

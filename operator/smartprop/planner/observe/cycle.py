@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from smartprop.api.policy import Policy
 from smartprop.api.record import Split
-from smartprop.cluster.arrays import Ints
+from smartprop.cluster.arrays import Ints, before_in_group, joined
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
@@ -28,8 +30,9 @@ from smartprop.workloads.workload import Ref
 @dataclass(frozen=True)
 class Settings:
     max_data_age: float = 120
-    # Workloads whose running replicas may be on the move at one time.
-    max_moves: int = 5
+    # Workloads that may be in a step at one time, and those of them that may stop their old pods first.
+    max_moves: int = 50
+    max_stops: int = 5
     # How long a generated policy waits for a successor to its smart policy.
     handover_seconds: float = 300
     # The new workloads that one policy takes on in a cycle, so that the others never wait long.
@@ -53,12 +56,31 @@ class FreeCapacity:
         self.nodes = self.nodes.with_pods(replica, per_node)
         self.taken.setdefault(ref, []).append(nodes_of(per_node))
 
+    def give_back(self, info: WorkloadInfo, replica: ReplicaRequirements, staying: Ints) -> None:
+        """Frees a workload's replicas beyond these in each cluster: the assumed first, then the bound."""
+        kept = self.keeping(info.ref, replica, staying)
+        self.nodes = kept.nodes
+        self.taken |= kept.taken
+        self.autoscaling.give_back(info)
+
+    def keeping(self, ref: Ref, replica: ReplicaRequirements, staying: Ints) -> Self:
+        """The nodes as `give_back` would leave them, to try a choice on."""
+        bound = joined([]) if replica.resident is None else nodes_of(replica.resident)
+        node = joined([bound, *self.taken.get(ref, ())])
+        cluster = self.nodes.cluster_of[node]
+        stays = before_in_group(cluster, np.ones_like(cluster)) < staying[cluster]
+        nodes = self.nodes.with_pods(
+            replica, -np.bincount(node[~stays], minlength=len(self.nodes.cluster_of))
+        )
+        return replace(self, nodes=nodes, taken={ref: [node[len(bound) :][stays[len(bound) :]]]})
+
 
 @dataclass(frozen=True)
 class Disruptions:
     """The moves under way across the fleet, which limit each further one."""
 
     steps: int = 0
+    stops: int = 0
     # Two rebalances at once would both spend the same gain.
     rebalancing: bool = False
     # The splits of the steps begun in this cycle, which count against a shared disruption budget.

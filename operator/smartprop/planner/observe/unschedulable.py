@@ -42,7 +42,9 @@ def find_stuck(info: WorkloadInfo, cycle: Cycle) -> tuple[Stuck, Since[Stall]]:
         patience = _beside_free_capacity(info, cluster, cycle) if failing > lacking else {}
         patience |= _waiting_for_nodes(info, cluster, cycle) if failing and lacking else {}
         stalls |= lasting(cycle.history.stalls, patience, cycle.now)
-        if any(cycle.now - stalls[stall] >= seconds for stall, seconds in patience.items()):
+        # A member that refuses updates reports nothing, so only a later look shows what it has started.
+        seen = cycle.layout.members[cluster].observed_at if info.report(cluster).rejected else cycle.now
+        if any(stalls[stall] <= min(cycle.now - seconds, seen) for stall, seconds in patience.items()):
             stuck.unschedulable[cluster] = stuck.refused[cluster] = failing
         elif lacking:
             stuck.unschedulable[cluster] = lacking

@@ -5,12 +5,12 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from smartprop.api.propagation import Propagation
+from smartprop.api.propagation import Division, Propagation
 from smartprop.api.record import PlacementRecord, Split
 from smartprop.api.schema import MAX_REPLICAS
 from smartprop.cluster.members import Member, PodGroup
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.scheduling.model.division import divide
+from smartprop.scheduling.model.division import counts_under, divide
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.kinds.job import Job
 from smartprop.workloads.report import NO_REPORT, Report
@@ -31,6 +31,8 @@ class WorkloadInfo:
     # The weights in force, or those that adopting the workload would put in force.
     weights: Split = field(default_factory=dict)
     counts: Split = field(default_factory=dict)
+    # What the binding should show. It differs from `counts` while a move starts its replacements.
+    expected: Split = field(default_factory=dict)
 
     @cached_property
     def ref(self) -> Ref:
@@ -66,20 +68,26 @@ class WorkloadInfo:
 
     @property
     def held(self) -> list[str]:
-        """The clusters that our policy keeps updates from. A binding remembers those of a deleted one."""
-        source = self.generated or self.binding
-        return source.held if source and not self.holder else []
+        """The clusters that a move keeps updates from. A binding remembers those of a deleted one."""
+        if self.holder:
+            return []
+        return self.generated.own_holds if self.generated else self.binding.held if self.binding else []
 
-    def is_scheduled(self, weights: Split) -> bool:
-        """Karmada has divided by these weights, and its scheduler has no other result on the way."""
+    @property
+    def copied(self) -> bool:
+        source = self.generated or self.binding
+        return bool(source and source.division.copied and not self.holder)
+
+    @property
+    def in_transit(self) -> bool:
+        return self.generated.in_transit if self.generated else bool(self.held or self.copied)
+
+    def is_scheduled(self, division: Division) -> bool:
+        """Karmada has divided so, and its scheduler has no other result on the way."""
         binding, workload = self.binding, self.workload
-        if (
-            binding is None
-            or binding.weights != weights
-            or binding.scheduled_generation != binding.generation
-        ):
+        if not binding or binding.division != division or binding.scheduled_generation != binding.generation:
             return False
-        return binding.split == divide(workload.replicas, weights, workload.uid)
+        return binding.split == counts_under(division, workload.replicas, workload.uid)
 
     @property
     def ours_stand(self) -> bool:
@@ -92,7 +100,7 @@ class WorkloadInfo:
     @property
     def settled(self) -> bool:
         """Karmada has applied the weights to the current replica count."""
-        return self.binding is not None and self.binding.split == self.counts
+        return self.binding is not None and self.binding.split == self.expected
 
     @property
     def duplicated(self) -> bool:
@@ -118,8 +126,10 @@ class WorkloadInfo:
             return self.counts
         if self.count_override and self.dispatched:
             return {name: self.report(name).replicas for name in self.dispatched}
+        sent = Counter(self.dispatched) | Counter(self.expected)
+        unheld = Counter({name: sent[name] for name in sent.keys() - self.held - self.record.pinned.keys()})
         before = self.record.step.before if self.record.step else {}
-        return dict(Counter(self.counts) | Counter(self.dispatched) | Counter(before))
+        return dict(Counter(self.counts) | unheld | Counter(before) | Counter(self.record.pinned))
 
     @cached_property
     def steady(self) -> bool:
@@ -141,7 +151,11 @@ class WorkloadInfo:
         """The member has acted on the latest template, so its report shows any rollout."""
         report = self.report(cluster)
         observed = self.workload.is_observed_in(report)
-        return observed and report.known and report.template_generation >= self.workload.generation
+        if not (observed and report.known and report.template_generation >= self.workload.generation):
+            return False
+        # An override starts a rollout with no new generation. Only the pods of two revisions show that.
+        groups = self.pods.get(cluster, ())
+        return report.rolling or sum(bool(group.bound or group.unschedulable) for group in groups) < 2
 
     def has_answered(self, cluster: str) -> bool:
         """The member has acted on the latest template, or refused it."""
@@ -220,12 +234,18 @@ def _with_counts(info: WorkloadInfo, snapshot: Snapshot) -> WorkloadInfo:
         weights = _job_home(info)
         shares = divide(job.replicas, _surviving(weights, snapshot), job.uid) | info.dispatched
         wanted = {name: job.pods_wanted(share, info.report(name)) for name, share in shares.items()}
-        return replace(info, weights=weights, counts={} if info.record.ended else dict(+Counter(wanted)))
+        counts = {} if info.record.ended else dict(+Counter(wanted))
+        return replace(info, weights=weights, counts=counts, expected=counts)
     if workload.replicas > MAX_REPLICAS or not (info.selected or info.ours_stand):
-        return replace(info, counts=info.dispatched)
-    weights = _weights(info)
-    counts = divide(workload.replicas, _surviving(weights, snapshot), workload.uid)
-    return replace(info, weights=weights, counts=counts)
+        return replace(info, counts=info.dispatched, expected=info.dispatched)
+    step, source = info.record.step, info.generated or info.binding
+    surging = step if step and step.kind == "surge" and info.ours_stand else None
+    weights = surging.after if surging else _weights(info)
+    counts = expected = divide(workload.replicas, _surviving(weights, snapshot), workload.uid)
+    if source and (surging or info.copied):
+        division = source.division._replace(weights=_surviving(source.weights, snapshot))
+        expected = counts_under(division, workload.replicas, workload.uid)
+    return replace(info, weights=weights, counts=counts, expected=expected)
 
 
 def _job_home(info: WorkloadInfo) -> Split:
@@ -248,7 +268,7 @@ def _has_strayed(info: WorkloadInfo, weights: Split) -> bool:
     binding, workload = info.binding, info.workload
     if not binding or binding.scheduled_generation != binding.generation or binding.weights != weights:
         return False
-    whole = 0 < sum(info.dispatched.values()) == workload.replicas and not binding.evictions
+    whole = 0 < sum(info.dispatched.values()) == workload.replicas and not (binding.evictions or info.held)
     return whole and binding.split != divide(workload.replicas, weights, workload.uid)
 
 

@@ -120,10 +120,12 @@ def _needs_nothing(decision: Decision) -> bool:
     record, info = decision.record, decision.info
     pending = (
         record.step
+        or record.shrunk
+        or record.late
         or record.target
         or record.failback
         or record.defrag_cluster
-        or info.held
+        or info.in_transit
         or decision.permission.untouchable
     )
     return (

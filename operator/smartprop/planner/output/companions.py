@@ -94,6 +94,7 @@ class Companions:
             self._clusters_in_use(policy.namespace),
         )
         staying = in_use & {*listed, *eligibility.allowed, *self._already_in(policy)}
+        staying |= listed if policy.spec.holds_all else listed & policy.spec.held_clusters
         return {
             *eligibility.open,
             *own,

@@ -7,7 +7,7 @@ a generated policy has no ownerReference, and waits for a successor before it is
 from collections.abc import Container, Iterator, Mapping
 
 from smartprop.api.placement import Placement
-from smartprop.api.policy import Moves, Policy, Spec
+from smartprop.api.policy import Policy, Spec
 from smartprop.api.propagation import TOLERATE_ALL, Propagation
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.observe.cycle import Cycle
@@ -26,28 +26,21 @@ def workload_of(generated: Propagation) -> Ref | None:
     return ref if ref.kind in BY_KIND and ref.generated_key == generated.key else None
 
 
-def caretakers(snapshot: Snapshot, selected: Container[Ref], patience: float) -> dict[Ref, Policy]:
-    """Policies that see a held step to its end, where no smart policy is left to lift the hold."""
+def caretakers(snapshot: Snapshot, selected: Container[Ref]) -> dict[Ref, Policy]:
+    """Policies that end a move, where no smart policy is left to do it."""
     return {
-        ref: _caretaker(generated, snapshot.now, patience)
+        ref: _caretaker(generated)
         for generated in snapshot.propagations.values()
-        if generated.held and generated.owner and generated.record
+        if generated.in_transit and generated.owner and generated.record
         if (ref := workload_of(generated)) and ref in snapshot.workloads and ref not in selected
     }
 
 
-def _caretaker(generated: Propagation, now: float, patience: float) -> Policy:
-    """The budget of the policy that is gone is unknown, so there is none. Suspending it undoes the step."""
-    assert generated.record is not None
-    spec = Spec.model_validate(
-        render.passed_on_by(generated)
-        | {
-            "resourceSelectors": generated.selectors,
-            "placement": Placement.model_validate({"clusterTolerations": TOLERATE_ALL}),
-            "moves": Moves(max_unavailable=0),
-            "suspend": now - generated.record.written_at > patience,
-        }
-    )
+def _caretaker(generated: Propagation) -> Policy:
+    """A suspended policy writes only what it takes to land a move."""
+    placement = Placement.model_validate({"clusterTolerations": TOLERATE_ALL})
+    own = {"resourceSelectors": generated.selectors, "placement": placement, "suspend": True}
+    spec = Spec.model_validate(render.passed_on_by(generated) | own)
     return Policy(name=generated.owner, namespace=generated.namespace, spec=spec)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from smartprop.api.propagation import Division
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
@@ -19,8 +20,12 @@ def first_policy(decision: Decision, cycle: Cycle) -> Write | None:
     if decision.permission.untouchable or info.holder or decision.policy.spec.hands_off or len(weights) != 1:
         return None
     record = decision.record.with_values(uid=info.workload.uid, written_at=cycle.now, turn=decision.turn)
-    body = render.pinned(decision.policy, info.ref, weights, record, suspended=is_staged(info, weights))
-    return Write(decision.workload.generated_key, decision.policy.key, body, info.generated, info.ref)
+    body = render.pinned(
+        decision.policy, info.ref, weights, record, suspended=is_staged(info, Division(weights))
+    )
+    return Write(
+        decision.workload.generated_key, decision.policy.key, body, info.generated, info.ref, split=weights
+    )
 
 
 def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
@@ -31,7 +36,7 @@ def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
             continue
         ended = info.record.ended or _must_not_start_again(info, cycle)
         # A policy starts out suspended where it follows that of an ended Job of the same name.
-        staged = generated.suspended and not info.is_scheduled(generated.weights)
+        staged = generated.suspended and not info.is_scheduled(generated.division)
         if (ended, ended or staged) != (info.record.ended, generated.suspended):
             record = info.record.with_values(ended=ended)
             body = render.with_dispatch(generated, info.ref, record, suspended=ended or staged)

@@ -8,10 +8,12 @@ from pydantic.alias_generators import to_camel
 
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import (
+    COPY_MARK,
     MANAGED_LABEL,
     OWNED_LABEL,
     OWNER_ANNOTATION,
     TOLERATE_ALL,
+    Division,
     Propagation,
     companion_key,
 )
@@ -39,28 +41,42 @@ _FIELDS = {
 _PASSED_ON = {"priority", "propagate_deps", "conflict_resolution", "dependent_overrides", "schedule_priority"}
 
 
-def weighted(
+def divided(
     policy: Policy,
     ref: Ref,
-    weights: Split,
+    division: Division,
     record: PlacementRecord,
     *,
-    suspended: bool,
+    suspended: bool = False,
     held: Collection[str] = (),
 ) -> Json:
-    body = _for_workload(policy, ref, weights, record)
-    rules = [{"targetCluster": {"clusterNames": [name]}, "weight": weights[name]} for name in sorted(weights)]
-    body["spec"]["placement"]["replicaScheduling"]["weightPreference"] = {"staticWeightList": rules}
-    if suspended:
-        body["spec"]["suspension"] = {"dispatching": True}
-    elif held:
-        body["spec"]["suspension"] = {"dispatchingOnClusters": {"clusterNames": sorted(held)}}
+    body, weights = _for_workload(policy, ref, division.weights, record), division.weights
+    placement = body["spec"]["placement"]
+    if division.copied:
+        placement["replicaScheduling"] = {"replicaSchedulingType": "Duplicated"}
+        placement["clusterTolerations"].append(dict(COPY_MARK))
+    else:
+        rules = [
+            {"targetCluster": {"clusterNames": [name]}, "weight": weights[name]} for name in sorted(weights)
+        ]
+        placement["replicaScheduling"]["weightPreference"] = {"staticWeightList": rules}
+    body["spec"] |= suspension(suspended, held)
     return body
+
+
+def suspension(everywhere: bool, held: Collection[str]) -> Json:
+    if everywhere:
+        return {"suspension": {"dispatching": True}}
+    return {"suspension": {"dispatchingOnClusters": {"clusterNames": sorted(held)}}} if held else {}
+
+
+def asked_suspension(policy: Policy) -> Json:
+    return suspension(policy.spec.holds_all, policy.spec.held_clusters)
 
 
 def pinned(policy: Policy, ref: Ref, weights: Split, record: PlacementRecord, *, suspended: bool) -> Json:
     """A Job's policy belongs to the Job: it goes with it, and outlives the smart policy."""
-    body = weighted(policy, ref, weights, record, suspended=suspended)
+    body = divided(policy, ref, Division(weights), record, suspended=suspended)
     return _manifest(ref.generated_key, _of_job(ref, record), body["spec"])
 
 
@@ -73,7 +89,7 @@ def reservation(policy: Policy, ref: Ref, clusters: Iterable[str]) -> Json:
 
 def companion(policy: Policy, selectors: list[Json], clusters: Iterable[str], priority: int) -> Json:
     """Divided has no effect on objects without replicas, and does not multiply a kind that has some."""
-    spec = _spec(policy, selectors, clusters)
+    spec = _spec(policy, selectors, clusters) | asked_suspension(policy)
     if priority != policy.spec.priority:
         spec["priority"] = priority
     if any(selector["kind"] == "ServiceImport" for selector in selectors):
@@ -94,8 +110,7 @@ def narrowed(current: Propagation, selectors: list[Json]) -> Json:
 def with_dispatch(current: Propagation, ref: Ref, record: PlacementRecord, *, suspended: bool) -> Json:
     """A Job's policy with the very same placement."""
     spec = {name: value for name, value in current.spec.items() if name != "suspension"}
-    suspension = {"suspension": {"dispatching": True}} if suspended else {}
-    return _manifest(current.key, _of_job(ref, record), spec | suspension)
+    return _manifest(current.key, _of_job(ref, record), spec | suspension(suspended, ()))
 
 
 def passed_on_by(generated: Propagation) -> Json:

@@ -6,6 +6,7 @@ import numpy as np
 
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.spreading import SpreadRules, rules_of
+from smartprop.planner.disruption.readiness import is_stepping
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
 
@@ -28,7 +29,7 @@ def report_spread(decision: Decision, cycle: Cycle) -> Decision:
 
 def _is_moving(decision: Decision) -> bool:
     attempt = decision.attempt
-    return bool(attempt.obstacle or not attempt.optional) if attempt else bool(decision.record.step)
+    return bool(attempt.obstacle or not attempt.optional) if attempt else is_stepping(decision)
 
 
 def _most_clusters(decision: Decision) -> int:

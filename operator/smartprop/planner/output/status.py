@@ -147,4 +147,6 @@ def _all_well(kind: ConditionType, policy: PolicyRecord) -> tuple[str, str]:
         return "Recommended", "The status shows what would be done. No policy is written."
     if isinstance(policy, Policy) and policy.spec.suspend:
         return "Suspended", "The generated policies are frozen."
+    if isinstance(policy, Policy) and policy.spec.holds_all:
+        return "Suspended", "The members get no updates while spec.suspension.dispatching is true."
     return "Placed", "Karmada has the split, and every replica has room."

@@ -1,10 +1,10 @@
 """Turns decisions into the policies that should exist."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import Propagation
+from smartprop.api.propagation import Division, Propagation
 from smartprop.api.record import PlacementRecord, Split
 from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Key
@@ -15,7 +15,8 @@ from smartprop.planner.disruption.machine import Confirmed, advance, move_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
-from smartprop.scheduling.model.division import divide
+from smartprop.planner.output.division import division_of
+from smartprop.scheduling.model.division import counts_under
 from smartprop.workloads.workload import Ref
 
 
@@ -29,6 +30,10 @@ class Write:
     current: Propagation | None
     # The workload whose state this was planned from. A companion has none.
     ref: Ref | None = None
+    # For events: its split before and after, and why a step was undone by this write.
+    was: Split = field(default_factory=dict)
+    split: Split = field(default_factory=dict)
+    failure: str = ""
 
     @cached_property
     def needed(self) -> bool:
@@ -43,51 +48,45 @@ def for_workload(decision: Decision, cycle: Cycle) -> Write | None:
         hazard = info.duplicated and info.holder and info.generated and not decision.permission.advisory
         return Write(key, decision.policy.key, None, info.generated, ref) if hazard else None
     # Even a frozen policy must not leave a cluster cut off from the workload's updates.
-    if decision.policy.spec.hands_off and not (info.generated and info.held):
+    spec = decision.policy.spec
+    if spec.hands_off and not (info.generated and info.in_transit):
         return None
-    weights = _weights(decision, cycle)
-    if not weights:
+    division = division_of(decision, cycle)
+    # With no cluster open and no replicas, a move's hold must still be lifted.
+    division = division if division.weights or not info.in_transit else Division(info.weights)
+    if not division.weights:
         return None if info.dispatched else for_absent(decision.policy, ref, decision.eligibility, cycle)
     move = move_of(decision)
-    if is_confirmed(info, weights):
-        move = advance(move, Confirmed(), cycle.now, decision.policy.spec.moves)
-    record, suspended = _stamped(decision, weights, move.holds, cycle.now), is_staged(info, weights)
-    body = render.weighted(decision.policy, ref, weights, record, suspended=suspended, held=move.holds)
-    return Write(key, decision.policy.key, body, info.generated, ref)
-
-
-def _weights(decision: Decision, cycle: Cycle) -> Split:
-    """Weights that already give the split stay, so that scaling needs no write and races with none."""
-    workload, split = decision.workload, dict(+decision.split)
-    weights = decision.info.weights
-    if not workload.stateful and not decision.frozen:
-        # An empty share in a closed cluster would fill at the next scale-up.
-        weights = {
-            name: weight
-            for name, weight in weights.items()
-            if name in split or name in decision.eligibility.open
-        }
-    surviving = all(name in cycle.snapshot.clusters for name in weights) or not workload.replicas
-    kept = decision.info.ours_stand or not split
-    return (
-        weights if kept and surviving and divide(workload.replicas, weights, workload.uid) == split else split
+    if is_confirmed(info, counts_under(division, info.workload.replicas, info.workload.uid)):
+        move = advance(move, Confirmed(), cycle.now, spec.moves)
+    record, held = (
+        _stamped(decision, division, move.holds, cycle.now),
+        move.holds.union(decision.record.pinned),
     )
+    suspended = spec.holds_all or is_staged(info, division)
+    body = render.divided(decision.policy, ref, division, record, suspended=suspended, held=held)
+    failure = record.failure if record.retry_after != info.record.retry_after else ""
+    was = info.counts if info.generated and info.generated.weights else {}
+    return Write(key, decision.policy.key, body, info.generated, ref, was, dict(+decision.split), failure)
 
 
-def _stamped(decision: Decision, weights: Split, holds: frozenset[str], now: float) -> PlacementRecord:
-    generated, workload = decision.info.generated, decision.workload
-    record = decision.record.with_values(uid=workload.uid, stateful=workload.stateful)
-    lifts_hold = generated and generated.held and not holds
-    if generated and generated.weights == weights and not lifts_hold and record.written_at:
+def _stamped(decision: Decision, division: Division, holds: frozenset[str], now: float) -> PlacementRecord:
+    info, generated, workload = decision.info, decision.info.generated, decision.workload
+    record = decision.record.with_values(
+        uid=workload.uid, stateful=workload.stateful, replicas=workload.replicas
+    )
+    lifts_hold, begins = info.held and not holds, record.step and (decision.scaled or not info.record.step)
+    if generated and generated.division == division and not (lifts_hold or begins) and record.written_at:
         return record
     avoid = {name: until for name, until in record.avoid.items() if until > now}
-    return record.with_values(written_at=now, turn=decision.turn, avoid=avoid)
+    failure = record.failure if record.retry_after > now else ""
+    return record.with_values(written_at=now, turn=decision.turn, avoid=avoid, failure=failure)
 
 
-def is_staged(info: WorkloadInfo, weights: Split) -> bool:
+def is_staged(info: WorkloadInfo, division: Division) -> bool:
     """Karmada lifts a suspension before it reschedules, which would dispatch the reservation's split."""
     suspended = any(item and item.suspended for item in (info.generated, info.binding))
-    return suspended and not info.is_scheduled(weights) and not info.holder
+    return suspended and not info.is_scheduled(division) and not info.holder
 
 
 def for_absent(policy: Policy, ref: Ref, eligibility: Eligibility, cycle: Cycle) -> Write | None:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of, request_for, why_closed
+from smartprop.planner.constrain.pins import report_withheld
 from smartprop.planner.constrain.spreading import may_join
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.assumed import Arrival, counted_twice
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.requirements import capacity_by_name, without
 from smartprop.planner.place.overflow import overflow, overflow_whole
-from smartprop.planner.place.redirects import redirect
+from smartprop.planner.place.redirects import in_proportion, park, redirect
 from smartprop.planner.place.release import safe_to_release, turns_to_release
 from smartprop.scheduling.burst import plan_burst
 from smartprop.scheduling.choice import choose
@@ -41,6 +42,24 @@ class _Need:
 
 def place(decisions: list[Decision], under_way: UnderWay, cycle: Cycle) -> tuple[list[Decision], UnderWay]:
     """With `under_way`, only as many new workloads are released as cannot take each other's capacity."""
+    placed, under_way = _place(decisions, under_way, cycle)
+    # A workload has one need at a time, and a failover must not wait for the next cycle behind a scale.
+    if failing_over := [
+        _for_failover(each, placed[each.ref]) for each in decisions if each.added and each.lost
+    ]:
+        more, under_way = _place(failing_over, under_way, cycle)
+        placed |= more
+    return [report_withheld(park(each, cycle)) for each in placed.values()], under_way
+
+
+def _for_failover(before: Decision, scaled: Decision) -> Decision:
+    lost = {name: scaled.split[name] for name in sorted(before.lost & before.reassignable.keys())}
+    return replace(scaled, added=Counter(), reassignable=lost)
+
+
+def _place(
+    decisions: list[Decision], under_way: UnderWay, cycle: Cycle
+) -> tuple[dict[Ref, Decision], UnderWay]:
     placed, needs = {each.ref: each for each in decisions}, []
     for decision in decisions:
         if _still_waits(decision, under_way):
@@ -60,7 +79,7 @@ def place(decisions: list[Decision], under_way: UnderWay, cycle: Cycle) -> tuple
         )
         if need in planned and decision.split and not decision.info.counts:
             released[decision.ref] = planned[need]
-    return list(placed.values()), None if under_way is None else released
+    return placed, None if under_way is None else released
 
 
 def _meet(need: _Need, arrival: Arrival | None, behind: frozenset[Ref] | None, cycle: Cycle) -> Decision:
@@ -71,6 +90,8 @@ def _meet(need: _Need, arrival: Arrival | None, behind: frozenset[Ref] | None, c
         return _hold_back(need.decision)
     if arrival and not (decision.whole and overflowing):
         cycle.free.take(decision.ref, arrival.replica, arrival.per_node)
+    if decision.added:
+        return _start(decision, found, need.count, cycle)
     if decision.info.counts:
         return redirect(decision, found, cycle)
     if short and counted_twice(need.caps, cycle):
@@ -156,6 +177,8 @@ def _still_waits(decision: Decision, under_way: UnderWay) -> bool:
 
 
 def _need_of(decision: Decision, cycle: Cycle) -> _Need | None:
+    if decision.added and not decision.frozen:
+        return _need_of_added(decision, cycle)
     count = sum(decision.reassignable.values()) if decision.info.counts else decision.workload.replicas
     if decision.frozen or not count:
         return None
@@ -168,6 +191,25 @@ def _need_of(decision: Decision, cycle: Cycle) -> _Need | None:
         home, kept = reclaimed.most_common(1)[0]
         caps, reclaimed = {home: caps[home]}, Counter({home: kept})
     return _Need(decision, count, dict(Counter(caps) - reclaimed), reclaimed)
+
+
+def _need_of_added(decision: Decision, cycle: Cycle) -> _Need | None:
+    """As if Karmada had not sent them anywhere yet. With no cluster open, they stay where it has."""
+    added = decision.added
+    before = replace(
+        decision,
+        split=decision.split - added,
+        reassignable={},
+        unschedulable=Counter(decision.unschedulable) - added,
+        waiting=decision.waiting - added,
+        growing=Counter(),
+    )
+    if not (caps := caps_of(before, cycle)):
+        return None
+    cycle.free.give_back(
+        decision.info, cycle.requirements(decision.info), cycle.layout.per_cluster(before.split)
+    )
+    return _Need(before, added.total(), caps, Counter())
 
 
 def last_recommendation(decision: Decision, caps: Split, cycle: Cycle) -> Split:
@@ -194,10 +236,17 @@ def _reclaim(decision: Decision, count: int, caps: Split, cycle: Cycle) -> Count
 
 
 def _start(decision: Decision, found: Counter[str], count: int, cycle: Cycle) -> Decision:
-    """Karmada divides the whole count, so what does not fit waits where it has the best chance."""
-    decision = replace(decision, split=found, unplaced=count - found.total())
+    """Karmada divides the whole count, so what does not fit must wait in some cluster."""
+    decision = replace(decision, split=decision.split + found, unplaced=count - found.total())
     if not decision.unplaced:
         return decision
+    return in_proportion(decision, decision.split - decision.waiting, cycle) or _by_best_chance(
+        decision, cycle
+    )
+
+
+def _by_best_chance(decision: Decision, cycle: Cycle) -> Decision:
+    found, count = decision.split, decision.workload.replicas
     nodes, replica = cycle.layout.nodes, cycle.requirements(decision.info)
     when_empty = capacity_by_name(replace(nodes, requested=nodes.requested * 0), cycle.layout, replica)
     candidates = sorted(

@@ -18,13 +18,9 @@ _MOST_EXPLAINED = 8
 
 
 def count_shortage(decision: Decision, cycle: Cycle) -> Decision:
-    info, unplaced = decision.info, decision.unplaced
-    if info.holder and not decision.permission.advisory:
+    if decision.info.holder and not decision.permission.advisory:
         return decision
-    for name, count in info.counts.items():
-        if cycle.sees(name) and not info.report(name).rolling:
-            short = min(decision.unmet.get(name, 0) + decision.refused.get(name, 0), count - info.floor(name))
-            unplaced += max(short - max(count - decision.split[name], 0), 0)
+    unplaced = decision.unplaced + decision.waiting.total()
     stranded = {name: decision.split[name] for name in decision.lost if decision.split[name]}
     if stranded:
         message = f"has replicas in lost clusters ({show_split(stranded)}) and nowhere to start them. "

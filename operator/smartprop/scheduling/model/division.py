@@ -3,6 +3,8 @@
 import heapq
 from collections.abc import Mapping
 
+from smartprop.api.propagation import Division
+
 
 def divide(replicas: int, weights: Mapping[str, int], uid: str = "") -> dict[str, int]:
     """Webster's method with Karmada's tie-break. Clusters that get nothing are left out."""
@@ -25,3 +27,9 @@ def divide(replicas: int, weights: Mapping[str, int], uid: str = "") -> dict[str
 def _hash_is_odd(uid: str) -> bool:
     """The low bit of FNV-1a: its offset and prime are odd, so each odd byte flips it."""
     return bool(uid) and sum(uid.encode()) % 2 == 0
+
+
+def counts_under(division: Division, replicas: int, uid: str) -> dict[str, int]:
+    if division.copied:
+        return dict.fromkeys(division.weights, replicas) if replicas else {}
+    return divide(replicas, division.weights, uid)

@@ -1,22 +1,42 @@
 """Which pods a ReplicaSet deletes when its count is lowered.
 
-Among ready pods of equal pod-deletion-cost it takes those whose node holds the most of the workload's
-pods, ranked once for each change of count. Ties go by age on a logarithmic scale and then by UID, so at
-random as far as we can tell.
+Among ready pods it takes those of the lowest pod-deletion-cost, and then those whose node holds the most of
+the workload's pods, ranked once for each change of count. Ties go by age on a logarithmic scale and then by
+UID, so at random as far as we can tell.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from smartprop.cluster.nodes import PODS, Ints, Nodes
+from smartprop.cluster.arrays import Ints
+from smartprop.cluster.nodes import PODS, Nodes
 
 
-def deleted(nodes: Nodes, resident: Ints, counts: Ints, rng: np.random.Generator | None = None) -> Ints:
-    """Pods gone from each node when each cluster loses its count. Without `rng`, ties leave busy nodes."""
+class Rung(NamedTuple):
+    """Once a cluster has lost this many pods, no node keeps more than `left`, whichever way ties fall."""
+
+    pods: int
+    left: Ints
+
+
+def deleted(
+    nodes: Nodes,
+    resident: Ints,
+    counts: Ints,
+    rng: np.random.Generator | None = None,
+    costs: Ints | None = None,
+) -> Ints:
+    """Pods gone from each node when each cluster loses its count. Without `rng`, ties leave busy nodes.
+
+    `costs` has each pod's deletion cost, in the order of their nodes.
+    """
     node = np.repeat(np.arange(len(resident)), resident)
     cluster = nodes.cluster_of[node]
     ties = rng.random(len(node)) if rng else -nodes.requested[PODS, node]
     turn = np.arange(len(node)) - np.searchsorted(cluster, cluster)
-    gone = node[np.lexsort((ties, -resident[node], cluster))[turn < counts[cluster]]]
+    keys = ties, -resident[node], *([] if costs is None else [costs]), cluster
+    gone = node[np.lexsort(keys)[turn < counts[cluster]]]
     return np.bincount(gone, minlength=len(resident))
 
 
@@ -28,13 +48,28 @@ def to_level(resident: Ints, level: int) -> int:
     return max(int(resident[resident > level].sum()) - level, 0)
 
 
-def surely_deleted(nodes: Nodes, resident: Ints, counts: Ints, ranked: bool = True) -> Ints:
-    """The pods that go for certain, in steps of any size. A StatefulSet's are not `ranked`."""
+def ladder(resident: Ints, here: slice, ranked: bool = True, costs: Ints | None = None) -> list[Rung]:
+    """What is certain in the cluster of these nodes, from losing every pod to losing none.
+
+    A StatefulSet's pods are not `ranked`. Where costs differ, only whole classes of one cost are certain.
+    """
+    held, first = resident[here], int(resident[: here.start].sum())
+    own = None if costs is None else costs[first : first + int(held.sum())]
+    if ranked and own is not None and own.min() < own.max():
+        node = np.repeat(np.arange(len(held)), held)
+        kept = (own > cost for cost in (*np.unique(own)[::-1], own.min() - 1))
+        return [Rung(int((~each).sum()), np.bincount(node[each], minlength=len(held))) for each in kept]
+    levels = range(held.max() + 1) if ranked else (0, int(held.max()))
+    return [Rung(to_level(held, level), np.minimum(held, level)) for level in levels]
+
+
+def surely_deleted(
+    nodes: Nodes, resident: Ints, counts: Ints, ranked: bool = True, costs: Ints | None = None
+) -> Ints:
+    """The pods that go for certain, in steps of any size."""
     gone = np.zeros_like(resident)
     for cluster in np.flatnonzero(counts):
-        here = resident * (nodes.cluster_of == cluster)
-        held = here[here > 0]
-        levels = range(held.max(initial=0) if ranked else 1)
-        level = next((level for level in levels if to_level(held, level) <= counts[cluster]), here.max())
-        gone += np.maximum(here - level, 0)
+        here = slice(*np.searchsorted(nodes.cluster_of, [cluster, cluster + 1]))
+        reached = next(rung for rung in ladder(resident, here, ranked, costs) if rung.pods <= counts[cluster])
+        gone[here] = resident[here] - reached.left
     return gone

@@ -14,7 +14,7 @@ from smartprop.cluster.nodes import Floats, Ints, Nodes
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import node_slots, request_on
-from smartprop.scheduling.model.replicaset import to_level
+from smartprop.scheduling.model.replicaset import Rung, ladder
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
 from smartprop.scheduling.search.tenants import Relocation, Tenant, evict, pods_moved
@@ -25,7 +25,7 @@ _CLUSTERS, _STAGES, _NODES, _RETRIES = 12, 40, 12, 6
 # A cover takes longer in a larger fleet, so there one search makes less capacity and the next goes on.
 _NODE_STAGES = 100_000
 
-# The most pods that each of these workloads keeps on any node of the cluster.
+# For each workload that is to lose pods in the cluster, its rung there.
 Levels = dict[Tenant, int]
 
 
@@ -43,7 +43,7 @@ class Evacuation:
 def defragment(
     nodes: Nodes, tenants: Sequence[Tenant], need: PlacementRequest, table: Table
 ) -> Iterator[Evacuation | None]:
-    """The clearing that moves the fewest pods for each replica, so far. It may not hold all that wait."""
+    """The evacuation that moves the fewest pods for each replica, so far. It may not hold all that wait."""
     best: Evacuation | None = None
     elsewhere = {tenant: limits(nodes, tenant.request) for tenant in tenants}
     reachable = _reachable(nodes, tenants, need)
@@ -100,7 +100,7 @@ class _Site:
         """None if a workload cannot go, in which case the next try asks less of it."""
         after, relocations = self.nodes, []
         for tenant in sorted(levels, key=lambda tenant: self.movable[tenant]):
-            leaving = self._costs[tenant][levels[tenant]]
+            leaving = self._ladders[tenant][levels[tenant]].pods
             most = tenant.split - leaving * (np.arange(len(tenant.split)) == self.cluster)
             if not (relocation := evict(after, tenant, table, most, tenant.request.costs)):
                 self.movable[tenant] = leaving - 1
@@ -146,18 +146,19 @@ class _Site:
 
     def _offers(self, levels: Levels, node: int) -> Iterator[tuple[Tenant, int, Floats, int]]:
         """Each lower level of each workload on the node, what it frees there, and the pods it adds."""
-        for tenant, costs in self._costs.items():
-            level = levels.get(tenant, len(costs) - 1)
-            if there := min(int(tenant.pods[node]), level):
-                request = self._requests[tenant][:, 0]
-                for lower in range(there if tenant.ranked and not tenant.request.whole else 1):
-                    if costs[lower] <= self.movable[tenant]:
-                        yield tenant, lower, request * (there - lower), costs[lower] - costs[level]
+        place = node - self._here.start
+        for tenant, rungs in self._ladders.items():
+            now = rungs[levels.get(tenant, -1)]
+            if there := int(now.left[place]):
+                for level, rung in enumerate(rungs):
+                    if rung.left[place] < there and rung.pods <= self.movable[tenant]:
+                        freed = self._requests[tenant][:, 0] * (there - int(rung.left[place]))
+                        yield tenant, level, freed, rung.pods - now.pods
 
     def _pruned(self, levels: Levels) -> Levels:
         """Spares the workloads that later choices made needless."""
         gained = self._gained(levels)
-        for tenant in sorted(levels, key=lambda tenant: -self._costs[tenant][levels[tenant]]):
+        for tenant in sorted(levels, key=lambda tenant: -self._ladders[tenant][levels[tenant]].pods):
             rest = {other: level for other, level in levels.items() if other is not tenant}
             levels = rest if self._gained(rest) == gained else levels
         return levels
@@ -166,7 +167,7 @@ class _Site:
         return self._pods(levels) / self._gained(levels)
 
     def _pods(self, levels: Levels) -> int:
-        return sum(self._costs[tenant][level] for tenant, level in levels.items())
+        return sum(self._ladders[tenant][level].pods for tenant, level in levels.items())
 
     def _gained(self, levels: Levels) -> int:
         capacity = int(limits(self._freed(levels), self.need)[self.cluster])
@@ -175,7 +176,9 @@ class _Site:
     def _freed(self, levels: Levels) -> Nodes:
         requested, here = self.nodes.requested.copy(), self._here
         for tenant, level in levels.items():
-            requested[:, here] -= self._requests[tenant] * np.maximum(tenant.pods[here] - level, 0)
+            requested[:, here] -= self._requests[tenant] * (
+                tenant.pods[here] - self._ladders[tenant][level].left
+            )
         return replace(self.nodes, requested=requested)
 
     @cached_property
@@ -185,17 +188,16 @@ class _Site:
     @cached_property
     def _requests(self) -> dict[Tenant, Floats]:
         """[resources, 1]: a pod has one size within a cluster."""
-        return {tenant: request_on(tenant.request.replica, self.candidates[:1]) for tenant in self._costs}
+        return {tenant: request_on(tenant.request.replica, self.candidates[:1]) for tenant in self._ladders}
 
     @cached_property
     def _capacity(self) -> int:
         return int(limits(self.nodes, self.need)[self.cluster])
 
     @cached_property
-    def _costs(self) -> dict[Tenant, list[int]]:
-        """The pods to move for each level, up to the level that moves none."""
-        held = {tenant: tenant.pods[self._here] for tenant in self.movable if tenant.split[self.cluster]}
+    def _ladders(self) -> dict[Tenant, list[Rung]]:
         return {
-            tenant: [to_level(pods, level) for level in range(pods.max() + 1)]
-            for tenant, pods in held.items()
+            each: ladder(each.pods, self._here, each.ranked and not each.request.whole, each.deletion_costs)
+            for each in self.movable
+            if each.split[self.cluster]
         }

@@ -34,6 +34,8 @@ class Tenant:
     ranked: bool = True
     # [least and most, CPU and memory, 1]: the bounds of its replicas' excess, which is only a guess.
     doubt: Floats | None = None
+    # Each pod's deletion cost in the order of their nodes, if any has one.
+    deletion_costs: Ints | None = None
 
     @cached_property
     def objective(self) -> Objective:
@@ -70,9 +72,9 @@ class Relocation:
         """With `surely`, only the pods that are certain to go are taken off their nodes."""
         tenant, replica = self.tenant, self.tenant.request.replica
         if surely:
-            gone = surely_deleted(nodes, tenant.pods, self.leaving, tenant.ranked)
+            gone = surely_deleted(nodes, tenant.pods, self.leaving, tenant.ranked, tenant.deletion_costs)
         else:
-            gone = deleted(nodes, tenant.pods, self.leaving)
+            gone = deleted(nodes, tenant.pods, self.leaving, costs=tenant.deletion_costs)
         return nodes.with_pods(replica, bind(nodes, replica, self.arriving) - gone)
 
     def has_room(self, nodes: Nodes) -> bool:

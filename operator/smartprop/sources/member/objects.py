@@ -242,5 +242,9 @@ def _by_workload(batches: list[_Batch]) -> dict[Ref, list[PodGroup]]:
         group.newest_created = _newest(pods)
         (group.terminating if traits.terminating else group.bound).update(nodes)
         group.unschedulable += sum(pod.unschedulable for pod in pods)
+        if not traits.terminating:
+            group.deletion_costs += tuple(
+                (pod.node, pod.deletion_cost) for pod in pods if pod.deletion_cost and pod.node
+            )
         group.unbound += 0 if traits.terminating else len(pods) - len(nodes)
     return {ref: list(revisions.values()) for ref, revisions in groups.items()}

@@ -1,5 +1,6 @@
 """A member's pod as a slim record. Pods that are alike share their parts, which are parsed once."""
 
+import re
 import sys
 from datetime import datetime
 from functools import lru_cache
@@ -29,10 +30,15 @@ class _Owner(_Part):
     name: str
 
 
+class _Annotations(_Part):
+    deletion_cost: Any = field(default=0, name="controller.kubernetes.io/pod-deletion-cost")
+
+
 class _Metadata(_Part):
     name: str = ""
     namespace: str = ""
     labels: dict[str, str] = {}
+    annotations: _Annotations | None = None
     owner_references: list[_Owner] = []
     creation_timestamp: datetime | None = None
     deletion_timestamp: Any = None
@@ -102,6 +108,7 @@ class PodRecord(Struct, frozen=True, gc=False):
     node: str
     created: float
     unschedulable: bool
+    deletion_cost: int = 0
 
 
 def pod_record(pod: Pod) -> PodRecord | None:
@@ -117,7 +124,13 @@ def pod_record(pod: Pod) -> PodRecord | None:
         metadata.deletion_timestamp is not None,
     )
     created = metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0
-    return PodRecord(likeness, node, created, not node and denies(status.conditions, "PodScheduled"))
+    cost = _integer(metadata.annotations.deletion_cost) if metadata.annotations else 0
+    return PodRecord(likeness, node, created, not node and denies(status.conditions, "PodScheduled"), cost)
+
+
+def _integer(text: object) -> int:
+    """The ReplicaSet controller takes what it cannot read for 0."""
+    return int(str(text)) if text and re.fullmatch(r"-?[0-9]{1,10}", str(text)) else 0
 
 
 def denies(conditions: list[RawCondition], kind: str) -> bool:

@@ -25,6 +25,10 @@ class Deployment(Workload):
         revision = pod_labels.get(cls.revision_label)
         return (owner_name.removesuffix(f"-{revision}"), revision) if revision else None
 
+    @property
+    def may_run_twice(self) -> bool:
+        return self.strategy != "Recreate" and not self.stateful
+
     def with_surge(self, count: int) -> int:
         return count + portion_of(count, self.max_surge, round_up=True)
 

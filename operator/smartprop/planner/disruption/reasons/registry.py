@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.reasons.failback import fail_back
+from smartprop.planner.disruption.reasons.late_scale import place_late
+from smartprop.planner.disruption.reasons.overflow import empty_overflow
 from smartprop.planner.disruption.reasons.placement import obey_placement
 from smartprop.planner.disruption.reasons.rebalance import continue_rebalance
 from smartprop.planner.disruption.reasons.request import MoveRequest
@@ -15,6 +17,8 @@ REASONS: tuple[Callable[[Decision, Cycle], MoveRequest | None], ...] = (
     unstick_rollout,
     obey_placement,
     obey_spread,
+    place_late,
+    empty_overflow,
     continue_rebalance,
     fail_back,
 )

@@ -5,28 +5,35 @@ from dataclasses import replace
 
 import numpy as np
 
+from smartprop.cluster.arrays import Ints, before_in_group, starts_of
 from smartprop.cluster.proposal import Shift
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import request_for, why_closed
 from smartprop.planner.constrain.spreading import breaks_rules
 from smartprop.planner.disruption.availability import least_ready
-from smartprop.planner.disruption.readiness import has_settled, opted_in, steady_caps
+from smartprop.planner.disruption.readiness import STEADY_COUNT, has_settled, opted_in, steady_caps
 from smartprop.planner.disruption.voluntary.excess import excess_of
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.search.tenants import Relocation, Tenant
 
 
 def may_move(decision: Decision, cycle: Cycle) -> bool:
     record, replicas = decision.record, decision.workload.replicas
-    waits = record.target or max(record.rebalance_after, record.retry_after) > cycle.now
+    waits = (
+        record.target
+        or max(record.rebalance_after, record.retry_after, record.scaled_at + STEADY_COUNT) > cycle.now
+    )
     if waits or decision.ref in cycle.disruptions.backed_off:
         return False
     if not (opted_in(decision) and decision.in_force) or decision.permission.refused:
         return False
     if not (replicas and decision.split.total() == replicas and has_settled(decision, cycle)):
         return False
-    return replicas - least_ready(decision, cycle)[0] >= (replicas if decision.whole else 1)
+    return bool(decision.surge) or replicas - least_ready(decision, cycle)[0] >= (
+        replicas if decision.whole else 1
+    )
 
 
 def is_short(decision: Decision) -> bool:
@@ -54,6 +61,7 @@ def tenant_of(decision: Decision, cycle: Cycle, *, defragmenting: bool) -> Tenan
         return None
     ranked = decision.workload.ranks_pods
     tenant = Tenant(decision.ref, request, pods, split, rules.min_gain_points, ranked)
+    tenant = replace(tenant, deletion_costs=_deletion_costs(decision.info, pods, cycle))
     if (excess := excess_of(decision.info, request.replica, pods, cycle)) is None:
         return tenant
     return replace(
@@ -61,6 +69,21 @@ def tenant_of(decision: Decision, cycle: Cycle, *, defragmenting: bool) -> Tenan
         request=replace(request, replica=replace(request.replica, excess=excess[1])),
         doubt=excess[::2],
     )
+
+
+def _deletion_costs(info: WorkloadInfo, pods: Ints, cycle: Cycle) -> Ints | None:
+    priced = [
+        (cycle.layout.node_index[cluster, node], cost)
+        for cluster, groups in info.pods.items()
+        for group in groups
+        for node, cost in group.deletion_costs
+    ]
+    if not priced:
+        return None
+    node, cost = np.array(priced).T
+    costs = np.zeros(pods.sum(), np.int64)
+    costs[starts_of(pods)[node] + before_in_group(node, np.ones_like(node))] = cost
+    return costs
 
 
 def relocation_of(

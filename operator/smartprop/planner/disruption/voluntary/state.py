@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from smartprop.cluster.proposal import Proposal
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.disruption.readiness import is_stepping
 from smartprop.planner.disruption.voluntary.defragmentation import Defragmentation, kept_clusters
 from smartprop.planner.disruption.voluntary.stabilization import Shifts, Windows
 from smartprop.planner.observe.cycle import Cycle, Disruptions
@@ -55,8 +56,8 @@ class QueueState:
 def with_turn(decision: Decision, cycle: Cycle) -> Decision:
     """A rebalance has the fleet's one turn until the source stops showing the pods that it left behind."""
     info, record = decision.info, decision.record
-    moves = record.target or (record.rebalance_after > cycle.now and any(map(info.shrinks, info.pods)))
-    if not moves or not decision.permission.enforced:
+    leaving = not record.step and record.rebalance_after > cycle.now and any(map(info.shrinks, info.pods))
+    if not (record.target or leaving) or not decision.permission.enforced:
         return decision
     since = decision.earlier.rebalancing_since or cycle.now
     return replace(decision, waits=decision.waits._replace(rebalancing_since=since))
@@ -65,7 +66,8 @@ def with_turn(decision: Decision, cycle: Cycle) -> Decision:
 def disruptions_in(decisions: Collection[Decision], queue: QueueState, now: float) -> Disruptions:
     turns = (each.waits.rebalancing_since for each in decisions if not each.permission.refused)
     return Disruptions(
-        steps=sum(each.record.step is not None for each in decisions),
+        steps=sum(map(is_stepping, decisions)),
+        stops=sum(each.record.step.kind == "stop" for each in decisions if each.record.step),
         rebalancing=any(since and now - since < LONGEST_TURN for since in turns),
         kept=kept_clusters(decisions, now),
         defragmenting=queue.defragmenting,

@@ -1,0 +1,68 @@
+"""What is left in each cluster that is being drained, and why it has not gone."""
+
+from smartprop.api.schema import Model
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.observe.cycle import Settings
+from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.planner.plan import plan
+from smartprop.scheduling.scoring.table import Table
+
+_OUTAGE = "cluster.karmada.io/"
+
+
+class Leftover(Model):
+    namespace: str
+    kind: str
+    name: str
+    pods: int
+    # False if nothing will move it as things are.
+    leaving: bool
+    cause: str
+
+
+def drains(snapshot: Snapshot, max_data_age: float) -> dict[str, list[Leftover]]:
+    """For each cluster that a user has tainted NoExecute. Those that cannot leave come first."""
+    drained = [
+        name
+        for name, cluster in snapshot.clusters.items()
+        if any(each.effect == "NoExecute" and not each.key.startswith(_OUTAGE) for each in cluster.taints)
+    ]
+    if not drained:
+        return {}
+    result = plan(snapshot, Table.empty(), Settings(max_data_age))
+    decisions = {each.ref: each for each in result.decisions}
+    left = {
+        name: [
+            _leftover(info, name, decisions.get(info.ref)) for info in result.cycle.infos if _pods(info, name)
+        ]
+        for name in drained
+    }
+    return {name: sorted(items, key=lambda item: item.leaving) for name, items in left.items()}
+
+
+def _pods(info: WorkloadInfo, cluster: str) -> int:
+    return max(
+        info.bound(cluster) + info.terminating(cluster),
+        info.counts.get(cluster, 0),
+        info.report(cluster).ready,
+    )
+
+
+def _leftover(info: WorkloadInfo, cluster: str, decision: Decision | None) -> Leftover:
+    cause = _why_it_stays(decision, cluster) if decision else "no SmartPropagationPolicy selects it"
+    return Leftover(**info.ref._asdict(), pods=_pods(info, cluster), leaving=not cause, cause=cause)
+
+
+def _why_it_stays(decision: Decision, cluster: str) -> str:
+    permission, attempt = decision.permission, decision.attempt
+    if decision.workload.runs_to_completion:
+        return "it would run again if it moved. Let it finish"
+    if permission.advisory:
+        return "its policy only recommends"
+    if permission.frozen:
+        said = (each.finding.message for each in permission.objections if each.finding)
+        return next(said, "its policy is suspended").rstrip(".")
+    if cluster not in decision.eligibility.banned and decision.split[cluster]:
+        return "its policy tolerates the taint, or the taint came with an outage"
+    return attempt.obstacle if attempt else ""
