@@ -68,8 +68,8 @@ def test_a_fleet_is_inspected_drained_and_rebalanced(bed, reader, user, start):
     assert "6 -> 8" in reader.follow("guides/preview.md")
     reader.follow("guides/prometheus.md")
 
-    with user.keeping_ready(4, "frontend"):
-        reader.follow("guides/drain.md")
+    with user.keeping_ready(6, "frontend"):
+        assert "member3 is drain" in reader.follow("guides/drain.md")
         user.wait_ready({"member1": 3, "member2": 3}, "frontend")
     assert "member3=2" in reader.follow("guides/rebalance.md")
 

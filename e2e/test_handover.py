@@ -95,7 +95,7 @@ def test_a_rename_in_any_order_and_a_restore_keep_every_pod_and_object(bed, user
     assert unchanged()
 
 
-def test_a_held_step_is_undone_and_then_outlives_its_policy_without_stopping_a_pod(bed, user, start):
+def test_a_held_step_is_undone_and_again_when_its_policy_goes_without_stopping_a_pod(bed, user, start):
     start(cores(6, 0, 0), "--prometheus-url", bed.prometheus.url, "--handover-seconds", "6")
     begin_a_held_step(bed, user, moves={"readyTimeoutSeconds": 4, "cooldownSeconds": 1})
     with user.keeping_pods(), user.keeping_ready(6):
@@ -104,7 +104,7 @@ def test_a_held_step_is_undone_and_then_outlives_its_policy_without_stopping_a_p
         wait_for(lambda: held(user), equals=["member1"])
 
         user.delete(SMART, "web")
-        holds_for(lambda: held(user), 2)
+        wait_for(lambda: held(user), 5, equals=None)
         wait_for(user.generated, equals=None)
         assert "suspension" not in bed.binding(user.namespace, "web")["spec"]
         assert bed.split(user.namespace, "web") == {"member1": 6}
@@ -134,8 +134,9 @@ def test_an_upgrade_in_mid_move_restarts_no_pod_and_makes_a_rename_safe(bed, use
         start(None)
         wait_for(lambda: "ownerReferences" not in user.generated()["metadata"])
         add_catch_all(user)
-        bed.kubectl("delete", "spp", "web", "-n", user.namespace, "--cascade=foreground")
         user.policy("renamed", selector("web"))
+        user.wait_reason("Conflict", "renamed")
+        bed.kubectl("delete", "spp", "web", "-n", user.namespace, "--cascade=foreground")
         user.wait_reason("Moving", "renamed", kind="Moving")
         holds_for(
             lambda: (held(user), user.generated()["spec"]["placement"]), 2, equals=(["member1"], weights)

@@ -11,7 +11,7 @@ def test_the_fewest_pods_move_to_make_room_and_the_replica_set_deletes_those_pre
     user.deploy({"member1": 7}, "small", placement=only("member1"))
     assert sorted(Counter(pod.node for pod in user.pods("small")).values()) == [2, 5]
     user.policy("small", rebalance={"enabled": True})
-    with user.keeping_ready(5, "small"):
+    with user.keeping_ready(7, "small"):
         user.apply(deployment("big", 1, 6))
         user.policy("big")
         user.wait_ready({"member1": 1}, "big", timeout=120)

@@ -18,7 +18,9 @@ def test_a_bad_policy_is_refused_with_the_field_and_the_reason(bed, namespace):
 
 def test_defaults_and_descriptions_are_served(bed, namespace):
     written = policy_with({"preemption": "Never", "schedulerName": "default-scheduler"})
-    assert bed.api.apply(written, namespace)["spec"] == Spec.model_validate(written["spec"]).to_json()
+    filled = Spec.model_validate(written["spec"]).to_json()
+    del filled["moves"]["maxSurge"]  # 0.2.0 would refuse a policy that has it.
+    assert bed.api.apply(written, namespace)["spec"] == filled
     assert "even CPU and RAM load" in " ".join(bed.kubectl("explain", "spp.spec.objective").split())
 
 

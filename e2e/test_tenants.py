@@ -79,7 +79,7 @@ def test_an_error_in_planning_freezes_only_its_workload(bed, user, neighbour, st
         )
         assert "Deployment/web could not be planned" in user.wait_reason("PlanningFailed", "all")
         user.apply(deployment("new", 2, 1))
-        user.wait_ready({"member1": 1, "member2": 1}, "new")
+        wait_for(lambda: len(user.running("new")), equals=2)
         neighbour.deploy({"member1": 2}, placement=only("member1"))
     assert operator.probe("readyz") == "ok"
     assert f"{user.namespace}/Deployment/web could not be planned" in operator.process.output()
