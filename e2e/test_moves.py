@@ -181,7 +181,8 @@ def test_added_replicas_are_placed_anew_and_a_restless_autoscaler_stops_no_ready
             user.scale(replicas)
             time.sleep(rng.uniform(2.5, 4))
         user.scale(12)
-        user.wait_ready({"member1": 4, "member2": 4, "member3": 4})
+        # If added pods got ready in time, a scale-down will have taken member1's in their place.
+        wait_for(lambda: (len(user.running()), user.ready().get("member1", 0) <= 4), equals=(12, True))
     assert lows.fewest == {"web": 4}
     wait_for(lambda: in_transit(user), equals=[])
 
