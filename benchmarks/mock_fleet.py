@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from msgspec.json import encode
 
 from benchmarks import mock_objects
+from smartprop.api.propagation import Division
 from smartprop.api.record import PlacementRecord
 from smartprop.cluster.members import Member, Node, PodGroup
 from smartprop.cluster.snapshot import Snapshot
@@ -50,7 +51,7 @@ class Fleet:
         )
         split = dict.fromkeys(self._random.sample(sorted(self.nodes), SPREAD), SHARE)
         memory = PlacementRecord(uid=parsed.uid, written_at=5)
-        generated = render.weighted(POLICY.parse(policy), parsed.ref, split, memory, suspended=False)
+        generated = render.divided(POLICY.parse(policy), parsed.ref, Division(split), memory)
         generated["metadata"] |= {"uid": f"generated-{name}", "resourceVersion": "2"}
         binding = mock_objects.binding(workload, generated["spec"]["placement"], split)
         self.objects += [workload, policy, mock_objects.managed(generated, "smartprop"), binding]
