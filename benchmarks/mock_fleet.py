@@ -50,7 +50,7 @@ class Fleet:
             WORKLOADS["Deployment"].parse(workload),
         )
         split = dict.fromkeys(self._random.sample(sorted(self.nodes), SPREAD), SHARE)
-        memory = PlacementRecord(uid=parsed.uid, written_at=5)
+        memory = PlacementRecord(uid=parsed.uid, replicas=parsed.replicas, written_at=5)
         generated = render.divided(POLICY.parse(policy), parsed.ref, Division(split), memory)
         generated["metadata"] |= {"uid": f"generated-{name}", "resourceVersion": "2"}
         binding = mock_objects.binding(workload, generated["spec"]["placement"], split)
