@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats, Ints
+from smartprop.cluster.arrays import Floats, Ints
 
 
 def paces(wanted: Floats, node: Ints, allocatable: Floats) -> Floats:

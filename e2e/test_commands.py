@@ -51,7 +51,7 @@ def test_live_answers_under_the_operators_own_permissions(bed, user, start, monk
     user.wait_reason("Placed")
     kubeconfig = bed.kubeconfig_for(service_account=SERVICE_ACCOUNT)
     live = "--kubeconfig", kubeconfig, *member_flags(bed), "--prometheus-url", bed.prometheus.url
-    before = user.revisions()
+    before = user.wait_quiet()
 
     checks = doctor(*live, code=0)
     assert {name for name, check in checks.items() if check["result"] != "ok"} == set()

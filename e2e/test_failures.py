@@ -21,10 +21,10 @@ def test_a_paused_leader_is_replaced_and_overwrites_nothing_when_it_wakes(bed, u
     user.policy(placement=only("member1", "member2"))
     user.wait_ready({"member1": 3, "member2": 3})
     user.wait_reason("Placed")
-    wait_for(lambda: "step" not in user.generated()["metadata"]["annotations"]["smartprop.io/memory"])
+    wait_for(lambda: "suspension" not in user.generated()["spec"])
     user.wait_reason("Settled", kind="Moving")
 
-    revisions = user.revisions()
+    revisions = user.wait_quiet()
     first.process.signal(signal.SIGCONT)
     holds_for(user.revisions, 4, equals=revisions)
     second.process.signal(signal.SIGTERM)
@@ -103,7 +103,7 @@ def test_an_edited_or_deleted_generated_policy_is_restored_at_the_split_that_run
     with user.keeping_pods():
         wait_for(lambda: user.status()["split"], equals="member1=4 member2=1 member3=1")
         user.wait_reason("Placed")
-        holds_for(user.revisions, 3, equals=user.revisions())
+        holds_for(user.revisions, 3, equals=user.wait_quiet())
 
 
 def test_a_refusing_admission_rule_is_reported_and_stops_no_other_workload(bed, user, start):

@@ -33,7 +33,7 @@ def test_pods_go_only_where_a_node_can_hold_them(bed, user, start):
     assert ("SplitWritten", "Deployment/frontend: member2=4 member3=2") in user.events()
 
     bed.prometheus.wait_for_scrape()
-    holds_for(user.revisions, 5, equals=user.revisions())
+    holds_for(user.revisions, 5, equals=user.wait_quiet())
     with user.keeping_pods("frontend"):
         user.delete(SMART, "shop")
         holds_for(lambda: user.generated("frontend"), 2, equals=generated)

@@ -42,7 +42,7 @@ def test_it_runs_with_no_prometheus_and_follows_members_as_they_change(bed, user
         # Sooner than a quiet watch would prove by itself that it is newer than our last write.
         user.wait_ready({"member1": 2, "member2": 2, "member3": 2}, timeout=20)
     user.wait_reason("Placed")
-    holds_for(user.revisions, 2, equals=user.revisions())
+    holds_for(user.revisions, 2, equals=user.wait_quiet())
     assert operator.process.output().count("watching its API") == 3
 
 

@@ -72,9 +72,10 @@ def test_two_smart_policies_hand_a_workload_over_in_place(bed, user, start):
 
 
 def test_scaling_keeps_the_running_pods_and_places_the_added_ones(bed, user, start):
-    start(cores(3, 3, 0))
+    operator = start(cores(3, 3, 0))
     user.deploy({"member1": 2, "member2": 2})
     bed.set_fleet(cores(3, 3, 16))
+    operator.wait_for_news()
     with user.keeping_pods():
         user.scale(12)
         user.wait_ready({"member1": 2, "member2": 2, "member3": 8})

@@ -4,8 +4,10 @@ import base64
 import contextlib
 import copy
 import json
+import math
 import sys
 import threading
+import time
 
 import requests
 
@@ -75,6 +77,18 @@ class Operator:
 
     def probe(self, path):
         return requests.get(f"http://{self.address}/{path}", timeout=10, proxies={"http": None}).text.strip()
+
+    def wait_for_news(self):
+        """Until it has planned on data of every member that is newer than this call."""
+        called = time.time()
+
+        def oldest():
+            values = [line.split() for line in self.probe("metrics").splitlines()]
+            planned = [float(line[1]) for line in values if line[0].startswith("smartprop_last_plan")]
+            ages = [float(line[1]) for line in values if line[0].startswith("smartprop_data_age")]
+            return planned[0] - max(ages, default=math.inf)
+
+        wait_for(oldest, until=lambda seen: seen > called)
 
     @property
     def has_led(self):
@@ -207,6 +221,16 @@ class User:
         return {item["metadata"]["uid"]: item["metadata"]["resourceVersion"] for item in objects}, len(
             self.events()
         )
+
+    def wait_quiet(self):
+        """The revisions, once the last writes of a change have come in."""
+
+        def twice():
+            earlier = self.revisions()
+            time.sleep(1)
+            return earlier, self.revisions()
+
+        return wait_for(twice, 10, until=lambda seen: seen[0] == seen[1], what="a second with no write")[0]
 
     def events(self):
         events = self.bed.api.list("events.k8s.io/v1", "Event", self.namespace)

@@ -5,9 +5,11 @@ import pytest
 from smartprop.api.schema import MAX_REPLICAS
 from smartprop.planner.observe import ownership
 from smartprop.planner.observe.cycle import Settings
+from smartprop.workloads.workload import Ref
 from tests.shared import ROOT
 from tests.world import World
-from tests.world.world import NAMESPACE, App, Ref, Template
+from tests.world.member import Template
+from tests.world.resources import NAMESPACE, App
 
 EVERYTHING = {"resourceSelectors": [{"apiVersion": "apps/v1", "kind": "Deployment"}]}
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from tests.world.world import App, World
+from tests.world.resources import App
+from tests.world.world import World
 
 
 @dataclass

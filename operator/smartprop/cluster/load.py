@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from smartprop.cluster.nodes import PODS, Floats, Nodes
+from smartprop.cluster.arrays import Floats
+from smartprop.cluster.nodes import PODS, Nodes
 
 
 def imbalance(nodes: Nodes) -> float:

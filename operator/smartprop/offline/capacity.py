@@ -3,9 +3,10 @@
 import numpy as np
 
 from smartprop.api.schema import Model
+from smartprop.cluster.arrays import Floats
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member
-from smartprop.cluster.nodes import BASE_RESOURCES, PODS, Floats, Nodes
+from smartprop.cluster.nodes import BASE_RESOURCES, PODS, Nodes
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.drains import Leftover, drains
 from smartprop.planner.observe.sources import Origin, judge_sources, origin_of

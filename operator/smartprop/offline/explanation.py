@@ -8,8 +8,7 @@ import numpy as np
 from smartprop.api.quantity import Amounts
 from smartprop.api.record import Split
 from smartprop.api.schema import Model
-from smartprop.cluster.arrays import joined
-from smartprop.cluster.nodes import Ints
+from smartprop.cluster.arrays import Ints, joined
 from smartprop.offline.runner_up import Pricing
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of, request_for

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from smartprop.cluster.nodes import Ints, Nodes
+from smartprop.cluster.arrays import Ints
+from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import node_slots

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from smartprop.api.policy import Policy
 from smartprop.api.quantity import Amounts
 from smartprop.api.schema import MAX_REPLICAS
+from smartprop.cluster.arrays import Floats
 from smartprop.cluster.layout import Layout
-from smartprop.cluster.nodes import Floats, Nodes
+from smartprop.cluster.nodes import Nodes
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.constrain.eligibility import judge_clusters
 from smartprop.planner.observe.cycle import Cycle, Settings, start_cycle

@@ -8,9 +8,9 @@ from hashlib import sha256
 
 import numpy as np
 
-from smartprop.cluster.arrays import narrowed
+from smartprop.cluster.arrays import Bools, Floats, Ints, narrowed
 from smartprop.cluster.load import totals
-from smartprop.cluster.nodes import PODS, Bools, Floats, Ints, Nodes
+from smartprop.cluster.nodes import PODS, Nodes
 from smartprop.scheduling.choice import choose, placeable
 from smartprop.scheduling.followers import Leaders, behind_leaders, leaders_of
 from smartprop.scheduling.mask import limits

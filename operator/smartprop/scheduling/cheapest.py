@@ -5,8 +5,7 @@
 
 import numpy as np
 
-from smartprop.cluster.arrays import first_of
-from smartprop.cluster.nodes import Bools, Floats, Ints
+from smartprop.cluster.arrays import Bools, Floats, Ints, first_of
 
 # Dynamic programming is used up to this many steps: about 600 replicas on 5 clusters, 140 on 100.
 _MOST_STEPS = 2_000_000

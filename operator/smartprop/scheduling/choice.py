@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smartprop.cluster.arrays import first_of
-from smartprop.cluster.nodes import Bools, Ints, Nodes
+from smartprop.cluster.arrays import Bools, Ints, first_of
+from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.cheapest import cheapest
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind, node_slots

@@ -3,8 +3,9 @@
 import numpy as np
 
 from smartprop.api.schema import MAX_INT32
+from smartprop.cluster.arrays import Ints
 from smartprop.cluster.load import totals
-from smartprop.cluster.nodes import PODS, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import PODS, Nodes, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import capacity_in_clusters, node_slots
 from smartprop.scheduling.request import PlacementRequest
 

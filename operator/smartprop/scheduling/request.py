@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from smartprop.cluster.nodes import Bools, Ints, ReplicaRequirements
+from smartprop.cluster.arrays import Bools, Ints
+from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.scheduling.scoring.costs import COSTS, Costs
 from smartprop.scheduling.spread import Spread
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smartprop.cluster.arrays import first_of
-from smartprop.cluster.nodes import Bools, Ints
+from smartprop.cluster.arrays import Bools, Ints, first_of
 
 # Up to this many candidates every set is tried. Beyond it, sets are built greedily from a few starts.
 _MOST_ENUMERATED, _STARTS = 11, 8

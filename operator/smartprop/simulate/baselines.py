@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from smartprop.cluster.nodes import PODS, Floats, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.arrays import Floats, Ints
+from smartprop.cluster.nodes import PODS, Nodes, ReplicaRequirements
 from smartprop.scheduling.cheapest import cheapest
 from smartprop.scheduling.choice import PRICED_REPLICAS
 from smartprop.scheduling.mask import capacity

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from smartprop.cluster.arrays import Ints
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.load import imbalance
-from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.preview import Preview
 from smartprop.planner.constrain.decision import Decision

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.nodes import CPU, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.arrays import Ints
+from smartprop.cluster.nodes import CPU, Nodes, ReplicaRequirements
 from smartprop.scheduling.burst import plan_burst
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.learning.classes import pod_classes

@@ -5,16 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from smartprop.cluster.nodes import (
-    BASE_RESOURCES,
-    CPU,
-    MEMORY,
-    PODS,
-    Floats,
-    Ints,
-    Nodes,
-    ReplicaRequirements,
-)
+from smartprop.cluster.arrays import Floats, Ints
+from smartprop.cluster.nodes import BASE_RESOURCES, CPU, MEMORY, PODS, Nodes, ReplicaRequirements
 from smartprop.scheduling.model.division import divide
 from smartprop.scheduling.model.kube_scheduler import node_slots, slots_in
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from smartprop.api.policy import Rebalance
-from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.arrays import Ints
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS, Costs

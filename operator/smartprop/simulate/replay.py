@@ -8,8 +8,9 @@ from statistics import fmean
 
 import numpy as np
 
+from smartprop.cluster.arrays import Ints
 from smartprop.cluster.load import imbalance
-from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.model.replicaset import deleted
 from smartprop.simulate.karmada import Strategy

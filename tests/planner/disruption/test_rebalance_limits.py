@@ -11,7 +11,7 @@ from smartprop.cluster.usage.hourly import Learned, Profile
 from tests.planner.disruption.test_defragmentation import only
 from tests.world import World
 from tests.world.member import Template
-from tests.world.world import NAMESPACE
+from tests.world.resources import NAMESPACE
 
 SOON = {"enabled": True, "stableSeconds": 20}
 QUICK = {"rebalance": SOON, "moves": {"cooldownSeconds": 20}}

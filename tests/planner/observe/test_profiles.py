@@ -9,7 +9,7 @@ from smartprop.cluster.prices import ANNOTATION as PRICES
 from smartprop.cluster.usage.hourly import Learned, Profile
 from smartprop.workloads.workload import Ref
 from tests.world import World
-from tests.world.world import NAMESPACE
+from tests.world.resources import NAMESPACE
 
 DAY = [100 if 8 <= hour < 20 else 10 for hour in range(24)]
 NIGHT = [110 - percent for percent in DAY]

@@ -11,7 +11,8 @@ from rich.console import Console
 from rich.progress import track
 
 from smartprop.api.errors import InputError
-from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.arrays import Ints
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.simulate.contest import Contest, choosing
 from smartprop.simulate.jobs.contest import BatchContest
 from smartprop.simulate.karmada import Strategy

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from smartprop.api.terminal import inert
 from smartprop.cli.input.contests import Run
-from smartprop.cluster.nodes import Floats
+from smartprop.cluster.arrays import Floats
 
 # A scenario, a strategy and its figures.
 Row = tuple[str, str, tuple[float, ...]]

@@ -8,8 +8,8 @@ import numpy as np
 
 from smartprop.api.placement import Placement, SpreadConstraint
 from smartprop.api.schema import MAX_INT32, positive
+from smartprop.cluster.arrays import Bools, Ints
 from smartprop.cluster.clusters import SPEED, Cluster, ClusterTaint
-from smartprop.cluster.nodes import Bools, Ints
 from smartprop.planner.findings import Finding, Reason, degraded
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.sources import origin_of

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smartprop.api.record import Split
-from smartprop.cluster.arrays import first_of
-from smartprop.cluster.nodes import Bools, Ints
+from smartprop.cluster.arrays import Bools, Ints, first_of
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of, request_for, spread_of
 from smartprop.planner.observe.cycle import Cycle

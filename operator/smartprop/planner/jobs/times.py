@@ -5,7 +5,7 @@ import numpy as np
 from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.api.schema import positive
 from smartprop.api.status import Duration, JobHistory
-from smartprop.cluster.nodes import Floats
+from smartprop.cluster.arrays import Floats
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.constrain.decision import Decision
 from smartprop.scheduling.queue import durations

@@ -8,8 +8,8 @@ import numpy as np
 
 from smartprop.api.quantity import largest
 from smartprop.api.record import Split
-from smartprop.cluster.arrays import narrowed
-from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.arrays import Ints, narrowed
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.requirements import without
 from smartprop.planner.observe.unschedulable import Stuck

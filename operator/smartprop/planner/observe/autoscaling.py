@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from smartprop.api.record import Split
+from smartprop.cluster.arrays import Ints
 from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member
-from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.pools import ANNOTATION, Pool, read_pools
 from smartprop.planner.observe.requirements import requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
+from smartprop.cluster.arrays import Floats
 from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.layout import Layout
-from smartprop.cluster.nodes import Floats
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.requirements import capacity_by_name
 from smartprop.planner.observe.unschedulable import NOT_STUCK, Stuck

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats, Ints
+from smartprop.cluster.arrays import Floats, Ints
 
 MAX_CLASSES = 32
 # Each set of rules after the first brings this many more, so that rules do not crowd out sizes.

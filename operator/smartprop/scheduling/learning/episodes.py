@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from smartprop.cluster.nodes import CPU, MEMORY, PODS, Bools, Floats, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.arrays import Bools, Floats, Ints
+from smartprop.cluster.nodes import CPU, MEMORY, PODS, Nodes, ReplicaRequirements
 from smartprop.scheduling.learning.mix import RuleSets
 from smartprop.scheduling.model.kube_scheduler import slots_in
 from smartprop.scheduling.request import PlacementRequest

@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.layout import Layout
-from smartprop.cluster.nodes import Bools, Floats, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.node_rules import ANYWHERE, NodeRules
 

@@ -12,7 +12,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from smartprop.cluster.nodes import CPU, Floats, Ints, Nodes
+from smartprop.cluster.arrays import Floats, Ints
+from smartprop.cluster.nodes import CPU, Nodes
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.learning.classes import ruled_classes
 from smartprop.scheduling.learning.mix import RuleSets

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.cluster.arrays import before_in_group, ranks_in, stable_order, starts_of
+from smartprop.cluster.arrays import Floats, Ints, before_in_group, ranks_in, stable_order, starts_of
 from smartprop.cluster.domains.ceilings import Ceiling
 from smartprop.cluster.filters.verdict import Verdict
-from smartprop.cluster.nodes import CPU, MEMORY, PODS, Floats, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import CPU, MEMORY, PODS, Nodes, ReplicaRequirements
 
 _SCORE_RANGE = 256  # Two scores of 0 to 100 fit below it.
 

@@ -4,7 +4,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from smartprop.cluster.nodes import Bools, Ints, Nodes
+from smartprop.cluster.arrays import Bools, Ints
+from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.request import PlacementRequest

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats, Nodes
+from smartprop.cluster.arrays import Floats
+from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.queue.jobs import Waiting
 from smartprop.scheduling.scoring.options import Options

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats, Nodes
+from smartprop.cluster.arrays import Floats
+from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.queue.capacity import ClusterCapacity, bind_whole
 from smartprop.scheduling.queue.choice import Picker, by_prices
 from smartprop.scheduling.queue.jobs import Hold, Ruling, Running, Start, Wait, Waiting, nodes_of

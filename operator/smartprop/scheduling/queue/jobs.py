@@ -9,7 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats, Ints, ReplicaRequirements
+from smartprop.cluster.arrays import Floats, Ints
+from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import request_on
 from smartprop.scheduling.request import PlacementRequest
 

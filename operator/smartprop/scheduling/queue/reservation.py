@@ -9,8 +9,9 @@ from typing import Self
 
 import numpy as np
 
+from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.cluster.filters.rules import Rules
-from smartprop.cluster.nodes import Bools, Floats, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import node_slots
 from smartprop.scheduling.queue.capacity import bind_whole, holding_all

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats
+from smartprop.cluster.arrays import Floats
 from smartprop.scheduling.scoring.balance import balance
 from smartprop.scheduling.scoring.fragmentation import fragmentation
 from smartprop.scheduling.scoring.options import Options

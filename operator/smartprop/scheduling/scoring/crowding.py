@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from smartprop.api.profile import DEFAULT_CEILING_PERCENT, HOURS
-from smartprop.cluster.nodes import CPU, Floats, Ints, Nodes
+from smartprop.cluster.arrays import Floats, Ints
+from smartprop.cluster.nodes import CPU, Nodes
 from smartprop.cluster.usage.hourly import REQUESTED, USES, Hourly, Profile, Usage
 from smartprop.scheduling.scoring.costs import Costs
 from smartprop.scheduling.scoring.options import Options

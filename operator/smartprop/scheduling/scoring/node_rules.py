@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smartprop.cluster.arrays import Bools
 from smartprop.cluster.layout import Layout
-from smartprop.cluster.nodes import Bools
 from smartprop.workloads.pod.spec import PodSpec
 
 

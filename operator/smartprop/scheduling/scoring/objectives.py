@@ -6,8 +6,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from smartprop.cluster.arrays import Bools, Floats
 from smartprop.cluster.load import deviation, totals
-from smartprop.cluster.nodes import CPU, PODS, Bools, Floats, Nodes
+from smartprop.cluster.nodes import CPU, PODS, Nodes
 from smartprop.scheduling.scoring.balance import balance
 from smartprop.scheduling.scoring.costs import COSTS, Costs, CostTerm
 from smartprop.scheduling.scoring.fragmentation import fragmentation

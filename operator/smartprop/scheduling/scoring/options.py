@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.cluster.load import totals
-from smartprop.cluster.nodes import Bools, Floats, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import Landings, landings, request_on
 
 

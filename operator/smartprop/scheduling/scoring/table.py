@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.cluster.layout import Layout
-from smartprop.cluster.nodes import BASE_RESOURCES, CPU, Bools, Floats, Ints, Nodes
+from smartprop.cluster.nodes import BASE_RESOURCES, CPU, Nodes
 from smartprop.scheduling.scoring.node_rules import NodeRules
 from smartprop.scheduling.scoring.tally import Tally, class_slots
 

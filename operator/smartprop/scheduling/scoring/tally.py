@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smartprop.cluster.nodes import Bools, Floats, Ints
+from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.scheduling.model.kube_scheduler import slots_in
 
 # Nodes counted at a time, so that their slots stay in the processor's cache.

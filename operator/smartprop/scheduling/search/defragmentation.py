@@ -10,7 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats, Ints, Nodes
+from smartprop.cluster.arrays import Floats, Ints
+from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import node_slots, request_on

@@ -11,7 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.nodes import PODS, Bools, Floats, Ints, Nodes
+from smartprop.cluster.arrays import Bools, Floats, Ints
+from smartprop.cluster.nodes import PODS, Nodes
 from smartprop.scheduling.scoring.costs import Costs
 from smartprop.scheduling.scoring.crowding import crowding_points
 from smartprop.scheduling.scoring.objectives import BALANCE, Consolidate, Cost, Objective

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.nodes import Bools, Floats, Ints, Nodes
+from smartprop.cluster.arrays import Bools, Floats, Ints
+from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from smartprop.cluster.nodes import Bools, Floats, Ints
+from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.scheduling.suitability.node_constraints import Encoder, NodeConstraints
 
 # From rows to the chance that each starts.

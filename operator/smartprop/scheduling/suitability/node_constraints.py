@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smartprop.api.selectors import label_passes
-from smartprop.cluster.nodes import Bools
+from smartprop.cluster.arrays import Bools
 from smartprop.workloads.pod.spec import NodeTerm, PodSpec
 
 # These bound the work of a fit. Rarer values share their key's column for any other value.

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from smartprop.cluster.nodes import Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.arrays import Ints
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import bind, capacity_in_clusters, node_slots
 from smartprop.simulate.jobs.replay import Dispatcher, Launch, ScenarioJob
 from smartprop.simulate.karmada import by_weights

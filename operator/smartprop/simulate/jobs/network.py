@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from smartprop.cluster.nodes import PODS, Floats, Nodes
+from smartprop.cluster.arrays import Floats
+from smartprop.cluster.nodes import PODS, Nodes
 from smartprop.scheduling.model.kube_scheduler import node_slots
 from smartprop.scheduling.queue.choice import Picker
 from smartprop.scheduling.queue.jobs import ASSUMED_SECONDS, Waiting

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from smartprop.cluster.nodes import Floats, Nodes
+from smartprop.cluster.arrays import Floats
+from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.queue.capacity import ClusterCapacity
 from smartprop.scheduling.queue.choice import Picker
 from smartprop.scheduling.queue.dispatch import DISCIPLINE, dispatch

@@ -10,7 +10,8 @@ from itertools import count
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats, Ints, Nodes, ReplicaRequirements
+from smartprop.cluster.arrays import Floats, Ints
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 
 # Slowdown counts a shorter Job as this long, or a few very short ones would decide the mean.
 SHORTEST_SECONDS = 10.0

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, FilePath, ValidationError, model_val
 
 from smartprop.api.errors import InputError, describe
 from smartprop.api.schema import Model
-from smartprop.sources.files.documents import read_yaml
+from smartprop.sources.files.reader import read_yaml as read_yaml
 
 _NAMED_URL = re.compile(r"([a-z0-9][a-z0-9.-]*)=(.*)")
 

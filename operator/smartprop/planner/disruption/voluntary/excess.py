@@ -5,9 +5,10 @@ Only nodes are measured, so this is a guess between two bounds.
 
 import numpy as np
 
+from smartprop.cluster.arrays import Floats, Ints
 from smartprop.cluster.load import totals
 from smartprop.cluster.member_arrays import arrays_of
-from smartprop.cluster.nodes import PODS, Floats, Ints, ReplicaRequirements
+from smartprop.cluster.nodes import PODS, ReplicaRequirements
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 

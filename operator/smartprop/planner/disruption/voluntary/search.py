@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from smartprop.cluster.nodes import Floats
+from smartprop.cluster.arrays import Floats
 from smartprop.cluster.proposal import Beneficiary, Proposal, Shift
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.readiness import opted_in
