@@ -20,7 +20,7 @@ from smartprop.kube.resources import WATCHED, Kind
 SUMMARY_SECONDS, HEARTBEAT_SECONDS = 10, 300
 _PAGE, _COMPRESSED_FROM = 500, 2**17
 # Kopf waits until it has found the last two.
-_DISCOVERED = (*WATCHED, Kind("v1", "Namespace", "namespaces"), Kind("v1", "Event", "events"))
+_DISCOVERED = (*WATCHED, Kind("v1", "Event", "events"))
 _PLURALS = {kind.name: kind.plural for kind in WATCHED}
 
 
@@ -47,6 +47,7 @@ class MockServer:
         application.router.add_get("/apis/{group}/{version}", self._resources)
         application.router.add_get("/apis/{group}/{version}/clusters/{cluster}/proxy/{path:.*}", self._member)
         application.router.add_get("/apis/{group}/{version}/{plural}", self._collection)
+        application.router.add_get("/api/v1/{plural}", self._collection)
         namespaced = "/apis/{group}/{version}/namespaces/{namespace}/{plural}"
         application.router.add_post(namespaced, self._event)
         application.router.add_get(namespaced + "/{name}", self._get)
@@ -87,7 +88,7 @@ class MockServer:
             queue.put_nowait(line)
 
     async def _groups(self, _):
-        names = (name.split("/") for name in {kind.api_version for kind in WATCHED})
+        names = (name.split("/") for name in {kind.api_version for kind in WATCHED if kind.group})
         versions = ((group, {"version": version}) for group, version in names)
         groups = [{"name": name, "versions": [only], "preferredVersion": only} for name, only in versions]
         return _json({"groups": groups, "versions": ["v1"]})

@@ -5,18 +5,20 @@ import contextlib
 import copy
 import json
 import math
+import subprocess
 import sys
 import threading
 import time
 
 import requests
 
-from e2e.testbed import ApiError, Node, deployment, free_port, wait_for
+from e2e.testbed import ApiError, Node, deployment, free_port, static_policy, wait_for
 from e2e.testbed.objects import POLICY_API, condition, manifest
 from smartprop.sources.member.routes import READER
 from tests.shared import ROOT
 
 SMART = "smartprop.io/v1alpha1", "SmartPropagationPolicy"
+CLUSTER_SMART = SMART[0], "ClusterSmartPropagationPolicy"
 GENERATED = POLICY_API, "PropagationPolicy"
 DEPLOYMENT = "apps/v1", "Deployment"
 LEASE = "coordination.k8s.io/v1", "Lease", "kube-system", "smartprop"
@@ -39,6 +41,11 @@ def selector(name=None, kind="Deployment", api_version="apps/v1", **more):
 
 def only(*clusters, **more):
     return {"clusterAffinity": {"clusterNames": list(clusters)}, **more}
+
+
+def smartprop(*arguments):
+    command = [sys.executable, "-m", "smartprop", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 class Operator:
@@ -142,6 +149,17 @@ class User:
         spec = {"resourceSelectors": list(selectors) or [selector(name)], **spec}
         self.apply(manifest(*SMART, name, spec=spec))
 
+    def catch_all(self, *selectors, cluster=None, weights=None):
+        """A ClusterPropagationPolicy of a high priority. With neither option it is Duplicated everywhere."""
+        weights = {cluster: 1} if cluster else weights
+        placement = static_policy("", "", weights)["spec"]["placement"] if weights else {}
+        spec = {"resourceSelectors": selectors, "placement": placement, "priority": 100}
+        return self.bed.api.apply(manifest(POLICY_API, "ClusterPropagationPolicy", "catch-all", spec=spec))
+
+    def wait_for_claim_rules(self):
+        """The API server loads admission rules once a second, and then starts to watch their parameters."""
+        time.sleep(3)
+
     def deploy(self, split, name="web", workload=None, **spec):
         """A workload of 1-CPU pods under a policy of the same name, once it runs with this split."""
         self.apply(workload or deployment(name, sum(split.values()), 1))
@@ -157,6 +175,12 @@ class User:
 
     def status(self, name="web"):
         return self.bed.api.get(*SMART, self.namespace, name).get("status", {})
+
+    def listed(self, policy, workload):
+        return {each["name"]: each for each in self.status(policy)["workloads"]}[workload]
+
+    def generated_names(self):
+        return [each["metadata"]["name"] for each in self.bed.api.list(*GENERATED, self.namespace)]
 
     def wait_reason(self, reason, name="web", kind="Ready"):
         """The condition's message, once it has this reason for the latest spec."""

@@ -8,6 +8,10 @@ def _spread(**constraint):
     return {"placement": {"spreadConstraints": [constraint]}}
 
 
+def _scheduling(**fields):
+    return {"placement": {"replicaScheduling": fields}}
+
+
 BAD_SPECS = [
     ({"resourceSelectors": []}, "spec.resourceSelectors", "at least 1"),
     (
@@ -16,10 +20,10 @@ BAD_SPECS = [
         "needs apiVersion apps/v1",
     ),
     ({"resourceSelectors": [WEB | {"kind": "Job"}]}, "spec.resourceSelectors[0]", "a Job batch/v1"),
-    ({"resourceSelectors": [WEB | {"kind": "Pod"}]}, "spec.resourceSelectors[0]", "only Deployment, "),
     ({"resourceSelectors": [WEB | {"labelSelector": _BARE_IN}]}, "matchExpressions[0]", "need values"),
     ({"resourceSelectors": [WEB | {"kind": "deployment"}]}, "resourceSelectors[0].kind", "^[A-Z]"),
-    ({"placement": {"replicaScheduling": {}}}, "spec.placement.replicaScheduling", "smartprop chooses"),
+    (_scheduling(replicaSchedulingType="Duplicated"), "replicaSchedulingType", "how many pods"),
+    (_scheduling(weightPreference={"staticWeightList": []}), "staticWeightList", "smartprop chooses"),
     (_spread(minGroups=3, maxGroups=2), "spreadConstraints[0]", "minGroups and maxGroups"),
     (
         _spread(spreadByField="zone", spreadByLabel="a"),
@@ -43,12 +47,10 @@ BAD_SPECS = [
     ({"objective": "Fast"}, "spec.objective", "Balance"),
     ({"moves": {"maxUnavailable": "120%"}}, "spec.moves.maxUnavailable", "0% to 100%"),
     ({"moves": {"maxUnavailable": -1}}, "spec.moves.maxUnavailable", "must be a count"),
-    ({"preemption": "Always"}, "spec.preemption", "delete the other policy"),
-    ({"schedulerName": "mine"}, "spec.schedulerName", "only default-scheduler"),
-    ({"association": True}, "spec.association", "use propagateDeps"),
     ({"preserveResourcesOnDeletion": True}, "spec.preserveResourcesOnDeletion", "unmanaged pods"),
-    ({"activationPreference": "Lazy"}, "spec.activationPreference", "hold back"),
-    ({"failover": {"cluster": {}}}, "spec.failover", "failoverAfterSeconds"),
+    ({"failover": {"cluster": {"purgeMode": "Directly"}}}, "spec.failover.cluster.purgeMode", "maxSurge"),
+    ({"failover": {"application": {"statePreservation": {}}}}, "statePreservation", "carry state"),
+    ({"failover": {"application": {"gracePeriodSeconds": 5}}}, "gracePeriodSeconds", "readyTimeoutSeconds"),
     (
         {"suspension": {"dispatching": True, "dispatchingOnClusters": {"clusterNames": ["a"]}}},
         "spec.suspension",

@@ -1,7 +1,9 @@
 """The planner's view of plain Kubernetes objects, with no policy or control plane around it."""
 
+from smartprop.cluster.snapshot import Snapshot
+from smartprop.planner.observe.descendants import pods_by_workload
 from smartprop.planner.observe.requirements import layout_of, requirements_of
-from smartprop.planner.observe.workloads import WorkloadInfo, pods_by_workload
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
 from smartprop.sources.member.objects import MEMBER_KINDS, member_of
 from smartprop.workloads.registry import BY_KIND
@@ -21,7 +23,7 @@ def workload(pod, kind="Deployment"):
 
 class Fleet:
     def __init__(self, members, *pods):
-        running = pods_by_workload(members)
+        running = pods_by_workload(members, Snapshot(0, members))
         self.infos = [
             WorkloadInfo(item, None, None, running.get(item.ref, {}), []) for item in map(workload, pods)
         ]

@@ -4,7 +4,7 @@ import contextlib
 import time
 
 from .client import ApiError, address
-from .objects import POLICY_API
+from .objects import CUSTOMIZATION, POLICY_API
 from .waiting import wait_for
 
 ADMISSION = [
@@ -17,6 +17,8 @@ CLUSTER_SCOPED = [
     *ADMISSION,
     ("flowcontrol.apiserver.k8s.io/v1", "FlowSchema"),
     ("flowcontrol.apiserver.k8s.io/v1", "PriorityLevelConfiguration"),
+    ("smartprop.io/v1alpha1", "ClusterSmartPropagationPolicy"),
+    CUSTOMIZATION,
     (POLICY_API, "ClusterPropagationPolicy"),
     (POLICY_API, "ClusterOverridePolicy"),
     (POLICY_API, "ClusterTaintPolicy"),

@@ -63,9 +63,11 @@ class Member(Kube):
         self.pod_mirror = Mirror(self.api, "v1", "Pod")
         kinds = ("apps/v1", "ReplicaSet"), ("v1", "ResourceQuota"), ("v1", "LimitRange")
         others = [Mirror(self.api, *kind) for kind in kinds]
-        self._mirrors = [self.node_mirror, self.pod_mirror, *others]
+        self.crd_mirror = Mirror(self.api, "apiextensions.k8s.io/v1", "CustomResourceDefinition")
+        exported = [self.node_mirror, self.pod_mirror, *others]
+        self._mirrors = [*exported, self.crd_mirror]
         self.kubelet = Kubelet(self.pod_mirror)
-        self.exporter = Exporter(self._mirrors)
+        self.exporter = Exporter(exported)
 
     @property
     def is_up(self):

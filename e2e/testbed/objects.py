@@ -6,6 +6,8 @@ from fractions import Fraction
 
 CLUSTER = "cluster.karmada.io/v1alpha1", "Cluster"
 BINDING = "work.karmada.io/v1alpha2", "ResourceBinding"
+CLUSTER_BINDING = BINDING[0], "ClusterResourceBinding"
+CUSTOMIZATION = "config.karmada.io/v1alpha1", "ResourceInterpreterCustomization"
 ADMISSION_API = "admissionregistration.k8s.io/v1"
 POLICY_API = "policy.karmada.io/v1alpha1"
 
@@ -88,10 +90,11 @@ def refusing(name, group, resource, operation, unless, message="refused"):
     ]
 
 
-def open_crd(group, kind):
+def open_crd(group, kind, version="v1", *, status=False):
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    served = {"name": version, "served": True, "storage": True, "schema": schema}
+    versions = [served | ({"subresources": {"status": {}}} if status else {})]
     spec = {"group": group, "scope": "Namespaced", "names": names, "versions": versions}
     return manifest(
         "apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{names['plural']}.{group}", spec=spec

@@ -1,9 +1,9 @@
-# A merge patch for Argo CD's ConfigMap. It teaches Argo CD the health of a SmartPropagationPolicy.
+# A merge patch for Argo CD's ConfigMap. It teaches Argo CD the health of both kinds of smart policy.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: argocd-cm}
 data:
-  resource.customizations.health.smartprop.io_SmartPropagationPolicy: |
+  resource.customizations.health.smartprop.io_SmartPropagationPolicy: &health |
     -- A reason that is not listed is Degraded.
     local healthOf = {
       Placed = "Healthy",
@@ -54,3 +54,4 @@ data:
       message = message .. " " .. limited.reason .. ": " .. limited.message
     end
     return {status = health, message = message}
+  resource.customizations.health.smartprop.io_ClusterSmartPropagationPolicy: *health

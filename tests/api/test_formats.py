@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from smartprop.api.propagation import Propagation, generated_name
+from smartprop.api.names import generated_name
+from smartprop.api.propagation import Propagation
 from smartprop.api.record import ANNOTATION, PlacementRecord, read_record
 from smartprop.controller.recheck import still_holds
 from smartprop.kube.resources import BINDING

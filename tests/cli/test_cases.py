@@ -92,7 +92,10 @@ def test_resources_are_named_as_kubernetes_names_them(case, command):
 
 def test_a_policy_of_karmadas_is_not_skipped_in_silence(case):
     result = case("unconverted-policy-ignored", *TWO)
-    assert result.exit_code == 0 and "app.yaml: PropagationPolicy api is skipped" in result.stderr
+    assert (
+        result.exit_code == 0
+        and "app.yaml: PropagationPolicy api is planned as smartprop convert" in result.stderr
+    )
 
 
 def cluster_file(folder, **allocatable):

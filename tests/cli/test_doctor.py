@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from smartprop.api.crd import definition
+from smartprop.api.crd import definitions, schema_in
 from smartprop.cli.checks.members import check_member
 from smartprop.cli.checks.permissions import needed
 from smartprop.cli.checks.schemas import check_crd, check_karmada
@@ -41,9 +41,11 @@ def test_the_permissions_checked_are_those_that_the_manifests_grant():
     ],
 )
 def test_a_crd_of_another_release_is_told_apart(change, detail):
-    schema = definition()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
-    change(schema["properties"]["spec"]["properties"])
-    check = check_crd({"components": {"schemas": {"io.smartprop.v1alpha1.SmartPropagationPolicy": schema}}})
+    schemas = {
+        f"io.smartprop.v1alpha1.{each['spec']['names']['kind']}": schema_in(each) for each in definitions()
+    }
+    change(schemas["io.smartprop.v1alpha1.ClusterSmartPropagationPolicy"]["properties"]["spec"]["properties"])
+    check = check_crd({"components": {"schemas": schemas}})
     assert (check.detail, check.result == "ok") == (detail, "current" in detail)
 
 

@@ -53,7 +53,7 @@ def test_no_field_of_a_propagation_policy_is_ignored():
     crd = yaml.safe_load(
         shared("data/karmada-1.18-crds/policy.karmada.io_propagationpolicies.yaml").read_text()
     )
-    ours = yaml.safe_load((ROOT / "crds" / "smartpropagationpolicies.yaml").read_text())
+    ours, _ = yaml.safe_load_all((ROOT / "crds" / "smartpropagationpolicies.yaml").read_text())
     theirs, ours = (
         item["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"] for item in (crd, ours)
     )
@@ -177,7 +177,7 @@ def test_a_bad_policy_is_refused_as_the_api_server_would(change, field, reason):
         (SHOP.read_text().replace("name: frontend", "name: fronted", 1), "Deployment/fronted does not exist"),
         ("a: [", "standard input: not YAML or JSON"),
         ("just words", "document 1 is not a Kubernetes object"),
-        ("", "no SmartPropagationPolicy, Deployment, StatefulSet or Job"),
+        ("", "no policy or workload"),
         (
             json.dumps(web(cpu="2 cores")),
             "Deployment web: spec.template.spec.containers[0].resources.requests.cpu",

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 from smartprop.controller import loop as module
 from smartprop.controller.background.trainer import Trainer
-from smartprop.controller.discovery import Discovery
 from smartprop.controller.feed.feed import Feed
 from smartprop.controller.lister import Lister
 from smartprop.controller.loop import Loop
+from smartprop.controller.selected_kinds import SelectedKinds
 from smartprop.controller.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.resources import CLUSTER, POLICY, PROPAGATION, WORKLOADS
@@ -26,7 +26,7 @@ async def started(karmada):
         Lister(api, store),
         Feed(Sources(karmada.kubeconfig, MemberAccess(proxy=False), []), store, 1, 120),
     )
-    parts = Trainer(Settings()), Writer(api, store), Discovery(api, store)
+    parts = Trainer(Settings()), Writer(api, store), SelectedKinds(api, store)
     loop = Loop(store, lister, feed, leadership, *parts, Settings())
     for part in (lister, feed, loop):
         karmada.start(part.run())

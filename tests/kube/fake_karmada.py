@@ -57,7 +57,7 @@ class FakeKarmada:
             return web.json_response({"message": "not today"}, status=status)
         match request.path.split("/")[1:]:
             case ["api" | "apis"]:
-                versions = (name.split("/") for name in {kind.api_version for kind in WATCHED})
+                versions = (name.split("/") for name in {kind.api_version for kind in WATCHED if kind.group})
                 groups = (
                     (name, {"version": only, "groupVersion": f"{name}/{only}"}) for name, only in versions
                 )
@@ -72,7 +72,7 @@ class FakeKarmada:
                     common | {"name": k.plural, "kind": k.name, "namespaced": k.namespaced} for k in served
                 ]
                 return web.json_response({"resources": found})
-            case ["apis", _, _, plural]:
+            case ["apis", _, _, plural] | ["api", _, plural]:
                 return await (self._watch if "watch" in request.query else self._list)(request, plural)
             case ["apis", _, _, "namespaces", namespace, plural, name, *status]:
                 return await self._one(request, plural, (namespace, name), status)

@@ -24,7 +24,7 @@ def test_the_split_is_kept_under_a_new_name_with_nothing_of_ours():
     spec = specs["exported-deployment-web"]
     assert static_weights(spec["placement"]) == {"a": 2, "b": 3}
     assert spec["propagateDeps"] and "clusterTolerations" not in spec["placement"]
-    assert result.complete and result.notes == ["shop/Deployment/absent does not exist, and gets no policy."]
+    assert result.complete and not result.notes
     assert not export(world.snapshot, "other").policies
 
 
@@ -84,7 +84,7 @@ def test_a_workload_that_another_policy_holds_is_left_to_it():
     world = World(a=[4])
     world.deploy("web", 1)
     snapshot = world.run(5).snapshot
-    held = {ref: item.model_copy(update={"claimed_by": "old"}) for ref, item in snapshot.workloads.items()}
+    held = {ref: item.changed(claimed_by="old") for ref, item in snapshot.workloads.items()}
     result = export(replace(snapshot, workloads=held))
     assert not result.policies and "left to PropagationPolicy old" in result.notes[0]
 

@@ -23,7 +23,7 @@ def crowd(world, count, cpu=1):
 def decide_once(world):
     world.advance()
     world.propagate = lambda: None  # No member could hold the pods.
-    return {write.ref.name for write in world.decide()}
+    return {write.ref.name for write in world.decide() if write.ref}
 
 
 def test_the_most_replicas_do_not_keep_another_policy_from_its_write():

@@ -130,4 +130,4 @@ def test_a_stateful_set_that_is_planned_as_new_stays_with_its_volumes():
 def test_the_binding_of_a_running_cron_job_is_read():
     status = {"aggregatedStatus": [{"clusterName": "a", "status": {"active": [{"name": "report-1"}]}}]}
     spec = {"resource": {"apiVersion": "batch/v1", "kind": "CronJob", "name": "report"}}
-    assert BINDING.parse({"metadata": {"name": "x"}, "spec": spec, "status": status}).reports == {}
+    assert BINDING.parse({"metadata": {"name": "x"}, "spec": spec, "status": status}).report("a").active == 1

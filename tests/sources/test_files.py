@@ -23,7 +23,7 @@ ANCHORED = TEXT.replace("matchLabels: {", "matchLabels: &l {").replace(
     "labels: {app: frontend}", "labels: {<<: *l}"
 )
 STRANGERS = [
-    {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "metadata": {"name": "other"}},
+    {"apiVersion": "batch.example.com/v1alpha1", "kind": "Job", "metadata": {"name": "other"}},
     {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {8080: "=", True: "x"}},
     {"apiVersion": "example.com/v1", "kind": "AllowList", "metadata": {"name": "a"}, "items": {"a": "b"}},
 ]

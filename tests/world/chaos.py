@@ -3,6 +3,7 @@
 from functools import cache
 
 from smartprop.api.record import ANNOTATION
+from smartprop.api.selectors import may_match
 from smartprop.planner.experience import experience_of
 from smartprop.planner.observe.cycle import Settings
 from smartprop.scheduling.learning.training import train
@@ -134,9 +135,9 @@ class Chaos:
         if self._names.get(subject):
             self.world.delete_policy(self._names[subject].pop(0), foreground)
 
-    def catch_all(self, cluster, priority):
+    def catch_all(self, cluster, priority, fleet_wide=False):
         if not self.world.hand_written:
-            self.world.catch_all(cluster, priority)
+            self.world.catch_all(cluster, priority, fleet_wide)
             self._give_up_unclaimed()
 
     def tamper(self, name, deletes):
@@ -206,9 +207,13 @@ class Chaos:
         return app
 
     def _give_up_unclaimed(self):
-        """What has no generated policy is lost to a catch-all, or if no smart policy will write one."""
+        """What has no generated policy is lost to a catch-all that outranks its intake, or has none."""
+        rivals, generated = self.world.hand_written.values(), self.world.generated.values()
         for resource in self.world.resources:
-            abandoned = self.world.hand_written or self._names.get(resource.ref.name) == []
+            intakes = (each for each in generated if "intake" in each.name)
+            caught = any(may_match(each.selectors, resource.selector) for each in intakes)
+            lost = any(each.namespace or not caught for each in rivals)
+            abandoned = lost or self._names.get(resource.ref.name) == []
             if abandoned and resource.claimed_by not in self.world.generated:
                 self.judge.forget(resource)
 

@@ -110,7 +110,8 @@ class Judge:
                 self._records[resource.ref].held_by_user = active[0].held_clusters
         for write in writes:
             policy = self.world.generated.get(write.key[1])
-            assert not policy or policy.cluster_names, f"{policy.name} names no cluster"
+            unscheduled = not policy or "schedulerName" in policy.spec
+            assert unscheduled or policy.cluster_names, f"{policy.name} names no cluster"
             if write.ref and (app := self.world.apps.get(write.ref.name)):
                 self._note_added(app)
         for app in self.world.apps.values():

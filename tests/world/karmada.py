@@ -23,7 +23,7 @@ class Karmada:
         """Deletes what has lost its owner. An owner that is deleted in the foreground goes last."""
         world = self._world
         alive = {(KIND, policy.uid) for policy in world.policies.values() if not policy.deleted_at}
-        alive |= {("Job", job.uid) for job in world.jobs.values()}
+        alive |= {(each.selector["kind"], each.uid) for each in world.resources}
         for name, policy in list(world.generated.items()):
             if policy.owners and not any((owner.kind, owner.uid) in alive for owner in policy.owners):
                 del world.generated[name]
@@ -44,7 +44,7 @@ class Karmada:
             if resource.unwritten:
                 (resource.scheduled_for, resource.split), resource.unwritten = resource.unwritten, None
                 resource.binding_generation += 1
-            elif resource.claimed_by:
+            elif resource.claimed_by and "schedulerName" not in resource.spec:
                 resource.unwritten = self._new_schedule(resource)
                 if not resource.unwritten:
                     resource.scheduled_generation = resource.binding_generation
@@ -75,7 +75,8 @@ class Karmada:
             return False
         if holder and ((holder.spec, resource.content()) != (resource.spec, resource.detected)):
             return False
-        if (holder and self._new_schedule(resource)) or resource.works != self._works(resource):
+        scheduled = holder and "schedulerName" not in holder.spec
+        if (scheduled and self._new_schedule(resource)) or resource.works != self._works(resource):
             return False
         return all(
             resource.tried.get(name) == self._attempt(resource, member)
@@ -84,13 +85,14 @@ class Karmada:
         )
 
     def _holder(self, resource):
-        """The first claim stands. After it come priority, the closest selector and the name."""
+        """The first claim stands. After it come the scope, priority, the closest selector and the name."""
         world = self._world
         policies = [*world.generated.values(), *world.hand_written.values()]
         return min(
             (policy for policy in policies if _closeness(policy, resource)),
             key=lambda each: (
                 each.name != resource.claimed_by,
+                not each.namespace,
                 -each.priority,
                 -_closeness(each, resource),
                 each.name,
@@ -149,7 +151,7 @@ def _closeness(policy, resource):
     """0 if the policy does not select the resource."""
     ranks = [0]
     for selector in policy.selectors:
-        if selector["kind"] != resource.ref.kind:
+        if selector["kind"] != resource.selector["kind"]:
             continue
         if "name" in selector:
             ranks.append(3 * (selector["name"] == resource.ref.name))

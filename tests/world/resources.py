@@ -1,12 +1,15 @@
 """What users give to Karmada: workloads, Jobs and objects without replicas."""
 
+import json
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from smartprop.workloads.workload import CLAIM, Ref
+from smartprop.workloads.workload import CLAIM, CLUSTER_CLAIM, Ref
 from tests.world.member import Run, Template
 
 NAMESPACE = "shop"
+# The name of the one ClusterPropagationPolicy.
+FLEET_WIDE = "fleet-wide"
 
 
 def metadata(name, **more):
@@ -33,15 +36,24 @@ class Resource:
     tried: dict = field(default_factory=dict)
     reports: dict = field(default_factory=dict)
 
-    def binding(self):
-        kind, name = self.ref.kind, self.ref.name
+    @property
+    def selector(self):
         return {
-            "metadata": self._metadata(self.ref.binding_name, generation=self.binding_generation),
+            "apiVersion": self.api_version,
+            "kind": self.ref.kind.partition(".")[0],
+            "name": self.ref.name,
+        }
+
+    def binding(self):
+        applied = {"policy.karmada.io/applied-placement": json.dumps(self.scheduled_for or {})}
+        return {
+            "metadata": self._metadata(self.ref.binding_name, applied, generation=self.binding_generation),
             "spec": {
-                "resource": {"apiVersion": self.api_version, "kind": kind, "name": name, "uid": self.uid},
+                "resource": self.selector | {"uid": self.uid},
                 "clusters": [{"name": name, "replicas": count} for name, count in self.split.items()],
                 "placement": self.spec["placement"],
                 "suspension": self.spec.get("suspension", {}),
+                "schedulerName": self.spec.get("schedulerName"),
             },
             "status": {
                 "schedulerObservedGeneration": self.scheduled_generation,
@@ -50,7 +62,11 @@ class Resource:
         }
 
     def _metadata(self, name, annotations=None, **more):
-        claim = {CLAIM: self.claimed_by} if self.claimed_by else {}
+        claim = (
+            {CLUSTER_CLAIM if self.claimed_by == FLEET_WIDE else CLAIM: self.claimed_by}
+            if self.claimed_by
+            else {}
+        )
         return metadata(name, annotations=claim | (annotations or {}), **more)
 
 

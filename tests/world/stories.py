@@ -62,7 +62,7 @@ _SINGLES = [
     _event("edit", _subject, _rules),
     _event("add_twin", _subject),
     _event("remove_policy", _subject, st.booleans()),
-    _event("catch_all", _cluster, st.integers(0, 1)),
+    _event("catch_all", _cluster, st.integers(0, 1), st.booleans()),
     _event("tamper", _app, st.booleans()),
     _event("outage", _cluster, st.booleans()),
     _event("leave", _cluster),
@@ -111,6 +111,8 @@ def stories(draw):
         ("add_config", draw(st.booleans())),
         ("wait", 4, 20),
     ]
+    if not draw(st.integers(0, 3)):
+        story += [("catch_all", "d", 1, True), ("wait", 1, 1)]
     story.append(("edit", "web", draw(_rules)))
     for _ in range(_EPISODES):
         if draw(st.integers(0, 3)):

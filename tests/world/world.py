@@ -4,10 +4,19 @@ from collections import deque
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from smartprop.api.cluster_policy import KarmadaNamespace
 from smartprop.api.propagation import static_weights
 from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.kube.resources import BINDING, CLUSTER, POLICY, PROPAGATION, WATCHED, WORKLOADS
+from smartprop.kube.resources import (
+    BINDING,
+    CLUSTER,
+    CLUSTER_POLICY,
+    POLICY,
+    PROPAGATION,
+    WATCHED,
+    Kind,
+)
 from smartprop.planner.observe.cycle import Settings
 from smartprop.planner.plan import plan
 from smartprop.scheduling.scoring.table import Table
@@ -15,10 +24,14 @@ from smartprop.scheduling.search.improvement import last
 from smartprop.workloads.workload import Ref
 from tests.world.karmada import CONTROLLERS, Karmada
 from tests.world.member import FakeMember, Template
-from tests.world.resources import NAMESPACE, App, Batch, Config, metadata
+from tests.world.resources import FLEET_WIDE, NAMESPACE, App, Batch, Config, metadata
 
 _KINDS = {kind.name: kind for kind in WATCHED}
-_CATCH_ALL = [("apps/v1", "Deployment"), ("apps/v1", "StatefulSet"), ("v1", "ConfigMap")]
+_CATCH_ALL = [("apps/v1", "Deployment"), ("apps/v1", "StatefulSet"), ("batch/v1", "Job"), ("v1", "ConfigMap")]
+
+
+def _kind_of(adapter):
+    return Kind(adapter.api_version, adapter.kind, "", adapter)
 
 
 class World:
@@ -34,11 +47,13 @@ class World:
         self.now, self.settings, self.state = 1_000_000.0, Settings(), None
         self.apps, self.policies, self.generated, self.extras = {}, {}, {}, []
         self.jobs, self.configs, self.hand_written, self.restrictions = {}, {}, {}, {}
+        # Indivisible workloads of other projects' kinds.
+        self.units = {}
         self.karmada = Karmada(self)
         self.taints, self.left, self.blind, self.lag = {}, set(), set(), 0
         # Further fields of Cluster objects, by cluster.
-        self.specs, self.annotations = {}, {}
-        self._store = {}
+        self.specs, self.annotations, self.statuses = {}, {}, {}
+        self._store, self.namespace_labels = {}, {}
         self.writes, self.plan, self.snapshot, self._history = [], None, None, deque()
 
     def deploy(self, name, replicas, cpu=1, kind="Deployment", template=None, **spec):
@@ -51,6 +66,10 @@ class World:
         self.policies[name] = POLICY.parse(
             {"metadata": metadata(name), "spec": {"resourceSelectors": selectors} | spec}
         )
+
+    def cluster_policy(self, name, *selectors, **spec):
+        raw = {"metadata": {"name": name, "uid": name}, "spec": {"resourceSelectors": selectors} | spec}
+        self.policies[name] = CLUSTER_POLICY.parse(raw)
 
     def job_policy(self, name="batch", selector=None, **spec):
         self.policy(
@@ -67,7 +86,7 @@ class World:
         if foreground:
             self.policies[name] = policy.changed(deleted_at="now")
 
-    def catch_all(self, cluster, priority=0):
+    def catch_all(self, cluster, priority=0, fleet_wide=False):
         """A hand-written policy that sends every workload and ConfigMap that it can get to one cluster."""
         scheduling = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"}
         spec = {
@@ -75,7 +94,8 @@ class World:
             "placement": {"clusterAffinity": {"clusterNames": [cluster]}, "replicaScheduling": scheduling},
             "priority": priority,
         }
-        self.hand_written["catch-all"] = PROPAGATION.parse({"metadata": metadata("catch-all"), "spec": spec})
+        own = {"name": FLEET_WIDE} if fleet_wide else metadata("catch-all")
+        self.hand_written[own["name"]] = PROPAGATION.parse({"metadata": own, "spec": spec})
 
     def submit(self, name, pods=1, cpu=1, seconds=10, **more):
         ref = Ref(NAMESPACE, "Job", name)
@@ -179,7 +199,7 @@ class World:
 
     @property
     def resources(self):
-        return [*self.apps.values(), *self.jobs.values(), *self.configs.values()]
+        return [*self.apps.values(), *self.jobs.values(), *self.units.values(), *self.configs.values()]
 
     def ready(self, name):
         counts = {
@@ -201,14 +221,18 @@ class World:
         return self.apps[name].split
 
     def condition(self, name, kind="Ready"):
-        return next(item for item in self.plan.statuses[NAMESPACE, name].conditions if item.type == kind)
+        return next(
+            item for item in self.plan.statuses[self.policies[name].key].conditions if item.type == kind
+        )
 
     def listed(self, name, policy="batch"):
-        return next(item for item in self.plan.statuses[NAMESPACE, policy].workloads if item.name == name)
+        return next(
+            item for item in self.plan.statuses[self.policies[policy].key].workloads if item.name == name
+        )
 
     def stored(self, kind, raw):
         """As in the operator's store, an object that has not changed is the same object."""
-        key, text = (kind.name, raw["metadata"]["name"]), repr(raw)
+        key, text = (kind, raw["metadata"]["name"]), repr(raw)
         if self._store.get(key, ("",))[0] != text:
             self._store[key] = text, kind.parse(raw)
         return self._store[key][1]
@@ -216,14 +240,21 @@ class World:
     def _snapshot(self):
         down = Member(problem="Prometheus cannot be reached")
         seen = {name: down if name in self.blind else member for name, member in self._history[0].items()}
-        workloads = [*self.apps.values(), *self.jobs.values()]
+        workloads = [*self.apps.values(), *self.jobs.values(), *self.units.values()]
+        adapters = Snapshot(0, {}).including(self.extras).adapters
+        kinds = {each.ref: adapters.of(each.api_version, each.selector["kind"]) for each in workloads}
         return Snapshot(self.now, seen).including(
             [
                 *(self._cluster(name) for name in self.members if name not in self.left),
+                KarmadaNamespace(name=NAMESPACE, labels=self.namespace_labels),
                 *self.policies.values(),
                 *self.generated.values(),
                 *self.hand_written.values(),
-                *(self.stored(WORKLOADS[each.ref.kind], each.manifest()) for each in workloads),
+                *(
+                    self.stored(_kind_of(kinds[each.ref]), each.manifest())
+                    for each in workloads
+                    if kinds[each.ref]
+                ),
                 *(self.stored(BINDING, each.binding()) for each in self.resources if each.spec),
                 *self.restrictions.values(),
                 *self.extras,
@@ -243,6 +274,7 @@ class World:
             "nodeSummary": {"totalNum": len(member.cores)},
             "resourceSummary": summary,
         }
+        status |= self.statuses.get(name, {})
         metadata = {"name": name, "annotations": self.annotations.get(name, {})}
         spec = {"taints": self.taints.get(name, [])} | self.specs.get(name, {})
         return self.stored(CLUSTER, {"metadata": metadata, "spec": spec, "status": status})

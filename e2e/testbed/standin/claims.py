@@ -1,13 +1,11 @@
 """Which policy holds an object, and the binding that follows from it."""
 
-from ..objects import BINDING
-from .clusters import pod_requests, quantities
+from ..objects import BINDING, CLUSTER_BINDING
 from .matching import specificity
 from .store import without_empty
 from .webhook import id_label
 
 POLICY_KINDS = "PropagationPolicy", "ClusterPropagationPolicy"
-REPLICA_FIELDS = {"Deployment": "replicas", "StatefulSet": "replicas", "Job": "parallelism"}
 COPIED = (
     "conflictResolution", "failover", "placement", "preserveResourcesOnDeletion", "propagateDeps",
     "schedulerName", "suspension",
@@ -57,49 +55,35 @@ def binding_name(obj):
     return f"{obj['metadata']['name'].replace(':', '.')}-{obj['kind']}".lower()
 
 
-def new_binding(obj, policy):
+def binding_kind(obj):
+    return BINDING if "namespace" in obj["metadata"] else CLUSTER_BINDING
+
+
+def new_binding(obj, policy, interpreter):
     owner = {**_reference(obj, "name", "uid"), "controller": True, "blockOwnerDeletion": True}
     metadata = {
         "name": binding_name(obj),
-        "namespace": obj["metadata"]["namespace"],
+        **without_empty({"namespace": obj["metadata"].get("namespace")}),
         "ownerReferences": [owner],
     }
     return {
         "apiVersion": BINDING[0],
-        "kind": BINDING[1],
+        "kind": binding_kind(obj)[1],
         "metadata": claimed(metadata, policy),
-        "spec": binding_spec(obj, policy),
+        "spec": binding_spec(obj, policy, interpreter),
     }
 
 
-def binding_spec(obj, policy):
+def binding_spec(obj, policy, interpreter):
     """Everything but the scheduler's result."""
     spec = {field: policy["spec"].get(field) for field in COPIED}
     spec["resource"] = _reference(obj, "namespace", "name", "uid", "resourceVersion")
-    if obj["kind"] in REPLICA_FIELDS:
-        spec["replicas"] = _replicas(obj)
-        spec["replicaRequirements"] = _requirements(obj)
+    spec |= interpreter.counts(obj)
     # An empty placement means every cluster, and empty requirements still mark a workload.
     return {field: value for field, value in spec.items() if value or value == {}}
 
 
-def _replicas(obj):
-    replicas = obj["spec"].get(REPLICA_FIELDS[obj["kind"]], 1)
-    return min(replicas, obj["spec"].get("completions", replicas))
-
-
-def _requirements(obj):
-    pod = obj["spec"]["template"]["spec"]
-    affinity = pod.get("affinity", {}).get("nodeAffinity", {})
-    claim = {
-        "nodeSelector": pod.get("nodeSelector"),
-        "tolerations": pod.get("tolerations"),
-        "hardNodeAffinity": affinity.get("requiredDuringSchedulingIgnoredDuringExecution"),
-    }
-    return without_empty(
-        {"resourceRequest": quantities(pod_requests(pod)), "nodeClaim": without_empty(claim)}
-    )
-
-
 def _reference(obj, *fields):
-    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"]} | {f: obj["metadata"][f] for f in fields}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"]} | {
+        f: obj["metadata"][f] for f in fields if f in obj["metadata"]
+    }

@@ -5,12 +5,13 @@ import logging
 
 from ..client import ApiError, address
 from ..mirror import Loop
-from ..objects import BINDING, CLUSTER, POLICY_API, is_true, manifest
+from ..objects import BINDING, CLUSTER, CLUSTER_BINDING, POLICY_API, is_true, manifest
 from ..server import Server
 from . import claims, clusters, status, webhook
 from .copies import content, member_copy
 from .crds import crds
 from .dispatch import Dispatcher, Work
+from .interpreter import Interpreter
 from .scheduling import schedule
 from .store import Store
 
@@ -39,7 +40,8 @@ class StandIn:
 
     def configure(self, _options):
         for member in self._members.values():
-            self._discovered[member.name] = clusters.discover(member.api)
+            self._discovered[member.name] = [], clusters.discover(member.api)
+            member.crd_mirror.listeners.append(self._loop.wake)
             member.node_mirror.listeners.append(self._loop.wake)
             member.pod_mirror.listeners.append(self._loop.wake)
         self._loop.start()
@@ -54,14 +56,15 @@ class StandIn:
 
     def _pass(self):
         self._retry = False
+        self._interpreter = Interpreter(self._store)
         self._report_clusters()
         self._claim()
         fleet = {cluster["metadata"]["name"]: cluster for cluster in self._store.all(*CLUSTER)}
-        for binding in self._store.all(*BINDING):
+        for binding in self._bindings():
             with self._attempt():
                 schedule(self._store, binding, fleet)
         self._dispatch(fleet)
-        for binding in self._store.all(*BINDING):
+        for binding in self._bindings():
             with self._attempt():
                 self._report(binding)
         return self._retry
@@ -75,11 +78,27 @@ class StandIn:
             log.log(logging.DEBUG if error.status in (0, 404, 409) else logging.INFO, "will retry: %s", error)
             self._retry = True
 
+    def _bindings(self):
+        return [*self._store.all(*BINDING), *self._store.all(*CLUSTER_BINDING)]
+
+    def _discover(self, member):
+        """Again whenever its CRDs have changed."""
+        crds, (known, discovered) = member.crd_mirror.all(), self._discovered[member.name]
+        if crds != known and member.crd_mirror.connected:
+            discovered = clusters.discover(member.api)
+            served = {each["name"] for group in discovered["apiEnablements"] for each in group["resources"]}
+            complete = all(crd["spec"]["names"]["plural"] in served for crd in crds)
+            self._discovered[member.name], self._retry = (
+                (crds if complete else None, discovered),
+                not complete,
+            )
+        return discovered
+
     def _report_clusters(self):
         for cluster in self._store.all(*CLUSTER):
             if member := self._members.get(cluster["metadata"]["name"]):
                 with self._attempt():
-                    clusters.report(self._store, cluster, member, self._discovered[member.name])
+                    clusters.report(self._store, cluster, member, self._discover(member))
 
     def _claim(self):
         policies = [policy for kind in claims.POLICY_KINDS for policy in self._store.all(POLICY_API, kind)]
@@ -98,16 +117,16 @@ class StandIn:
     def _selectable(self, policies):
         """The objects of every kind that a policy or a binding names."""
         references = [selector for policy in policies for selector in policy["spec"]["resourceSelectors"]]
-        references += [binding["spec"]["resource"] for binding in self._store.all(*BINDING)]
+        references += [binding["spec"]["resource"] for binding in self._bindings()]
         found = []
         for kind in sorted({(reference["apiVersion"], reference["kind"]) for reference in references}):
             with self._attempt():
                 found += self._store.all(*kind)
-        return [obj for obj in found if _propagates(obj["metadata"].get("namespace"))]
+        return [obj for obj in found if _propagates(obj["metadata"].get("namespace", ""))]
 
     def _forget_deleted(self, templates):
         in_use = {template["metadata"]["uid"] for template in templates}
-        in_use |= {binding["spec"]["resource"]["uid"] for binding in self._store.all(*BINDING)}
+        in_use |= {binding["spec"]["resource"]["uid"] for binding in self._bindings()}
         self._templates = {uid: template for uid, template in self._templates.items() if uid in in_use}
 
     def _let_go(self, policy):
@@ -121,7 +140,8 @@ class StandIn:
     def _bind(self, template, policy):
         template = self._store.update(template, metadata=claims.claimed(template["metadata"], policy))
         uid = template["metadata"]["uid"]
-        binding = self._store.get(*BINDING, template["metadata"]["namespace"], claims.binding_name(template))
+        namespace = template["metadata"].get("namespace")
+        binding = self._store.get(*claims.binding_kind(template), namespace, claims.binding_name(template))
         if binding and binding["spec"]["resource"]["uid"] != uid:
             return  # A namesake's, which the garbage collector is about to take.
         if policy and (uid not in self._templates or content(self._templates[uid]) != content(template)):
@@ -130,10 +150,10 @@ class StandIn:
             spec = binding["spec"]
             if policy:
                 result = {"clusters": spec["clusters"]} if "clusters" in spec else {}
-                spec = claims.binding_spec(self._templates[uid], policy) | result
+                spec = claims.binding_spec(self._templates[uid], policy, self._interpreter) | result
             self._store.update(binding, metadata=claims.claimed(binding["metadata"], policy), spec=spec)
         elif policy:
-            self._store.create(claims.new_binding(self._templates[uid], policy))
+            self._store.create(claims.new_binding(self._templates[uid], policy, self._interpreter))
 
     def _dispatch(self, fleet):
         for name, dispatcher in self._dispatchers.items():
@@ -156,7 +176,7 @@ class StandIn:
                 works[address(namespace)] = Work(content(namespace)) if alive else None
         kinds = "ClusterOverridePolicy", "OverridePolicy"
         overrides = [policy for kind in kinds for policy in self._store.all(POLICY_API, kind)]
-        for spec in (binding["spec"] for binding in self._store.all(*BINDING)):
+        for spec in (binding["spec"] for binding in self._bindings()):
             if any(target["name"] == cluster["metadata"]["name"] for target in spec.get("clusters", [])):
                 works[_target(spec)] = self._work(spec, cluster, overrides)
         return works
@@ -166,7 +186,9 @@ class StandIn:
         held = suspension.get("dispatchingOnClusters", {}).get("clusterNames", [])
         suspended = suspension.get("dispatching") or cluster["metadata"]["name"] in held
         try:
-            copy = member_copy(self._templates[spec["resource"]["uid"]], spec, cluster, overrides)
+            copy = member_copy(
+                self._templates[spec["resource"]["uid"]], spec, cluster, overrides, self._interpreter
+            )
         except LookupError as error:
             log.info("cannot build the copy of %s: %r", spec["resource"]["name"], error)
             return None
@@ -191,11 +213,11 @@ class StandIn:
 
 
 def _target(binding_spec):
-    return tuple(binding_spec["resource"][field] for field in ("apiVersion", "kind", "namespace", "name"))
+    return tuple(binding_spec["resource"].get(field) for field in ("apiVersion", "kind", "namespace", "name"))
 
 
 def _propagates(namespace):
-    reserved = namespace in (None, "karmada-system", "karmada-cluster")
+    reserved = namespace in ("karmada-system", "karmada-cluster")
     return not reserved and not namespace.startswith(("kube-", "karmada-es-"))
 
 

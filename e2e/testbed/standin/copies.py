@@ -4,7 +4,6 @@ import copy
 
 from smartprop.scheduling.model.division import divide
 
-from .claims import REPLICA_FIELDS
 from .matching import cluster_matches, specificity
 from .scheduling import is_divided
 
@@ -25,10 +24,11 @@ def content(obj):
     return {key: value for key, value in obj.items() if key != "status"} | {"metadata": metadata}
 
 
-def member_copy(template, binding_spec, cluster, override_policies):
+def member_copy(template, binding_spec, cluster, override_policies, interpreter):
     obj = copy.deepcopy(content(template))
     _prune(obj)
-    _set_replicas(obj, binding_spec, cluster["metadata"]["name"])
+    if field := interpreter.revised_field(obj):
+        _set_replicas(obj, field, binding_spec, cluster["metadata"]["name"])
     for overrider in _overriders(template, cluster, override_policies):
         _override(obj, overrider)
     obj["metadata"].setdefault("labels", {})["karmada.io/managed"] = "true"
@@ -53,11 +53,9 @@ def _prune(obj):
             spec["template"]["metadata"]["labels"].pop(label, None)
 
 
-def _set_replicas(obj, binding_spec, cluster):
-    if obj["kind"] not in REPLICA_FIELDS:
-        return
+def _set_replicas(obj, field, binding_spec, cluster):
     split = {target["name"]: target["replicas"] for target in binding_spec["clusters"]}
-    obj["spec"][REPLICA_FIELDS[obj["kind"]]] = split[cluster]
+    obj["spec"][field] = split[cluster]
     if "completions" in obj["spec"] and is_divided(binding_spec):
         obj["spec"]["completions"] = divide(obj["spec"]["completions"], split).get(cluster, 0)
 

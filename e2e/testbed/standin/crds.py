@@ -1,6 +1,6 @@
 """Minimal CRDs: only the defaults and refusals that a policy's author would notice."""
 
-from ..objects import BINDING, CLUSTER, POLICY_API, manifest
+from ..objects import BINDING, CLUSTER, CLUSTER_BINDING, CUSTOMIZATION, POLICY_API, manifest
 
 # Fields whose names are checked, and whose content is not.
 POLICY_FIELDS = (
@@ -16,6 +16,9 @@ PLACEMENT_FIELDS = (
 )
 
 
+_WEBHOOKS = CUSTOMIZATION[0], "ResourceInterpreterWebhookConfiguration"
+
+
 def crds():
     return [
         _crd(POLICY_API, "PropagationPolicy", "propagationpolicies", "pp", _policy()),
@@ -23,6 +26,9 @@ def crds():
         _crd(POLICY_API, "OverridePolicy", "overridepolicies", "op", _open()),
         _crd(POLICY_API, "ClusterOverridePolicy", "clusteroverridepolicies", "cop", _open()),
         _crd(*BINDING, "resourcebindings", "rb", _open(), status=True),
+        _crd(*CLUSTER_BINDING, "clusterresourcebindings", "crb", _open(), status=True),
+        _crd(*CUSTOMIZATION, "resourceinterpretercustomizations", None, _open()),
+        _crd(*_WEBHOOKS, "resourceinterpreterwebhookconfigurations", None, _open()),
         _crd(*CLUSTER, "clusters", None, _open(), status=True),
     ]
 
@@ -39,7 +45,7 @@ def _crd(api_version, kind, plural, short_name, spec, status=False):
     }
     definition = {
         "group": group,
-        "scope": "Cluster" if kind.startswith("Cluster") else "Namespaced",
+        "scope": "Cluster" if kind.startswith(("Cluster", "ResourceInterpreter")) else "Namespaced",
         "names": {"kind": kind, "plural": plural, "shortNames": [short_name] if short_name else []},
         "versions": [version],
     }

@@ -49,7 +49,11 @@ class Dispatcher:
         self.errors = {key: message for key, message in self.errors.items() if key in wanted}
         for key in self._sent.keys() - wanted:
             if not self._sent[key].work.preserved:
-                self.store.api.delete(*key)
+                try:
+                    self.store.api.delete(*key)
+                except ApiError as error:
+                    if error.status != 404:  # Its CRD has gone, and it too.
+                        raise
             del self._sent[key]
 
 

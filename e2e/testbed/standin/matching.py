@@ -5,7 +5,7 @@ NO_MATCH, BY_KIND, BY_LABEL, BY_NAME = range(4)
 
 def specificity(policy, obj):
     """How closely the best of the policy's selectors names the object."""
-    if policy["metadata"].get("namespace") not in (None, obj["metadata"]["namespace"]):
+    if policy["metadata"].get("namespace") not in (None, obj["metadata"].get("namespace")):
         return NO_MATCH
     selectors = policy["spec"].get("resourceSelectors")
     return max(_selects(selector, obj) for selector in selectors) if selectors else BY_KIND
@@ -15,7 +15,7 @@ def _selects(selector, obj):
     metadata = obj["metadata"]
     if (selector["apiVersion"], selector["kind"]) != (obj["apiVersion"], obj["kind"]):
         return NO_MATCH
-    if selector.get("namespace") not in (None, "", metadata["namespace"]):
+    if selector.get("namespace") not in (None, "", metadata.get("namespace")):
         return NO_MATCH
     if selector.get("name"):
         return BY_NAME if selector["name"] == metadata["name"] else NO_MATCH

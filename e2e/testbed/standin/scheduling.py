@@ -13,6 +13,8 @@ APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
 
 def schedule(store, binding, clusters):
     """Returns the binding as it is afterwards."""
+    if binding["spec"].get("schedulerName", "default-scheduler") != "default-scheduler":
+        return binding
     if problem := _unsupported(binding["spec"]):
         return _refuse(
             store, binding, "SchedulerError", f"the stand-in for Karmada does not support {problem}"

@@ -33,7 +33,7 @@ def _reflected(live):
     if kind == "Job":
         return without_empty({field: status.get(field) for field in JOB_FIELDS})
     if kind not in COUNTS:
-        return None
+        return status if "." in live["apiVersion"] or kind in ("CronJob", "Pod", "ReplicaSet") else None
     fields = {field: status.get(field) for field in COUNTS[kind]}
     fields["generation"] = live["metadata"]["generation"]
     fields["resourceTemplateGeneration"] = int(live["metadata"]["annotations"][TEMPLATE_GENERATION])

@@ -1,10 +1,11 @@
-"""Prints the CustomResourceDefinition: python -m smartprop.api.crd"""
+"""Prints the CustomResourceDefinitions: python -m smartprop.api.crd"""
 
 from typing import Any
 
 import yaml
 
-from smartprop.api.policy import GROUP, KIND, PLURAL, VERSION, Spec
+from smartprop.api.cluster_policy import ClusterSpec
+from smartprop.api.policy import CLUSTER_KIND, CLUSTER_PLURAL, GROUP, KIND, PLURAL, VERSION, Spec
 from smartprop.api.schema import Json, Model
 from smartprop.api.status import Status
 
@@ -19,17 +20,34 @@ _COLUMNS = [
 ]
 
 
-def definition() -> Json:
+_DESCRIPTION = (
+    "Splits the replicas of selected workloads across Karmada's clusters by what fits their nodes, and "
+    "writes each split as a PropagationPolicy."
+)
+
+
+def definitions() -> list[Json]:
+    return [
+        _definition(KIND, PLURAL, "spp", "Namespaced", Spec),
+        _definition(CLUSTER_KIND, CLUSTER_PLURAL, "cspp", "Cluster", ClusterSpec),
+    ]
+
+
+def schema_in(definition: Json) -> Json:
+    (version,) = definition["spec"]["versions"]
+    return dict(version["schema"]["openAPIV3Schema"])
+
+
+def _definition(kind: str, plural: str, short_name: str, scope: str, spec: type[Spec]) -> Json:
     schema = {
         "type": "object",
-        "description": "Splits the replicas of selected workloads across Karmada's clusters by what fits "
-        "their nodes, and writes each split as a PropagationPolicy.",
+        "description": _DESCRIPTION,
         "required": ["spec"],
         "properties": {
             "apiVersion": {"type": "string"},
             "kind": {"type": "string"},
             "metadata": {"type": "object"},
-            "spec": _schema_of(Spec),
+            "spec": _schema_of(spec),
             "status": _without_rules(_schema_of(Status)),
         },
     }
@@ -41,12 +59,12 @@ def definition() -> Json:
         "additionalPrinterColumns": _COLUMNS,
         "schema": {"openAPIV3Schema": schema},
     }
-    names = {"kind": KIND, "plural": PLURAL, "singular": KIND.lower(), "shortNames": ["spp"]}
+    names = {"kind": kind, "plural": plural, "singular": kind.lower(), "shortNames": [short_name]}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{PLURAL}.{GROUP}"},
-        "spec": {"group": GROUP, "scope": "Namespaced", "names": names, "versions": [version]},
+        "metadata": {"name": f"{plural}.{GROUP}"},
+        "spec": {"group": GROUP, "scope": scope, "names": names, "versions": [version]},
     }
 
 
@@ -103,4 +121,4 @@ class _Dumper(yaml.SafeDumper):
 
 if __name__ == "__main__":
     print("# Generated from operator/smartprop/api by `make generate`.")
-    print(yaml.dump(definition(), Dumper=_Dumper, sort_keys=False, width=110), end="")
+    print(yaml.dump_all(definitions(), Dumper=_Dumper, sort_keys=False, width=110), end="")

@@ -57,17 +57,21 @@ class SelectorFault(NamedTuple):
     unserved: bool = False
 
 
-def selector_fault(api_version: str, kind: str, served: Served) -> SelectorFault | None:
-    """Why a namespaced policy that selects this kind propagates none of it."""
+def is_cluster_scoped(api_version: str, kind: str, served: Served) -> bool:
+    return served.get(api_version, {}).get(kind) is False
+
+
+def selector_fault(api_version: str, kind: str, served: Served, *, namespaced: bool) -> SelectorFault | None:
+    """Why a policy that selects this kind propagates none of it."""
     if api_version.rpartition("/")[0] in _IGNORED_GROUPS or (api_version, kind) == ("v1", "Event"):
         return SelectorFault(f"Karmada never propagates the kind {kind}. Remove the selector")
     kinds = served.get(api_version)
-    if kinds is None or kinds.get(kind):
+    if kinds is None or kinds.get(kind) or (kind in kinds and not namespaced):
         return None
     if kind in kinds:
         return SelectorFault(
             f"a namespaced policy cannot select a {kind}, which is cluster-scoped. "
-            "Select it with a ClusterPropagationPolicy"
+            "Select it with a ClusterSmartPropagationPolicy"
         )
     advice = _nearest(api_version, kind, kinds) or "Correct the selector, or install its CRD on Karmada"
     return SelectorFault(f"{api_version} has no kind {kind}. {advice}", unserved=True)

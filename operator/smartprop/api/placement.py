@@ -58,12 +58,43 @@ CheckedSpread = Annotated[
 ]
 
 
+class WeightPreference(Model):
+    """What the shares follow."""
+
+    dynamic_weight: Literal["AvailableReplicas"] | None = Field(None, description="The same as unset.")
+    static_weight_list: Annotated[
+        list[Json] | None,
+        refused("smartprop chooses the weights; smartprop convert keeps the clusters that these name"),
+    ] = Field(None, description=REFUSED)
+
+
+class ReplicaScheduling(Model):
+    """How replicas are divided."""
+
+    replica_scheduling_type: Annotated[
+        Literal["Divided", "Duplicated"] | None,
+        Rule(
+            "self == 'Divided'",
+            lambda self: self == "Divided",
+            "a smart policy divides replicas; smartprop convert says how many pods that would leave",
+        ),
+    ] = Field(None, description="Only Divided.")
+    replica_division_preference: Literal["Weighted", "Aggregated"] | None = Field(
+        None,
+        description="Aggregated uses as few clusters as hold the replicas. Weighted is the same as unset.",
+    )
+    weight_preference: WeightPreference | None = Field(None, description="What the shares follow.")
+
+
 class Placement(Model):
     """Where replicas may go."""
 
     cluster_affinity: ClusterAffinity | None = Field(None, description="The clusters to use. All, if unset.")
     cluster_affinities: list[AffinityGroup] | None = Field(
         None, max_length=16, description="Groups of clusters. Replicas go to the first that holds them all."
+    )
+    allowed_clusters: list[ClusterAffinity] | None = Field(
+        None, max_length=64, description="If set, a cluster must also match one of these."
     )
     cluster_tolerations: list[CheckedToleration] | None = Field(
         None, max_length=64, description="The cluster taints that are permitted."
@@ -84,9 +115,7 @@ class Placement(Model):
     headroom_percent: int | None = Field(
         None, ge=0, le=99, description="The share of each cluster's CPU and RAM that is left unrequested."
     )
-    replica_scheduling: Annotated[
-        Json | None, refused("delete replicaScheduling: smartprop chooses the split")
-    ] = Field(None, description=REFUSED)
+    replica_scheduling: ReplicaScheduling | None = Field(None, description="How replicas are divided.")
     workload_affinity: Annotated[
         Json | None, refused("workloadAffinity is not supported; use clusterAffinity")
     ] = Field(None, description=REFUSED)
@@ -95,6 +124,11 @@ class Placement(Model):
     def key(self) -> str:
         """Equal for equal rules."""
         return self.model_dump_json()
+
+    @property
+    def aggregated(self) -> bool:
+        scheduling = self.replica_scheduling
+        return scheduling is not None and scheduling.replica_division_preference == "Aggregated"
 
     @property
     def groups(self) -> list[list[ClusterAffinity]]:

@@ -7,9 +7,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AliasPath, Field, WithJsonSchema, model_validator
 
+from smartprop.api.failover import Failover
 from smartprop.api.placement import CheckedPlacement, Placement
 from smartprop.api.profile import DeclaredProfile
-from smartprop.api.schema import MAX_INT32, REFUSED, Foreign, Json, Model, Rule, pruned, refused
+from smartprop.api.schema import MAX_INT32, Foreign, Json, Model, Rule, pruned
 from smartprop.api.selectors import Name, PlaceableSelector, selector_key
 
 GROUP, VERSION, KIND, PLURAL = (
@@ -19,6 +20,9 @@ GROUP, VERSION, KIND, PLURAL = (
     "smartpropagationpolicies",
 )
 API_VERSION = f"{GROUP}/{VERSION}"
+CLUSTER_KIND, CLUSTER_PLURAL = f"Cluster{KIND}", f"cluster{PLURAL}"
+# A cluster-scoped policy acts in each namespace as a policy of this name, which no real one can have.
+DELEGATE_PREFIX = f"{CLUSTER_KIND}/"
 
 Seconds = Annotated[int, Field(ge=0, le=MAX_INT32)]
 _PERCENT = "^(100|[1-9]?[0-9])%$"
@@ -116,7 +120,7 @@ class Spec(Model):
     resource_selectors: list[PlaceableSelector] = Field(
         min_length=1,
         max_length=1000,
-        description="The objects to propagate. Deployments and StatefulSets are split, Jobs are queued, "
+        description="The objects to propagate. Workloads are split or go whole to one cluster, "
         "and other objects go to every eligible cluster.",
     )
     placement: CheckedPlacement = Field(Placement(), description="Where replicas may go.")
@@ -173,37 +177,23 @@ class Spec(Model):
         ),
     ] = Field(None, description="Holds back updates to the members.")
 
-    scheduler_name: Annotated[
-        Name | None,
-        Rule(
-            "self == 'default-scheduler'",
-            lambda self: self == "default-scheduler",
-            "only default-scheduler is known to turn weights into exact counts",
-        ),
-    ] = Field(None, description="Only default-scheduler.")
-    preemption: Annotated[
-        Literal["Never", "Always"] | None,
-        Rule(
-            "self == 'Never'",
-            lambda self: self == "Never",
-            "preemption is not supported; delete the other policy, and smartprop takes over in place",
-        ),
-    ] = Field(None, description="Only Never.")
-    association: Annotated[
-        bool | None, Rule("!self", lambda self: not self, "association is deprecated; use propagateDeps")
-    ] = Field(None, description="Only false.")
+    scheduler_name: Name | None = Field(
+        None, description="The karmada-scheduler for policies that are generated from now on."
+    )
+    preemption: Literal["Never", "Always"] | None = Field(
+        None, description="With Always, Karmada hands over workloads that a lower policy holds, if it can."
+    )
+    association: bool | None = Field(None, description="Passed on. Karmada has deprecated it.")
     preserve_resources_on_deletion: Annotated[
         bool | None,
         Rule(
             "!self", lambda self: not self, "this would leave unmanaged pods in clusters that a split drops"
         ),
     ] = Field(None, description="Only false.")
-    activation_preference: Annotated[
-        Name | None, refused("delete activationPreference: Lazy would hold back every new split")
-    ] = Field(None, description=REFUSED)
-    failover: Annotated[
-        Json | None, refused("delete failover: smartprop moves replicas itself, after failoverAfterSeconds")
-    ] = Field(None, description=REFUSED)
+    activation_preference: Literal["Lazy"] | None = Field(
+        None, description="With Lazy, a change of placement moves a workload only once that next changes."
+    )
+    failover: Failover | None = Field(None, description="What happens when replicas or clusters fail.")
 
     @property
     def hands_off(self) -> bool:
@@ -220,8 +210,13 @@ class Spec(Model):
         return frozenset(some.cluster_names or ()) if some else frozenset()
 
     @cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for equal specs, and quicker to compare."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).digest()
+
+    @property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:8]
+        return self.fingerprint[:4].hex()
 
     @cached_property
     def selectors(self) -> list[Json]:
@@ -229,8 +224,8 @@ class Spec(Model):
         return [pruned(item.to_json()) for item in self.resource_selectors]
 
     @cached_property
-    def selector_keys(self) -> frozenset[str]:
-        return frozenset(map(selector_key, self.selectors))
+    def keyed_selectors(self) -> dict[str, Json]:
+        return {selector_key(item): item for item in self.selectors}
 
 
 class Object(Foreign):
@@ -249,6 +244,11 @@ class Object(Foreign):
         return self.namespace, self.name
 
 
+def source_of(key: tuple[str, str]) -> tuple[str, str]:
+    """The policy that users see: for a delegate, the cluster-scoped one."""
+    return ("", key[1].removeprefix(DELEGATE_PREFIX)) if key[1].startswith(DELEGATE_PREFIX) else key
+
+
 class PolicyRecord(Object):
     """A policy as far as its status goes, which is all that is known of an invalid one."""
 
@@ -256,19 +256,43 @@ class PolicyRecord(Object):
     fault: str = ""
 
     @cached_property
+    def source_key(self) -> tuple[str, str]:
+        return source_of(self.key)
+
+    @property
+    def kind(self) -> str:
+        return KIND if self.source_key[0] else CLUSTER_KIND
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.source_key[1]}"
+
+    @cached_property
     def listed(self) -> dict[tuple[str, str], Json]:
-        """The status's workloads, by kind and name."""
-        return {(item["kind"], item["name"]): item for item in self.status.get("workloads", ())}
+        """The status's workloads in this namespace, by kind and name."""
+        return {
+            (item["kind"], item["name"]): item
+            for item in self.status.get("workloads", ())
+            if item.get("namespace", self.namespace) == self.namespace
+        }
 
 
 class Policy(PolicyRecord):
     spec: Spec
 
+    @property
+    def claim_priority(self) -> int:
+        """In Karmada any namespaced policy wins over a cluster-scoped one, so a delegate's is far below."""
+        priority = self.spec.priority
+        if self.namespace and self.kind == CLUSTER_KIND:
+            return max(min(priority, 2**29), -(2**29)) - 2**30
+        return priority
+
     @model_validator(mode="after")
     def _selects_its_own_namespace(self) -> Self:
         # CEL cannot see an object's namespace, so this one rule is not the API server's.
         for index, selector in enumerate(self.spec.resource_selectors):
-            if selector.namespace and selector.namespace != self.namespace:
+            if selector.namespace and self.namespace not in ("", selector.namespace):
                 raise ValueError(
                     f"spec.resourceSelectors[{index}].namespace: a policy selects only in its own "
                     f"namespace, {self.namespace}; create another in {selector.namespace}"

@@ -1,11 +1,11 @@
-"""Karmada's PropagationPolicy, as we read it back."""
+"""Karmada's PropagationPolicy and ClusterPropagationPolicy, as we read them back."""
 
-import hashlib
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
 from pydantic import AliasPath, BeforeValidator, Field
 
+from smartprop.api.names import intake_serial, is_companion_name, is_placeholder_name
 from smartprop.api.policy import KIND, Object
 from smartprop.api.record import ANNOTATION, PlacementRecord, Split, read_record
 from smartprop.api.schema import Foreign, Json
@@ -14,8 +14,10 @@ from smartprop.api.selectors import selector_key
 MANAGER = "smartprop"
 MANAGED_LABEL = {"app.kubernetes.io/managed-by": MANAGER}
 # On every generated policy but a Job's. The annotation has the smart policy's name, which may be long.
-OWNED_LABEL, OWNER_ANNOTATION = {"smartprop.io/owner-kind": KIND}, "smartprop.io/owner"
-COMPANION = "objects"
+OWNER_LABEL, OWNER_ANNOTATION = "smartprop.io/owner-kind", "smartprop.io/owner"
+# No scheduler has this name, so what a placeholder claims gets a binding and goes nowhere.
+NO_SCHEDULER = "smartprop-placeholder"
+DEFAULT_SCHEDULER = "default-scheduler"
 # We judge taints ourselves. Karmada would hand a tainted cluster's share to the others, capacity or not,
 # and remove the workload everywhere if no cluster were left.
 TOLERATE_ALL = [{"operator": "Exists"}]
@@ -29,17 +31,6 @@ class Division(NamedTuple):
     weights: Split
     # Each of these clusters gets the whole count, whatever its weight. Only a move does this, for a while.
     copied: bool = False
-
-
-def companion_key(policy: Object) -> tuple[str, str]:
-    return policy.namespace, generated_name(COMPANION, policy.name)
-
-
-def generated_name(kind: str, name: str) -> str:
-    full = f"smartprop-{kind.lower()}-{name}"
-    if len(full) <= 253:
-        return full
-    return f"{full[:240].rstrip('.-')}-{hashlib.sha256(full.encode()).hexdigest()[:10]}"
 
 
 def static_weights(placement: Json) -> Split:
@@ -110,7 +101,25 @@ class Propagation(Object):
 
     @cached_property
     def is_companion(self) -> bool:
-        return self.ours and self.name.startswith(generated_name(COMPANION, ""))
+        return self.ours and is_companion_name(self.name)
+
+    @cached_property
+    def is_placeholder(self) -> bool:
+        return self.ours and is_placeholder_name(self.name)
+
+    @cached_property
+    def workload_selector(self) -> Json | None:
+        """For a policy of ours that has one workload."""
+        single = self.ours and len(self.selectors) == 1 and "name" in self.selectors[0]
+        return self.selectors[0] if single and not (self.is_companion or self.is_intake) else None
+
+    @cached_property
+    def is_intake(self) -> bool:
+        return self.ours and intake_serial(self.name) is not None
+
+    @property
+    def scheduler_name(self) -> str:
+        return str(self.spec.get("schedulerName", DEFAULT_SCHEDULER))
 
     @property
     def selectors(self) -> list[Json]:

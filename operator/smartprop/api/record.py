@@ -82,6 +82,9 @@ class PlacementRecord(Foreign):
     last_move: dict[str, _Change] = {}
     reversals: _Count = 0
     stay_until: _Time = 0
+    # Under Lazy activation: the workload as last seen, and the placement that applied when it last changed.
+    seen: int | None = None
+    activated: int | None = None
     # A Job that is never dispatched again: it has finished, or its cluster has left.
     ended: bool = False
 

@@ -3,20 +3,20 @@
 import json
 from collections.abc import Iterator
 
-from smartprop.api.crd import definition
+from smartprop.api.crd import definitions, schema_in
 from smartprop.api.schema import Json
 
 _INTRODUCTION = """\
 # Policy reference
 
-Every field of a SmartPropagationPolicy. [Reasons](reasons.md) explains the conditions. \
+Every field of a SmartPropagationPolicy (`spp`) and a ClusterSmartPropagationPolicy (`cspp`). \
+Only the second has `namespaceSelector`. [Reasons](reasons.md) explains the conditions. \
 `make generate` writes this page from the models that the CRD comes from.
 """
 
 
 def page() -> str:
-    (version,) = definition()["spec"]["versions"]
-    parts = version["schema"]["openAPIV3Schema"]["properties"]
+    parts = schema_in(definitions()[-1])["properties"]
     return "\n".join([_INTRODUCTION, *(_table(name, parts[name]) for name in ("spec", "status"))])
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -12,10 +12,8 @@ from smartprop.api.schema import Foreign, Json, Model, Rule, pruned
 Name = Annotated[str, Field(max_length=253)]
 # As Go reads them. Python would also take "1_0".
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
-# Another apiVersion for one of these is a slip, which the API server can refuse.
+# Another apiVersion for one of these is a slip, unless it is of another project's group.
 _API_VERSIONS = {"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1"}
-# Sent to every cluster like a Service, these would run once in each.
-_UNPLACED_KINDS = ["Pod", "ReplicaSet", "ReplicationController", "Rollout", "CloneSet"]
 
 
 class Requirement(Model):
@@ -63,11 +61,13 @@ class LabelSelector(Model):
 
 
 class ResourceSelector(Model):
-    """Picks objects of one kind in the policy's namespace."""
+    """Picks objects of one kind."""
 
     api_version: Name = Field(min_length=1, description="The objects' API version, such as apps/v1.")
     kind: Name = Field(pattern="^[A-Z]", description="The objects' kind, such as Deployment.")
-    namespace: Name | None = Field(None, description="If set, it must be the policy's own namespace.")
+    namespace: Name | None = Field(
+        None, description="Only this namespace. A namespaced policy may name only its own."
+    )
     name: Name | None = Field(None, description="One object's name. With no name or labels, all are picked.")
     label_selector: LabelSelector | None = Field(None, description="Picks by labels. Ignored beside a name.")
 
@@ -75,6 +75,11 @@ class ResourceSelector(Model):
         if self.name:
             return name == self.name
         return self.label_selector is None or self.label_selector.matches(labels)
+
+    @property
+    def closeness(self) -> int:
+        """Between equal priorities, Karmada prefers a name to labels, and labels to neither."""
+        return 2 if self.name else int(self.label_selector is not None)
 
 
 def selector_key(selector: Json) -> str:
@@ -85,15 +90,12 @@ def selector_key(selector: Json) -> str:
 PlaceableSelector = Annotated[
     ResourceSelector,
     Rule(
-        f"!(self.kind in {list(_API_VERSIONS)}) || self.apiVersion == {_API_VERSIONS}[self.kind]",
-        lambda self: self.api_version == _API_VERSIONS.get(self.kind, self.api_version),
+        f"!(self.kind in {list(_API_VERSIONS)}) || self.apiVersion.contains('.') "
+        f"|| self.apiVersion == {_API_VERSIONS}[self.kind]",
+        lambda self: (
+            "." in self.api_version or self.api_version == _API_VERSIONS.get(self.kind, self.api_version)
+        ),
         "a Deployment or StatefulSet needs apiVersion apps/v1, and a Job batch/v1",
-    ),
-    Rule(
-        f"!(self.kind in {_UNPLACED_KINDS})",
-        lambda self: self.kind not in _UNPLACED_KINDS,
-        "of the kinds that run replicas, only Deployment, StatefulSet and Job are placed; "
-        "select this kind with a PropagationPolicy",
     ),
 ]
 
@@ -154,3 +156,11 @@ CheckedToleration = Annotated[
         "a toleration with no key needs operator Exists",
     ),
 ]
+
+
+def may_match(selectors: Iterable[Json], named: Json) -> bool:
+    """Whether any could pick the object that `named` does, whose labels are not known."""
+    return any(
+        all(selector.get(field, named[field]) == named[field] for field in ("apiVersion", "kind", "name"))
+        for selector in selectors
+    )

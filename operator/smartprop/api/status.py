@@ -48,7 +48,8 @@ class JobHistory(Model):
 class WorkloadStatus(Model):
     """Where one workload's replicas go."""
 
-    kind: str = Field(description="Deployment, StatefulSet or Job.")
+    namespace: str | None = Field(None, description="The workload's namespace, for a cluster-scoped policy.")
+    kind: str = Field(description="Its kind, with the group if Kubernetes has another kind of that name.")
     name: str = Field(description="The workload's name.")
     replicas: int = Field(description="The replicas that the workload asks for.")
     split: dict[str, int] = Field(description="Replicas by cluster.")

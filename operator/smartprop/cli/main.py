@@ -8,6 +8,8 @@ import typer
 from typer.core import TyperGroup
 
 from smartprop.api.terminal import inert
+from smartprop.cli.adopt import adopt
+from smartprop.cli.convert import convert
 from smartprop.cli.demo import demo
 from smartprop.cli.doctor import doctor
 from smartprop.cli.explain import explain
@@ -51,6 +53,6 @@ def _reporting_bad_input(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (run, plan, explain, fleet, doctor, export, simulate, demo):
+for _command in (run, plan, explain, fleet, doctor, convert, adopt, export, simulate, demo):
     _first_sentence = str(_command.__doc__).partition(". ")[0].rstrip(".")
     app.command(short_help=_first_sentence)(_reporting_bad_input(_command))

@@ -1,14 +1,15 @@
 """Karmada's Cluster objects."""
 
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Annotated
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, Field, PlainValidator
 
-from smartprop.api.placement import SpreadConstraint
+from smartprop.api.placement import Placement, SpreadConstraint
 from smartprop.api.policy import Object
 from smartprop.api.quantity import Quantities
-from smartprop.api.schema import Foreign, positive
+from smartprop.api.schema import Foreign, Json, positive
 from smartprop.api.selectors import ClusterAffinity, FieldRequirement, Taint
 
 SPEED = "smartprop.io/speed"
@@ -25,6 +26,22 @@ class ClusterCondition(Foreign):
     last_transition_time: datetime | None = None
 
 
+@lru_cache(maxsize=256)
+def _shared_kinds(kinds: frozenset[tuple[str, str]]) -> frozenset[tuple[str, str]]:
+    """Most clusters serve the same few hundred."""
+    return kinds
+
+
+def _kinds_in(enablements: list[Json]) -> frozenset[tuple[str, str]]:
+    return _shared_kinds(
+        frozenset(
+            (group["groupVersion"], each["kind"])
+            for group in enablements
+            for each in group.get("resources", ())
+        )
+    )
+
+
 class Cluster(Object):
     annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))
     provider: str = Field("", validation_alias=AliasPath("spec", "provider"))
@@ -32,6 +49,9 @@ class Cluster(Object):
     zones: list[str] = Field([], validation_alias=AliasPath("spec", "zones"))
     taints: list[ClusterTaint] = Field([], validation_alias=AliasPath("spec", "taints"))
     conditions: list[ClusterCondition] = Field([], validation_alias=AliasPath("status", "conditions"))
+    kinds: Annotated[frozenset[tuple[str, str]], PlainValidator(_kinds_in)] = Field(
+        frozenset(), validation_alias=AliasPath("status", "apiEnablements")
+    )
     node_summary: dict[str, int] | None = Field(None, validation_alias=AliasPath("status", "nodeSummary"))
     allocatable: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocatable"))
     allocated: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocated"))
@@ -59,6 +79,10 @@ class Cluster(Object):
         changed = self._readiness and self._readiness.last_transition_time
         return changed.timestamp() if changed else 0
 
+    def serves(self, api_version: str, kind: str) -> bool:
+        """A cluster that is known only from a file may serve anything."""
+        return not self.kinds or (api_version, kind) in self.kinds
+
     def matches(self, affinity: ClusterAffinity) -> bool:
         fields = affinity.field_selector.match_expressions if affinity.field_selector else []
         return (
@@ -66,6 +90,12 @@ class Cluster(Object):
             and (not affinity.cluster_names or self.name in affinity.cluster_names)
             and (not affinity.label_selector or affinity.label_selector.matches(self.labels))
             and all(self._has_field(requirement) for requirement in fields)
+        )
+
+    def is_allowed_by(self, placement: Placement) -> bool:
+        tiers = (*group for group in placement.groups)
+        return any(map(self.matches, tiers)) and any(
+            map(self.matches, placement.allowed_clusters or [ClusterAffinity()])
         )
 
     def groups(self, constraint: SpreadConstraint) -> list[str]:

@@ -4,11 +4,10 @@ import asyncio
 import contextlib
 
 from smartprop.api.errors import InputError
-from smartprop.api.kinds import BUILT_IN, Served
 from smartprop.controller.store import Store
 from smartprop.kube.api_server import ApiError, ApiServer
-from smartprop.kube.discovery import discover, selected_versions
-from smartprop.kube.resources import POLICY
+from smartprop.kube.discovery import Discovered, discover
+from smartprop.workloads.registry import KindName
 
 # A CRD that is installed or removed is noticed within this.
 _PERIOD = 15
@@ -19,19 +18,19 @@ _PATIENCE = 1
 class Discovery:
     def __init__(self, api: ApiServer, store: Store) -> None:
         self._api, self._store = api, store
-        self._served = BUILT_IN
-        self._versions: set[str] = set()
+        self._found = Discovered()
+        self._names: set[KindName] = set()
         self._asked, self._answered = asyncio.Event(), asyncio.Event()
 
-    async def served(self) -> Served:
-        """Waits for a new apiVersion, so that a policy with a misspelt one is not Ready for a moment."""
-        known, self._versions = self._versions, selected_versions(self._store.of(POLICY).values())
-        if self._versions - known - self._served.keys():
+    async def about(self, names: set[KindName]) -> Discovered:
+        """Waits for a new kind, so that a policy with a misspelt one is not Ready for a moment."""
+        known, self._names = self._names, names
+        if names - known - self._found.plurals.keys():
             self._answered.clear()
             self._asked.set()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._answered.wait(), _PATIENCE)
-        return self._served
+        return self._found
 
     async def run(self) -> None:
         while True:
@@ -40,9 +39,9 @@ class Discovery:
             self._asked.clear()
             # The lister reports an API server that is in trouble.
             with contextlib.suppress(ApiError, InputError):
-                served = {**BUILT_IN, **await discover(self._api, self._versions)}
-                if served != self._served:
-                    self._served = served
+                found = await discover(self._api, {version for version, _ in self._names})
+                if found != self._found:
+                    self._found = found
                     self._store.changed.set()
             if not self._asked.is_set():
                 self._answered.set()

@@ -3,7 +3,7 @@
 import logging
 from datetime import UTC, datetime
 
-from smartprop.api.policy import API_VERSION, KIND, PolicyRecord
+from smartprop.api.policy import API_VERSION, PolicyRecord
 from smartprop.api.status import Status
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
@@ -32,10 +32,11 @@ class Events:
         self._api = api
 
     async def written(self, policy: PolicyRecord, write: Write) -> None:
+        subject = f"{write.ref}" if policy.namespace else f"{write.key[0]}/{write.ref}"
         if write.failure:
-            await self._post(policy, "Warning", "MoveUndone", f"{write.ref}: {write.failure}.")
+            await self._post(policy, "Warning", "MoveUndone", f"{subject}: {write.failure}.")
         if write.split and write.split != write.was:
-            note = f"{write.ref}: {show_split(write.split)}" + (
+            note = f"{subject}: {show_split(write.split)}" + (
                 f" (was {show_split(write.was)})" if write.was else ""
             )
             await self._post(policy, "Normal", "SplitWritten", note)
@@ -53,7 +54,7 @@ class Events:
         log.info("%s/%s %s: %s", *policy.key, reason, note, extra=fields)
         regarding = {
             "apiVersion": API_VERSION,
-            "kind": KIND,
+            "kind": policy.kind,
             "namespace": policy.namespace,
             "name": policy.name,
         }
@@ -69,6 +70,7 @@ class Events:
             "note": note.encode()[:1024].decode(errors="ignore"),
         }
         try:
-            await self._api.request("POST", _EVENT.path(policy.namespace), event)
+            # Kubernetes keeps the events of cluster-scoped objects there.
+            await self._api.request("POST", _EVENT.path(policy.namespace or "default"), event)
         except ApiError as error:
             log.warning("An event on %s/%s was not recorded: %s", *policy.key, error)

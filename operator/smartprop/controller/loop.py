@@ -8,12 +8,12 @@ from smartprop.api.errors import InputError
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.background.optimiser import Optimiser
 from smartprop.controller.background.trainer import Trainer
-from smartprop.controller.discovery import Discovery
 from smartprop.controller.feed.feed import Feed
 from smartprop.controller.lease import Leadership
 from smartprop.controller.lister import Lister
 from smartprop.controller.metrics.counters import ERRORS, PLAN_SECONDS
 from smartprop.controller.pace import Pace
+from smartprop.controller.selected_kinds import SelectedKinds
 from smartprop.controller.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.api_server import ApiError
@@ -34,12 +34,12 @@ class Loop:
         leadership: Leadership,
         trainer: Trainer,
         writer: Writer,
-        discovery: Discovery,
+        kinds: SelectedKinds,
         settings: Settings,
     ) -> None:
         self._store, self._lister, self._feed, self._leadership = store, lister, feed, leadership
         self._trainer, self._writer, self._settings = trainer, writer, settings
-        self._discovery = discovery
+        self._kinds = kinds
         self._state: PlannerState | None = None
         self._term: int | None = None
         self._pace = Pace(store, feed)
@@ -92,10 +92,10 @@ class Loop:
         await self._writer.carry_out(decided, snapshot, lambda: self._beat() == term)
 
     async def _snapshot(self) -> Snapshot:
-        served = await self._discovery.served()
-        members, refusals = await self._feed.members(), dict(self._writer.refusals)
+        members = await self._feed.members()
+        (served, unread), refusals = await self._kinds.current(), dict(self._writer.refusals)
         learned, proposals = self._feed.historian.learned, self.optimiser.proposals
-        snapshot = Snapshot(time.time(), members, refusals, learned, proposals, served)
+        snapshot = Snapshot(time.time(), members, refusals, learned, proposals, served, unread)
         return snapshot.including(self._store)
 
     def _plan(self, snapshot: Snapshot) -> Plan:

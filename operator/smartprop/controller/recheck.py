@@ -45,10 +45,10 @@ def _essence(workload: Workload | None) -> object:
         workload.generation,
         workload.replicas,
         workload.pod.size,
-        workload.claimed_by,
+        workload.holder,
         workload.deleted_at,
     )
 
 
 def _split(binding: Binding | None) -> object:
-    return binding and binding.split
+    return binding.split if binding else {}

@@ -13,12 +13,12 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from smartprop.api.errors import InputError
 from smartprop.controller.background.trainer import Trainer
-from smartprop.controller.discovery import Discovery
 from smartprop.controller.feed.feed import Feed
 from smartprop.controller.lease import Leadership
 from smartprop.controller.lister import Lister
 from smartprop.controller.loop import Loop
 from smartprop.controller.metrics.gauges import Gauges
+from smartprop.controller.selected_kinds import SelectedKinds
 from smartprop.controller.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.control_plane import ControlPlane
@@ -50,7 +50,7 @@ class Operator:
         self._leadership = Leadership(self._api, options.lease_namespace, on_contact=self._lister.request)
         self._feed = Feed(options.sources, store, options.poll_interval, options.settings.max_data_age)
         self._trainer = Trainer(options.settings)
-        writer, self._discovery = Writer(self._api, store), Discovery(self._api, store)
+        writer, self._kinds = Writer(self._api, store), SelectedKinds(self._api, store)
         self._loop = Loop(
             store,
             self._lister,
@@ -58,7 +58,7 @@ class Operator:
             self._leadership,
             self._trainer,
             writer,
-            self._discovery,
+            self._kinds,
             options.settings,
         )
 
@@ -75,7 +75,7 @@ class Operator:
                 parts = self._lister.run(), self._once_permitted(), self._loop.run(), self._trainer.run()
                 tasks = [
                     group.create_task(part)
-                    for part in (*parts, self._loop.optimiser.run(), self._discovery.run())
+                    for part in (*parts, self._loop.optimiser.run(), self._kinds.run())
                 ]
                 await stop.wait()
                 for task in tasks:

@@ -1,13 +1,15 @@
 """Our copy of the control plane. Watches, lists and our own writes feed it, and the newest revision wins."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from smartprop.api.policy import Object
+from smartprop.api.schema import Json
 from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.snapshot import Key
 from smartprop.kube.list_watch import ObjectChange
-from smartprop.kube.resources import BINDING, CLUSTER, WATCHED, Kind
+from smartprop.kube.resources import BINDING, CLUSTER, Kind
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.workload import Workload
 
@@ -16,10 +18,10 @@ _SUMMARY = ("allocated",)
 
 class Store:
     def __init__(self) -> None:
-        self._objects: dict[Kind, dict[Key, Object]] = {kind: {} for kind in WATCHED}
+        self._objects: dict[Kind, dict[Key, Object]] = defaultdict(dict)
         # An object that is absent stays so against news older than its deletion, or than the last list.
-        self._deleted: dict[Kind, dict[Key, int]] = {kind: {} for kind in WATCHED}
-        self._listed = dict.fromkeys(WATCHED, 0)
+        self._deleted: dict[Kind, dict[Key, int]] = defaultdict(dict)
+        self._listed: dict[Kind, int] = defaultdict(int)
         self.changed = asyncio.Event()
         self.clusters_changed = asyncio.Event()
         # Counts of new workloads, and of clusters' totals that changed, which start no cycle at once.
@@ -57,6 +59,15 @@ class Store:
             self.remove(kind, change.key, int(change.revision))
         elif change.item:
             self.put(kind, change.item)
+
+    def forget(self, kind: Kind) -> None:
+        for by_kind in (self._objects, self._deleted, self._listed):
+            by_kind.pop(kind, None)
+
+    def kind_of(self, selector: Json) -> Kind | None:
+        """None unless its objects are kept here."""
+        name = selector["apiVersion"], selector["kind"]
+        return next((kind for kind in self._objects if (kind.api_version, kind.name) == name), None)
 
     def _announce(self, kind: Kind) -> None:
         self.changed.set()

@@ -10,7 +10,8 @@ from collections.abc import Awaitable, Callable, Iterable
 import msgspec
 
 from smartprop.api.errors import InputError
-from smartprop.api.policy import API_VERSION, KIND, Object, PolicyRecord
+from smartprop.api.names import is_companion_name
+from smartprop.api.policy import API_VERSION, Object, PolicyRecord, source_of
 from smartprop.api.propagation import MANAGER, Propagation
 from smartprop.api.schema import Json
 from smartprop.api.status import Status
@@ -21,12 +22,15 @@ from smartprop.controller.recheck import can_stop_pods, still_holds
 from smartprop.controller.store import Store
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
-from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WORKLOADS, Kind
+from smartprop.kube.resources import (
+    BINDING,
+    Kind,
+    policy_kind,
+    propagation_kind,
+)
 from smartprop.planner.output.render import same_spec
 from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import Plan
-from smartprop.workloads.binding import Binding
-from smartprop.workloads.workload import Workload
 
 log = logging.getLogger(__name__)
 _AT_ONCE = 8
@@ -45,7 +49,7 @@ class Writer:
 
     async def settle(self) -> None:
         for key in list(self._unsure):
-            await self._refresh(PROPAGATION, key)
+            await self._refresh(propagation_kind(key), key)
             self._unsure.discard(key)
 
     async def carry_out(self, plan: Plan, snapshot: Snapshot, leading: Callable[[], bool]) -> None:
@@ -54,12 +58,18 @@ class Writer:
             write.key: self.refusals[write.key] for write in needed if write.key in self.refusals
         }
         self._retry_at = {key: self._retry_at[key] for key in self.refusals}
-        companions = [write for write in needed if write.ref is None]
+        # Intakes go with the companions, since a workload may be on its way.
+        companions = [write for write in needed if write.ref is None and not write.is_reservation]
         await _each(companions, lambda write: self._write(write, snapshot, leading))
         # A new workload waits for its Services and ConfigMaps. One that runs is still looked after.
-        lacking = {write.owner for write in companions if write.owner and write.key in self.refusals}
+        refused = (write for write in companions if write.key in self.refusals)
+        lacking = {write.owner for write in refused if write.owner and is_companion_name(write.key[1])}
         rest = (write for write in needed if write.ref and (write.owner not in lacking or _runs(write)))
         await _each(rest, lambda write: self._write(write, snapshot, leading))
+        await _each(
+            (write for write in needed if write.is_reservation),
+            lambda write: self._write(write, snapshot, leading),
+        )
         await _each(
             plan.outdated, lambda key: self._report(snapshot.policies[key], plan.statuses[key], leading)
         )
@@ -88,35 +98,37 @@ class Writer:
         self.refusals.pop(write.key, None)
         WRITES.labels("policy").inc()
         MOVED.inc(_moved(write))
-        if write.owner in snapshot.policies:
-            await self._events.written(snapshot.policies[write.owner], write)
+        if owner := write.owner and snapshot.policies.get(source_of(write.owner)):
+            await self._events.written(owner, write)
 
     async def _recheck(self, write: Write, snapshot: Snapshot) -> bool:
         """A watch can be behind, and a scale or a rollout may have begun since the plan."""
-        ref = write.ref
+        ref, (selector,) = write.ref, write.selectors
         assert ref is not None
+        if not (kind := self._store.kind_of(selector)):
+            # Its kind is gone or cannot be read. Only a policy that no binding needs may go.
+            return not (write.body or await self._refresh(BINDING, (ref.namespace, ref.binding_name)))
         workload, binding = await asyncio.gather(
-            self._refresh(WORKLOADS[ref.kind], (ref.namespace, ref.name)),
+            self._refresh(kind, (ref.namespace, ref.name)),
             self._refresh(BINDING, (ref.namespace, ref.binding_name)),
         )
-        assert isinstance(workload, Workload | None) and isinstance(binding, Binding | None)
-        return still_holds(write, snapshot, workload, binding)
+        fresh = Snapshot(0, {}).including(filter(None, (workload, binding)))
+        return still_holds(write, snapshot, fresh.workloads.get(ref), fresh.bindings.get(ref))
 
     async def _send(self, write: Write) -> None:
-        path, current = PROPAGATION.path(*write.key), write.current
+        kind, current = propagation_kind(write.key), write.current
+        path = kind.path(*write.key)
         if write.body is None:
             assert current is not None
             fence = {"uid": current.uid, "resourceVersion": current.resource_version}
             await self._api.request("DELETE", path, {"preconditions": fence})
-            await self._refresh(PROPAGATION, write.key)
+            await self._refresh(kind, write.key)
         elif current and _beyond_apply(current, write.body):
             patch = _replacement(current, write.body)
             path = f"{path}?fieldManager={MANAGER}"
-            self._keep(
-                PROPAGATION, await self._api.request("PATCH", path, patch, "application/json-patch+json")
-            )
+            self._keep(kind, await self._api.request("PATCH", path, patch, "application/json-patch+json"))
         else:
-            self._keep(PROPAGATION, await self._api.apply(path, write.body, current))
+            self._keep(kind, await self._api.apply(path, write.body, current))
 
     def _refused(self, key: Key, message: str) -> None:
         ERRORS.labels("write").inc()
@@ -128,17 +140,22 @@ class Writer:
     async def _report(self, policy: PolicyRecord, status: Status, leading: Callable[[], bool]) -> None:
         if not leading():
             return
-        content = status.to_json()
-        body = {"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": policy.name}, "status": content}
+        kind, content = policy_kind(policy.key), status.to_json()
+        body = {
+            "apiVersion": API_VERSION,
+            "kind": kind.name,
+            "metadata": {"name": policy.name},
+            "status": content,
+        }
         try:
-            self._keep(POLICY, await self._api.apply(f"{POLICY.path(*policy.key)}/status", body, policy))
+            self._keep(kind, await self._api.apply(f"{kind.path(*policy.key)}/status", body, policy))
         except ApiError as error:
             if error.status in _GENERAL:
                 raise
             if error.status not in (404, 409):
                 ERRORS.labels("write").inc()
                 log.warning("The status of %s/%s was refused: %s", *policy.key, error)
-            await self._refresh(POLICY, policy.key)
+            await self._refresh(kind, policy.key)
             return
         WRITES.labels("status").inc()
         await self._events.changed(policy, status)

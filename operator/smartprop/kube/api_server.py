@@ -92,8 +92,11 @@ class ApiServer:
         body: Any = None,
         content_type: str = "application/json",
         timeout: float = 15,
+        accept: str = "application/json",
     ) -> Json:
-        async with self.open(method, path, aiohttp.ClientTimeout(timeout), body, content_type) as response:
+        async with self.open(
+            method, path, aiohttp.ClientTimeout(timeout), body, content_type, accept
+        ) as response:
             return decoded(await response.read())
 
     @contextlib.asynccontextmanager
@@ -104,12 +107,13 @@ class ApiServer:
         timeout: aiohttp.ClientTimeout,
         body: Any = None,
         content_type: str = "application/json",
+        accept: str = "application/json",
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful response, with its body still to be read."""
         await self.connect()
         configuration = self._client.configuration
         url = configuration.host.rstrip("/") + path
-        headers = self._headers(configuration) | {"Content-Type": content_type}
+        headers = self._headers(configuration) | {"Content-Type": content_type, "Accept": accept}
         try:
             sent = await self._client.rest_client.request(method, url, headers, body, None, timeout)
             async with sent.response as response:
@@ -120,7 +124,7 @@ class ApiServer:
             raise ApiError(0, f"{self._title} cannot be reached ({type(error).__name__})") from None
 
     def _headers(self, configuration: Any) -> dict[str, str]:
-        return {"Accept": "application/json", "User-Agent": MANAGER} | authorization(configuration)
+        return {"User-Agent": MANAGER} | authorization(configuration)
 
     async def _new_client(self) -> Any:
         configuration = await load_configuration(self.kubeconfig, self._context)

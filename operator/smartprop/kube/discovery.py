@@ -1,23 +1,54 @@
 """Asks Karmada's API server about the kinds that policies select."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
-from smartprop.api.kinds import Served
+from smartprop.api.kinds import BUILT_IN, Served
 from smartprop.api.policy import Object, Policy
+from smartprop.api.propagation import Propagation
+from smartprop.api.schema import Json
 from smartprop.kube.api_server import ApiError, ApiServer
-from smartprop.workloads.registry import object_selectors
+from smartprop.kube.resources import Kind
+from smartprop.workloads.registry import Adapters, KindName, has_own_adapter
+from smartprop.workloads.workload import Workload
 
 
-def selected_versions(policies: Iterable[Object]) -> set[str]:
-    valid = (policy for policy in policies if isinstance(policy, Policy))
-    return {selector["apiVersion"] for policy in valid for selector in object_selectors(policy.spec)}
+@dataclass(frozen=True)
+class Discovered:
+    served: Served = field(default_factory=lambda: BUILT_IN)
+    plurals: Mapping[KindName, str] = frozendict()
+
+    def kind_of(self, adapter: type[Workload]) -> Kind | None:
+        """None unless it is served, and namespaced."""
+        plural = self.plurals.get((adapter.api_version, adapter.kind))
+        if plural and self.served[adapter.api_version][adapter.kind]:
+            return Kind(adapter.api_version, adapter.kind, plural, adapter)
+        return None
+
+    def workload_kinds(self, names: Iterable[KindName], adapters: Adapters) -> list[Kind]:
+        found = (self.kind_of(adapter) for name in sorted(names) if (adapter := adapters.of(*name)))
+        return [kind for kind in found if kind]
 
 
-async def discover(api: ApiServer, versions: set[str]) -> Served:
+def selected_kinds(objects: Iterable[Object]) -> set[KindName]:
+    """Those that are not always watched. A generated policy keeps its workload's, for a move to be ended."""
+    selectors: list[Json] = []
+    for item in objects:
+        if isinstance(item, Policy):
+            selectors += item.spec.selectors
+        elif isinstance(item, Workload):
+            selectors.append(item.selector)
+        elif isinstance(item, Propagation) and item.workload_selector:
+            selectors.append(item.workload_selector)
+    names = {(selector["apiVersion"], selector["kind"]) for selector in selectors}
+    return {name for name in names if not has_own_adapter(*name)}
+
+
+async def discover(api: ApiServer, versions: set[str]) -> Discovered:
     """Only what the server lists is asked for, so no text of a user's reaches a path."""
     if not versions:
-        return {}
+        return Discovered()
     groups = (await api.request("GET", "/apis"))["groups"]
     paths = {
         item["groupVersion"]: f"/apis/{item['groupVersion']}"
@@ -26,11 +57,18 @@ async def discover(api: ApiServer, versions: set[str]) -> Served:
     }
     paths["v1"] = "/api/v1"
     served: dict[str, dict[str, bool]] = {version: {} for version in versions - paths.keys()}
+    plurals: dict[KindName, str] = {}
     for version in versions & paths.keys():
         # An aggregated API that is down leaves its kinds unknown.
         with contextlib.suppress(ApiError):
             resources = (await api.request("GET", paths[version], timeout=5))["resources"]
-            served[version] = {
-                item["kind"]: item["namespaced"] for item in resources if "/" not in item["name"]
-            }
-    return served
+            resources = [item for item in resources if "/" not in item["name"]]
+            served[version] = {item["kind"]: item["namespaced"] for item in resources}
+            plurals |= {(version, item["kind"]): item["name"] for item in resources}
+    return Discovered({**BUILT_IN, **served}, plurals)
+
+
+def why_unread(kind: Kind, error: ApiError) -> str:
+    if error.status == 403:
+        return f"smartprop may not read {kind.resource}. smartprop doctor prints the rule to add"
+    return str(error).rstrip(".")

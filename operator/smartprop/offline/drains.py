@@ -50,7 +50,7 @@ def _pods(info: WorkloadInfo, cluster: str) -> int:
 
 
 def _leftover(info: WorkloadInfo, cluster: str, decision: Decision | None) -> Leftover:
-    cause = _why_it_stays(decision, cluster) if decision else "no SmartPropagationPolicy selects it"
+    cause = _why_it_stays(decision, cluster) if decision else "no smart policy selects it"
     return Leftover(**info.ref._asdict(), pods=_pods(info, cluster), leaving=not cause, cause=cause)
 
 
@@ -63,6 +63,6 @@ def _why_it_stays(decision: Decision, cluster: str) -> str:
     if permission.frozen:
         said = (each.finding.message for each in permission.objections if each.finding)
         return next(said, "its policy is suspended").rstrip(".")
-    if cluster not in decision.eligibility.banned and decision.split[cluster]:
+    if cluster not in decision.banned and decision.split[cluster]:
         return "its policy tolerates the taint, or the taint came with an outage"
     return attempt.obstacle if attempt else ""

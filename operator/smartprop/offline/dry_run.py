@@ -1,5 +1,6 @@
 """The operator's planner, run once, with output that nobody writes."""
 
+from smartprop.api.names import is_placeholder_name
 from smartprop.api.propagation import Division
 from smartprop.api.record import Split
 from smartprop.api.schema import MAX_INT32
@@ -27,14 +28,17 @@ def complete_writes(result: Plan) -> list[Write]:
     """With a policy for each workload that the operator would leave as it is, or for later."""
     planned = {write.ref: write for write in result.writes if write.owner}
     own = (_standing_in(each, result.cycle) or planned.get(each.ref) for each in result.decisions)
-    return [*(write for write in result.writes if not write.ref), *filter(None, own)]
+    return [
+        *(write for write in result.writes if not (write.ref or is_placeholder_name(write.key[1]))),
+        *filter(None, own),
+    ]
 
 
 def _standing_in(decision: Decision, cycle: Cycle) -> Write | None:
     info, policy = decision.info, decision.policy
     if info.workload.runs_to_completion:
         return first_policy(decision, cycle)
-    if decision.permission.untouchable or policy.spec.hands_off:
+    if decision.permission.untouchable or policy.spec.hands_off or info.indivisible:
         return None
     if (step := decision.record.step) and step.kind == "surge":
         # Without its hold, the next split would stop pods.
@@ -49,5 +53,5 @@ def plainly(decision: Decision, weights: Split) -> Write:
     """With no move under way."""
     workload = decision.workload
     record = decision.record.with_values(uid=workload.uid, replicas=workload.replicas, step=None)
-    body = render.divided(decision.policy, decision.ref, Division(weights), record)
+    body = render.divided(decision.policy, workload, Division(weights), record)
     return Write(workload.generated_key, decision.policy.key, body, decision.info.generated, decision.ref)

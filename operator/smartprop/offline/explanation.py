@@ -40,6 +40,7 @@ class Priced(Model):
 
 
 class Explanation(Model):
+    namespace: str
     kind: str
     name: str
     replicas: int
@@ -56,7 +57,8 @@ class Explanation(Model):
 def explain(decision: Decision, cycle: Cycle) -> Explanation:
     chosen, runner_up = _priced(decision, cycle)
     return Explanation(
-        kind=decision.workload.kind,
+        namespace=decision.ref.namespace,
+        kind=decision.ref.kind,
         name=decision.workload.name,
         replicas=decision.workload.replicas,
         unplaced=decision.unplaced,

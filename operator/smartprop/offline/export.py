@@ -7,13 +7,13 @@ behind Karmada's first claim until its generated policy is deleted.
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from smartprop.api.policy import Policy
+from smartprop.api.policy import Policy, source_of
 from smartprop.api.propagation import Propagation
-from smartprop.api.schema import Json
+from smartprop.api.schema import Json, pruned
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.observe.ownership import settle_ownership
 from smartprop.planner.observe.workloads import WorkloadInfo, gather_workloads
-from smartprop.planner.output.render import asked_suspension
+from smartprop.planner.output.render import asked_suspension, kind_of_policy, withdrawn
 from smartprop.planner.output.rivals import Rivals
 from smartprop.workloads.workload import Ref
 
@@ -39,25 +39,43 @@ def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
     owned = [
         item
         for item in snapshot.propagations.values()
-        if item.owner and not item.deleted_at and namespace in (None, item.namespace)
+        if item.owner and not (item.deleted_at or item.is_placeholder) and namespace in (None, item.namespace)
     ]
+    winners = settle_ownership(snapshot).winners
+    reserved = {ref: _unplaced(winners[ref], infos[ref], snapshot) for ref in infos.keys() & winners.keys()}
+    owned += filter(None, reserved.values())
     for generated in sorted(owned, key=lambda item: (not item.is_companion, item.key)):
         spec = deepcopy(generated.spec)
         if generated.is_companion or _adapt(spec, generated, infos, snapshot, result):
+            spec.pop("preemption", None)  # It would take over before the generated policy is deleted.
             # Once the generated policy is gone, the highest priority gets the claim.
-            if priority := rivals.outranking(generated.namespace, generated.selectors, generated.priority):
+            owner = snapshot.policies.get(source_of((generated.namespace, generated.owner)))
+            least = owner.spec.priority if isinstance(owner, Policy) else generated.priority
+            if priority := rivals.outranking(generated.namespace, generated.selectors, least):
                 spec["priority"] = priority
             else:
                 spec.pop("priority", None)
             result.policies.append(_plain(generated, spec))
-    for ref, policy in settle_ownership(snapshot).winners.items():
-        if ref in infos and policy.spec.mode == "Enforce" and _is_unclaimed(infos[ref]):
+    for (_, kind), cause in snapshot.unread.items():
+        result.notes.append(f"No {kind} that still waits can be named: {cause}.")
+    for ref, policy in winners.items():
+        if ref in infos and not reserved[ref] and policy.spec.mode == "Enforce" and _is_unclaimed(infos[ref]):
             result.note(ref, "has not been sent anywhere yet. Wait, or write it a policy", unfinished=True)
     return result
 
 
+def _unplaced(policy: Policy, info: WorkloadInfo, snapshot: Snapshot) -> Propagation | None:
+    """In place of the generated policy of a divisible workload that is reserved, and has never run."""
+    if info.generated or info.indivisible or info.dispatched or not info.workload.is_reserved:
+        return None
+    allowed = [
+        name for name, cluster in snapshot.clusters.items() if cluster.is_allowed_by(policy.spec.placement)
+    ]
+    return Propagation.model_validate(withdrawn(policy, info.workload, allowed)) if allowed else None
+
+
 def _is_unclaimed(info: WorkloadInfo) -> bool:
-    return not (info.generated or info.holder or (info.job and info.job.finished))
+    return not (info.generated or info.holder or info.has_finished)
 
 
 def _exported_name(generated: Propagation) -> str:
@@ -67,8 +85,8 @@ def _exported_name(generated: Propagation) -> str:
 def _plain(generated: Propagation, spec: Json) -> Json:
     return {
         "apiVersion": "policy.karmada.io/v1alpha1",
-        "kind": "PropagationPolicy",
-        "metadata": {"name": _exported_name(generated), "namespace": generated.namespace},
+        "kind": kind_of_policy(generated.key),
+        "metadata": pruned({"name": _exported_name(generated), "namespace": generated.namespace}),
         "spec": spec,
     }
 
@@ -77,8 +95,7 @@ def _adapt(
     spec: Json, generated: Propagation, infos: dict[Ref, WorkloadInfo], snapshot: Snapshot, result: Export
 ) -> bool:
     """Makes a workload's policy fit to stand alone. False if there is nothing to take over."""
-    selector = spec["resourceSelectors"][0]
-    ref = Ref(generated.namespace, selector["kind"], selector.get("name", ""))
+    ref = Ref.of(generated.namespace, {"name": ""} | spec["resourceSelectors"][0])
     info = infos.get(ref)
     if info and info.holder:
         result.note(ref, f"is left to {info.holder}, which holds it")
@@ -87,7 +104,7 @@ def _adapt(
         result.note(ref, "does not exist, and gets no policy")
         return False
     # Volumes do not follow an eviction, so these go on tolerating every taint.
-    pinned = not info or info.workload.stateful or info.job
+    pinned = not info or info.workload.stateful or info.indivisible
     if not pinned:
         _restore_tolerations(spec, ref, generated, snapshot, result)
     if not generated.weights and not pinned:
@@ -97,7 +114,7 @@ def _adapt(
     elif hazard := _hazard_of_resuming(ref, generated, snapshot):
         result.note(ref, f"is left as it is: {hazard}", unfinished=True)
         return True
-    owner = snapshot.policies.get((generated.namespace, generated.owner))
+    owner = snapshot.policies.get(source_of((generated.namespace, generated.owner)))
     spec.pop("suspension", None)
     spec |= asked_suspension(owner) if isinstance(owner, Policy) else {}
     return True
@@ -121,7 +138,7 @@ def _restore_tolerations(
     spec: Json, ref: Ref, generated: Propagation, snapshot: Snapshot, result: Export
 ) -> None:
     """From here on Karmada judges taints. Those that would evict pods at once stay tolerated."""
-    owner = snapshot.policies.get((generated.namespace, generated.owner))
+    owner = snapshot.policies.get(source_of((generated.namespace, generated.owner)))
     rules = (owner.spec.placement.cluster_tolerations or []) if isinstance(owner, Policy) else []
     clusters = [snapshot.clusters[name] for name in generated.weights if name in snapshot.clusters]
     evicting = {

@@ -1,9 +1,11 @@
 """Finds the policies, workloads and clusters that a command line names."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 from smartprop.api.errors import InputError
+from smartprop.api.policy import CLUSTER_KIND
 from smartprop.api.schema import MAX_REPLICAS
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.offline.what_if import WhatIf
@@ -11,31 +13,38 @@ from smartprop.planner.observe.ownership import settle_ownership
 from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 
-_KINDS = {kind.lower(): kind for kind in BY_KIND}
-
 
 def find_subject(text: str, namespace: str, snapshot: Snapshot) -> tuple[set[Key], Ref | None]:
     """A policy, or else a workload with the policy that decides for it."""
     key = tuple(text.split("/")) if "/" in text else (namespace, text)
     if key in snapshot.policies:
         return {snapshot.policies[key[0], key[1]].key}, None
+    is_workload = any((ref.namespace, ref.name) == key for ref in snapshot.workloads)
+    if (
+        unscoped := ("", re.sub(f"(?i)^(cspp|{CLUSTER_KIND})/", "", text))
+    ) in snapshot.policies and not is_workload:
+        return {unscoped}, None
     ref = find_workload(text, namespace, snapshot, also=snapshot.policies)
     if policy := settle_ownership(snapshot).winners.get(ref):
-        return {policy.key}, ref
-    raise InputError(f"no SmartPropagationPolicy selects {ref} in {ref.namespace}")
+        return {policy.source_key}, ref
+    raise InputError(f"no smart policy selects {ref} in {ref.namespace}")
 
 
 def find_workload(text: str, namespace: str, snapshot: Snapshot, also: Iterable[Key] = ()) -> Ref:
     """From [NAMESPACE/][KIND/]NAME. `also` has other names that might have been meant."""
     *scope, name = text.split("/")
-    kind = _KINDS[scope.pop().lower()] if scope and scope[-1].lower() in _KINDS else None
+    kinds = {kind.lower(): kind for kind in (*BY_KIND, *(ref.kind for ref in snapshot.workloads))}
+    kind = kinds[scope.pop().lower()] if scope and scope[-1].lower() in kinds else None
     namespace = "/".join(scope) or namespace
     named = (ref for ref in snapshot.workloads if (ref.namespace, ref.name) == (namespace, name))
     found = sorted(ref for ref in named if kind in (None, ref.kind))
     if len(found) > 1:
         raise InputError(f"{text} is ambiguous; write {' or '.join(f'{namespace}/{ref}' for ref in found)}")
     if not found:
-        known = {*map("/".join, also), *(f"{ref.namespace}/{ref.name}" for ref in snapshot.workloads)}
+        known = {
+            *("/".join(filter(None, key)) for key in also),
+            *(f"{ref.namespace}/{ref.name}" for ref in snapshot.workloads),
+        }
         what = kind or ("policy or workload" if also else "workload")
         raise InputError(f"no {what} {name} in namespace {namespace}{_hint(f'{namespace}/{name}', known)}")
     return found[0]
@@ -53,12 +62,12 @@ def _scaling(entry: str, namespace: str, snapshot: Snapshot) -> tuple[Ref, int]:
     if not (name and count.isdecimal() and len(count) <= 10 and int(count) <= MAX_REPLICAS):
         raise InputError(f"--scale takes WORKLOAD=REPLICAS, from 0 to {MAX_REPLICAS}, not {entry}")
     ref = find_workload(name, namespace, snapshot)
-    if snapshot.workloads[ref].runs_to_completion:
+    if snapshot.workloads[ref].indivisible:
         raise InputError(
-            f"--scale {entry}: a {ref.kind} is not scaled; change its parallelism and give it with -f"
+            f"--scale {entry}: a {ref.kind} is not scaled; change its counts and give it with -f"
         )
     if ref not in settle_ownership(snapshot).winners:
-        raise InputError(f"--scale {entry}: no SmartPropagationPolicy selects {ref}")
+        raise InputError(f"--scale {entry}: no smart policy selects {ref}")
     return ref, int(count)
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from smartprop.api.policy import Policy, Rebalance, Spec
+from smartprop.api.policy import Policy, Rebalance, Spec, source_of
 from smartprop.api.propagation import MANAGED_LABEL, static_weights
 from smartprop.api.record import Split
-from smartprop.api.schema import Json
+from smartprop.api.schema import Json, pruned
 from smartprop.api.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.offline.dry_run import complete_writes, dry_run, plainly
@@ -18,7 +18,6 @@ from smartprop.planner.output.render import asked_suspension
 from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import Plan, plan
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref, Workload
 
 
@@ -50,11 +49,7 @@ def default_policies(workloads: list[Workload], *, rebalance: bool = False) -> l
             name=f"default for {item.ref}",
             namespace=item.namespace,
             spec=Spec(
-                resource_selectors=[
-                    ResourceSelector(
-                        api_version=BY_KIND[item.kind].api_version, kind=item.kind, name=item.name
-                    )
-                ],
+                resource_selectors=[ResourceSelector.model_validate(item.selector)],
                 rebalance=Rebalance(enabled=rebalance),
             ),
         )
@@ -81,7 +76,7 @@ def preview(
     ]
     moved = [plainly(each, each.split) for each in decisions if each.record.shrunk]
     after = replace(after, decisions=decisions, writes=[*after.writes, *moved])
-    scaled = {decision.policy.key for decision in after.decisions if decision.ref in what_if.replicas}
+    scaled = {decision.policy.source_key for decision in after.decisions if decision.ref in what_if.replicas}
     return replace(_shown(after, asked | scaled), before=before)
 
 
@@ -107,7 +102,7 @@ def _with_stranded(decision: Decision, lost: frozenset[str]) -> Decision:
 
 def _shown(result: Plan, asked: set[Key]) -> Preview:
     findings = [finding for key in sorted(asked) for finding in result.findings.get(key, ())]
-    decisions = [decision for decision in result.decisions if decision.policy.key in asked]
+    decisions = [decision for decision in result.decisions if decision.policy.source_key in asked]
     return Preview(
         plan=result,
         decisions=decisions,
@@ -115,7 +110,7 @@ def _shown(result: Plan, asked: set[Key]) -> Preview:
         policies=[
             body
             for write in complete_writes(result)
-            if write.owner in asked and (body := _standalone(write, result))
+            if write.owner and source_of(write.owner) in asked and (body := _standalone(write, result))
         ],
         notes=list(
             dict.fromkeys(item.message for item in findings if item.reason != Reason.WaitingForKarmada)
@@ -124,17 +119,15 @@ def _shown(result: Plan, asked: set[Key]) -> Preview:
 
 
 def _enforced(policy: Policy) -> Policy:
-    return policy.model_copy(
-        update={"spec": policy.spec.model_copy(update={"mode": "Enforce", "suspend": False})}
-    )
+    return policy.changed(spec=policy.spec.changed(mode="Enforce", suspend=False))
 
 
 def _standalone(write: Write, result: Plan) -> Json | None:
-    """With no suspension that only the operator would lift. A reservation is nothing but one."""
+    """With no suspension that only the operator would lift. A withdrawn policy is nothing but one."""
     if not write.body or (write.ref and not static_weights(write.body["spec"]["placement"])):
         return None
-    metadata = {"name": write.key[1], "namespace": write.key[0], "labels": dict(MANAGED_LABEL)}
+    metadata = pruned({"name": write.key[1], "namespace": write.key[0], "labels": MANAGED_LABEL})
     spec = {field: value for field, value in write.body["spec"].items() if field != "suspension"}
-    owner = result.cycle.snapshot.policies.get(write.owner or write.key)
+    owner = result.cycle.snapshot.policies.get(source_of(write.owner or write.key))
     spec |= asked_suspension(owner) if isinstance(owner, Policy) else {}
     return write.body | {"metadata": metadata, "spec": spec}

@@ -50,13 +50,13 @@ def scale(ref: Ref, replicas: int, snapshot: Snapshot) -> None:
     """Karmada divides the new count in the old ratio, and members stop their surplus pods."""
     _amend_record(ref, snapshot, replicas=snapshot.workloads[ref].replicas)
     workload, binding = snapshot.workloads[ref].changed(replicas=replicas), snapshot.bindings.get(ref)
-    snapshot.including([workload])
+    snapshot.workloads[ref] = workload
     if not binding:
         return
     split = divide(replicas, binding.weights or binding.split, workload.uid)
     if binding.duplicated:
         split = dict.fromkeys(binding.split, replicas)
-    snapshot.including([binding.changed(split=_binding(workload, split, {}).split)])
+    snapshot.including([binding.changed(split=_binding(workload, split, {}).split, replicas=replicas)])
     # The added replicas come last, and find what capacity the others leave.
     _amend_record(ref, snapshot, written_at=snapshot.now + 1)
     snapshot.members = {
@@ -80,12 +80,13 @@ def _start(workload: Workload, body: Json, snapshot: Snapshot) -> None:
 
 def _binding(workload: Workload, split: Split, placement: Json) -> Binding:
     spec = {
-        "resource": {"kind": workload.kind, "name": workload.name, "uid": workload.uid},
+        "resource": workload.selector | {"uid": workload.uid},
+        "replicas": workload.replicas,
         "clusters": [{"name": name, "replicas": count} for name, count in split.items()],
         "placement": placement,
     }
     metadata = {"name": workload.ref.binding_name, "namespace": workload.namespace}
-    return Binding.model_validate({"metadata": metadata, "spec": spec})
+    return Binding.model_validate({"metadata": metadata, "spec": spec}).changed(requirements=workload.pod)
 
 
 def _amend_record(ref: Ref, snapshot: Snapshot, **changes: Any) -> None:

@@ -1,6 +1,6 @@
 """Everything that a status can report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import Enum, auto
 
@@ -31,6 +31,7 @@ class Reason(Enum):
     MoveBlocked = auto()
     RulesConflict = auto()
     RulesUnmet = auto()
+    KindUnreadable = auto()
     UnknownKind = auto()
     WorkloadNotFound = auto()
     Suspended = auto()
@@ -71,3 +72,8 @@ def show_split(split: dict[str, int]) -> str:
 
 def show_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def located(finding: Finding, namespace: str) -> Finding:
+    """For a status that covers many namespaces."""
+    return replace(finding, message=f"In {namespace}: {finding.message}") if namespace else finding

@@ -94,7 +94,7 @@ def _constrain(
     decisions = {}
     for info in (each for each in seen.cycle.infos if each.selected):
         policy = ownership.winners[info.ref]
-        subject = policy, info, cache.eligibility(policy.spec.placement)
+        subject = policy, info, cache.eligibility(policy.spec.placement, info.workload)
         decisions[info.ref] = cache.decision(*subject) or constrain(
             *subject, waits.get(info.ref, NO_WAITS), seen
         )
@@ -106,11 +106,11 @@ def _decide(
 ) -> tuple[list[Decision], Cycle]:
     """Place, move and admit."""
     services, under_way = place(
-        [each for each in decisions if not each.workload.runs_to_completion], under_way, cycle
+        [each for each in decisions if not each.workload.indivisible], under_way, cycle
     )
     services, cycle = move_each(services, cycle)
     services = [report_spread(each, cycle) for each in services]
-    jobs = [each for each in decisions if each.workload.runs_to_completion]
+    jobs = [each for each in decisions if each.workload.indivisible]
     paused = any(each.waits_for_turn for each in services)
     jobs = JobQueue(ownership.winners, cycle).admit(jobs, under_way, paused=paused)
     return [report_overflow(count_shortage(each, cycle)) for each in (*services, *jobs)], cycle
@@ -121,5 +121,5 @@ def _may_rebalance(decisions: Decisions) -> Decisions:
     return {
         ref: each
         for ref, each in decisions.items()
-        if (not each.cached or each.policy.spec.rebalance.enabled) and not each.workload.runs_to_completion
+        if (not each.cached or each.policy.spec.rebalance.enabled) and not each.workload.indivisible
     }

@@ -24,14 +24,23 @@ def choose(nodes: Nodes, request: PlacementRequest, table: Table, costs: Costs |
     slots = node_slots(nodes, request.replica)
     choice = _Choice(nodes, request, slots, table.for_resources(nodes.resources), costs or request.costs)
     limit = limits(nodes, request, slots)
-    if not request.groups:
+    groups = request.groups
+    if request.aggregated is not None:
+        groups = tuple(_fewest(tiers, limit, request.aggregated) for tiers in groups or (limit[None] >= 0,))
+    if not groups:
         return choice.spread_over(limit)
     splits = []
-    for tiers in request.groups:
+    for tiers in groups:
         splits.append(choice.overflowing(tiers, limit))
         if choice.shortfall(splits[-1]) == (0, 0):
             break
     return min(splits, key=choice.shortfall)
+
+
+def _fewest(tiers: Bools, limit: Ints, used: Bools) -> Bools:
+    """Each cluster as a tier of its own: within a tier those in use, and then the largest."""
+    order = np.lexsort((-limit, ~used, tiers.argmax(axis=0)))
+    return np.eye(len(limit), dtype=np.bool_)[order[tiers.any(axis=0)[order]]]
 
 
 def placeable(request: PlacementRequest, limit: Ints) -> int:

@@ -21,4 +21,8 @@ class PlacementRequest:
     spread: Spread | None = None  # not for a whole workload
     # Alternatives in order, each [tiers, clusters]. A tier is used once those before it are full.
     groups: tuple[Bools, ...] = ()
+    # For as few clusters as possible: those that it uses already, which are filled first.
+    aggregated: Bools | None = None
+    # For a whole workload with pods of several sorts, a request for each. `replica` is then as large as any.
+    parts: tuple[PlacementRequest, ...] = ()
     costs: Costs = field(default_factory=lambda: COSTS)

@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smartprop.api.errors import InputError
-from smartprop.api.kinds import BUILT_IN
 from smartprop.api.policy import Object
 from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
-from smartprop.kube.discovery import discover, selected_versions
+from smartprop.kube.discovery import Discovered, discover, selected_kinds, why_unread
 from smartprop.kube.resources import WATCHED
 from smartprop.sources.member.collection import LISTS_AT_ONCE, read_once
 from smartprop.sources.member.routes import MemberAccess, Routes
@@ -22,6 +21,7 @@ from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.history import UsageHistory
 from smartprop.sources.prometheus.source import sources_for
 from smartprop.sources.readings import Readings, node_names
+from smartprop.workloads.registry import KindName
 
 _HISTORY_SECONDS = 10
 
@@ -57,15 +57,26 @@ def read_control_plane(kubeconfig: Path, also: Iterable[Object] = ()) -> Snapsho
     async def read() -> Snapshot:
         api = ControlPlane(kubeconfig)
         try:
-            objects = [item for kind in WATCHED for item in (await api.list(kind))[0]]
-            served = await discover(api, selected_versions([*objects, *also]))
+            return (await survey_control_plane(api, also))[0]
         except ApiError as error:
             raise InputError(str(error)) from None
         finally:
             await api.close()
-        return Snapshot(time.time(), {}, served={**BUILT_IN, **served}).including(objects)
 
     return asyncio.run(read())
+
+
+async def survey_control_plane(api: ControlPlane, also: Iterable[Object] = ()) -> tuple[Snapshot, Discovered]:
+    objects = [item for kind in WATCHED for item in (await api.list(kind))[0]]
+    names, unread = selected_kinds([*objects, *also]), dict[KindName, str]()
+    found = await discover(api, {version for version, _ in names})
+    snapshot = Snapshot(time.time(), {}, served=found.served, unread=unread).including(objects)
+    for kind in found.workload_kinds(names, snapshot.adapters):
+        try:
+            snapshot.including((await api.list(kind))[0])
+        except ApiError as error:
+            unread[kind.api_version, kind.name] = why_unread(kind, error)
+    return snapshot, found
 
 
 def read_members(sources: Sources, snapshot: Snapshot, every_source: bool = False) -> dict[str, Readings]:

@@ -1,17 +1,21 @@
 """Karmada's ResourceBinding: the split in force, and what each member reports."""
 
+import json
 from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import AliasPath, BeforeValidator, Field, TypeAdapter, model_validator
 
 from smartprop.api.policy import Object
-from smartprop.api.propagation import TOLERATE_ALL, Division, division_in, is_duplicated
+from smartprop.api.propagation import NO_SCHEDULER, TOLERATE_ALL, Division, division_in, is_duplicated
 from smartprop.api.record import Split
 from smartprop.api.schema import Foreign, Json
-from smartprop.workloads.registry import adapter_for
+from smartprop.workloads.custom.statuses import as_reports
+from smartprop.workloads.custom.templates import bare_pod, dig, list_at, mapping_at, template_of
+from smartprop.workloads.pod.spec import PodSpec
+from smartprop.workloads.registry import has_own_adapter, may_have_pods
 from smartprop.workloads.report import NO_REPORT, Report
-from smartprop.workloads.workload import CLAIM, Ref
+from smartprop.workloads.workload import CLAIM, CLUSTER_CLAIM, Ref
 
 
 class _Target(Foreign):
@@ -38,7 +42,29 @@ def _scheduling_error(conditions: object) -> str:
 _TARGETS, _CONDITIONS = TypeAdapter(list[_Target]), TypeAdapter(list[Json])
 
 
+def _as_last_scheduled(raw: Json) -> Json:
+    """A placeholder's placement is never scheduled, so the members still run the one before."""
+    applied = dig(raw, "metadata", "annotations", "policy.karmada.io/applied-placement") or "{}"
+    return raw | {"spec": raw["spec"] | {"placement": json.loads(applied)}, "inPlaceholder": True}
+
+
+def _of_other_kind(raw: Json, api_version: str, kind: str) -> Json:
+    """Other kinds use the same names for other things: a CronJob's `active` is a list."""
+    if not may_have_pods(api_version, kind):
+        return raw | {"status": {}}
+    status, asked = mapping_at(raw, "status"), dig(raw, "spec", "replicaRequirements")
+    status = status | {"aggregatedStatus": as_reports(list_at(status, "aggregatedStatus"), kind)}
+    claim, rules = mapping_at(asked, "nodeClaim"), {"priorityClassName": dig(asked, "priorityClassName")}
+    rules |= {name: claim.get(name) for name in ("nodeSelector", "tolerations")}
+    if required := claim.get("hardNodeAffinity"):
+        rules["affinity"] = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}
+    found = [] if asked is None else template_of(bare_pod(mapping_at(asked, "resourceRequest"), **rules))
+    return raw | {"status": status, "requirements": found[0].pod if found else None}
+
+
 class Binding(Object):
+    """A ResourceBinding, or with no namespace a ClusterResourceBinding."""
+
     kind: str = Field(validation_alias=AliasPath("spec", "resource", "kind"))
     api_version: str = Field("", validation_alias=AliasPath("spec", "resource", "apiVersion"))
     resource_name: str = Field(validation_alias=AliasPath("spec", "resource", "name"))
@@ -50,7 +76,15 @@ class Binding(Object):
     clusters: Annotated[list[str], BeforeValidator(_names_of)] = Field(
         [], validation_alias=AliasPath("spec", "clusters")
     )
-    claimed_by: str = Field("", validation_alias=AliasPath("metadata", "annotations", CLAIM))
+    # What Karmada's interpreter makes of the object. The second is kept only for kinds with no adapter.
+    replicas: int = Field(0, validation_alias=AliasPath("spec", "replicas"))
+    requirements: PodSpec | None = None
+    claimed_by_namespaced: str = Field("", validation_alias=AliasPath("metadata", "annotations", CLAIM))
+    claimed_by_cluster_policy: str = Field(
+        "", validation_alias=AliasPath("metadata", "annotations", CLUSTER_CLAIM)
+    )
+    in_placeholder: bool = False
+    propagate_deps: bool = Field(False, validation_alias=AliasPath("spec", "propagateDeps"))
     placement: Json = Field({}, validation_alias=AliasPath("spec", "placement"))
     suspended: bool = Field(False, validation_alias=AliasPath("spec", "suspension", "dispatching"))
     held: list[str] = Field(
@@ -67,16 +101,22 @@ class Binding(Object):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_foreign_status(cls, raw: Any) -> Any:
-        """Other kinds use the same names for other things: a CronJob's `active` is a list."""
+    def _in_known_shape(cls, raw: Any) -> Any:
         match raw:
-            case {"spec": {"resource": {"apiVersion": str(version), "kind": str(kind)}}}:
-                return raw if adapter_for(version, kind) else raw | {"status": {}}
+            case {"spec": {"resource": {"apiVersion": str(version), "kind": str(kind)}} as spec}:
+                if spec.get("schedulerName") == NO_SCHEDULER:
+                    raw = _as_last_scheduled(raw)
+                return raw if has_own_adapter(version, kind) else _of_other_kind(raw, version, kind)
         return raw
 
     @cached_property
     def ref(self) -> Ref:
-        return Ref(self.namespace, self.kind, self.resource_name)
+        return Ref.of(self.namespace, self.selector)
+
+    @property
+    def claimed_by(self) -> str:
+        """The policy of its own scope that holds it."""
+        return self.claimed_by_namespaced if self.namespace else self.claimed_by_cluster_policy
 
     @property
     def selector(self) -> Json:
@@ -104,9 +144,15 @@ class Binding(Object):
 
     @cached_property
     def dispatched(self) -> bool:
-        """Its split runs in the members. That of a reservation never does, whatever an old copy reports."""
-        reserved = self.placement.get("clusterTolerations") == TOLERATE_ALL and not self.weights
-        return not self.suspended or (not reserved and any(report.known for report in self.statuses))
+        """Its split runs in the members. A withdrawn policy's never does, whatever old copies report."""
+        withdrawn = self.placement.get("clusterTolerations") == TOLERATE_ALL and not self.weights
+        seen = self.in_placeholder or any(report.known or report.uncounted for report in self.statuses)
+        return not self.suspended or (seen and not withdrawn)
+
+    @property
+    def overrun(self) -> list[str]:
+        """The clusters that have more ready pods than their share, as one does that a move has held."""
+        return [name for name, count in self.split.items() if self.report(name).ready > count]
 
     @cached_property
     def evicting(self) -> set[str]:

@@ -26,7 +26,11 @@ class Report(JobProgress):
     """A workload's status in one member. Karmada leaves out counts that are zero."""
 
     cluster_name: str = ""
+    applied: bool = False
     applied_message: str = ""
+    health: str = ""
+    # It is there, and its kind reports no ready count.
+    uncounted: bool = False
     replicas: int = Field(0, validation_alias=AliasPath("status", "replicas"))
     ready: int = Field(0, validation_alias=AliasPath("status", "readyReplicas"))
     updated: int = Field(0, validation_alias=AliasPath("status", "updatedReplicas"))

@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, Self
 from zlib import crc32
 
 import msgspec
 from pydantic import AliasPath, BeforeValidator, Field
 
+from smartprop.api.names import generated_name, is_placeholder_name, reservation_name
 from smartprop.api.policy import Object
-from smartprop.api.propagation import generated_name
-from smartprop.api.schema import MAX_INT32
+from smartprop.api.schema import MAX_INT32, Json
 from smartprop.api.selectors import ResourceSelector
 from smartprop.workloads.pod.spec import PodSpec
 from smartprop.workloads.pod.traits import Traits
 from smartprop.workloads.report import Report
 
 CLAIM = "propagationpolicy.karmada.io/name"
+CLUSTER_CLAIM = "clusterpropagationpolicy.karmada.io/name"
 _ANNOTATIONS = ("metadata", "annotations")
+_SHARED_NAMES = {"Deployment": "apps", "StatefulSet": "apps", "ReplicaSet": "apps", "Job": "batch", "Pod": ""}
 Portion = int | Annotated[str, Field(pattern=r"^\d+%$")]
 
 
@@ -31,21 +33,35 @@ def _digest(template: object) -> int:
     return crc32(msgspec.json.encode(template, order="sorted", enc_hook=str))
 
 
+def qualified_kind(api_version: str, kind: str) -> str:
+    """As kubectl takes it: Volcano's Job is Job.batch.volcano.sh."""
+    group = api_version.rpartition("/")[0]
+    return kind if _SHARED_NAMES.get(kind, group) == group or "." not in group else f"{kind}.{group}"
+
+
 class Ref(NamedTuple):
     namespace: str
     kind: str
     name: str
+
+    @classmethod
+    def of(cls, namespace: str, selector: Json) -> Ref:
+        return cls(namespace, qualified_kind(selector["apiVersion"], selector["kind"]), selector["name"])
 
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
 
     @property
     def binding_name(self) -> str:
-        return f"{self.name}-{self.kind}".lower()
+        return f"{self.name}-{self.kind.partition('.')[0]}".lower()
 
     @property
     def generated_key(self) -> tuple[str, str]:
         return self.namespace, generated_name(self.kind, self.name)
+
+    @property
+    def reservation_key(self) -> tuple[str, str]:
+        return self.namespace, reservation_name(self.kind, self.name)
 
 
 class Workload(Object):
@@ -60,7 +76,9 @@ class Workload(Object):
     revision_label: ClassVar[str] = ""
     # What a ResourceQuota counts once for it, however many replicas it has.
     quota_counts: ClassVar[tuple[str, ...]] = ()
-    # It is queued until all its pods fit one cluster, runs once, and never moves.
+    # It is queued until all its pods fit one cluster.
+    indivisible: ClassVar[bool] = False
+    # It runs once, and never moves.
     runs_to_completion: ClassVar[bool] = False
     # Each pod has a number and volumes of its own. A lower count stops the highest, running or not.
     has_ordinals: ClassVar[bool] = False
@@ -79,9 +97,7 @@ class Workload(Object):
     min_ready_seconds: int = Field(0, validation_alias=AliasPath("spec", "minReadySeconds"))
     progress_deadline: int = Field(600, validation_alias=AliasPath("spec", "progressDeadlineSeconds"))
     claimed_by: str = Field("", validation_alias=AliasPath(*_ANNOTATIONS, CLAIM))
-    claimed_by_cluster_policy: str = Field(
-        "", validation_alias=AliasPath(*_ANNOTATIONS, "clusterpropagationpolicy.karmada.io/name")
-    )
+    claimed_by_cluster_policy: str = Field("", validation_alias=AliasPath(*_ANNOTATIONS, CLUSTER_CLAIM))
 
     @classmethod
     def owning(cls, owner_name: str, pod_labels: Mapping[str, str]) -> tuple[str, str] | None:
@@ -95,19 +111,51 @@ class Workload(Object):
 
     @cached_property
     def ref(self) -> Ref:
-        return Ref(self.namespace, self.kind, self.name)
+        return Ref(self.namespace, qualified_kind(self.api_version, self.kind), self.name)
+
+    @property
+    def selector(self) -> Json:
+        """Picks it and no other."""
+        return {"apiVersion": self.api_version, "kind": self.kind, "name": self.name}
 
     @cached_property
     def generated_key(self) -> tuple[str, str]:
         return self.ref.generated_key
 
     @property
+    def in_placeholder(self) -> bool:
+        return is_placeholder_name(self.claimed_by)
+
+    @property
+    def is_reserved(self) -> bool:
+        return self.claimed_by == self.ref.reservation_key[1]
+
+    @cached_property
     def holder(self) -> str:
         """The policy that claimed it, unless that is ours."""
-        if self.claimed_by not in ("", self.generated_key[1]):
+        if self.claimed_by not in ("", self.generated_key[1]) and not self.in_placeholder:
             return f"PropagationPolicy {self.claimed_by}"
         name = self.claimed_by_cluster_policy
         return f"ClusterPropagationPolicy {name}" if name else ""
+
+    @property
+    def pod_specs(self) -> list[PodSpec]:
+        """Each sort of pod that it runs."""
+        return [self.pod]
+
+    @property
+    def unknowns(self) -> list[str]:
+        """What could not be read of it."""
+        return []
+
+    @property
+    def is_counted(self) -> bool:
+        """Its replicas and their requests are known."""
+        return True
+
+    def counted_by(self, replicas: int, requirements: PodSpec | None) -> Self:
+        """With what Karmada's interpreter has found. Equal findings give the same object."""
+        return self
 
     @property
     def progress_seconds(self) -> int:

@@ -197,7 +197,7 @@ def test_a_hand_written_policy_with_our_name_is_never_written():
     theirs = {"metadata": {"name": "smartprop-deployment-web", "namespace": "shop"}, "spec": {}}
     world.extras.append(PROPAGATION.parse(theirs))
     world.deploy("web", 1)
-    assert world.run(3).writes == []
+    assert "smartprop-deployment-web" not in [write.key[1] for write in world.run(3).writes]
     assert world.condition("web").reason == "NameTaken"
 
 

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 import numpy as np
 import pytest
 
-from smartprop.api.propagation import generated_name
+from smartprop.api.names import generated_name
 from smartprop.cluster.prices import ANNOTATION
 from smartprop.cluster.usage.hourly import Learned, Profile
 from tests.planner.disruption.test_defragmentation import only

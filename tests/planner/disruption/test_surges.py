@@ -196,7 +196,11 @@ def test_a_step_of_the_last_release_is_finished():
     step = {"before": {"a": 4, "b": 2}, "awaits": {"b": 4}, "held": "a"}
     stored = json.dumps({"version": 1, "uid": "web", "writtenAt": world.now, "step": step})
     body = render.divided(
-        world.policies["web"], world.apps["web"].ref, Division({"a": 2, "b": 4}), policy.record, held="a"
+        world.policies["web"],
+        world.plan.decisions[0].workload,
+        Division({"a": 2, "b": 4}),
+        policy.record,
+        held="a",
     )
     world.generated[policy.name] = policy.changed(
         spec=body["spec"], annotations=policy.annotations | {ANNOTATION: stored}

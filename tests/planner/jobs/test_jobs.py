@@ -5,7 +5,7 @@ import pytest
 
 from smartprop.kube.resources import WORKLOADS
 from smartprop.planner.observe.cycle import Settings
-from smartprop.workloads.kinds.job import EXPECTED_SECONDS
+from smartprop.workloads.indivisible import EXPECTED_SECONDS
 from tests.world import JobWorld
 
 
@@ -89,9 +89,10 @@ def test_priority_goes_first():
 def test_a_suspended_job_joins_the_queue_when_it_is_resumed():
     world = JobWorld(a=[2])
     job = world.submit("train", fields={"suspend": True})
-    assert not world.run(5).writes and world.listed("train").reason == "Suspended"
+    assert world.run(5).listed("train").reason == "Suspended" and not job.runs
     job.fields = {}
-    assert world.run(2).writes
+    world.run(3)
+    assert job.runs == [{"a": 1}]
 
 
 def test_durations_are_learned_once_and_outlive_their_jobs():

@@ -48,7 +48,8 @@ def test_a_successor_keeps_every_pod_and_object_for_good(world, spec):
     assert world.run(900, every=10).running("web") == running and having_objects(world) == {"a", "b"}
     if not spec:
         assert {name: item.priority for name, item in world.generated.items()} == {
-            WEB: 0,
+            WEB: world.hand_written["catch-all"].priority + 1,
+            "smartprop.intake1-renamed": 0,
             "smartprop-objects-others": 0,
         }
 
@@ -78,7 +79,7 @@ def test_a_selector_that_is_dropped_takes_no_new_object(world):
 @pytest.mark.parametrize("spec", [{}, {"suspend": True}])
 def test_the_owner_reference_of_the_last_release_is_removed(world, spec):
     world.policy("web", **spec)
-    before = world.generated[WEB]
+    before = world.run(1).generated[WEB]
     annotations = {key: text for key, text in before.annotations.items() if not key.endswith("/owner")}
     world.generated[WEB] = before.changed(
         annotations=annotations, owners=[Owner(kind=KIND, name="web", uid="web")]

@@ -7,7 +7,7 @@ from datetime import datetime
 from smartprop.api.schema import Json
 from smartprop.cli.checks.check import Check, failed, passed
 from smartprop.cli.checks.members import check_member
-from smartprop.cli.checks.permissions import check_permissions
+from smartprop.cli.checks.permissions import check_permissions, check_selected_kinds
 from smartprop.cli.checks.schemas import check_crd, check_karmada
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.lease import LEASES
@@ -46,6 +46,8 @@ async def _examine_karmada(sources: Sources, lease_namespace: str, checks: list[
         if bindings is None or policies is None:
             return None
         checks += [check_crd(ours), await check_permissions(api, lease_namespace)]
+        if all(check.result == "ok" for check in checks[-2:]):
+            checks += await check_selected_kinds(api)
         checks += await _check_operator(api, lease_namespace)
         return Snapshot(0, {}).including([*(await api.list(CLUSTER))[0], *(await api.list(BINDING))[0]])
     finally:

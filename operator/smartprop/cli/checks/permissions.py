@@ -4,10 +4,23 @@ import asyncio
 from typing import NamedTuple
 
 from smartprop.cli.checks.check import Check, failed, passed, some
+from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.lease import NAME as LEASE
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
-from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WATCHED, WORKLOADS, Kind
+from smartprop.kube.discovery import discover, selected_kinds
+from smartprop.kube.resources import (
+    BINDING,
+    CLUSTER_POLICY,
+    CLUSTER_PROPAGATION,
+    INTERPRETERS,
+    POLICY,
+    PROPAGATION,
+    WATCHED,
+    WORKLOADS,
+    Kind,
+)
+from smartprop.workloads.indivisible import Indivisible
 
 
 class Right(NamedTuple):
@@ -23,11 +36,12 @@ class Right(NamedTuple):
 
 def needed(lease_namespace: str) -> list[Right]:
     """What reading members takes is checked by reading them."""
+    smart, generated = (POLICY, CLUSTER_POLICY), (PROPAGATION, CLUSTER_PROPAGATION)
     return [
         *(_on(kind, verb) for kind in WATCHED for verb in ("list", "watch")),
-        *(_on(kind, "get") for kind in (POLICY, PROPAGATION, BINDING, *WORKLOADS.values())),
-        *(_on(PROPAGATION, verb) for verb in ("create", "patch", "delete")),
-        _on(POLICY, "patch", "/status"),
+        *(_on(kind, "get") for kind in (*smart, *generated, BINDING, *WORKLOADS.values())),
+        *(_on(kind, verb) for kind in generated for verb in ("create", "patch", "delete")),
+        *(_on(kind, "patch", "/status") for kind in smart),
         Right("create", "events.k8s.io", "events"),
         *(
             Right(verb, "coordination.k8s.io", "leases", lease_namespace, LEASE)
@@ -37,7 +51,7 @@ def needed(lease_namespace: str) -> list[Right]:
 
 
 def _on(kind: Kind, verb: str, subresource: str = "") -> Right:
-    return Right(verb, kind.api_version.rpartition("/")[0], kind.plural + subresource)
+    return Right(verb, kind.group, kind.plural + subresource)
 
 
 async def check_permissions(api: ControlPlane, lease_namespace: str) -> Check:
@@ -50,6 +64,27 @@ async def check_permissions(api: ControlPlane, lease_namespace: str) -> Check:
         )
         return failed("RBAC", f"{who} may not {some(lacking)}", fix)
     return passed("RBAC", f"{who} has all {len(wanted)} permissions")
+
+
+async def check_selected_kinds(api: ControlPlane) -> list[Check]:
+    """Each further kind of workload that a policy selects takes a rule of its own."""
+    objects = [*(await api.list(kind))[0] for kind in (POLICY, CLUSTER_POLICY, *INTERPRETERS)]
+    names, adapters = selected_kinds(objects), Snapshot(0, {}).including(objects).adapters
+    found = await discover(api, {version for version, _ in names})
+    return [await _check_kind(api, kind) for kind in found.workload_kinds(names, adapters)]
+
+
+async def _check_kind(api: ControlPlane, kind: Kind) -> Check:
+    verbs, role = ("get", "list", "watch"), f"smartprop-{kind.resource}"
+    if all(await asyncio.gather(*(_is_allowed(api, _on(kind, verb)) for verb in verbs))):
+        whole = issubclass(kind.model, Indivisible)
+        return passed(kind.name, "goes whole to one cluster" if whole else "is divided among clusters")
+    fix = (
+        f"kubectl create clusterrole {role} --verb={','.join(verbs)} --resource={kind.resource} && "
+        f"kubectl create clusterrolebinding {role} --clusterrole={role} "
+        "--serviceaccount=kube-system:smartprop"
+    )
+    return failed(kind.name, f"a policy selects it, and {await _identity(api)} may not read it", fix)
 
 
 async def _identity(api: ControlPlane) -> str:

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from smartprop.api.crd import definition
-from smartprop.api.policy import KIND
+from smartprop.api.crd import definitions, schema_in
 from smartprop.api.schema import Json
 from smartprop.cli.checks.check import Check, failed, passed, some
 
@@ -30,12 +29,19 @@ def check_karmada(bindings: Json | None, policies: Json | None) -> Check:
 
 
 def check_crd(document: Json | None) -> Check:
-    schemas = document["components"]["schemas"] if document else {}
-    served = next((schema for name, schema in schemas.items() if name.endswith(f".{KIND}")), None)
+    checks = [
+        _check_definition(each, document["components"]["schemas"] if document else {})
+        for each in definitions()
+    ]
+    return next((check for check in checks if check.result != "ok"), checks[0])
+
+
+def _check_definition(ours: Json, schemas: Json) -> Check:
+    kind = ours["spec"]["names"]["kind"]
+    served = next((schema for name, schema in schemas.items() if name.endswith(f".{kind}")), None)
     if served is None:
-        return failed("CRD", f"{KIND} is not installed", _APPLY)
-    ours = definition()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
-    wanted, found = dict(_fields(ours)), dict(_fields(served))
+        return failed("CRD", f"{kind} is not installed", _APPLY)
+    wanted, found = dict(_fields(schema_in(ours))), dict(_fields(served))
     if missing := _outermost(wanted.keys() - found.keys()):
         return failed("CRD", f"it is outdated, and lacks {some(missing)}", _APPLY)
     if extra := _outermost(found.keys() - wanted.keys()):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from smartprop.api.errors import InputError
-from smartprop.api.policy import KIND, Object, Policy
+from smartprop.api.policy import Object, Policy
 from smartprop.cli.input.connection import Connection
 from smartprop.cli.output.printing import print_note
 from smartprop.cluster import pools
@@ -19,9 +19,13 @@ from smartprop.offline.what_if import scale
 from smartprop.planner.constrain.reach import selector_findings
 from smartprop.sources.files.dumps import read_member
 from smartprop.sources.files.manifests import Manifests, read_manifests
-from smartprop.workloads.registry import object_selectors
 from smartprop.workloads.workload import Workload
+lazy from smartprop.api.cluster_policy import KarmadaNamespace
+lazy from smartprop.offline.convert.conversions import convert_all, notes_on
+lazy from smartprop.planner.observe.ownership import settle_ownership
+lazy from smartprop.sources.files.manifests import parse_policy
 lazy from smartprop.sources.live import read_live
+lazy from smartprop.workloads.pod.traits import NAME_LABEL
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 
@@ -40,19 +44,47 @@ def gather(
     if list(map(str, files)).count("-") + sum(entry.endswith("=-") for entry in cluster_files) > 1:
         raise InputError("standard input can be read only once")
     read = read_manifests(files, namespace or "default")
-    manifests = read.objects
-    for title in read.skipped:
-        print_note(f"warning: {title} is skipped: only a {KIND} is planned. See docs/guides/migrate.md.")
-    if files and not any(isinstance(item, Policy | Workload) for item in manifests):
-        raise InputError(
-            f"no SmartPropagationPolicy, Deployment, StatefulSet or Job in {', '.join(map(str, files))}"
-        )
-    snapshot = _read_fleet(cluster_files, connection, manifests)
+    manifests, twins = read.objects, _twins(read, namespace or "default", Snapshot(0, {}))
+    snapshot = _read_fleet(cluster_files, connection, [*manifests, *(policy for policy, _ in twins)])
+    read.add_workloads(snapshot.adapters)
+    if files and not (twins or any(isinstance(item, Policy | Workload) for item in manifests)):
+        raise InputError(f"no policy or workload in {', '.join(map(str, files))}")
     for item in manifests:
         _apply(item, snapshot)
+    snapshot.including(
+        _with_name_label(name, snapshot) for name in {each.namespace for each in manifests} - {""}
+    )
+    if read.karmada_policies and not twins:
+        print_note("note: Karmada's policies are skipped, since there are smart ones. See smartprop convert.")
+    for policy, notes in _twins(read, namespace or "default", snapshot):
+        manifests.append(policy)
+        snapshot.including([policy])
+        for note in notes:
+            print_note(note)
     _refuse_clusters_without_nodes(snapshot)
     _refuse_vain_selectors(read, snapshot)
     return snapshot, _asked_about(manifests, snapshot, rebalance)
+
+
+def _twins(read: Manifests, namespace: str, known: Snapshot) -> list[tuple[Policy, list[str]]]:
+    """Karmada's policies as smart ones, each with what to tell. Files that have both are in mid-migration."""
+    if any(isinstance(item, Policy) for item in read.objects):
+        return []
+    return [
+        (
+            parse_policy(conversion.twin, namespace),
+            [
+                f"note: {document.title} is planned as smartprop convert prints it.",
+                *notes_on(document, conversion),
+            ],
+        )
+        for document, conversion in convert_all(read, namespace, known)
+    ]
+
+
+def _with_name_label(name: str, snapshot: Snapshot) -> KarmadaNamespace:
+    known = snapshot.namespaces.get(name) or KarmadaNamespace(name=name)
+    return known.changed(labels=known.labels | {NAME_LABEL: name})
 
 
 def _refuse_clusters_without_nodes(snapshot: Snapshot) -> None:
@@ -71,14 +103,15 @@ def _refuse_clusters_without_nodes(snapshot: Snapshot) -> None:
 
 def _refuse_vain_selectors(read: Manifests, snapshot: Snapshot) -> None:
     policies = [item for item in read.objects if isinstance(item, Policy)]
-    selected = [*object_selectors(policy.spec) for policy in policies]
+    selected = [*policy.spec.selectors for policy in policies]
     for version, defined in read.defined.items():
         # The files' CRDs need not be all that their apiVersion has. Only an API server can tell.
         assumed = {item["kind"]: True for item in selected if item["apiVersion"] == version}
         snapshot.served = {**snapshot.served, version: {**snapshot.served.get(version, assumed), **defined}}
     for policy in policies:
         if findings := selector_findings(policy, snapshot):
-            raise InputError(f"{KIND} {policy.namespace}/{policy.name}: {findings[0].message}")
+            name = "/".join(filter(None, policy.key))
+            raise InputError(f"{policy.kind} {name}: {findings[0].message}")
 
 
 def read_fleet(cluster_files: list[str], connection: Connection) -> Snapshot:
@@ -124,13 +157,13 @@ def _apply(item: Object, snapshot: Snapshot) -> None:
     live = snapshot.workloads.get(item.ref) if isinstance(item, Workload) else None
     applied = _as_applied(item, snapshot)
     snapshot.including([applied])
-    if live and isinstance(applied, Workload) and applied.replicas != live.replicas:
+    if live and isinstance(applied, Workload) and not live.indivisible and applied.replicas != live.replicas:
         scale(live.ref, applied.replicas, snapshot)
 
 
 def _forget_split_if_resized(item: Object, snapshot: Snapshot) -> None:
     """Planned as new, it keeps the capacity of its old pods and shows where the rollout would end."""
-    if not isinstance(item, Workload) or item.runs_to_completion:
+    if not isinstance(item, Workload) or item.indivisible:
         return
     if snapshot.workloads.get(item.ref, item).pod.size != item.pod.size:
         snapshot.bindings.pop(item.ref, None)
@@ -145,8 +178,10 @@ def _as_applied(item: Object, snapshot: Snapshot) -> Object:
         case Workload() if live := snapshot.workloads.get(item.ref):
             kept = ("uid", "generation", "claimed_by", "claimed_by_cluster_policy")
             # As with kubectl apply, a manifest with no count leaves the autoscaler's alone.
-            replicas = {} if "replicas" in item.model_fields_set else {"replicas": live.replicas}
-            return item.model_copy(update={name: getattr(live, name) for name in kept} | replicas)
+            replicas = (
+                {} if "replicas" in item.model_fields_set or item.indivisible else {"replicas": live.replicas}
+            )
+            return item.changed(**{name: getattr(live, name) for name in kept} | replicas)
         case Cluster():
             if item.name not in snapshot.clusters:
                 raise InputError(
@@ -164,14 +199,15 @@ def _asked_about(manifests: list[Object], snapshot: Snapshot, rebalance: bool) -
     workloads = [item for item in manifests if isinstance(item, Workload)]
     if not workloads:
         return set(snapshot.policies)
-    live = [policy for policy in snapshot.policies.values() if isinstance(policy, Policy)]
-    covering = {item.ref: [policy.key for policy in live if _picks(policy, item)] for item in workloads}
+    live = settle_ownership(snapshot).valid
+    covering = {
+        item.ref: [policy.source_key for policy in live[item.namespace] if _picks(policy, item)]
+        for item in workloads
+    }
     defaults = default_policies([item for item in workloads if not covering[item.ref]], rebalance=rebalance)
     snapshot.including(defaults)
     return {policy.key for policy in defaults}.union(*covering.values())
 
 
 def _picks(policy: Policy, workload: Workload) -> bool:
-    return policy.namespace == workload.namespace and any(
-        map(workload.picked_by, policy.spec.resource_selectors)
-    )
+    return any(map(workload.picked_by, policy.spec.resource_selectors))

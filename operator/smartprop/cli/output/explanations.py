@@ -10,6 +10,7 @@ from smartprop.cli.output import printing
 from smartprop.cluster.snapshot import Key
 from smartprop.offline.explanation import Explanation, Priced, explain
 from smartprop.planner.findings import show_split
+from smartprop.planner.output.conclusion import findings_of
 from smartprop.planner.plan import Plan
 from smartprop.workloads.workload import Ref
 
@@ -25,8 +26,8 @@ class PolicyReport(Model):
 
 def report_on(key: Key, only: Ref | None, plan: Plan) -> PolicyReport:
     policy = plan.cycle.snapshot.policies[key]
-    decisions = [decision for decision in plan.decisions if decision.policy.key == key]
-    of_workloads = {finding for decision in decisions for finding in decision.findings}
+    decisions = [decision for decision in plan.decisions if decision.policy.source_key == key]
+    of_workloads = {finding for decision in decisions for finding in findings_of(decision)}
     notes = [item.message for item in plan.findings.get(key, ()) if item not in of_workloads]
     decisions = [decision for decision in decisions if only in (None, decision.ref)]
     decisions.sort(key=lambda decision: (not decision.unplaced, not decision.findings, decision.ref))
@@ -42,7 +43,9 @@ def report_on(key: Key, only: Ref | None, plan: Plan) -> PolicyReport:
 def show(reports: list[PolicyReport]) -> None:
     console = printing.console()
     for number, report in enumerate(reports):
-        console.print("\n" * bool(number) + f"Policy {report.namespace}/{report.name}", style="bold")
+        console.print(
+            "\n" * bool(number) + f"Policy {f'{report.namespace}/{report.name}'.lstrip('/')}", style="bold"
+        )
         for item in report.conditions:
             console.print(f"  {item.type}={item.status} ({item.reason}) since {item.last_transition_time}")
         told = {note for workload in report.workloads for note in workload.notes} | set(report.notes)
@@ -52,13 +55,15 @@ def show(reports: list[PolicyReport]) -> None:
         ):
             console.print(f"  {note}")
         for workload in report.workloads:
-            _show_workload(workload, console)
+            _show_workload(workload, "" if report.namespace else f"{workload.namespace}/", console)
 
 
-def _show_workload(workload: Explanation, console: Console) -> None:
+def _show_workload(workload: Explanation, prefix: str, console: Console) -> None:
     size = ", ".join(show_amount(name, amount) for name, amount in workload.request.items())
     unplaced = f", {workload.unplaced} unplaced" if workload.unplaced else ""
-    title = f"{workload.kind}/{workload.name}: {workload.replicas} x {size or 'no requests'}{unplaced}"
+    title = (
+        f"{prefix}{workload.kind}/{workload.name}: {workload.replicas} x {size or 'no requests'}{unplaced}"
+    )
     console.print(f"\n{title}", style="bold")
     for note in workload.notes:
         console.print(f"  {note}")

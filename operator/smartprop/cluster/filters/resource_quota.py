@@ -10,7 +10,7 @@ from smartprop.cluster.members import Member
 from smartprop.cluster.occupancy.ledger import Ledger
 from smartprop.workloads.pod.quotas import Bill, Quota
 from smartprop.workloads.registry import BY_KIND
-from smartprop.workloads.workload import Ref
+from smartprop.workloads.workload import Ref, Workload
 
 
 class Account:
@@ -46,7 +46,7 @@ class Charge:
     @classmethod
     def of(cls, owner: Ref, account: Account, bills: list[Bill], prepaid: Ints, present: Ints) -> Charge:
         each = np.array([price for index, bill in enumerate(bills) for price in account.prices(index, bill)])
-        counted = BY_KIND[owner.kind].quota_counts
+        counted = BY_KIND.get(owner.kind, Workload).quota_counts
         objects = np.array([key in counted for _, key in account.rows], np.float64)
         return cls(owner, account, each, objects * (present[account.cluster] == 0), prepaid)
 

@@ -4,11 +4,14 @@ from collections import Counter
 from dataclasses import replace
 
 from smartprop.api.policy import Policy
+from smartprop.planner.constrain.activation import with_activation
 from smartprop.planner.constrain.decision import Decision, Waits
 from smartprop.planner.constrain.eligibility import Eligibility
+from smartprop.planner.constrain.failures import with_failures
 from smartprop.planner.constrain.gate import is_in_force, permit
 from smartprop.planner.constrain.pins import with_pins
 from smartprop.planner.constrain.reassignable import with_reassignable
+from smartprop.planner.constrain.relocation import with_relocation
 from smartprop.planner.constrain.scaling import with_scale
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.observation import Observation
@@ -42,8 +45,11 @@ def constrain(
     )
     if info.workload.runs_to_completion:
         return decision
+    decision = with_activation(decision)
+    if info.indivisible:
+        return with_relocation(with_failures(decision, cycle), cycle)
     decision = with_pins(with_scale(decision, cycle), cycle)
-    return _with_stuck_rollouts(with_reassignable(decision, cycle), cycle)
+    return with_failures(_with_stuck_rollouts(with_reassignable(decision, cycle), cycle), cycle)
 
 
 def _waiting(info: WorkloadInfo, short: Counter[str], cycle: Cycle) -> Counter[str]:

@@ -28,6 +28,8 @@ class Waits(NamedTuple):
     # Released workloads that must have their pods before it is planned again.
     behind: frozenset[Ref] = frozenset()
     rebalancing_since: float | None = None
+    # The clusters in which it is unhealthy.
+    unhealthy: Since[str] = frozendict()
 
 
 NO_WAITS = Waits()
@@ -57,6 +59,10 @@ class Constraints:
     refused: Split
     unmet: Split
     stuck_rollouts: frozenset[str] = frozenset()
+    # The clusters in which it has been unhealthy for longer than spec.failover tolerates.
+    failing: frozenset[str] = frozenset()
+    # Its placement has changed since it last did, and spec.activationPreference is Lazy.
+    dormant: bool = False
     # Replicas that may leave without stopping a pod, or because their cluster is lost.
     reassignable: Split = field(default_factory=dict)
     lost: frozenset[str] = frozenset()
@@ -80,7 +86,12 @@ class Constraints:
     @property
     def whole(self) -> bool:
         workload = self.workload
-        return workload.runs_to_completion or (workload.stateful and not self.policy.spec.stateful.divide)
+        return workload.indivisible or (workload.stateful and not self.policy.spec.stateful.divide)
+
+    @property
+    def banned(self) -> set[str]:
+        """The clusters that it must leave."""
+        return self.eligibility.drained if self.dormant else self.eligibility.banned
 
     @property
     def movable(self) -> bool:
@@ -128,6 +139,14 @@ class Decision(Constraints):
     findings: tuple[Finding, ...] = ()
     # Nothing has changed since a cycle in which it needed nothing, so the phases pass it by.
     cached: bool = False
+
+    @property
+    def home(self) -> Split:
+        """For an indivisible workload, its cluster and its pods, whether or not any runs just now."""
+        if not self.info.indivisible:
+            return {}
+        weights = self.division.weights if self.division else self.info.weights
+        return weights if self.workload.runs_to_completion else dict.fromkeys(weights, self.workload.replicas)
 
     def reporting(self, reason: Reason, message: str, conditions: Conditions = ("Ready",)) -> Self:
         return replace(self, findings=(*self.findings, about(self.ref, reason, message, conditions)))

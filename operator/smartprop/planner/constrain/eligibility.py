@@ -14,6 +14,7 @@ from smartprop.planner.findings import Finding, Reason, degraded
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.sources import origin_of
 from smartprop.scheduling.spread import Grouping
+from smartprop.workloads.registry import KindName
 
 _TAINT_LINGERS = 300
 
@@ -26,6 +27,8 @@ class Eligibility:
     closed: dict[str, str] = field(default_factory=dict)
     # Those of them that replicas must leave.
     banned: set[str] = field(default_factory=set)
+    # Those that a taint empties, whatever the affinity says.
+    drained: set[str] = field(default_factory=set)
     unknown: list[str] = field(default_factory=list)
     sources: dict[str, list[str]] = field(default_factory=dict)
     # One for each of the placement's groups, and one for each spread constraint, over all clusters by name.
@@ -43,7 +46,7 @@ class Eligibility:
 
     def _essence(self) -> object:
         arrays = [each.tobytes() for each in (*self.groups, *(each.members for each in self.groupings))]
-        return self.allowed, self.closed, self.banned, self.sources, self.findings, arrays
+        return self.allowed, self.closed, self.banned, self.drained, self.sources, self.findings, arrays
 
     @property
     def grouped(self) -> bool:
@@ -66,7 +69,8 @@ class Eligibility:
         return tuple(usable) or (self.groups[int(np.argmin(outside))],)
 
 
-def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
+def judge_clusters(placement: Placement, cycle: Cycle, kind: KindName | None = None) -> Eligibility:
+    """With `kind`, clusters that do not serve it are closed."""
     clusters = dict(sorted(cycle.snapshot.clusters.items()))
     named = {name for tiers in placement.groups for tier in tiers for name in tier.cluster_names or ()}
     eligibility = Eligibility(
@@ -79,6 +83,9 @@ def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
     )
     matching = np.vstack(eligibility.groups).sum(axis=0).tolist()
     for (name, cluster), matches in zip(clusters.items(), matching, strict=True):
+        taints = _untolerated(cluster, placement, cycle.now)
+        if any(_evicts(taint, cluster, cycle.now) for taint in taints):
+            eligibility.drained.add(name)
         if exclusion := _exclusion(cluster, placement, matches):
             eligibility.closed[name] = exclusion
             # A misspelt name must not empty the cluster that was meant.
@@ -89,10 +96,11 @@ def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
         if cluster.ready:
             source = origin_of(name, cycle.snapshot, cycle.stale).source
             eligibility.sources.setdefault(source, []).append(name)
-        taints = _untolerated(cluster, placement, cycle.now)
+        if kind and not cluster.serves(*kind):
+            eligibility.closed[name] = f"without the API for {kind[1]}"
         if not cluster.ready or taints:
             eligibility.closed[name] = f"tainted {taints[0].key}" if cluster.ready else "not Ready"
-        if any(_evicts(taint, cluster, cycle.now) for taint in taints):
+        if name in eligibility.drained:
             eligibility.banned.add(name)
     eligibility.findings = _findings(eligibility, cycle)
     return eligibility
@@ -101,6 +109,8 @@ def judge_clusters(placement: Placement, cycle: Cycle) -> Eligibility:
 def _exclusion(cluster: Cluster, placement: Placement, matches: bool) -> str:
     if not matches or cluster.deleted_at:
         return "outside clusterAffinities" if placement.cluster_affinities else "outside clusterAffinity"
+    if placement.allowed_clusters and not cluster.is_allowed_by(placement):
+        return "outside allowedClusters"
     lacking = [rule.subject for rule in placement.spread_constraints or () if not cluster.groups(rule)]
     return f"without the {lacking[0]} that spreadConstraints need" if lacking else ""
 

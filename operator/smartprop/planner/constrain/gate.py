@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
+from smartprop.api.names import companion_key
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import Division, companion_key
+from smartprop.api.propagation import Division
 from smartprop.api.record import Split
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.planner.constrain.reach import is_reserved
 from smartprop.planner.findings import Finding, Reason, about
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.delegates import is_reserved
 from smartprop.planner.observe.workloads import WorkloadInfo
-from smartprop.workloads.workload import Ref, Workload
+from smartprop.workloads.workload import Workload
 
 
 class Objection(NamedTuple):
@@ -73,7 +74,7 @@ def is_movable(workload: Workload, policy: Policy) -> bool:
 
 def is_in_force(info: WorkloadInfo, permission: Permission) -> bool:
     binding = info.binding
-    if not binding or not info.settled or not binding.dispatched:
+    if not binding or binding.in_placeholder or not info.settled or not binding.dispatched:
         return False
     # A hold that outlasts its step is about to be lifted.
     if (info.held or info.copied) and not info.record.step:
@@ -100,6 +101,10 @@ def _beyond_us(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Objection | 
     ref, workload = info.ref, info.workload
     if is_reserved(ref.namespace):
         return Objection(untouchable=True, split={}, unplaced=workload.replicas)
+    # A manifest that is not applied has no binding to wait for.
+    if workload.uid and not workload.is_counted and policy.spec.mode == "Enforce":
+        finding = about(ref, Reason.WaitingForKarmada, "waits for Karmada to count its replicas.")
+        return Objection(finding, untouchable=True)
     if workload.replicas > MAX_REPLICAS:
         message = (
             f"asks for {workload.replicas:,} replicas, and the limit is {MAX_REPLICAS:,}: Karmada's "
@@ -108,13 +113,7 @@ def _beyond_us(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Objection | 
         unplaced = 0 if info.counts else workload.replicas
         return Objection(about(ref, Reason.TooManyReplicas, message), untouchable=True, unplaced=unplaced)
     if info.duplicated and not workload.runs_to_completion and not policy.spec.adopt_duplicated:
-        pods = sum(info.dispatched.values())
-        message = (
-            f"is Duplicated: {pods} pods run, and dividing it leaves {workload.replicas}. "
-            f"To keep all, delete {info.holder or 'its policy'}, then scale it to {pods}. "
-            "To accept the loss, set spec.adoptDuplicated."
-        )
-        finding = about(ref, Reason.DuplicatedWorkload, message)
+        finding = about(ref, Reason.DuplicatedWorkload, _why_duplicated(info))
         return Objection(finding, untouchable=True, split=info.dispatched)
     if workload.deleted_at or (info.generated and info.generated.deleted_at):
         finding = about(ref, Reason.WaitingForKarmada, "or its generated policy is being deleted.")
@@ -133,15 +132,15 @@ def _other_holder(info: WorkloadInfo, *, quietly: bool) -> Objection | None:
         return Objection()
     else:
         message = (
-            f"is held by {info.holder}, and Karmada's first claim stands. Delete that policy, or narrow its "
-            "selectors, and smartprop takes over at the current split."
+            f"is held by {info.holder}, and Karmada's first claim stands. Run smartprop adopt "
+            f"{info.ref.namespace}, or delete that policy, and smartprop takes over at the current split."
         )
     return Objection(about(info.ref, Reason.HeldByOtherPolicy, message))
 
 
 def _overridden_count(info: WorkloadInfo) -> Objection | None:
     cause = info.count_override
-    if not cause or not info.weights or info.workload.runs_to_completion:
+    if not cause or not info.weights or info.indivisible:
         return None
     message = f"keeps its split, because {cause} sets its replicas in the members. Remove that to resume."
     return Objection(about(info.ref, Reason.ReplicasOverridden, message, ("Degraded",)))
@@ -166,8 +165,9 @@ def _lost_with_clusters(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Obj
         )
         vanished = any(name not in cycle.snapshot.clusters for name in stricken)
         return Objection(about(info.ref, Reason.MostClustersLost, message), untouchable=vanished)
-    if info.weights and not info.counts and info.workload.replicas and not is_movable(info.workload, policy):
-        return Objection(stays_with_volumes(info.ref, ", ".join(info.weights), "has left"), untouchable=True)
+    gone = info.weights and not info.counts and info.workload.replicas and not info.indivisible
+    if gone and not is_movable(info.workload, policy):
+        return Objection(stays_behind(info.workload, ", ".join(info.weights), "has left"), untouchable=True)
     return None
 
 
@@ -175,9 +175,27 @@ def stricken_clusters(info: WorkloadInfo, cycle: Cycle) -> list[str]:
     return sorted(cycle.lost_together & {*info.counts, *info.dispatched})
 
 
-def stays_with_volumes(ref: Ref, cluster: str, state: str) -> Finding:
+def belongings(workload: Workload) -> str:
+    return "state" if workload.indivisible else "volumes"
+
+
+def stays_behind(workload: Workload, cluster: str, state: str) -> Finding:
     message = (
-        f"stays with its volumes in {cluster}, which {state} and may still be running it. "
+        f"stays with its {belongings(workload)} in {cluster}, which {state} and may still be running it. "
         "Restore the cluster, or set spec.stateful.move to start it elsewhere."
     )
-    return about(ref, Reason.ClusterLost, message)
+    return about(workload.ref, Reason.ClusterLost, message)
+
+
+def _why_duplicated(info: WorkloadInfo) -> str:
+    workload, pods = info.workload, sum(info.dispatched.values())
+    if workload.indivisible:
+        return (
+            f"is Duplicated: it runs in {len(info.dispatched)} clusters, and would be left in one. "
+            "To keep all, select it with a PropagationPolicy instead. To keep one, set spec.adoptDuplicated."
+        )
+    release = f"delete {info.holder} or run smartprop adopt --duplicated, then " if info.holder else ""
+    return (
+        f"is Duplicated: {pods} pods run, and dividing it leaves {workload.replicas}. "
+        f"To keep all, {release}scale it to {pods}. To accept the loss, set spec.adoptDuplicated."
+    )

@@ -45,7 +45,7 @@ def _why_rooted(decision: Decision, cluster: str) -> str:
     info = decision.info
     if info.workload.paused and info.counts and not decision.split[cluster]:
         return "new to it, and a paused Deployment starts no pods there"
-    rooted = not (decision.movable or info.workload.runs_to_completion or info.counts)
+    rooted = not (decision.movable or info.workload.indivisible or info.counts)
     elsewhere = cluster not in info.pods and info.pods.keys() & decision.eligibility.allowed
     return "without its volumes" if rooted and elsewhere else ""
 
@@ -82,6 +82,8 @@ def request_for(
         headroom=(spec.placement.headroom_percent or 0) / 100,
         spread=spread_of(decision, kept),
     )
+    if spec.placement.aggregated and not decision.whole:
+        request = replace(request, aggregated=kept > 0)
     if not decision.eligibility.grouped:
         return request
     fixed = limits(cycle.nodes, request)

@@ -27,7 +27,7 @@ def _is_new(decision: Decision) -> bool:
     generated, permission = decision.info.generated, decision.permission
     written = generated and (generated.weights or not decision.workload.replicas)
     hands_off = permission.untouchable or decision.policy.spec.hands_off
-    return not (written or hands_off or decision.workload.runs_to_completion)
+    return not (written or hands_off or decision.workload.indivisible)
 
 
 def _passed_over(decision: Decision, cycle: Cycle) -> Decision:

@@ -1,26 +1,34 @@
 """What a policy selects and Karmada will never propagate, without a word of its own about it."""
 
-from smartprop.api.kinds import selector_fault
+from smartprop.api.kinds import is_cluster_scoped, selector_fault
 from smartprop.api.policy import Policy
+from smartprop.api.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.findings import Finding, Reason
-from smartprop.workloads.registry import adapter_for
-
-
-def is_reserved(namespace: str) -> bool:
-    return namespace in ("karmada-system", "karmada-cluster") or namespace.startswith("karmada-es-")
+from smartprop.planner.observe.delegates import is_reserved
+from smartprop.workloads.registry import has_own_adapter
 
 
 def selector_findings(policy: Policy, snapshot: Snapshot) -> list[Finding]:
+    found = (_fault(selector, policy, snapshot) for selector in policy.spec.resource_selectors)
     return [
-        Finding(
-            Reason.UnknownKind if fault.unserved else Reason.NotPropagated,
-            f"spec.resourceSelectors[{index}]: {fault.cause}.",
-        )
-        for index, selector in enumerate(policy.spec.resource_selectors)
-        if not adapter_for(selector.api_version, selector.kind)
-        if (fault := selector_fault(selector.api_version, selector.kind, snapshot.served))
+        Finding(fault[0], f"spec.resourceSelectors[{index}]: {fault[1]}.")
+        for index, fault in enumerate(found)
+        if fault
     ]
+
+
+def _fault(selector: ResourceSelector, policy: Policy, snapshot: Snapshot) -> tuple[Reason, str] | None:
+    name = selector.api_version, selector.kind
+    if has_own_adapter(*name):
+        return None
+    if fault := selector_fault(*name, snapshot.served, namespaced=bool(policy.namespace)):
+        return Reason.UnknownKind if fault.unserved else Reason.NotPropagated, fault.cause
+    if name not in snapshot.unread or is_cluster_scoped(*name, snapshot.served):
+        return None
+    if cause := snapshot.unread[name]:
+        return Reason.KindUnreadable, cause
+    return Reason.WaitingForKarmada, f"the first list of {selector.kind} is on its way"
 
 
 def namespace_findings(namespace: str, snapshot: Snapshot) -> list[Finding]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from smartprop.api.record import Split
 from smartprop.cluster.clusters import Cluster
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.constrain.gate import stays_with_volumes, stricken_clusters
+from smartprop.planner.constrain.gate import stays_behind, stricken_clusters
 from smartprop.planner.findings import Reason, show_time
 from smartprop.planner.observe.cycle import Cycle
 
@@ -22,14 +22,18 @@ def with_reassignable(decision: Decision, cycle: Cycle) -> Decision:
     return replace(decision, reassignable=decision.reassignable | more) if more else decision
 
 
+def failover_time(decision: Decision, cluster: Cluster, cycle: Cycle) -> float:
+    """After an outage of most clusters they come back one by one, so the last ones get a full wait."""
+    since = max(cluster.since, cycle.history.last_lost_together.get(cluster.name, 0))
+    return since + decision.policy.spec.failover_after_seconds
+
+
 def _in_outage(decision: Decision, cluster: Cluster, cycle: Cycle) -> Decision:
     name, count = cluster.name, decision.split[cluster.name]
     if not decision.movable:
-        finding = stays_with_volumes(decision.ref, name, "is not Ready")
+        finding = stays_behind(decision.workload, name, "is not Ready")
         return replace(decision, findings=(*decision.findings, finding))
-    # After an outage of most clusters they come back one by one, so the last ones get a full wait.
-    since = max(cluster.since, cycle.history.last_lost_together.get(name, 0))
-    due = since + decision.policy.spec.failover_after_seconds
+    due = failover_time(decision, cluster, cycle)
     pinned = name in decision.record.pinned
     if cycle.now >= due and not pinned:
         return replace(

@@ -47,7 +47,7 @@ def _outcome(decision: Decision, step: Step, cycle: Cycle) -> MoveEvent | None:
     if _is_overtaken(decision, step, cycle):
         # Replicas that are bound to leave their cluster need not go back to it.
         sources = Counter(step.before) - Counter(step.after)
-        onward = any(name in decision.eligibility.banned or not cycle.is_ready(name) for name in sources)
+        onward = any(name in decision.banned or not cycle.is_ready(name) for name in sources)
         # What going back would cost in a rollout is only a bound, while going on surely stops ready pods.
         rolling = any(decision.info.report(name).rolling for name in step.awaits)
         onward &= not (decision.frozen or rolling or _has_closed(decision, step))

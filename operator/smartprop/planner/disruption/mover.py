@@ -85,6 +85,8 @@ def _step(decision: Decision, request: MoveRequest, cycle: Cycle) -> tuple[Decis
     """With an obstacle, unless the step was taken or only waits for its turn."""
     if not decision.movable:
         return decision, "its volumes would stay behind. Set spec.stateful.move to accept that"
+    if any(decision.info.report(name).uncounted for name in decision.split):
+        return decision, "its members report no readyReplicas, so nothing would show that a step is safe"
     if decision.record.retry_after > cycle.now:
         cause = decision.record.failure or "the new replicas did not become ready"
         return decision, f"in the last step {cause}. It was undone, and waits out the cooldown"

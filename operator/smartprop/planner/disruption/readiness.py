@@ -11,7 +11,7 @@ from smartprop.planner.observe.workloads import WorkloadInfo
 # Members report a change within this, so a report is not mistaken for the result of a newer write.
 _SETTLING = 2
 # Until then an autoscaler may be about to undo its change.
-STEADY_COUNT = 30
+_STEADY_COUNT = 30
 
 
 def opted_in(decision: Decision) -> bool:
@@ -26,7 +26,7 @@ def may_tidy(decision: Decision) -> bool:
 
 
 def has_steady_count(decision: Decision, cycle: Cycle) -> bool:
-    return cycle.now - decision.record.scaled_at >= STEADY_COUNT
+    return cycle.now - decision.record.scaled_at >= _STEADY_COUNT
 
 
 def is_calm(decision: Decision, cycle: Cycle) -> bool:

@@ -1,4 +1,4 @@
-"""Each Job waits until all its pods fit one cluster, and then never moves."""
+"""Each Job, and any other indivisible workload, waits until all its pods fit one cluster."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from smartprop.api.policy import Policy
+from smartprop.api.propagation import Division
 from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.members import PodGroup
 from smartprop.cluster.nodes import ReplicaRequirements
@@ -41,7 +42,10 @@ class JobQueue:
         if not waiting:
             return decisions
         # Pods that the source still shows will end too. As lasting load they would void a reservation.
-        running = [self._running(each) for each in cycle.infos if each.job and (each.counts or each.pods)]
+        started = (
+            each for each in cycle.infos if each.workload.runs_to_completion and (each.counts or each.pods)
+        )
+        running = [*self._running(each) for each in started]
         running += [
             _leaving(name, group, cycle) for pods in cycle.deleted for name in pods for group in pods[name]
         ]
@@ -58,23 +62,22 @@ class JobQueue:
 
     def _releasable(self, starts: list[Start], under_way: UnderWay) -> int:
         nodes = self._cycle.nodes
+        main = (max(start.parts, key=lambda part: int(part.per_node.sum())) for start in starts)
         arrivals = [
-            Arrival(
-                start.job.request.replica, nodes.per_cluster(start.per_node).astype(np.int64), start.per_node
-            )
-            for start in starts
+            Arrival(pod, nodes.per_cluster(per_node).astype(np.int64), per_node) for pod, per_node in main
         ]
         return len(starts) if under_way is None else safe_to_release([*under_way.values()], arrivals, nodes)
 
     def _start(self, decision: Decision, start: Start, turn: int, released: int) -> Decision:
         cycle, request = self._cycle, start.job.request
-        cycle.free.take(decision.ref, request.replica, start.per_node)
+        for part in start.parts:
+            cycle.free.take(decision.ref, *part)
         if turn >= released:
-            return decision.reporting(
+            return replace(decision, waits_for_turn=True).reporting(
                 Reason.WaitingForTurn, "waits for the pods ahead of it to take their nodes."
             )
         split = Counter({cycle.nodes.clusters[start.cluster]: request.count})
-        return replace(decision, split=split, turn=len(cycle.infos) + turn)
+        return replace(_sent(decision, split), turn=len(cycle.infos) + turn)
 
     def _hold(self, holds: list[Hold], waiting: dict[Waiting, Decision]) -> list[Decision]:
         """Those that a cluster can add nodes for go there. The rest are numbered."""
@@ -83,7 +86,7 @@ class JobQueue:
             decision = waiting[hold.job]
             split, overflowing = overflow_whole(decision, decision.workload.replicas, self._cycle, reserved)
             if split:
-                sent.append(replace(decision, split=split, overflowing=overflowing))
+                sent.append(replace(_sent(decision, split), overflowing=overflowing))
             else:
                 queued.append(hold)
                 reserved += [] if hold.reserves is None else [hold.reserves]
@@ -95,9 +98,10 @@ class JobQueue:
         ]
 
     def _waiting(self, decision: Decision) -> Waiting:
-        job, cycle = decision.info.job, self._cycle
+        job, cycle = decision.info.indivisible, self._cycle
         assert job is not None
         caps = caps_of(decision, cycle)
+        caps = {name: cap for name, cap in caps.items() if name not in decision.reassignable}
         request = request_for(
             decision,
             job.replicas,
@@ -108,29 +112,36 @@ class JobQueue:
         if request.replica.rules is None and request.replica.profile is None and not decision.info.pods:
             alike = job.namespace, request.replica.size.tobytes(), admission_key(job.pod)
             request = replace(request, replica=self._requirements.setdefault(alike, request.replica))
+        if parts := cycle.part_requirements(decision.info):
+            cap = cycle.layout.per_cluster({name: cap for name, cap in caps.items() if cap >= job.replicas})
+            each = (replace(request, replica=replica, count=count, cap=cap) for replica, count in parts)
+            request = replace(request, parts=tuple(each))
         submitted = job.submitted_at.timestamp() if job.submitted_at else cycle.now
-        return Waiting(f"{job.namespace}/{job.name}", request, submitted, self._expected(decision.info))
-
-    def _running(self, info: WorkloadInfo) -> Running:
-        layout = self._cycle.layout
-        bound = layout.per_node(
-            (name, group.bound + group.terminating) for name, groups in info.pods.items() for group in groups
+        return Waiting(
+            f"{job.namespace}/{job.name}/{job.ref.kind}", request, submitted, self._expected(decision.info)
         )
-        pods = np.concatenate([nodes_of(bound), *self._cycle.free.taken.get(info.ref, ())])
+
+    def _running(self, info: WorkloadInfo) -> list[Running]:
+        cycle = self._cycle
         began = [
             report.started_at.timestamp() for name in info.counts if (report := info.report(name)).started_at
         ]
-        replica = replace(self._cycle.requirements(info), resident=None)
-        started = min(began, default=info.record.written_at or self._cycle.now)
-        return Running(replica, pods, started, self._expected(info) if info.counts else 0)
+        started = min(began, default=info.record.written_at or cycle.now)
+        expected = self._expected(info) if info.counts else 0
+        groups = [(name, group) for name, some in info.pods.items() for group in some]
+        if info.parts:
+            return [replace(_leaving(*each, cycle), started=started, expected=expected) for each in groups]
+        bound = cycle.layout.per_node((name, group.bound + group.terminating) for name, group in groups)
+        pods = np.concatenate([nodes_of(bound), *cycle.free.taken.get(info.ref, ())])
+        return [Running(replace(cycle.requirements(info), resident=None), pods, started, expected)]
 
     def _expected(self, info: WorkloadInfo) -> float | None:
         policy = self._policies.get(info.ref)
-        if not policy or not info.job:
+        if not (policy and info.indivisible and info.workload.runs_to_completion):
             return None
         if policy.key not in self._learned:
             self._learned[policy.key] = durations_in(stored_history(policy))
-        return expected_seconds(info.job, policy, self._learned[policy.key])
+        return expected_seconds(info.indivisible, policy, self._learned[policy.key])
 
 
 def _leaving(cluster: str, group: PodGroup, cycle: Cycle) -> Running:
@@ -140,7 +151,13 @@ def _leaving(cluster: str, group: PodGroup, cycle: Cycle) -> Running:
 
 def _is_due(decision: Decision) -> bool:
     """A Job that shows any sign of having been sent is never sent again."""
-    info, job = decision.info, decision.info.job
+    info, job = decision.info, decision.info.indivisible
     assert job is not None
-    sent = info.weights or info.captured or job.started_at or job.finished
-    return bool(job.replicas) and not (sent or job.suspended or decision.frozen)
+    if decision.frozen or decision.reassignable:
+        return not decision.frozen
+    begun = job.runs_to_completion and (info.captured or job.started_at or job.finished)
+    return bool(job.replicas) and not (info.weights or begun or job.suspended)
+
+
+def _sent(decision: Decision, split: Counter[str]) -> Decision:
+    return replace(decision, split=split, division=Division(dict(split)), lost=frozenset())

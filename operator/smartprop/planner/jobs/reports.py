@@ -5,11 +5,14 @@ from dataclasses import replace
 from smartprop.api.schema import positive
 from smartprop.api.status import QueueStatus
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.limits import why_closed
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.place.shortage import obstacles
+from smartprop.planner.place.misfit import misfit
+from smartprop.planner.place.shortage import MOST_EXPLAINED, obstacles, show_size
+from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.queue.jobs import Hold, Wait
-from smartprop.workloads.kinds.job import EXPECTED_SECONDS
+from smartprop.workloads.indivisible import EXPECTED_SECONDS
 
 
 def report_hold(
@@ -27,8 +30,10 @@ def report_hold(
         return decision.reporting(Reason.Queued, message)
     if hold.reason == Wait.NEVER_FITS:
         message = f"needs room for {pods} in one cluster, and would have none even if all Jobs ended. "
-        message += f"{obstacles(decision, cycle) or 'No cluster is eligible'}. "
-        return decision.reporting(Reason.DoesNotFit, f"{message}Add nodes, or lower its parallelism.")
+        causes = (_part_obstacles if decision.info.parts else obstacles)(decision, cycle)
+        lower = "parallelism" if decision.ref.kind == "Job" else "counts or requests"
+        message += f"{causes or 'No cluster is eligible'}. Add nodes, or lower its {lower}."
+        return decision.reporting(Reason.DoesNotFit, message)
     cause = f"room for {pods} in one cluster"
     if behind:
         # Another namespace's Job is never named.
@@ -39,14 +44,43 @@ def report_hold(
     return decision.reporting(Reason.Queued, f"is number {place} in the queue, and waits for {cause}.")
 
 
+def _part_obstacles(decision: Decision, cycle: Cycle) -> str:
+    names = decision.eligibility.allowed[:MOST_EXPLAINED]
+    return "; ".join(
+        f"{name}: {why_closed(decision, name, cycle) or _first_misfit(decision, name, cycle)}"
+        for name in names
+    )
+
+
+def _first_misfit(decision: Decision, cluster: str, cycle: Cycle) -> str:
+    nodes, layout = cycle.nodes, cycle.layout
+    for part, (replica, count) in zip(
+        decision.info.parts, cycle.part_requirements(decision.info), strict=True
+    ):
+        per_node = bind(nodes, replica, layout.per_cluster({cluster: count}))
+        nodes = nodes.with_pods(replica, per_node)
+        if per_node.sum() < count:
+            held = f"{per_node.sum()} of the {count} pods of {show_size(part.workload.pod)}"
+            return f"has room for {held}, and then {misfit(nodes, replica, layout, cluster)}"
+    return "its pods do not fit in every order, or within spec.placement"
+
+
 def report_job(decision: Decision, cycle: Cycle) -> Decision:
-    job, info = decision.info.job, decision.info
+    job, info = decision.info.indivisible, decision.info
     assert job is not None
     if info.has_finished:
         return replace(decision, findings=())
     if job.expected_seconds and not positive(job.expected_seconds):
         message = f"has an annotation {EXPECTED_SECONDS} that is no positive number. It is ignored."
         decision = decision.reporting(Reason.InvalidAnnotation, message, ("Degraded",))
+    if refusing := [name for name in info.weights if info.report(name).rejected and not info.pods]:
+        others = tuple(item for item in decision.findings if item.reason != Reason.DoesNotFit)
+        message = (
+            f"was refused by {refusing[0]}: {info.report(refusing[0]).applied_message[:500].rstrip('.')}."
+        )
+        return replace(decision, findings=others).reporting(Reason.DoesNotFit, message)
+    if not job.runs_to_completion:
+        return decision
     if info.record.ended:
         return decision.reporting(
             Reason.ClusterLost,

@@ -10,7 +10,7 @@ from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.constrain.decision import Decision
 from smartprop.scheduling.queue import durations
 from smartprop.scheduling.queue.durations import Durations
-from smartprop.workloads.kinds.job import Job
+from smartprop.workloads.indivisible import Indivisible
 
 
 def speeds(snapshot: Snapshot) -> Floats:
@@ -42,8 +42,8 @@ def durations_in(history: JobHistory | None) -> Durations:
 
 def _run_of(decision: Decision, snapshot: Snapshot) -> tuple[int, str, float, float] | None:
     """Only a Job that completed has a completion time, so failures teach nothing."""
-    job, homes = decision.info.job, list(decision.info.weights)
-    if not job or len(homes) != 1 or homes[0] not in snapshot.clusters:
+    job, homes = decision.info.indivisible, list(decision.info.weights)
+    if not (job and job.runs_to_completion) or len(homes) != 1 or homes[0] not in snapshot.clusters:
         return None
     report = decision.info.report(homes[0])
     if not (report.started_at and report.completed_at):
@@ -52,7 +52,7 @@ def _run_of(decision: Decision, snapshot: Snapshot) -> tuple[int, str, float, fl
     return int(report.completed_at.timestamp()), job.family, seconds, snapshot.clusters[homes[0]].speed
 
 
-def expected_seconds(job: Job, policy: Policy, learned: Durations) -> float | None:
+def expected_seconds(job: Indivisible, policy: Policy, learned: Durations) -> float | None:
     rules = policy.spec.jobs
     declared = positive(job.expected_seconds) or (rules and rules.expected_seconds)
     return declared or durations.expected(learned, job.family)

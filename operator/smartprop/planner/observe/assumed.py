@@ -1,7 +1,7 @@
 """Assumed replicas: assigned to a cluster, and not yet shown by its source. They take capacity first."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.requirements import without
 from smartprop.planner.observe.unschedulable import Stuck
-from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.planner.observe.workloads import STARTING, WorkloadInfo
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.workloads.workload import Ref
 
@@ -47,15 +47,28 @@ def assume(stuck: Mapping[Ref, Stuck], cycle: Cycle) -> Assumed:
         to_come = _to_come(info, stuck[info.ref].refused, cycle)
         if not to_come:
             continue
-        replica, counts = cycle.requirements(info), cycle.layout.per_cluster(to_come)
-        per_node = bind(cycle.nodes, replica, counts)
-        cycle.free.take(info.ref, replica, per_node)
-        unmet = cycle.layout.by_name(counts - cycle.nodes.per_cluster(per_node))
+        counts = cycle.layout.per_cluster(to_come)
+        arrivals = list(_take(info, counts, cycle))
+        unmet = cycle.layout.by_name(
+            counts - sum(cycle.nodes.per_cluster(each.per_node) for each in arrivals)
+        )
         growing = assumed.growing[info.ref] = cycle.free.autoscaling.take(info, unmet)
         assumed.unmet[info.ref] = Counter(unmet) - Counter(growing)
         if _is_under_way(info, cycle):
-            assumed.under_way[info.ref] = Arrival(replica, counts, narrowed(per_node))
+            assumed.under_way[info.ref] = max(arrivals, key=lambda each: int(each.counts.sum()))
     return assumed
+
+
+def _take(info: WorkloadInfo, counts: Ints, cycle: Cycle) -> Iterator[Arrival]:
+    """Of several sorts of pod, those that are created first are taken to have nodes already."""
+    parts = cycle.part_requirements(info)
+    after = sum(count for _, count in parts)
+    for replica, count in parts or [(cycle.requirements(info), 0)]:
+        after -= count
+        missing = (counts - after).clip(0, count) if parts else counts
+        per_node = bind(cycle.nodes, replica, missing)
+        cycle.free.take(info.ref, replica, per_node)
+        yield Arrival(replica, missing, narrowed(per_node))
 
 
 def before(arrivals: list[Arrival], nodes: Nodes) -> Nodes:
@@ -73,7 +86,7 @@ def _assume_resize(info: WorkloadInfo, cycle: Cycle) -> None:
         for cluster, groups in info.pods.items()
         if recently or info.report(cluster).rolling
     }
-    if info.pod_overridden or not any(smaller.values()):
+    if info.sizes_differ or not any(smaller.values()):
         return
     counts = {cluster: sum(group.bound.total() for group in groups) for cluster, groups in smaller.items()}
     emptied, replica = (
@@ -92,10 +105,19 @@ def _to_come(info: WorkloadInfo, refused: Split, cycle: Cycle) -> Split:
     to_come = {}
     for cluster, assigned in info.assigned.items():
         if cycle.sees(cluster):
-            to_come[cluster] = assigned - info.bound(cluster) - refused.get(cluster, 0)
+            to_come[cluster] = assigned - _shown(info, cluster, cycle) - refused.get(cluster, 0)
         elif cluster in cycle.stale:
             to_come[cluster] = assigned - info.report(cluster).created * _is_summarised(info, cycle)
     return {cluster: count for cluster, count in to_come.items() if count > 0}
+
+
+def _shown(info: WorkloadInfo, cluster: str, cycle: Cycle) -> int:
+    """Pods that cannot be told from others show on the nodes all the same."""
+    if not info.untraced:
+        return info.bound(cluster)
+    if (report := info.report(cluster)).known:
+        return report.ready * cycle.has_evidence(info, cluster)
+    return info.assigned[cluster] * (report.applied and cycle.now - info.record.written_at >= STARTING)
 
 
 def counted_twice(clusters: Iterable[str], cycle: Cycle) -> bool:
@@ -114,4 +136,9 @@ def _is_under_way(info: WorkloadInfo, cycle: Cycle) -> bool:
     """A member's scheduler takes pods in the order that they were created."""
     if info.holder or cycle.now - info.record.written_at > TURN_TIMEOUT:
         return False
-    return any(info.report(cluster).created < count for cluster, count in info.counts.items())
+    return any(_created(info, cluster) < count for cluster, count in info.counts.items())
+
+
+def _created(info: WorkloadInfo, cluster: str) -> int:
+    report = info.report(cluster)
+    return info.bound(cluster) + info.pending(cluster) if report.uncounted else report.created

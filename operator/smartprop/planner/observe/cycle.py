@@ -15,13 +15,14 @@ from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.observe.autoscaling import Autoscaling
+from smartprop.planner.observe.descendants import Pods, pods_by_workload
 from smartprop.planner.observe.history import History
 from smartprop.planner.observe.objectives import Objectives
 from smartprop.planner.observe.outages import lost_together
 from smartprop.planner.observe.profiles import Profiles
 from smartprop.planner.observe.requirements import layout_of, requirements_of, without
 from smartprop.planner.observe.sources import judge_sources
-from smartprop.planner.observe.workloads import Pods, WorkloadInfo, gather_workloads, pods_by_workload
+from smartprop.planner.observe.workloads import WorkloadInfo, gather_workloads
 from smartprop.scheduling.queue.jobs import nodes_of
 from smartprop.scheduling.scoring.table import Table
 from smartprop.workloads.workload import Ref
@@ -136,6 +137,10 @@ class Cycle:
             self._requirements[info.ref] = replace(replica, profile=self.profiles.of(info.ref))
         return self._requirements[info.ref]
 
+    def part_requirements(self, info: WorkloadInfo) -> list[tuple[ReplicaRequirements, int]]:
+        """For each sort of pod, if there are several: one pod's requirements, and their number."""
+        return [(requirements_of(part, self.layout), part.workload.replicas) for part in info.parts]
+
     def is_ready(self, cluster: str) -> bool:
         return cluster in self.snapshot.clusters and self.snapshot.clusters[cluster].ready
 
@@ -166,7 +171,7 @@ def start_cycle(
 ) -> Cycle:
     """With only the pods that the sources show. `observe` adds those that are on their way."""
     earlier, trust = earlier or History(), judge_sources(snapshot, settings.max_data_age)
-    pods = pods_by_workload(trust.members)
+    pods = pods_by_workload(trust.members, snapshot)
     joined = frozenset(name for name, cluster in snapshot.clusters.items() if not cluster.deleted_at)
     reusable = earlier.infos if earlier.clusters == joined else {}
     infos = list(gather_workloads(snapshot, pods, selected, reusable, omitted))

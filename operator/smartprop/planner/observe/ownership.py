@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 
-from smartprop.api.policy import Policy, PolicyRecord
+from smartprop.api.policy import KIND, Policy, PolicyRecord
+from smartprop.api.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.findings import Finding, Reason
-from smartprop.workloads.kinds.job import Job
-from smartprop.workloads.registry import BY_KIND, adapter_for
-from smartprop.workloads.workload import Ref, Workload
+from smartprop.planner.observe.delegates import delegates_of
+from smartprop.workloads.indivisible import Indivisible
+from smartprop.workloads.workload import Ref, Workload, qualified_kind
 
 MOST_SELECTED = 10_000
 _TOO_MANY = Finding(
@@ -23,61 +24,74 @@ _Index = dict[tuple[str, tuple[str, str] | None], list[Workload]]
 
 @dataclass
 class Ownership:
-    # Includes workloads that a selector names and that do not exist yet.
     winners: dict[Ref, Policy] = field(default_factory=dict)
     # Policies that select too much. Like invalid ones, they decide nothing and lose nothing.
     refused: set[Key] = field(default_factory=set)
     findings: dict[Key, list[Finding]] = field(default_factory=lambda: defaultdict(list))
     # The selected workloads that could not be planned.
     unplanned: dict[Key, list[Workload]] = field(default_factory=lambda: defaultdict(list))
-    # All that are not being deleted, and by namespace those that decide.
+    # All that are not being deleted, and by namespace those that decide. Both have delegates in place of
+    # cluster-scoped policies.
     policies: dict[Key, PolicyRecord] = field(default_factory=dict)
     valid: dict[str, list[Policy]] = field(default_factory=lambda: defaultdict(list))
+
+    # For each policy that has a status, those that act for it.
+    acting: dict[Key, list[PolicyRecord]] = field(default_factory=dict)
 
     @cached_property
     def with_invalid(self) -> set[str]:
         """The namespaces that have a policy which decides nothing."""
-        return {key[0] for key in self.policies if self._is_invalid(key)}
+        return {key[0] for key in self.policies if self.is_invalid(key)}
 
     def leaves_alone(self, key: Key) -> bool:
         """The policy exists, and its generated policies stay as they are."""
         policy = self.policies.get(key)
         return policy is not None and (
-            self._is_invalid(key) or (isinstance(policy, Policy) and policy.spec.hands_off)
+            self.is_invalid(key) or (isinstance(policy, Policy) and policy.spec.hands_off)
         )
 
-    def _is_invalid(self, key: Key) -> bool:
-        return key in self.refused or not isinstance(self.policies[key], Policy)
+    def is_invalid(self, key: Key) -> bool:
+        return key in self.policies and (key in self.refused or not isinstance(self.policies[key], Policy))
 
 
 def settle_ownership(snapshot: Snapshot) -> Ownership:
-    ownership = Ownership(
-        policies={key: item for key, item in snapshot.policies.items() if not item.deleted_at}
-    )
-    index = _by_label(snapshot)
+    ownership, index = Ownership(), _by_label(snapshot)
     contenders: dict[Ref, list[Policy]] = defaultdict(list)
-    for policy in ownership.policies.values():
-        if isinstance(policy, Policy):
-            named = _selected(policy, index)
-            refs = {ref for ref in named if ref in snapshot.workloads or _is_lasting(ref.kind)}
-            if len(refs) > MOST_SELECTED and _unfinished(refs, snapshot) > MOST_SELECTED:
-                ownership.findings[policy.key].append(_TOO_MANY)
-                ownership.refused.add(policy.key)
-                continue
-            ownership.valid[policy.namespace].append(policy)
-            if not refs or not refs <= snapshot.workloads.keys():
-                ownership.findings[policy.key] += _missing(policy, refs, snapshot)
-            for ref in refs:
-                contenders[ref].append(policy)
-
+    for key, source in snapshot.policies.items():
+        if source.deleted_at:
+            continue
+        found = set[Ref]()
+        for policy in ownership.acting.setdefault(
+            key, [source] if key[0] else delegates_of(source, snapshot)
+        ):
+            ownership.policies[policy.key] = policy
+            if isinstance(policy, Policy):
+                found |= _contend(policy, _selected(policy, index, snapshot), contenders, ownership, snapshot)
+        if isinstance(source, Policy):
+            ownership.findings[key] += _missing(source, found, snapshot)
     for ref, policies in sorted(contenders.items()):
-        if len(policies) > 1:
-            policies.sort(key=partial(_precedence, incumbent=_incumbent(ref, snapshot)))
-        winner, *losers = policies
+        winner, *losers = _ranked(policies, snapshot.workloads[ref], snapshot)
         ownership.winners[ref] = winner
         for loser in losers:
             ownership.findings[loser.key].append(_conflict(ref, winner))
     return ownership
+
+
+def _contend(
+    policy: Policy,
+    refs: set[Ref],
+    contenders: dict[Ref, list[Policy]],
+    ownership: Ownership,
+    snapshot: Snapshot,
+) -> set[Ref]:
+    if len(refs) > MOST_SELECTED and _unfinished(refs, snapshot) > MOST_SELECTED:
+        ownership.findings[policy.key].append(_TOO_MANY)
+        ownership.refused.add(policy.key)
+        return refs
+    ownership.valid[policy.namespace].append(policy)
+    for ref in refs:
+        contenders[ref].append(policy)
+    return refs
 
 
 def _by_label(snapshot: Snapshot) -> _Index:
@@ -88,57 +102,72 @@ def _by_label(snapshot: Snapshot) -> _Index:
     return index
 
 
-def _selected(policy: Policy, index: _Index) -> set[Ref]:
-    refs = set()
+def _selected(policy: Policy, index: _Index, snapshot: Snapshot) -> set[Ref]:
+    refs = set[Ref]()
     for selector in policy.spec.resource_selectors:
-        if adapter_for(selector.api_version, selector.kind) and selector.name:
-            refs.add(Ref(policy.namespace, selector.kind, selector.name))
-        elif adapter_for(selector.api_version, selector.kind):
+        if selector.name:
+            named = snapshot.workloads.get(_named_by(selector, policy.namespace))
+            candidates = [named] if named else []
+        elif snapshot.adapters.of(selector.api_version, selector.kind):
             labels = (selector.label_selector and selector.label_selector.match_labels) or {}
-            fewest = min((index[policy.namespace, label] for label in (None, *labels.items())), key=len)
-            refs.update(workload.ref for workload in fewest if workload.picked_by(selector))
+            candidates = min((index[policy.namespace, label] for label in (None, *labels.items())), key=len)
+        else:
+            continue
+        refs.update(workload.ref for workload in candidates if workload.picked_by(selector))
     return refs
 
 
+def _named_by(selector: ResourceSelector, namespace: str) -> Ref:
+    return Ref(namespace, qualified_kind(selector.api_version, selector.kind), selector.name or "")
+
+
 def _unfinished(refs: set[Ref], snapshot: Snapshot) -> int:
-    return sum(not (isinstance(item := snapshot.workloads.get(ref), Job) and item.finished) for ref in refs)
+    workloads = (snapshot.workloads[ref] for ref in refs)
+    return sum(not (isinstance(each, Indivisible) and each.has_ended_in(each)) for each in workloads)
 
 
-def _is_lasting(kind: str) -> bool:
+def _should_exist(selector: ResourceSelector, snapshot: Snapshot) -> bool:
     """Jobs come and go, so none is ever missing."""
-    return not BY_KIND[kind].runs_to_completion
+    name = selector.api_version, selector.kind
+    adapter = snapshot.adapters.of(*name)
+    return adapter is not None and not adapter.runs_to_completion and name not in snapshot.unread
 
 
-def _missing(policy: Policy, refs: set[Ref], snapshot: Snapshot) -> list[Finding]:
-    selectors = policy.spec.resource_selectors
-    if not refs and any(
-        adapter_for(selector.api_version, selector.kind) and _is_lasting(selector.kind)
-        for selector in selectors
-    ):
-        message = f"No workload in {policy.namespace} matches. Create one, or correct spec.resourceSelectors."
-        return [Finding(Reason.WorkloadNotFound, message)]
-    return [
-        Finding(
-            Reason.WorkloadNotFound,
-            f"{ref} does not exist in {ref.namespace}. Create it, or correct spec.resourceSelectors.",
-        )
-        for ref in sorted(refs)
-        if ref not in snapshot.workloads
-    ]
+def _missing(policy: Policy, found: set[Ref], snapshot: Snapshot) -> list[Finding]:
+    selectors, advice = policy.spec.resource_selectors, "or correct spec.resourceSelectors"
+    named = {
+        _named_by(each, policy.namespace) for each in selectors if each.name and _should_exist(each, snapshot)
+    }
+    if named and policy.namespace:
+        return [
+            Finding(Reason.WorkloadNotFound, f"{ref} does not exist in {ref.namespace}. Create it, {advice}.")
+            for ref in sorted(named - found)
+        ]
+    if found or not any(_should_exist(each, snapshot) for each in selectors):
+        return []
+    where = policy.namespace or "the selected namespaces"
+    return [Finding(Reason.WorkloadNotFound, f"No workload in {where} matches. Create one, {advice}.")]
 
 
-def _incumbent(ref: Ref, snapshot: Snapshot) -> str:
-    generated = snapshot.propagations.get(ref.generated_key)
-    return generated.owner if generated else ""
+def _ranked(policies: list[Policy], workload: Workload, snapshot: Snapshot) -> list[Policy]:
+    """A cluster-scoped policy is meant for what no other takes, so to give way is no conflict for it."""
+    if len(policies) == 1:
+        return policies
+    if any(each.kind == KIND and each.spec.mode == "Enforce" for each in policies):
+        policies = [each for each in policies if each.kind == KIND]
+    generated = snapshot.propagations.get(workload.generated_key)
 
+    def precedence(policy: Policy) -> tuple[bool, bool, int, int, str]:
+        incumbent, spec = bool(generated and generated.owner == policy.name), policy.spec
+        closeness = max(each.closeness for each in spec.resource_selectors if workload.picked_by(each))
+        return not incumbent, spec.mode != "Enforce", -policy.claim_priority, -closeness, policy.name
 
-def _precedence(policy: Policy, incumbent: str) -> tuple[bool, bool, int, str]:
-    return policy.name != incumbent, policy.spec.mode != "Enforce", -policy.spec.priority, policy.name
+    return sorted(policies, key=precedence)
 
 
 def _conflict(ref: Ref, winner: Policy) -> Finding:
     return Finding(
         Reason.Conflict,
-        f"{ref} belongs to SmartPropagationPolicy {winner.name}. Remove it from one of the two policies; "
+        f"{ref} belongs to {winner.title}. Remove it from one of the two policies; "
         "a handover restarts no pod.",
     )

@@ -94,7 +94,8 @@ def unverified_rules(workload: Workload, layout: Layout, clusters: Iterable[str]
     labels = {f"node label {key}" for key in layout.hidden_labels(workload.pod, clusters)}
     if _may_land_on_dead_nodes(workload, layout, clusters):
         found.add("tolerated nodes that are not Ready")
-    return sorted(found | labels) + workload.pod.unmodelled_rules
+    unmodelled = dict.fromkeys(*pod.unmodelled_rules for pod in workload.pod_specs)
+    return [*sorted(found | labels), *unmodelled, *workload.unknowns]
 
 
 def _may_land_on_dead_nodes(workload: Workload, layout: Layout, clusters: list[str]) -> bool:

@@ -13,10 +13,12 @@ from smartprop.cluster.members import Member, PodGroup, newest
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.occupancy.ledger import Change
 from smartprop.cluster.occupancy.occupants import Known
+from smartprop.planner.observe.descendants import Pods
 from smartprop.planner.observe.pod_rules import bill_of, rules_of
-from smartprop.planner.observe.workloads import Pods, WorkloadInfo
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
 from smartprop.workloads.pod.admission import Admitted
+from smartprop.workloads.registry import BY_KIND
 
 
 def layout_of(members: Mapping[str, Member], infos: list[WorkloadInfo]) -> Layout:
@@ -44,7 +46,7 @@ def request_of(info: WorkloadInfo, layout: Layout, created: Mapping[str, Admitte
 
 def _sizes(info: WorkloadInfo, created: dict[str, Amounts]) -> tuple[Amounts, dict[str, Amounts]]:
     """The usual size and each cluster's. Observed pods show what overrides and webhooks made of them."""
-    template, seen = info.workload.pod.size, _observed_sizes(info)
+    template, seen = info.workload.pod.size, {} if info.parts else _observed_sizes(info)
     if info.pod_overridden:
         return template, created | seen
     grown = {name: _at_least(size, created.get(name, template)) for name, size in seen.items()}
@@ -69,7 +71,7 @@ def _count_pod_level_requests(infos: list[WorkloadInfo], layout: Layout) -> None
     """kube-state-metrics exports only containers' requests. For Karmada's workloads we know the rest."""
     for info in infos:
         pod = info.workload.pod
-        if not (pod.resources.requests or pod.resources.limits):
+        if not (pod.resources.requests or pod.resources.limits) or info.ref.kind not in BY_KIND:
             continue
         for cluster, groups in info.pods.items():
             if layout.members[cluster].occupants is not None:

@@ -88,12 +88,12 @@ def _by_constraints(infos: list[WorkloadInfo]) -> Iterable[list[WorkloadInfo]]:
 
 def _runs_the_template(info: WorkloadInfo, cluster: str) -> bool:
     """A Job's template cannot change."""
-    return bool(info.job) or (info.reported_current(cluster) and not info.report(cluster).rolling)
+    return bool(info.indivisible) or (info.reported_current(cluster) and not info.report(cluster).rolling)
 
 
 def _started(info: WorkloadInfo, cluster: str) -> bool:
     """Karmada's ready count, since a lagging source may still show the last template's pods as bound."""
-    running = info.floor(cluster) if info.job else info.report(cluster).ready
+    running = info.floor(cluster) if info.indivisible else info.report(cluster).ready
     return running > 0 and _runs_the_template(info, cluster)
 
 

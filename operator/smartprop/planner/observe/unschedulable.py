@@ -59,7 +59,7 @@ def _lacking_capacity(
     needed = info.counts[cluster] - (0 if info.terminating(cluster) else info.bound(cluster))
     failing = _failing(info, cluster)
     shown = failing and min(needed - likely().get(cluster, 0), failing)
-    certain = 0 if info.pod_overridden else needed - most().get(cluster, 0)
+    certain = 0 if info.sizes_differ or info.untraced else needed - most().get(cluster, 0)
     return max(shown, certain, 0)
 
 

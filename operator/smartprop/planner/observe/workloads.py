@@ -1,6 +1,6 @@
 """One workload across the fleet, from its binding, our weights and its pods."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,16 +8,18 @@ from functools import cached_property
 from smartprop.api.propagation import Division, Propagation
 from smartprop.api.record import PlacementRecord, Split
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.cluster.members import Member, PodGroup
 from smartprop.cluster.snapshot import Snapshot
+from smartprop.planner.observe.descendants import Pods
 from smartprop.scheduling.model.division import counts_under, divide
 from smartprop.workloads.binding import Binding
-from smartprop.workloads.kinds.job import Job
+from smartprop.workloads.indivisible import Indivisible
+from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.report import NO_REPORT, Report
 from smartprop.workloads.restrictions import Override
 from smartprop.workloads.workload import Ref, Workload
 
-Pods = dict[str, list[PodGroup]]
+# Within this of being sent, a workload of another project has its pods, and a source shows them.
+STARTING = 90
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +41,19 @@ class WorkloadInfo:
         return self.workload.ref
 
     @cached_property
-    def job(self) -> Job | None:
-        return self.workload if isinstance(self.workload, Job) else None
+    def indivisible(self) -> Indivisible | None:
+        return self.workload if isinstance(self.workload, Indivisible) else None
+
+    @property
+    def parts(self) -> list[WorkloadInfo]:
+        """Each sort of pod as a new workload, if there are several."""
+        parts = self.indivisible.parts if self.indivisible else ()
+        return [WorkloadInfo(part, self.binding, None, {}, self.overrides) for part in parts]
+
+    @property
+    def untraced(self) -> bool:
+        """Its pods may be running under an owner that we cannot tell is its own."""
+        return not self.pods and self.ref.kind not in BY_KIND
 
     @cached_property
     def record(self) -> PlacementRecord:
@@ -64,14 +77,17 @@ class WorkloadInfo:
     @property
     def has_finished(self) -> bool:
         reports = [self.report(name) for name in self.weights]
-        return bool(self.job and (self.job.finished or (reports and all(each.finished for each in reports))))
+        unit = self.indivisible
+        return bool(unit and (unit.has_ended_in(unit) or (reports and all(map(unit.has_ended_in, reports)))))
 
     @property
     def held(self) -> list[str]:
         """The clusters that a move keeps updates from. A binding remembers those of a deleted one."""
         if self.holder:
             return []
-        return self.generated.own_holds if self.generated else self.binding.held if self.binding else []
+        if self.generated or not self.binding:
+            return self.generated.own_holds if self.generated else []
+        return self.binding.overrun if self.binding.in_placeholder else self.binding.held
 
     @property
     def copied(self) -> bool:
@@ -87,6 +103,8 @@ class WorkloadInfo:
         binding, workload = self.binding, self.workload
         if not binding or binding.division != division or binding.scheduled_generation != binding.generation:
             return False
+        if self.indivisible:
+            return set(binding.clusters) == division.weights.keys()
         return binding.split == counts_under(division, workload.replicas, workload.uid)
 
     @property
@@ -95,7 +113,12 @@ class WorkloadInfo:
 
     @property
     def dispatched(self) -> Split:
-        return self.binding.split if self.binding and self.binding.dispatched else {}
+        if not (self.binding and self.binding.dispatched):
+            return {}
+        if self.indivisible and not self.indivisible.has_fixed_pods:
+            # Whatever Karmada has counted, each cluster gets all of it.
+            return dict.fromkeys(self.binding.clusters, max(self.workload.replicas, 1))
+        return self.binding.split
 
     @property
     def settled(self) -> bool:
@@ -106,7 +129,8 @@ class WorkloadInfo:
     def duplicated(self) -> bool:
         """Dividing it would stop pods."""
         surplus = sum(self.dispatched.values()) > self.workload.replicas and len(self.dispatched) > 1
-        return bool(surplus and self.binding and self.binding.duplicated and not self.ours_stand)
+        copied = self.binding and (self.binding.duplicated or self.indivisible)
+        return bool(surplus and copied and not self.ours_stand)
 
     @property
     def count_override(self) -> str:
@@ -119,10 +143,15 @@ class WorkloadInfo:
     def pod_overridden(self) -> bool:
         return any(path.startswith("/spec/template") for item in self.overrides for path in item.paths)
 
+    @property
+    def sizes_differ(self) -> bool:
+        """Its pods need not be as large as its template."""
+        return self.pod_overridden or bool(self.indivisible and not self.indivisible.has_fixed_pods)
+
     @cached_property
     def assigned(self) -> Split:
         """The most that each cluster may be asked to run before we act again, an undone step included."""
-        if self.job:
+        if self.indivisible:
             return self.counts
         if self.count_override and self.dispatched:
             return {name: self.report(name).replicas for name in self.dispatched}
@@ -136,7 +165,7 @@ class WorkloadInfo:
         """Exactly the assigned pods are on nodes, so none is assumed and none is about to go."""
         shown = {name: self.bound(name) for name in self.pods}
         groups = [*each for each in self.pods.values()]
-        size = {} if self.pod_overridden else self.workload.pod.size
+        size = {} if self.sizes_differ else self.workload.pod.size
         return (
             shown == self.counts == self.assigned
             and not any(group.terminating or group.unschedulable or group.unbound for group in groups)
@@ -158,8 +187,9 @@ class WorkloadInfo:
         return report.rolling or sum(bool(group.bound or group.unschedulable) for group in groups) < 2
 
     def has_answered(self, cluster: str) -> bool:
-        """The member has acted on the latest template, or refused it."""
-        return self.reported_current(cluster) or self.report(cluster).rejected
+        """The member has acted on the latest template, or refused it, or will never say."""
+        report = self.report(cluster)
+        return self.reported_current(cluster) or report.rejected or report.uncounted
 
     def bound(self, cluster: str) -> int:
         return sum(group.bound.total() for group in self.pods.get(cluster, ()))
@@ -185,14 +215,6 @@ class WorkloadInfo:
     def floor(self, cluster: str) -> int:
         """The count below which lowering would stop a pod that has a node."""
         return max(self.bound(cluster), self.report(cluster).ready)
-
-
-def pods_by_workload(members: Mapping[str, Member]) -> dict[Ref, Pods]:
-    pods: dict[Ref, Pods] = defaultdict(dict)
-    for cluster, member in members.items():
-        for ref, groups in member.pods.items():
-            pods[ref][cluster] = groups
-    return pods
 
 
 def gather_workloads(
@@ -230,10 +252,10 @@ def gather_workloads(
 
 def _with_counts(info: WorkloadInfo, snapshot: Snapshot) -> WorkloadInfo:
     workload = info.workload
-    if job := info.job:
-        weights = _job_home(info)
-        shares = divide(job.replicas, _surviving(weights, snapshot), job.uid) | info.dispatched
-        wanted = {name: job.pods_wanted(share, info.report(name)) for name, share in shares.items()}
+    if unit := info.indivisible:
+        weights = _job_home(info) if unit.runs_to_completion else _home(info)
+        shares = divide(unit.replicas, _surviving(weights, snapshot), unit.uid) | info.dispatched
+        wanted = {name: _pods_wanted(unit, info, name, share, snapshot.now) for name, share in shares.items()}
         counts = {} if info.record.ended else dict(+Counter(wanted))
         return replace(info, weights=weights, counts=counts, expected=counts)
     if workload.replicas > MAX_REPLICAS or not (info.selected or info.ours_stand):
@@ -248,11 +270,24 @@ def _with_counts(info: WorkloadInfo, snapshot: Snapshot) -> WorkloadInfo:
     return replace(info, weights=weights, counts=counts, expected=expected)
 
 
+def _pods_wanted(unit: Indivisible, info: WorkloadInfo, cluster: str, share: int, now: float) -> int:
+    wanted = unit.pods_wanted(share, info.report(cluster))
+    if unit.has_fixed_pods or not wanted:
+        return wanted
+    shown = info.bound(cluster) + info.pending(cluster)
+    starting = now - info.record.written_at < STARTING and not unit.runs_on_schedule
+    return max(shown, wanted * starting)
+
+
+def _home(info: WorkloadInfo) -> Split:
+    return info.generated.weights if info.generated and info.ours_stand else info.dispatched
+
+
 def _job_home(info: WorkloadInfo) -> Split:
     """Wherever Karmada has sent the Job or is about to, even under the policy of a deleted namesake."""
     binding = info.binding
-    if binding and binding.dispatched and (binding.split or binding.weights):
-        return binding.split or binding.weights
+    if binding and binding.dispatched and (info.dispatched or binding.weights):
+        return info.dispatched or binding.weights
     return info.generated.weights if info.generated and info.record.uid and info.ours_stand else {}
 
 

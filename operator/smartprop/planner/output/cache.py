@@ -17,7 +17,9 @@ from smartprop.planner.constrain.gate import is_refused
 from smartprop.planner.findings import Finding
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
-from smartprop.workloads.workload import Ref
+from smartprop.planner.output.rivals import Rivals
+from smartprop.workloads.registry import KindName
+from smartprop.workloads.workload import Ref, Workload
 
 _SHORTEST_LIFE = 600
 
@@ -35,7 +37,7 @@ class _StoredStatus:
 @dataclass
 class CacheEntries:
     climate: object = None
-    eligibility: dict[str, Eligibility] = field(default_factory=dict)
+    eligibility: dict[tuple[str, KindName | None], Eligibility] = field(default_factory=dict)
     decisions: dict[Ref, tuple[Decision, float]] = field(default_factory=dict)
     conclusions: dict[Key, _StoredStatus] = field(default_factory=dict)
 
@@ -45,16 +47,27 @@ class Cache:
 
     def __init__(self, earlier: CacheEntries, cycle: Cycle) -> None:
         self._earlier, self._cycle = earlier, cycle
+        self._kinds: dict[type[Workload], KindName | None] = {}
+        self.rivals = Rivals(cycle.snapshot.propagations.values())
         self.entries = CacheEntries(_climate(cycle))
 
-    def eligibility(self, placement: Placement) -> Eligibility:
+    def eligibility(self, placement: Placement, workload: Workload | None = None) -> Eligibility:
         """The same object as in the last cycle, if the verdict is the same."""
-        judged, was = self.entries.eligibility, self._earlier.eligibility.get(placement.key)
-        if placement.key not in judged:
+        kind = self._partly_served(workload) if workload else None
+        key = placement.key, kind
+        judged, was = self.entries.eligibility, self._earlier.eligibility.get(key)
+        if key not in judged:
             calm = self.entries.climate == self._earlier.climate
-            fresh = was if was and calm else judge_clusters(placement, self._cycle)
-            judged[placement.key] = was if was and (calm or was.same_as(fresh)) else fresh
-        return judged[placement.key]
+            fresh = was if was and calm else judge_clusters(placement, self._cycle, kind)
+            judged[key] = was if was and (calm or was.same_as(fresh)) else fresh
+        return judged[key]
+
+    def _partly_served(self, workload: Workload) -> KindName | None:
+        """Its kind, unless every cluster serves that."""
+        if (adapter := type(workload)) not in self._kinds:
+            kind, clusters = (workload.api_version, workload.kind), self._cycle.snapshot.clusters.values()
+            self._kinds[adapter] = None if all(cluster.serves(*kind) for cluster in clusters) else kind
+        return self._kinds[adapter]
 
     def decision(self, policy: Policy, info: WorkloadInfo, eligibility: Eligibility) -> Decision | None:
         was, until = self._earlier.decisions.get(info.ref, (None, 0))
@@ -62,7 +75,9 @@ class Cache:
             return None
         if self._cycle.now >= until or not _same_rules(was.policy, policy):
             return None
-        if was.permission.refused != is_refused(policy, info, self._cycle):
+        if was.permission.refused != is_refused(policy, info, self._cycle) or self.rivals.is_news(
+            policy, info
+        ):
             return None
         return (
             was if was.cached and was.policy is policy else replace(was, policy=policy, turn=0, cached=True)
@@ -127,6 +142,8 @@ def _needs_nothing(decision: Decision) -> bool:
         or record.defrag_cluster
         or info.in_transit
         or decision.permission.untouchable
+        or decision.waits.unhealthy
+        or not (info.generated or info.holder or decision.policy.spec.hands_off or info.workload.is_reserved)
     )
     return (
         info.steady and not pending and _is_undisturbed(decision) and +decision.split == Counter(info.counts)
@@ -134,7 +151,11 @@ def _needs_nothing(decision: Decision) -> bool:
 
 
 def _same_rules(was: Policy, now: Policy) -> bool:
-    return was is now or (was.name, was.uid, was.spec) == (now.name, now.uid, now.spec)
+    return was is now or (was.name, was.uid, was.spec.fingerprint) == (
+        now.name,
+        now.uid,
+        now.spec.fingerprint,
+    )
 
 
 def _climate(cycle: Cycle) -> object:
@@ -143,7 +164,7 @@ def _climate(cycle: Cycle) -> object:
         (
             (name, cluster.labels, cluster.annotations, cluster.provider, cluster.region, cluster.zones),
             (cluster.taints, any(taint.effect == "NoExecute" for taint in cluster.taints) and cycle.now),
-            (cluster.ready, cluster.deleted_at, cycle.stale.get(name)),
+            (cluster.ready, cluster.deleted_at, cluster.kinds, cycle.stale.get(name)),
             (cycle.layout.members[name].source, cycle.layout.members[name].usage_problem),
         )
         for name, cluster in sorted(cycle.snapshot.clusters.items())

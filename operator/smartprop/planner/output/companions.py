@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from smartprop.api.names import companion_key
 from smartprop.api.policy import Policy
-from smartprop.api.propagation import Propagation, companion_key
+from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
-from smartprop.api.selectors import selector_key
+from smartprop.api.selectors import may_match, selector_key
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility
@@ -25,7 +26,7 @@ from smartprop.planner.output.rivals import Rivals
 from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Since, lasting
 from smartprop.workloads.binding import Binding
-from smartprop.workloads.registry import object_selectors
+from smartprop.workloads.registry import BY_KIND
 
 # Karmada matches an object anew within this, once its policy has let go of it.
 _REMATCHING = 60
@@ -40,8 +41,14 @@ class CompanionWaits(NamedTuple):
 
 class Companions:
     def __init__(
-        self, decisions: list[Decision], ownership: Ownership, earlier: CompanionWaits, cycle: Cycle
+        self,
+        decisions: list[Decision],
+        ownership: Ownership,
+        rivals: Rivals,
+        earlier: CompanionWaits,
+        cycle: Cycle,
     ) -> None:
+        self._rivals = rivals
         self._ownership, self._cycle, self._snapshot = ownership, cycle, cycle.snapshot
         self._decisions = {decision.ref: decision for decision in decisions}
         self._in_use: dict[str, frozenset[str]] = {}
@@ -60,20 +67,20 @@ class Companions:
     def basis(self, policy: Policy) -> object:
         """Equal from cycle to cycle while nothing outside the policy could change its companion."""
         current = self._snapshot.propagations.get(companion_key(policy))
-        if current and (self._leaving[policy.namespace] or current.priority != policy.spec.priority):
+        if current and (self._leaving[policy.namespace] or current.priority != policy.claim_priority):
             return object()
-        return self._clusters_in_use(policy.namespace) if object_selectors(policy.spec) else None
+        return self._clusters_in_use(policy.namespace) if self._selectors(policy) else None
 
-    def write_for(self, policy: Policy, eligibility: Eligibility, decisions: list[Decision]) -> Write | None:
+    def write_for(self, policy: Policy, eligibility: Eligibility) -> Write | None:
         key = companion_key(policy)
         current = self._snapshot.propagations.get(key)
         if policy.spec.hands_off or (current and (not current.ours or current.deleted_at)):
             return None
-        selectors = [*object_selectors(policy.spec), *self._kept_selectors(key)]
+        selectors = [*self._selectors(policy), *self._kept_selectors(key)]
         if not selectors:
             return Write(key, policy.key, None, current) if current else None
-        clusters = self._clusters(policy, eligibility, decisions, current)
-        body = render.companion(policy, selectors, clusters, self._priority(policy))
+        clusters = self._clusters(policy, eligibility, current)
+        body = render.claiming(render.companion(policy, selectors, clusters), self._priority(policy), current)
         return Write(key, policy.key, body, current) if clusters else None
 
     def writes_for_orphans(self) -> Iterator[Write]:
@@ -85,9 +92,9 @@ class Companions:
                 kept = self._kept_selectors(key)
                 yield Write(key, None, render.narrowed(current, kept) if kept else None, current)
 
-    def _clusters(
-        self, policy: Policy, eligibility: Eligibility, decisions: list[Decision], current: Propagation | None
-    ) -> set[str]:
+    def _clusters(self, policy: Policy, eligibility: Eligibility, current: Propagation | None) -> set[str]:
+        # What a cluster-scoped policy has no namespace for serves its workloads in all of them.
+        decisions = self._by_policy[policy.key if policy.namespace else policy.source_key]
         own = {*_clusters_of(decision.info, decision) for decision in decisions}
         listed, in_use = (
             set(current.cluster_names if current else ()),
@@ -104,16 +111,17 @@ class Companions:
 
     def _already_in(self, policy: Policy) -> set[str]:
         """The clusters that have every object which it may select. To keep them there sends nothing new."""
-        selectors = object_selectors(policy.spec)
+        selectors = self._selectors(policy)
         found = [item for item in self._objects[policy.namespace] if _may_match(selectors, item)]
         return set.intersection(*(set(item.clusters) for item in found)) if found else set()
 
     def _clusters_in_use(self, namespace: str) -> frozenset[str]:
         if namespace not in self._in_use:
-            unknown = any(ref.namespace == namespace for ref in self._cycle.omitted)
+            unknown = any(namespace in ("", ref.namespace) for ref in self._cycle.omitted)
             clusters = {
                 *_clusters_of(info, self._decisions.get(info.ref)) for info in self._managed[namespace]
             }
+            clusters.update(*(item.clusters for item in self._unread[namespace]))
             self._in_use[namespace] = frozenset(self._snapshot.clusters if unknown else clusters)
         return self._in_use[namespace]
 
@@ -123,7 +131,8 @@ class Companions:
         if not current.owner or current.deleted_at or self._ownership.leaves_alone(key):
             return None
         owner = self._ownership.policies.get(key)
-        wanted = owner.spec.selector_keys if isinstance(owner, Policy) else frozenset()
+        keyed = owner.spec.keyed_selectors if isinstance(owner, Policy) else {}
+        wanted = {key for key, item in keyed.items() if not self._snapshot.adapters.of_selector(item)}
         if current.selector_keys <= wanted:
             return None
         dropped = [item for item in current.selectors if selector_key(item) not in wanted]
@@ -138,19 +147,30 @@ class Companions:
         return [
             policy
             for policy in self._ownership.valid[item.namespace]
-            if _may_match(object_selectors(policy.spec), item) and companion_key(policy)[1] != item.claimed_by
+            if _may_match(self._selectors(policy), item) and companion_key(policy)[1] != item.claimed_by
         ]
 
     def _handover(self, item: Binding) -> tuple[Key, tuple[str, ...]]:
         return item.key, tuple(policy.name for policy in self._heirs(item))
 
     def _must_wait(self, item: Binding) -> bool:
+        if self._is_selected_workload(item):
+            return item.ref.generated_key not in self._snapshot.propagations
         heirs, waited = self._heirs(item), self._cycle.now - self.waits.leaving[self._handover(item)]
         standing_by = [companion for policy in heirs if (companion := self._standing_by(policy, item))]
         if any(_may_match(_without_label_tests(each.selectors), item) for each in standing_by):
             return False
         unready = len(standing_by) < len(heirs) or item.namespace in self._ownership.with_invalid
         return unready or waited < self._cycle.settings.handover_seconds
+
+    def _is_selected_workload(self, item: Binding) -> bool:
+        """Its kind was not placed when the companion claimed it."""
+        if (item.api_version, item.kind) not in self._snapshot.unread:
+            return item.ref in self._ownership.winners
+        return any(_may_match(each.spec.selectors, item) for each in self._ownership.valid[item.namespace])
+
+    def _selectors(self, policy: Policy) -> list[Json]:
+        return self._snapshot.adapters.object_selectors(policy.spec)
 
     def _standing_by(self, policy: Policy, item: Binding) -> Propagation | None:
         """The policy's companion, if no other policy would get the object before it."""
@@ -163,24 +183,30 @@ class Companions:
     def _inherits(self, policy: Policy) -> bool:
         own = companion_key(policy)[1]
         others = (*items for name, items in self._leaving[policy.namespace].items() if name != own)
-        return any(_may_match(object_selectors(policy.spec), item) for item in others)
+        return any(_may_match(self._selectors(policy), item) for item in others)
 
     def _is_raised(self, current: Propagation) -> bool:
         owner = self._ownership.policies.get((current.namespace, current.owner))
         return (
-            isinstance(owner, Policy) and current.priority > owner.spec.priority and not self._inherits(owner)
+            isinstance(owner, Policy)
+            and current.priority > owner.claim_priority
+            and not self._inherits(owner)
         )
 
     def _priority(self, policy: Policy) -> int:
         """Above every rival's while it is about to inherit objects, and until Karmada has matched them."""
-        spec, raised_at = policy.spec, self.waits.raised.get(companion_key(policy), -math.inf)
+        raised_at = self.waits.raised.get(companion_key(policy), -math.inf)
         if not self._inherits(policy) and self._cycle.now - raised_at >= _REMATCHING:
-            return spec.priority
-        return self._rivals.outranking(policy.namespace, object_selectors(spec), spec.priority)
+            return policy.claim_priority
+        return self._rivals.outranking(policy.namespace, self._selectors(policy), policy.claim_priority)
 
     @cached_property
-    def _rivals(self) -> Rivals:
-        return Rivals(self._snapshot.propagations.values())
+    def _by_policy(self) -> dict[Key, list[Decision]]:
+        grouped = defaultdict(list)
+        for decision in self._decisions.values():
+            for key in {decision.policy.key, decision.policy.source_key}:
+                grouped[key].append(decision)
+        return grouped
 
     @cached_property
     def _managed(self) -> dict[str, list[WorkloadInfo]]:
@@ -188,12 +214,23 @@ class Companions:
         for info in self._cycle.infos:
             if info.selected or info.generated:
                 managed[info.ref.namespace].append(info)
+                managed[""].append(info)  # A pod may need any cluster-scoped object too.
         return managed
+
+    @cached_property
+    def _unread(self) -> dict[str, list[Binding]]:
+        """The bindings of managed workloads that we cannot read."""
+        unread, snapshot = defaultdict(list), self._snapshot
+        for item in snapshot.bindings.values() if snapshot.unread else ():
+            if item.ref not in snapshot.workloads and item.ref.generated_key in snapshot.propagations:
+                unread[item.namespace].append(item)
+                unread[""].append(item)
+        return unread
 
     @cached_property
     def _objects(self) -> dict[str, list[Binding]]:
         objects = defaultdict(list)
-        for ref in sorted(self._snapshot.bindings.keys() - self._snapshot.workloads.keys()):
+        for ref in sorted(ref for ref in self._snapshot.bindings if ref.kind not in BY_KIND):
             objects[ref.namespace].append(self._snapshot.bindings[ref])
         return objects
 
@@ -201,15 +238,11 @@ class Companions:
 def _clusters_of(info: WorkloadInfo, decision: Decision | None) -> set[str]:
     """Where it has pods, or will have as soon as it is scaled."""
     decided = +decision.split if decision and not decision.cached else ()
-    return {*info.pods, *info.assigned, *decided, *(() if info.job else info.weights)}
+    return {*info.pods, *info.assigned, *decided, *(() if info.workload.runs_to_completion else info.weights)}
 
 
 def _may_match(selectors: list[Json], item: Binding) -> bool:
-    """A binding does not show its object's labels."""
-    wanted = item.selector
-    return any(
-        all(selector.get(field, value) == value for field, value in wanted.items()) for selector in selectors
-    )
+    return may_match(selectors, item.selector)
 
 
 def _without_label_tests(selectors: list[Json]) -> list[Json]:

@@ -9,21 +9,20 @@ from collections.abc import Container, Iterator, Mapping
 from smartprop.api.placement import Placement
 from smartprop.api.policy import Policy, Spec
 from smartprop.api.propagation import TOLERATE_ALL, Propagation
+from smartprop.api.selectors import may_match
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.ownership import Ownership
 from smartprop.planner.output import render
-from smartprop.planner.output.writes import Write, must_stay
+from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Since
-from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 
 
 def workload_of(generated: Propagation) -> Ref | None:
-    """None for a companion, and for a policy that only looks like ours."""
-    selector = generated.selectors[0] if generated.ours and generated.selectors else {}
-    ref = Ref(generated.namespace, selector.get("kind", ""), selector.get("name", ""))
-    return ref if ref.kind in BY_KIND and ref.generated_key == generated.key else None
+    """None unless it is a workload's own policy. Another may only look like ours."""
+    ref = generated.workload_selector and Ref.of(generated.namespace, generated.workload_selector)
+    return ref if ref and ref.generated_key == generated.key else None
 
 
 def caretakers(snapshot: Snapshot, selected: Container[Ref]) -> dict[Ref, Policy]:
@@ -67,24 +66,31 @@ def removals(ownership: Ownership, earlier: Since[Key], cycle: Cycle) -> tuple[l
 def _is_wanted(generated: Propagation, ref: Ref, ownership: Ownership, cycle: Cycle) -> bool:
     if ownership.leaves_alone((generated.namespace, generated.owner)):
         return True
-    may_return = ref not in cycle.snapshot.workloads and must_stay(generated, ref, cycle)
-    return may_return and any(_may_pick(policy, ref.kind) for policy in ownership.valid[ref.namespace])
+    may_return = ref not in cycle.snapshot.workloads and _must_stay(generated, ref, cycle)
+    selectors = (*policy.spec.selectors for policy in ownership.valid[ref.namespace])
+    return may_return and may_match(selectors, generated.selectors[0])
+
+
+def _must_stay(generated: Propagation, ref: Ref, cycle: Cycle) -> bool:
+    """A workload that is created again must find its volumes, and one that is still going keeps its pods."""
+    return ref in cycle.snapshot.bindings or not generated.record or generated.record.stateful
 
 
 def _protects_something(generated: Propagation, ref: Ref, cycle: Cycle) -> bool:
     if workload := cycle.snapshot.workloads.get(ref):
         return bool(generated.weights) and not workload.holder
-    return must_stay(generated, ref, cycle)
-
-
-def _may_pick(policy: Policy, kind: str) -> bool:
-    return any(item.kind == kind and not item.name for item in policy.spec.resource_selectors)
+    return _must_stay(generated, ref, cycle)
 
 
 def _outlives_its_job(generated: Propagation, ref: Ref, cycle: Cycle) -> bool:
     """The API's default for deleting a Job leaves its policy behind, to capture the next of that name."""
     written_by_operator = bool(generated.record and generated.record.uid)
-    gone = BY_KIND[ref.kind].runs_to_completion and ref not in cycle.snapshot.workloads
+    snapshot, (selector,) = cycle.snapshot, generated.selectors
+    adapter, unread = (
+        snapshot.adapters.of_selector(selector),
+        (selector["apiVersion"], selector["kind"]) in snapshot.unread,
+    )
+    gone = adapter is not None and adapter.runs_to_completion and not unread and ref not in snapshot.workloads
     return gone and written_by_operator and not generated.owners
 
 

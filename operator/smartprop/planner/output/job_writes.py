@@ -1,4 +1,4 @@
-"""A Job's generated policy. Its placement is written once, since any change would run the Job again."""
+"""An indivisible workload's policy. A Job's placement is written once: any change would run it again."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,27 @@ from smartprop.planner.output.writes import Write, is_staged
 
 
 def for_job(decision: Decision, cycle: Cycle) -> Write | None:
+    if not decision.workload.runs_to_completion:
+        return for_lasting(decision, cycle)
     return None if decision.info.has_own_policy else first_policy(decision, cycle)
+
+
+def for_lasting(decision: Decision, cycle: Cycle) -> Write | None:
+    info, spec = decision.info, decision.policy.spec
+    division = decision.division or Division(info.weights)
+    if decision.permission.untouchable or spec.hands_off or len(division.weights) != 1:
+        return None
+    was = info.generated.weights if info.generated else {}
+    record = decision.record.with_values(uid=info.workload.uid, stateful=info.workload.stateful)
+    if division.weights.keys() - info.weights.keys():
+        record = record.with_values(written_at=cycle.now, turn=decision.turn)
+    record = record.with_values(pinned=dict.fromkeys(sorted(spec.held_clusters), 0))
+    suspended = spec.holds_all or is_staged(info, division)
+    body = render.divided(
+        decision.policy, info.workload, division, record, suspended=suspended, held=record.pinned
+    )
+    key = info.workload.generated_key
+    return Write(key, decision.policy.key, body, info.generated, info.ref, was, division.weights)
 
 
 def first_policy(decision: Decision, cycle: Cycle) -> Write | None:
@@ -21,7 +41,7 @@ def first_policy(decision: Decision, cycle: Cycle) -> Write | None:
         return None
     record = decision.record.with_values(uid=info.workload.uid, written_at=cycle.now, turn=decision.turn)
     body = render.pinned(
-        decision.policy, info.ref, weights, record, suspended=is_staged(info, Division(weights))
+        decision.policy, info.workload, weights, record, suspended=is_staged(info, Division(weights))
     )
     return Write(
         decision.workload.generated_key, decision.policy.key, body, info.generated, info.ref, split=weights
@@ -32,14 +52,17 @@ def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
     """Whether or not a smart policy still selects them."""
     for info in cycle.infos:
         generated = info.generated
-        if not (generated and info.job and info.has_own_policy) or generated.deleted_at:
+        if (
+            not (generated and info.workload.runs_to_completion and info.has_own_policy)
+            or generated.deleted_at
+        ):
             continue
         ended = info.record.ended or _must_not_start_again(info, cycle)
         # A policy starts out suspended where it follows that of an ended Job of the same name.
         staged = generated.suspended and not info.is_scheduled(generated.division)
         if (ended, ended or staged) != (info.record.ended, generated.suspended):
             record = info.record.with_values(ended=ended)
-            body = render.with_dispatch(generated, info.ref, record, suspended=ended or staged)
+            body = render.with_dispatch(generated, info.workload, record, suspended=ended or staged)
             yield Write(generated.key, None, body, generated, info.ref)
 
 

@@ -14,7 +14,7 @@ _WHOLE = "its volumes, which keep it in one cluster without stateful.divide"
 
 
 def report_spread(decision: Decision, cycle: Cycle) -> Decision:
-    if decision.frozen or not decision.split.total():
+    if decision.frozen or decision.dormant or not decision.split.total():
         return decision
     rules = rules_of(decision, cycle)
     if conflicts := [*_spread_conflicts(decision, cycle), *_count_conflicts(decision, rules, cycle)]:

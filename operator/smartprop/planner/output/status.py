@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, islice
 
-from smartprop.api.policy import Policy, PolicyRecord
+from smartprop.api.policy import KIND, Policy, PolicyRecord
 from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, ConditionType, Status, WorkloadStatus
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.findings import Finding, Reason, show_split, show_time
@@ -27,14 +27,10 @@ def status_of(
 ) -> Status:
     findings = _by_importance(findings)
     listed = chain(
-        (_unplanned_status(workload, cycle) for workload in unplanned),
+        (_unplanned_status(workload, policy, cycle) for workload in unplanned),
         (_workload_status(decision, cycle) for decision in sorted(decisions, key=_urgency)),
     )
-    wanted = sum(
-        decision.split.total() if decision.info.job and not decision.queue else decision.workload.replicas
-        for decision in decisions
-    )
-    wanted += sum(workload.replicas for workload in unplanned)
+    wanted = sum(map(_wanted, decisions)) + sum(workload.replicas for workload in unplanned)
     placed = sum(_placed(decision, cycle) for decision in decisions if decision.split)
     split = show_split(sum((decision.split for decision in decisions), Counter[str]()))
     if len(split) > _MOST_SPLIT_CHARACTERS:
@@ -51,6 +47,13 @@ def status_of(
     )
 
 
+def _wanted(decision: Decision) -> int:
+    replicas = decision.workload.replicas
+    if not decision.info.indivisible or decision.queue:
+        return replicas
+    return decision.split.total() if decision.ref.kind == "Job" else min(decision.split.total(), replicas)
+
+
 def _placed(decision: Decision, cycle: Cycle) -> int:
     """Replicas in a cluster that is not Ready may not be running. Those in a lost one count as unplaced."""
     unreachable = sum(
@@ -61,10 +64,11 @@ def _placed(decision: Decision, cycle: Cycle) -> int:
     return max(min(decision.split.total(), decision.workload.replicas) - decision.unplaced - unreachable, 0)
 
 
-def _unplanned_status(workload: Workload, cycle: Cycle) -> WorkloadStatus:
+def _unplanned_status(workload: Workload, policy: PolicyRecord, cycle: Cycle) -> WorkloadStatus:
     binding = cycle.snapshot.bindings.get(workload.ref)
     return WorkloadStatus(
-        kind=workload.kind,
+        namespace=None if policy.namespace else workload.namespace,
+        kind=workload.ref.kind,
         name=workload.name,
         replicas=workload.replicas,
         split=binding.split if binding else {},
@@ -84,12 +88,14 @@ def _by_importance(findings: Iterable[Finding]) -> list[Finding]:
 
 def _workload_status(decision: Decision, cycle: Cycle) -> WorkloadStatus:
     split = dict(sorted((+decision.split).items()))
-    if decision.info.job:
-        split = decision.info.weights or split
+    split = decision.home or split
     faults = [finding for finding in _by_importance(decision.findings) if "Ready" in finding.conditions]
     unverified = unverified_rules(decision.workload, cycle.layout, split)
+    if decision.info.untraced and any(decision.info.report(name).ready for name in split):
+        unverified.append("which pods are its own")
     return WorkloadStatus(
-        kind=decision.workload.kind,
+        namespace=None if decision.policy.kind == KIND else decision.ref.namespace,
+        kind=decision.ref.kind,
         name=decision.workload.name,
         replicas=decision.workload.replicas,
         split=split,
@@ -105,7 +111,7 @@ def _workload_status(decision: Decision, cycle: Cycle) -> WorkloadStatus:
 def _untroubled(decision: Decision) -> str:
     if decision.info.has_finished:
         return "Finished"
-    return "Suspended" if decision.info.job and decision.info.job.suspended else "Placed"
+    return "Suspended" if decision.info.indivisible and decision.info.indivisible.suspended else "Placed"
 
 
 def _condition(kind: ConditionType, policy: PolicyRecord, findings: list[Finding], now: float) -> Condition:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from smartprop.api.policy import Policy
+from smartprop.api.names import intake_serial, is_placeholder_name
 from smartprop.api.propagation import Division, Propagation
 from smartprop.api.record import PlacementRecord, Split
 from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.constrain.eligibility import Eligibility
 from smartprop.planner.disruption.following import is_confirmed
 from smartprop.planner.disruption.machine import Confirmed, advance, move_of
 from smartprop.planner.observe.cycle import Cycle
@@ -35,6 +34,18 @@ class Write:
     split: Split = field(default_factory=dict)
     failure: str = ""
 
+    @property
+    def selectors(self) -> list[Json]:
+        return (
+            self.current.selectors
+            if self.current and not self.body
+            else (self.body or {})["spec"]["resourceSelectors"]
+        )
+
+    @property
+    def is_reservation(self) -> bool:
+        return is_placeholder_name(self.key[1]) and intake_serial(self.key[1]) is None
+
     @cached_property
     def needed(self) -> bool:
         return self.body is None or self.current is None or not render.is_current(self.current, self.body)
@@ -55,7 +66,7 @@ def for_workload(decision: Decision, cycle: Cycle) -> Write | None:
     # With no cluster open and no replicas, a move's hold must still be lifted.
     division = division if division.weights or not info.in_transit else Division(info.weights)
     if not division.weights:
-        return None if info.dispatched else for_absent(decision.policy, ref, decision.eligibility, cycle)
+        return None if info.dispatched or not info.generated else _withdrawal(decision, cycle)
     move = move_of(decision)
     if is_confirmed(info, counts_under(division, info.workload.replicas, info.workload.uid)):
         move = advance(move, Confirmed(), cycle.now, spec.moves)
@@ -64,7 +75,9 @@ def for_workload(decision: Decision, cycle: Cycle) -> Write | None:
         move.holds.union(decision.record.pinned),
     )
     suspended = spec.holds_all or is_staged(info, division)
-    body = render.divided(decision.policy, ref, division, record, suspended=suspended, held=held)
+    body = render.divided(
+        decision.policy, decision.workload, division, record, suspended=suspended, held=held
+    )
     failure = record.failure if record.retry_after != info.record.retry_after else ""
     was = info.counts if info.generated and info.generated.weights else {}
     return Write(key, decision.policy.key, body, info.generated, ref, was, dict(+decision.split), failure)
@@ -84,27 +97,20 @@ def _stamped(decision: Decision, division: Division, holds: frozenset[str], now:
 
 
 def is_staged(info: WorkloadInfo, division: Division) -> bool:
-    """Karmada lifts a suspension before it reschedules, which would dispatch the reservation's split."""
-    suspended = any(item and item.suspended for item in (info.generated, info.binding))
-    return suspended and not info.is_scheduled(division) and not info.holder
+    """Karmada lifts a suspension before it reschedules, which would dispatch whatever split it had."""
+    binding = info.binding
+    # A placeholder has given it no split, and to suspend everything would forget which clusters are held.
+    parked = binding and binding.in_placeholder and (info.held or not binding.clusters)
+    suspended = (info.generated and info.generated.suspended) or (
+        binding and binding.suspended and not parked
+    )
+    return bool(suspended) and not info.is_scheduled(division) and not info.holder
 
 
-def for_absent(policy: Policy, ref: Ref, eligibility: Eligibility, cycle: Cycle) -> Write | None:
-    """A reservation, for a workload that has no split yet."""
-    key = ref.generated_key
-    current = cycle.snapshot.propagations.get(key)
-    if (
-        policy.spec.hands_off
-        or not cycle.snapshot.clusters
-        or (current and (not current.ours or current.deleted_at))
-    ):
+def _withdrawal(decision: Decision, cycle: Cycle) -> Write | None:
+    """Its weights would send the next replica to a cluster that it may not use."""
+    policy, workload = decision.policy, decision.workload
+    if policy.spec.hands_off or not cycle.snapshot.clusters:
         return None
-    if ref not in cycle.snapshot.workloads and must_stay(current, ref, cycle):
-        return None
-    clusters = eligibility.allowed or list(cycle.snapshot.clusters)
-    return Write(key, policy.key, render.reservation(policy, ref, clusters), current, ref)
-
-
-def must_stay(current: Propagation | None, ref: Ref, cycle: Cycle) -> bool:
-    """A workload that is created again must find its volumes, and one that is still going keeps its pods."""
-    return ref in cycle.snapshot.bindings or bool(current and (not current.record or current.record.stateful))
+    body = render.withdrawn(policy, workload, decision.eligibility.allowed or cycle.snapshot.clusters)
+    return Write(workload.generated_key, policy.key, body, decision.info.generated, decision.ref)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from smartprop.api.quantity import show
 from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.gate import belongings
 from smartprop.planner.constrain.limits import request_for, why_closed
 from smartprop.planner.constrain.spreading import policy_obstacle
 from smartprop.planner.findings import Reason, show_split
@@ -13,39 +14,45 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.place.misfit import misfit
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.workloads.pod.spec import PodSpec
 
-_MOST_EXPLAINED = 8
+MOST_EXPLAINED = 8
 
 
 def count_shortage(decision: Decision, cycle: Cycle) -> Decision:
     if decision.info.holder and not decision.permission.advisory:
         return decision
     unplaced = decision.unplaced + decision.waiting.total()
-    stranded = {name: decision.split[name] for name in decision.lost if decision.split[name]}
+    stranded = {
+        name: decision.split[name] for name in decision.lost if decision.split[name] and not decision.queue
+    }
     if stranded:
         message = f"has replicas in lost clusters ({show_split(stranded)}) and nowhere to start them. "
         decision = decision.reporting(Reason.ClusterLost, f"{message}{obstacles(decision, cycle)}.")
-    if unplaced and decision.split:
+    if unplaced and decision.split and not decision.queue:
         decision = decision.reporting(Reason.DoesNotFit, _explain(decision, unplaced, cycle))
     unplaced += sum(stranded.values())
     return decision if unplaced == decision.unplaced else replace(decision, unplaced=unplaced)
 
 
 def _explain(decision: Decision, unplaced: int, cycle: Cycle) -> str:
-    size = ", ".join(
-        show(name, amount) for name, amount in sorted(decision.workload.pod.size.items()) if name != "pods"
-    )
+    size = "up to " * bool(decision.info.parts) + show_size(decision.workload.pod)
     advice = "Add nodes, lower the requests or widen spec.placement"
     if decision.workload.stateful:
-        advice = "It has volumes, so add nodes where it is, or see spec.stateful"
+        advice = f"It has {belongings(decision.workload)}, so add nodes where it is, or see spec.stateful"
     return (
         f"has no room for {unplaced} of {decision.workload.replicas} replicas "
-        f"({size or 'no requests'} each). {obstacles(decision, cycle)}. {advice}."
+        f"({size} each). {obstacles(decision, cycle)}. {advice}."
     )
+
+
+def show_size(pod: PodSpec) -> str:
+    amounts = (show(name, amount) for name, amount in sorted(pod.size.items()) if name != "pods")
+    return ", ".join(amounts) or "no requests"
 
 
 def obstacles(decision: Decision, cycle: Cycle) -> str:
-    names = sorted(decision.eligibility.allowed, key=lambda name: -decision.split[name])[:_MOST_EXPLAINED]
+    names = sorted(decision.eligibility.allowed, key=lambda name: -decision.split[name])[:MOST_EXPLAINED]
     return "; ".join(
         f"{name}: {obstacle(decision, name, cycle) or _too_little(decision, name, cycle)}" for name in names
     )

@@ -1,23 +1,45 @@
 """Which clusters can hold a whole Job."""
 
 from collections.abc import Hashable
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from smartprop.cluster.arrays import Bools, Ints
-from smartprop.cluster.nodes import Nodes
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.request import PlacementRequest
 
 
+class BoundPart(NamedTuple):
+    replica: ReplicaRequirements
+    per_node: Ints
+
+
 def holding_all(nodes: Nodes, request: PlacementRequest) -> Bools:
-    """The clusters that may take every pod of the Job."""
-    return limits(nodes, request) >= max(request.count, 1)
+    """The clusters that may take every pod of the Job, whether its first part or its last binds first."""
+    if not request.parts:
+        return limits(nodes, request) >= max(request.count, 1)
+    return _holding_in_turn(nodes, request.parts) & _holding_in_turn(nodes, request.parts[::-1])
 
 
-def bind_whole(nodes: Nodes, request: PlacementRequest, cluster: int) -> Ints:
-    return bind(nodes, request.replica, request.count * (np.arange(len(nodes.clusters)) == cluster))
+def _holding_in_turn(nodes: Nodes, parts: tuple[PlacementRequest, ...]) -> Bools:
+    holding = holding_all(nodes, parts[0])
+    for part, following in pairwise(parts):
+        nodes = nodes.with_pods(part.replica, bind(nodes, part.replica, part.count * holding))
+        holding = holding & holding_all(nodes, following)
+    return holding
+
+
+def bind_whole(nodes: Nodes, request: PlacementRequest, cluster: int) -> tuple[Nodes, list[BoundPart]]:
+    """The fleet once the cluster has the Job, and where each part has gone."""
+    there, bound = np.arange(len(nodes.clusters)) == cluster, []
+    for part in request.parts or (request,):
+        bound.append(BoundPart(part.replica, bind(nodes, part.replica, part.count * there)))
+        nodes = nodes.with_pods(*bound[-1])
+    return nodes, bound
 
 
 class ClusterCapacity:
@@ -28,6 +50,8 @@ class ClusterCapacity:
         self._limits: dict[Hashable, list[int]] = {}
 
     def holding(self, request: PlacementRequest) -> list[int]:
+        if request.parts:
+            return list(map(int, np.flatnonzero(holding_all(self.nodes, request))))
         key = request.replica, request.headroom, None if request.cap is None else request.cap.tobytes()
         if key not in self._limits:
             self._limits[key] = limits(self.nodes, request).tolist()

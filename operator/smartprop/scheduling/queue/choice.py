@@ -27,9 +27,15 @@ def by_prices(table: Table, speeds: Floats) -> Picker:
         return np.outer(lost, np.arange(options.allowed.shape[1]))
 
     def pick(nodes: Nodes, job: Waiting, allowed: list[int]) -> int:
-        count = max(job.request.count, 1)
+        # Every part fits these clusters, so the most numerous can stand for them all.
+        main = max(job.request.parts, key=lambda part: part.count, default=job.request)
+        count = max(main.count, 1)
         request = replace(
-            job.request, count=count, cap=np.bincount(allowed, minlength=len(speeds)) * count, whole=True
+            main,
+            groups=job.request.groups,
+            count=count,
+            cap=np.bincount(allowed, minlength=len(speeds)) * count,
+            whole=True,
         )
         return int(choose(nodes, request, table, {**request.costs, slowness: SLOWNESS_WEIGHT}).argmax())
 

@@ -69,11 +69,13 @@ class _Turn:
         return self._start(job, cluster)
 
     def _start(self, job: Waiting, cluster: int) -> Start:
-        per_node = bind_whole(self.capacity.nodes, job.request, cluster)
-        self.capacity = ClusterCapacity(self.capacity.nodes.with_pods(job.request.replica, per_node))
-        self.running.append(Running(job.request.replica, nodes_of(per_node), self.now, job.expected))
+        nodes, parts = bind_whole(self.capacity.nodes, job.request, cluster)
+        self.capacity = ClusterCapacity(nodes)
+        self.running += [
+            Running(part.replica, nodes_of(part.per_node), self.now, job.expected) for part in parts
+        ]
         self._known_leases = None
-        return Start(job, cluster, per_node)
+        return Start(job, cluster, parts)
 
     def _hold(self, job: Waiting) -> Hold:
         """A Job reserves capacity unless one ahead of it has, in a cluster that it could use."""

@@ -12,6 +12,7 @@ import numpy as np
 from smartprop.cluster.arrays import Floats, Ints
 from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import request_on
+from smartprop.scheduling.queue.capacity import BoundPart
 from smartprop.scheduling.request import PlacementRequest
 
 # Stands for the duration of a Job when nothing is known of it.
@@ -54,7 +55,11 @@ class Wait(StrEnum):
 class Start:
     job: Waiting
     cluster: int
-    per_node: Ints  # where kube-scheduler is expected to put the pods
+    parts: list[BoundPart]  # where kube-scheduler is expected to put the pods
+
+    @property
+    def per_node(self) -> Ints:
+        return np.asarray(sum(part.per_node for part in self.parts))
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,7 +96,7 @@ class Reservation:
         )
         at = float(times[first]) if first < len(times) else np.inf
         then = leases.released(nodes, ends <= at)
-        cluster = int(limits(then, job.request).argmax())
+        cluster = int(np.lexsort((-limits(then, job.request), ~holding_all(then, job.request)))[0])
         firm = closing or at - now < _NEAR * (now - job.submitted)
         return cls(job, cluster, at, firm, nodes, then, then)
 
@@ -122,7 +122,9 @@ class Reservation:
         slots[hit] = worst[hit]
         if limits(self.then, mine, slots)[self.cluster] < max(mine.count, 1):
             return None
-        then = self.then.with_pods(request.replica, bind_whole(nodes, request, self.cluster))
+        then = self.then
+        for part in bind_whole(nodes, request, self.cluster)[1]:
+            then = then.with_pods(*part)
         if not holding_all(then, mine)[self.cluster]:
             return None
         return replace(self, then=then, crowded=crowded, guests=guests)

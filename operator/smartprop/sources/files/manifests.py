@@ -8,15 +8,26 @@ from typing import Any
 
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
-from smartprop.api.policy import GROUP, Object
+from smartprop.api.policy import GROUP, KIND, Object, Policy
+from smartprop.api.propagation import Propagation
 from smartprop.api.schema import MAX_REPLICAS, Foreign, Json
-from smartprop.kube.resources import BINDING, POLICY, PROPAGATION, WATCHED, Kind
+from smartprop.kube.resources import (
+    CLUSTER,
+    CLUSTER_POLICY,
+    CLUSTER_PROPAGATION,
+    POLICY,
+    PROPAGATION,
+    WATCHED,
+    Kind,
+)
 from smartprop.sources.files.documents import Document, read_documents
+from smartprop.workloads.binding import Binding
+from smartprop.workloads.custom.interpreters import Interpreter
+from smartprop.workloads.registry import Adapters, may_have_pods
 from smartprop.workloads.workload import Workload
 
 # What is in force can only be read from a live control plane.
-_KINDS = {kind.name.lower(): kind for kind in WATCHED if kind not in (PROPAGATION, BINDING)}
-_KARMADA_POLICIES = "PropagationPolicy", "ClusterPropagationPolicy"
+_KINDS = {kind.name.lower(): kind for kind in WATCHED if kind.model not in (Propagation, Binding)}
 
 
 @dataclass
@@ -24,8 +35,16 @@ class Manifests:
     objects: list[Object] = field(default_factory=list)
     # The kinds that the files' own CRDs define, and whether each is namespaced.
     defined: dict[str, dict[str, bool]] = field(default_factory=dict)
-    # Karmada's own policies, which have no part in the plan.
-    skipped: list[str] = field(default_factory=list)
+    karmada_policies: list[Document] = field(default_factory=list)
+    # Objects that may be workloads, depending on Karmada's interpreters. Each has its number.
+    _undecided: dict[int, Document] = field(default_factory=dict)
+    _namespace: str = ""
+
+    def add_workloads(self, adapters: Adapters) -> None:
+        for number, document in list(self._undecided.items()):
+            if adapter := adapters.of(document.body["apiVersion"], document.kind):
+                kind = Kind(adapter.api_version, adapter.kind, "", adapter)
+                self.objects.append(_parse(self._undecided.pop(number), kind, self._namespace, number))
 
 
 class _Version(Foreign):
@@ -40,15 +59,30 @@ class _Definition(Foreign):
 
 
 def read_manifests(paths: Iterable[Path], namespace: str) -> Manifests:
-    manifests = Manifests()
+    manifests = Manifests(_namespace=namespace)
     for number, document in enumerate((*read_documents(path) for path in paths), start=1):
         if kind := _kind_of(document):
             manifests.objects.append(_parse(document, kind, namespace, number))
-        elif document.kind in _KARMADA_POLICIES:
-            manifests.skipped.append(document.title)
+        elif document.kind in (PROPAGATION.name, CLUSTER_PROPAGATION.name):
+            manifests.karmada_policies.append(document)
         elif document.kind == "CustomResourceDefinition":
             _define(document, manifests.defined)
+        elif _may_be_placed(document):
+            manifests._undecided[number] = document
+    manifests.add_workloads(Adapters(each for each in manifests.objects if isinstance(each, Interpreter)))
     return manifests
+
+
+def _may_be_placed(document: Document) -> bool:
+    """A dump has the ReplicaSets and Pods of its Deployments too, which nobody applies."""
+    version, owned = document.body.get("apiVersion"), document.body["metadata"].get("ownerReferences")
+    return isinstance(version, str) and may_have_pods(version, document.kind) and not owned
+
+
+def parse_policy(document: Document, namespace: str) -> Policy:
+    policy = _parse(document, POLICY if document.kind == KIND else CLUSTER_POLICY, namespace, 0)
+    assert isinstance(policy, Policy)
+    return policy
 
 
 def _define(document: Document, defined: dict[str, dict[str, bool]]) -> None:
@@ -66,7 +100,7 @@ def _kind_of(document: Document) -> Kind | None:
     if kind is None or api_version == kind.api_version:
         return kind
     group = api_version.rpartition("/")[0]
-    if kind is POLICY or group in ("", "extensions", kind.api_version.rpartition("/")[0]):
+    if issubclass(kind.model, Policy) or group in ("", "extensions", kind.api_version.rpartition("/")[0]):
         raise document.error(f"apiVersion must be {kind.api_version}")
     return None  # Another project's kind of the same name.
 
@@ -76,9 +110,9 @@ def _parse(document: Document, kind: Kind, namespace: str, number: int) -> Objec
     metadata["namespace"] = (
         (document.body["metadata"].get("namespace") or namespace) if kind.namespaced else ""
     )
-    status = document.body.get("status", {}) if not kind.namespaced else {}
+    status = document.body.get("status", {}) if kind is CLUSTER else {}
     body = document.body | {"metadata": metadata, "status": status}
-    if path := next(_misshapen(kind.model, body), None):
+    if kind.plural and (path := next(_misshapen(kind.model, body), None)):
         raise document.error(f"{'.'.join(path)}: must be a mapping")
     parsed = document.parsed(lambda _: kind.parse(body))
     if isinstance(parsed, Workload) and parsed.replicas > MAX_REPLICAS:

@@ -19,7 +19,7 @@ from smartprop.workloads.pod.admission import Bounds, LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Quota, by_quota_key
 from smartprop.workloads.pod.traits import Labels, Test, Traits
 from smartprop.workloads.registry import BY_KIND
-from smartprop.workloads.workload import Ref
+from smartprop.workloads.workload import Ref, Workload
 
 
 class NodeRecord(NamedTuple):
@@ -196,7 +196,7 @@ def _batches(pods: list[PodRecord]) -> list[_Batch]:
         likeness = same[0].likeness
         traits, owner = likeness.traits, likeness.owner
         if owner and likeness.revision == newest[owner]:
-            for label in BY_KIND[owner.kind].newest_revision(owner.name).items():
+            for label in BY_KIND.get(owner.kind, Workload).newest_revision(owner.name).items():
                 traits = traits.relabelled(*label)
         batches.append(_Batch(likeness, traits, [pod.node for pod in same if pod.node], same))
     return batches

@@ -15,7 +15,7 @@ from smartprop.api.schema import Json
 from smartprop.workloads.pod.quotas import Bill
 from smartprop.workloads.pod.spec import PodSpec
 from smartprop.workloads.pod.traits import PER_POD_LABELS, Traits
-from smartprop.workloads.registry import BY_POD_OWNER
+from smartprop.workloads.registry import BY_KIND, BY_POD_OWNER, NEVER_PLACED
 from smartprop.workloads.workload import Ref
 
 _SHARED = 16384
@@ -120,7 +120,7 @@ def pod_record(pod: Pod) -> PodRecord | None:
         encode(_shared_spec(pod.spec, status)),
         metadata.namespace,
         tuple([label for label in metadata.labels.items() if label[0] not in PER_POD_LABELS]),
-        _owner(metadata.owner_references, metadata.labels),
+        _owner(metadata),
         metadata.deletion_timestamp is not None,
     )
     created = metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0
@@ -137,12 +137,15 @@ def denies(conditions: list[RawCondition], kind: str) -> bool:
     return any(entry.type == kind and str(entry.status) != "True" for entry in conditions)
 
 
-def _owner(owners: list[_Owner], labels: dict[str, str]) -> tuple[str, str, str] | None:
+def _owner(pod: _Metadata) -> tuple[str, str, str] | None:
     """The workload's kind and name, and the pod's revision."""
-    for owner in owners:
-        if (adapter := BY_POD_OWNER.get(owner.kind)) and (found := adapter.owning(owner.name, labels)):
+    for owner in pod.owner_references:
+        if (adapter := BY_POD_OWNER.get(owner.kind)) and (found := adapter.owning(owner.name, pod.labels)):
             return adapter.kind, *found
-    return None
+        if owner.kind not in NEVER_PLACED:
+            return owner.kind, owner.name, pod.labels.get("controller-revision-hash", "")
+    bare = not pod.owner_references and "karmada.io/managed" in pod.labels
+    return ("Pod", pod.name, "") if bare else None
 
 
 @lru_cache(maxsize=_SHARED)
@@ -157,6 +160,8 @@ def _likeness(
     shared = {sys.intern(key): sys.intern(value) for key, value in labels}
     traits = pod.traits(sys.intern(namespace), shared)._replace(terminating=terminating)
     ref, revision = (Ref(namespace, *owner[:2]), owner[2]) if owner else (None, "")
+    if ref and ref.kind not in BY_KIND:
+        revision += repr(sorted(pod.size.items()))  # Such an owner may have pods of several sorts.
     return Likeness(countable(pod.size), pod.bill, traits, ref, revision)
 
 

@@ -6,7 +6,7 @@ Every selector is first reduced with `max by` its identity, since an HA pair scr
 import re
 
 from smartprop.api.quantity import ABSURD
-from smartprop.workloads.registry import BY_POD_OWNER
+from smartprop.workloads.registry import NEVER_PLACED
 
 PART = "smartprop_part"
 # The parts that say when a metric was scraped start with the first.
@@ -20,6 +20,8 @@ USAGE_METRICS = (
     "node-exporter's node_cpu_seconds_total and node_memory_MemAvailable_bytes, "
     "or cAdvisor's container_cpu_usage_seconds_total and container_memory_working_set_bytes"
 )
+# As kube-state-metrics writes it, before and since 2.9.
+NO_OWNER = "<none>", ""
 RATE_WINDOW = "5m"
 # Without a container's name, a series is a parent cgroup that counts its children again.
 CONTAINERS = '{container!="", container!="POD"}'
@@ -112,7 +114,7 @@ class Queries:
         pod, owner = self._pod, f"{self._cluster}namespace, owner_kind, owner_name"
         replica_set = f"{self._cluster}namespace, replicaset"
         owners = f'label_replace({self._owners()}, "replicaset", "$1", "owner_name", "(.*)")'
-        parents = f'{REPLICA_SET_METRIC}{{owner_kind="Deployment"}}'
+        parents = f"max by ({replica_set}, owner_kind, owner_name) ({REPLICA_SET_METRIC})"
         terminating = f"on ({pod}) kube_pod_deletion_timestamp"
         unschedulable = f"max by ({pod}) (kube_pod_status_unschedulable) == 1"
         return {
@@ -121,7 +123,7 @@ class Queries:
             "unschedulable": f"count by ({owner}) ({self._owned(unschedulable)})",
             "size": f"max by ({owner}, resource) ({self._owned(self._sizes())})",
             "created": f"max by ({owner}) ({self._owned(f'max by ({pod}) (kube_pod_created)')})",
-            "deployment": f"max by ({replica_set}, owner_name) ({parents}) and on ({replica_set}) {owners}",
+            "deployment": f"{parents} and on ({replica_set}) {owners}",
         }
 
     def _namespaces(self) -> dict[str, str]:
@@ -162,8 +164,11 @@ class Queries:
         return self._unfinished('kube_pod_info{node!=""}', "node")
 
     def _owners(self) -> str:
-        kinds = "|".join(BY_POD_OWNER)
-        return self._unfinished(f'kube_pod_owner{{owner_kind=~"{kinds}"}}', "owner_kind, owner_name")
+        """A bare pod counts as its own owner."""
+        owned = f'kube_pod_owner{{owner_kind!~"{"|".join((*NEVER_PLACED, *NO_OWNER))}"}}'
+        bare = labelled(f'kube_pod_owner{{owner_kind=~"{"|".join(NO_OWNER)}"}}', "owner_kind", "Pod")
+        named = f'label_replace({bare}, "owner_name", "$1", "pod", "(.*)")'
+        return self._unfinished(f"{owned} or {named}", "owner_kind, owner_name")
 
     def _on_nodes(self, per_pod: str) -> str:
         return f"({per_pod}) * on ({self._pod}) group_left (node) {self._bound()}"

@@ -139,15 +139,15 @@ def _pods(parts: Parts) -> dict[Ref, list[PodGroup]]:
 
 
 def _by_workload(groups: dict[Ref, PodGroup], parts: Parts) -> dict[Ref, list[PodGroup]]:
-    deployments = {
-        (labels["namespace"], labels["replicaset"]): labels["owner_name"] for labels, _ in parts["deployment"]
-    }
+    parents = {(labels["namespace"], labels["replicaset"]): labels for labels, _ in parts["deployment"]}
     workloads: dict[Ref, list[PodGroup]] = defaultdict(list)
     for owner, group in sorted(groups.items()):
         if owner.kind == "ReplicaSet":
             # A pod can be scraped before its ReplicaSet, whose name is the Deployment's plus a hash.
-            name = deployments.get((owner.namespace, owner.name), owner.name.rpartition("-")[0])
-            owner = Ref(owner.namespace, "Deployment", name)
+            guess = {"owner_kind": "Deployment", "owner_name": owner.name.rpartition("-")[0]}
+            parent = parents.get((owner.namespace, owner.name), guess)
+            if parent.get("owner_kind", "") not in queries.NO_OWNER:
+                owner = Ref(owner.namespace, parent["owner_kind"], parent["owner_name"])
         workloads[owner].append(group)
     return dict(workloads)
 

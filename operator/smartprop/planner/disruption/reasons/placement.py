@@ -10,7 +10,7 @@ from smartprop.planner.observe.cycle import Cycle
 
 def obey_placement(decision: Decision, cycle: Cycle) -> MoveRequest | None:
     # A workload that goes whole cannot shed what is over its limit.
-    banned, sheds = decision.eligibility.banned, not decision.whole
+    banned, sheds = decision.banned, not (decision.whole or decision.dormant)
     surplus = +Counter(
         {
             name: count if name in banned else (count - decision.limit) * sheds

@@ -11,11 +11,13 @@ from smartprop.planner.disruption.reasons.rebalance import continue_rebalance
 from smartprop.planner.disruption.reasons.request import MoveRequest
 from smartprop.planner.disruption.reasons.spread import obey_spread
 from smartprop.planner.disruption.reasons.stuck_rollout import unstick_rollout
+from smartprop.planner.disruption.reasons.unhealthy import leave_unhealthy
 from smartprop.planner.observe.cycle import Cycle
 
 REASONS: tuple[Callable[[Decision, Cycle], MoveRequest | None], ...] = (
     unstick_rollout,
     obey_placement,
+    leave_unhealthy,
     obey_spread,
     place_late,
     empty_overflow,

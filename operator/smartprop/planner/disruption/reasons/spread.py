@@ -8,7 +8,8 @@ from smartprop.planner.observe.cycle import Cycle
 
 
 def obey_spread(decision: Decision, cycle: Cycle) -> MoveRequest | None:
-    target = breaks_rules(decision, cycle) and better_spread(decision, calm_caps(decision, cycle), cycle)
+    broken = not decision.dormant and breaks_rules(decision, cycle)
+    target = broken and better_spread(decision, calm_caps(decision, cycle), cycle)
     if not target:
         return None
     move = toward(target, decision, cycle)

@@ -11,7 +11,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import request_for, why_closed
 from smartprop.planner.constrain.spreading import breaks_rules
 from smartprop.planner.disruption.availability import least_ready
-from smartprop.planner.disruption.readiness import STEADY_COUNT, has_settled, opted_in, steady_caps
+from smartprop.planner.disruption.readiness import has_settled, has_steady_count, opted_in, steady_caps
 from smartprop.planner.disruption.voluntary.excess import excess_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
@@ -21,11 +21,13 @@ from smartprop.scheduling.search.tenants import Relocation, Tenant
 
 def may_move(decision: Decision, cycle: Cycle) -> bool:
     record, replicas = decision.record, decision.workload.replicas
-    waits = (
-        record.target
-        or max(record.rebalance_after, record.retry_after, record.scaled_at + STEADY_COUNT) > cycle.now
-    )
-    if waits or decision.ref in cycle.disruptions.backed_off:
+    waits = record.target or max(record.rebalance_after, record.retry_after) > cycle.now
+    if (
+        waits
+        or decision.dormant
+        or not has_steady_count(decision, cycle)
+        or decision.ref in cycle.disruptions.backed_off
+    ):
         return False
     if not (opted_in(decision) and decision.in_force) or decision.permission.refused:
         return False
@@ -37,7 +39,7 @@ def may_move(decision: Decision, cycle: Cycle) -> bool:
 
 
 def is_short(decision: Decision) -> bool:
-    placed_in_part = bool(decision.unplaced and decision.split) and not decision.workload.runs_to_completion
+    placed_in_part = bool(decision.unplaced and decision.split) and not decision.workload.indivisible
     return placed_in_part and decision.permission.takes_effect
 
 
@@ -91,6 +93,8 @@ def relocation_of(
 ) -> Relocation | None:
     """A proposed shift in this snapshot's terms, if the workload is still as it was and may still move."""
     if decision is None or decision.split != Counter(shift.before) or not may_move(decision, cycle):
+        return None
+    if decision.policy.spec.placement.aggregated and len(+Counter(shift.after)) > len(+decision.split):
         return None
     tenant = (
         None

@@ -1,0 +1,1 @@
+"""Takes a namespace's running objects from the policy that holds them."""

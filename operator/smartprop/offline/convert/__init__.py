@@ -1,0 +1,1 @@
+"""Turns Karmada's policies into smart ones, and says what that changes."""

@@ -1,0 +1,28 @@
+"""Times how long a workload has been unhealthy in each cluster, for spec.failover.application."""
+
+from dataclasses import replace
+
+from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.planner.timing import lasting
+
+
+def with_failures(decision: Decision, cycle: Cycle) -> Decision:
+    failover, info = decision.policy.spec.failover, decision.info
+    if not (failover and failover.application) or decision.frozen:
+        return decision
+    unhealthy = (name for name in info.weights if cycle.is_ready(name) and _is_unhealthy(info, name))
+    since = lasting(decision.earlier.unhealthy, unhealthy, cycle.now)
+    tolerated = failover.application.decision_conditions.toleration_seconds
+    failing = frozenset(name for name in since if cycle.now - since[name] >= tolerated)
+    return replace(decision, failing=failing, waits=decision.waits._replace(unhealthy=since))
+
+
+def _is_unhealthy(info: WorkloadInfo, cluster: str) -> bool:
+    """Pods that have no node are redirected anyway, and a rollout has a deadline of its own."""
+    report = info.report(cluster)
+    if info.indivisible:
+        return report.health == "Unhealthy"
+    started = min(info.counts.get(cluster, 0), info.bound(cluster))
+    return report.known and not report.rolling and report.ready < started

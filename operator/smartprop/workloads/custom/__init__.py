@@ -1,0 +1,1 @@
+"""Every kind that has no adapter of its own."""

@@ -1,0 +1,183 @@
+"""Kinds that have no adapter of their own."""
+
+from dataclasses import replace
+
+import pytest
+
+from smartprop.kube.resources import PROPAGATION
+from smartprop.planner.output import render
+from smartprop.planner.plan import plan
+from tests.world import World
+from tests.world.custom import (
+    add_cron_job,
+    add_opaque,
+    add_ray_cluster,
+    add_training,
+    bound_pods,
+    having,
+    select,
+)
+
+DRAIN = [{"key": "drain", "effect": "NoExecute"}]
+
+
+def serving(*kinds):
+    groups = [{"groupVersion": version, "resources": [{"kind": kind}]} for version, kind in kinds]
+    return {"apiEnablements": groups}
+
+
+def quiet(world):
+    written = len(world.run(120, every=10).writes)
+    return len(world.run(600, every=30).writes) == written
+
+
+def test_a_kind_that_only_karmada_can_read_is_placed_by_what_fits():
+    world = World(small=[2] * 8, large=[8], medium=[4])
+    select(world, add_opaque(world, "cache", 3, cpu=3))
+    assert world.run(8).ready("cache") == {"large": 2, "medium": 1}
+    assert world.listed("cache", "cache").unverified == ["pod template"]
+    world.change("cache", replicas=5)
+    assert "no room for 2 of 5 replicas (3 CPU, 3Gi memory each)" in world.run(20).condition("cache").message
+    world.add_node("small", 8)
+    assert world.run(30).ready("cache") == {"large": 2, "medium": 1, "small": 2} and quiet(world)
+
+
+@pytest.mark.parametrize("replicas", [1, 4])
+def test_it_is_drained_with_no_dip(replicas):
+    world = World(a=[8], b=[0])
+    select(world, add_opaque(world, "cache", replicas))
+    world.run(8).add_node("b", 8)
+    world.taints["a"] = DRAIN
+    assert min(len(world.run(1).running("cache")) for _ in range(60)) == replicas
+    assert world.ready("cache") == {"b": replicas}
+
+
+def test_without_a_ready_count_it_is_scaled_and_never_moved():
+    world = World(a=[4], b=[0])
+    select(world, add_opaque(world, "cache", 3, reported=("replicas",)))
+    world.run(8).add_node("b", 8)
+    world.run(2).change("cache", replicas=6)
+    running = world.run(15).running("cache")
+    world.taints["a"] = DRAIN
+    assert len(running) == 6 and world.run(700, every=10).running("cache") == running
+    assert "report no readyReplicas" in world.condition("cache").message
+
+
+def test_a_kind_that_karmada_cannot_divide_goes_whole():
+    world = World(a=[4], b=[4], c=[3, 3])
+    select(world, add_opaque(world, "cache", 6, hooks=("replicaResource",)))
+    assert world.run(8).ready("cache") == {"c": 6} and world.condition("cache").status == "True"
+
+
+def test_losing_its_interpreter_changes_no_pod():
+    world = World(a=[4], b=[4], c=[4])
+    select(world, add_opaque(world, "cache", 2))
+    running = world.run(8).running("cache")
+    world.extras.clear()
+    assert world.run(900, every=30).running("cache") == running
+
+
+def test_only_clusters_that_serve_the_kind_are_used():
+    world = World(a=[64], b=[4])
+    world.statuses = {"a": serving(("apps/v1", "Deployment")), "b": serving(("example.com/v1", "Cache"))}
+    select(world, add_opaque(world, "cache", 5))
+    assert world.run(15).ready("cache") == {"b": 4}
+    assert "a: without the API for Cache" in world.condition("cache").message
+    world.statuses["a"] = world.statuses["b"]
+    assert world.run(15).ready("cache") == {"a": 1, "b": 4}
+
+
+def test_a_training_job_goes_where_all_its_parts_fit_node_by_node():
+    """One of the others has more cores in all, and one would hold the workers alone."""
+    world = World(crumbs=[2] * 10, workers=[6, 6], fits=[8, 6])
+    job = add_training(world, "train", master=2, workers=[5, 5])
+    world.members["workers"].cores["spare"] = 1
+    select(world, job)
+    assert bound_pods(world.run(5), job) == {"fits": 3} and world.condition("train").status == "True"
+    assert world.listed("train", "train").split == {"fits": 3} and quiet(world)
+
+
+def test_parts_are_not_counted_as_the_largest():
+    world = World(a=[8, 16])
+    select(world, job := add_training(world, "train", master=7, workers=[2] * 4))
+    assert bound_pods(world.run(5), job) == {"a": 5}
+
+
+def test_the_part_that_does_not_fit_is_named():
+    world = World(a=[8, 2, 2])
+    select(world, ray := add_ray_cluster(world, "ray", head=1, workers=[7, 7]))
+    assert not world.run(5).units["ray"].runs and ray.claimed_by.startswith("smartprop.awaiting")
+    assert "a: has room for 1 of the 2 pods of 7 CPU" in world.condition("ray").message
+
+
+def test_training_jobs_queue_and_run_once():
+    world = World(a=[4], b=[1])
+    first = add_training(world, "first", master=1, workers=[3])
+    select(world, first, "all")
+    second = add_training(world.run(3), "second", master=1, workers=[2])
+    assert world.run(200, every=5).listed("second", "all").queue.waits_for == "NoRoom"
+    first.status = {"conditions": [{"type": "Succeeded", "status": "True"}]}
+    world.members["a"].pods.clear()
+    assert bound_pods(world.run(5), second) == {"a": 2} and world.listed("first", "all").reason == "Finished"
+    world.unjoin("a")
+    world.run(10).left.clear()
+    assert (world.run(30).units["first"].runs, second.runs) == (["a"], ["a"])
+
+
+def test_a_cron_job_runs_in_one_cluster_and_fails_over():
+    world = World(a=[4], b=[4], c=[4])
+    select(world, cron := add_cron_job(world, "report"))
+    (home,) = having(world.run(5), cron)
+    assert world.condition("report").status == "True" and quiet(world)
+    world.set_up(home, False)
+    assert world.run(290, every=10).condition("report").reason == "WaitingForFailover"
+    (next_home,) = having(world.run(30, every=2), cron) - {home}
+    world.set_up(home, True)
+    assert having(world.run(10), cron) == {next_home} and world.condition("report").status == "True"
+
+
+def test_a_cron_job_is_drained_between_its_runs():
+    world = World(a=[4], b=[0])
+    select(world, cron := add_cron_job(world, "report"))
+    world.run(5).add_node("b", 4)
+    cron.status, world.taints["a"] = {"active": [{"name": "report-1"}]}, DRAIN
+    assert having(world.run(20), cron) == {"a"} and world.condition("report").reason == "Moving"
+    cron.status = {"lastScheduleTime": "2027-01-01T00:00:00Z"}
+    assert having(world.run(5), cron) == {"b"}
+
+
+def test_a_cron_job_that_the_last_release_sent_everywhere_stays_until_one_is_asked_for():
+    world = World(a=[4], b=[4])
+    select(world, cron := add_cron_job(world, "report"))
+    policy = world.policies["report"]
+    old = render.companion(policy, policy.spec.selectors, ["a", "b"])
+    world.generated[old["metadata"]["name"]] = PROPAGATION.parse(old)
+    assert having(world.run(900, every=30), cron) == {"a", "b"}
+    assert world.condition("report").reason == "DuplicatedWorkload"
+    new = add_cron_job(world, "new")
+    assert len(having(world.run(5), new)) == 1
+    select(world, cron, adoptDuplicated=True)
+    assert len(having(world.run(10), cron)) == 1 and len(cron.runs) == 2
+    assert world.condition("report").status == "True" and "smartprop-objects-report" not in world.generated
+
+
+def test_a_ray_cluster_stays_unless_its_policy_lets_it_stop():
+    world = World(a=[8], b=[0])
+    select(world, ray := add_ray_cluster(world, "ray", head=1, workers=[2, 2]))
+    world.run(5).add_node("b", 8)
+    world.taints["a"] = DRAIN
+    for spec, advice in (({}, "stateful.move"), ({"stateful": {"move": True}}, "maxUnavailable")):
+        select(world, ray, **spec)
+        assert advice in world.run(20).condition("ray").message and ray.runs == ["a"]
+    select(world, ray, stateful={"move": True}, moves={"maxUnavailable": "100%"})
+    assert bound_pods(world.run(10), ray) == {"b": 3} and world.condition("ray").status == "True"
+
+
+def test_a_kind_that_cannot_be_read_keeps_its_policies_and_says_why():
+    world = World(a=[4])
+    select(world, add_opaque(world, "cache", 2))
+    snapshot = world.run(8).snapshot
+    blind = replace(snapshot, workloads={}, unread={("example.com/v1", "Cache"): "smartprop may not read it"})
+    result = plan(blind, world.table, replace(world.settings, handover_seconds=0), world.state)
+    assert not [write for write in result.writes if write.needed]
+    assert [each.reason.name for each in result.findings["shop", "cache"]] == ["KindUnreadable"]
