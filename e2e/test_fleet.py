@@ -106,6 +106,7 @@ def test_one_policy_serves_many_namespaces_and_uninstalling_restarts_nothing(bed
     spec = {
         "resourceSelectors": [*KINDS, selector("reader", *ROLE[::-1])],
         "namespaceSelector": {"matchLabels": {"team": "yes"}},
+        "priority": 200,  # Only the ClusterRole needs it: a generated PropagationPolicy wins anyway.
         "placement": {"clusterAffinity": {"exclude": ["member3"]}},
     }
     bed.api.apply(manifest(*CLUSTER_SMART, "fleet", spec=spec))
