@@ -117,7 +117,10 @@ def _pytorch_job(member, obj, pods):
             if not member.pod_mirror.get(obj["metadata"]["namespace"], name):
                 _create_pod(member, obj, name, spec["template"])
     done = pods and all(pod["status"]["phase"] == "Succeeded" for pod in pods)
-    return {"conditions": [{"type": "Succeeded" if done else "Running", "status": "True"}]}
+    return {
+        "conditions": [{"type": "Succeeded" if done else "Running", "status": "True"}],
+        "replicaStatuses": {},
+    }
 
 
 def _cache(member, obj, pods):

@@ -62,6 +62,8 @@ class Adapters:
         names = (api_version, kind), (f"{group}/*", kind), ("*/*", kind)
         taught = [self._taught[name] for name in names if name in self._taught]
         known = KNOWN.get((group, kind))
+        if known and known.version not in ("", api_version.rpartition("/")[2]) and not any(taught):
+            known = KnownKind(Composite)
         if any(taught) and (known is None or known.divisible_if_taught):
             return _adapter(api_version, kind, KnownKind(Scalable))
         return _adapter(api_version, kind, known or KnownKind(Composite)) if known or taught else None

@@ -22,6 +22,8 @@ class KnownKind(NamedTuple):
     read: Callable[[Json], list[PodTemplate]] = nested
     # It is divided once the user gives Karmada an interpreter that can.
     divisible_if_taught: bool = False
+    # The one version that Karmada can divide by itself, for a kind that has others.
+    version: str = ""
 
 
 _TRAINING = "PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob"
@@ -34,9 +36,9 @@ KNOWN: Mapping[tuple[str, str], KnownKind] = {
     ("batch", "CronJob"): KnownKind(Scheduled),
     ("apps.kruise.io", "AdvancedCronJob"): KnownKind(Scheduled),
     ("apps.kruise.io", "BroadcastJob"): KnownKind(OneOff),
-    ("apps.kruise.io", "CloneSet"): KnownKind(Replicated),
-    ("apps.kruise.io", "StatefulSet"): KnownKind(Numbered),
-    ("apps.kruise.io", "UnitedDeployment"): KnownKind(Scalable),
+    ("apps.kruise.io", "CloneSet"): KnownKind(Replicated, version="v1alpha1"),
+    ("apps.kruise.io", "StatefulSet"): KnownKind(Numbered, version="v1beta1"),
+    ("apps.kruise.io", "UnitedDeployment"): KnownKind(Scalable, version="v1alpha1"),
     ("argoproj.io", "CronWorkflow"): KnownKind(Scheduled, largest_step),
     ("argoproj.io", "Rollout"): KnownKind(Composite, divisible_if_taught=True),
     ("argoproj.io", "Workflow"): KnownKind(OneOff, largest_step),
