@@ -59,6 +59,15 @@ def test_a_running_workload_is_migrated_and_tuned_and_keeps_its_pods(bed, reader
     wait_for(lambda: list(user.ready("report").values()), equals=[2])
 
 
+def test_one_policy_serves_a_labelled_namespace(bed, reader, user, start):
+    start(FLEET)
+    user.apply(*SHOP)
+    try:
+        assert "default/Deployment/frontend: 6 x" in reader.follow("guides/fleet.md")
+    finally:
+        bed.api.patch("v1", "Namespace", None, "default", {"metadata": {"labels": {"placement": None}}})
+
+
 def test_a_fleet_is_inspected_drained_and_rebalanced(bed, reader, user, start):
     start(FLEET)
     shutil.copy(bed.kubeconfig_for(service_account=SERVICE_ACCOUNT), reader.dir / "smartprop.config")
