@@ -51,7 +51,7 @@ class Fleet:
         )
         split = dict.fromkeys(self._random.sample(sorted(self.nodes), SPREAD), SHARE)
         memory = PlacementRecord(uid=parsed.uid, replicas=parsed.replicas, written_at=5)
-        generated = render.divided(POLICY.parse(policy), parsed.ref, Division(split), memory)
+        generated = render.divided(POLICY.parse(policy), parsed, Division(split), memory)
         generated["metadata"] |= {"uid": f"generated-{name}", "resourceVersion": "2"}
         binding = mock_objects.binding(workload, generated["spec"]["placement"], split)
         self.objects += [workload, policy, mock_objects.managed(generated, "smartprop"), binding]

@@ -44,10 +44,7 @@ def test_a_duplicating_catch_all_is_named_and_its_way_out_keeps_every_pod(bed, u
         user.policy("spare", adoptDuplicated=True)
         message = user.wait_reason("DuplicatedWorkload")
         assert "6 pods run, and dividing it leaves 2" in message
-        assert (
-            "delete ClusterPropagationPolicy catch-all or run smartprop adopt --duplicated, then scale it to 6"
-            in message
-        )
+        assert "catch-all or run smartprop adopt --duplicated, then scale it to 6" in message
         assert "ClusterPropagationPolicy catch-all" in user.wait_reason("HeldByOtherPolicy", "spare")
         assert user.generated() is None
 

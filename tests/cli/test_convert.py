@@ -62,6 +62,10 @@ def planned(result):
         (weights(names("north")) | TWO, TWO),
         (weights(names("east"), EUROPE), {"allowedClusters": [names("east"), EUROPE]}),
         (weights(names("east"), {}), None),
+        (
+            weights({}) | {"clusterTolerations": [{"effect": "NoSchedule"}]},
+            {"clusterTolerations": [{"operator": "Exists", "effect": "NoSchedule"}]},
+        ),
         (weights({}) | {"spreadConstraints": [{"maxGroups": 1}]}, None),
         ({"replicaScheduling": {"weightPreference": {"dynamicWeight": "AvailableReplicas"}}} | TWO, TWO),
         ({"clusterAffinity": names("east")}, {"clusterAffinity": names("east")}),

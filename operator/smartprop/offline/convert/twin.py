@@ -98,6 +98,12 @@ def _placement(theirs: KarmadaSpec, changes: list[MeaningChange]) -> Json:
         changes.append(
             MeaningChange("workloadAffinity is dropped, so its groups may be parted or mixed", breaks=True)
         )
+    if any(not rule.key and rule.operator != "Exists" for rule in theirs.tolerations):
+        rules = (
+            rule if rule.key else rule.changed(operator="Exists", value=None) for rule in theirs.tolerations
+        )
+        placement["clusterTolerations"] = [rule.to_json() for rule in rules]
+        changes.append(MeaningChange("a toleration with no key now permits a taint of any value"))
     if theirs.aggregated:
         placement["replicaScheduling"] = {"replicaDivisionPreference": "Aggregated"}
     if not theirs.weighted:
