@@ -100,7 +100,9 @@ def test_kubernetes_own_further_kinds(bed, user, start):
     del agent["spec"]["replicas"]
     objects = cron, pod, agent, deployment("plain-set", 4, 3) | {"kind": "ReplicaSet"}
     user.policy("all", *(selector(None, each["kind"], each["apiVersion"]) for each in objects))
-    user.apply(*objects)
+    user.apply(*objects[:-1])
+    wait_for(lambda: [each.ready for each in user.pods(None) if each.name == "lone"], equals=[True])
+    user.apply(objects[-1])
 
     def having(kind):
         return [name for name, member in bed.members.items() if member.api.list(*kind, user.namespace)]
@@ -108,6 +110,5 @@ def test_kubernetes_own_further_kinds(bed, user, start):
     user.wait_ready({"member2": 2, "member3": 2}, "plain-set")
     wait_for(lambda: having(("batch/v1", "CronJob")), equals=["member2"])
     wait_for(lambda: having(("apps/v1", "DaemonSet")), equals=list(bed.members))
-    assert [each.node is not None for each in user.pods(None) if each.name == "lone"] == [True]
     user.wait_reason("Placed", "all")
     holds_for(lambda: user.status("all")["placed"], 5, equals="5/5")

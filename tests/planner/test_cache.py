@@ -12,7 +12,7 @@ class ComparingWorld(JudgedWorld):
     """Plans each cycle a second time, with nothing cached."""
 
     def decide(self):
-        state = self.state and replace(self.state, cache=CacheEntries())
+        state = self.state and replace(self.state, cache=CacheEntries(), ownership=None)
         state = state and replace(state, history=replace(state.history, clusters=frozenset()))
         needed = super().decide()
         awake = plan(self.snapshot, self.table, self.settings, state)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.planner.observe import ownership
+from smartprop.planner.observe import selection
 from smartprop.planner.observe.cycle import Settings
 from smartprop.workloads.workload import Ref
 from tests.shared import ROOT
@@ -73,7 +73,7 @@ def test_workloads_that_can_never_start_do_not_use_up_every_part():
 
 
 def test_a_policy_that_comes_to_select_too_much_is_refused_and_keeps_its_generated_policies(monkeypatch):
-    monkeypatch.setattr(ownership, "MOST_SELECTED", 3)
+    monkeypatch.setattr(selection, "MOST_SELECTED", 3)
     world = World(a=[10])
     crowd(world, 3)
     writes = len(world.run(5).writes)

@@ -181,3 +181,12 @@ def test_a_kind_that_cannot_be_read_keeps_its_policies_and_says_why():
     result = plan(blind, world.table, replace(world.settings, handover_seconds=0), world.state)
     assert not [write for write in result.writes if write.needed]
     assert [each.reason.name for each in result.findings["shop", "cache"]] == ["KindUnreadable"]
+
+
+def test_its_capacity_is_not_given_away_while_the_source_lags():
+    world = World(a=[4])
+    world.lag = 10
+    select(world.run(20), add_opaque(world, "cache", 4))
+    world.run(5).job_policy()
+    job = world.submit("train", pods=2)
+    assert not world.run(30).jobs["train"].runs and job.claimed_by.startswith("smartprop.awaiting")

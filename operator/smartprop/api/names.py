@@ -7,8 +7,6 @@ own policy, then its reservation, then an intake.
 import hashlib
 import re
 
-from smartprop.api.policy import DELEGATE_PREFIX, Object
-
 _OWN, _RESERVATION, _INTAKE = "smartprop-", "smartprop.awaiting-", "smartprop.intake"
 _COMPANION = f"{_OWN}objects"
 _SERIAL = re.compile(rf"{re.escape(_INTAKE)}([0-9]{{1,9}})[.-]")
@@ -22,11 +20,11 @@ def reservation_name(kind: str, name: str) -> str:
     return _within_limit(f"{_RESERVATION}{kind.lower()}-{name}")
 
 
-def companion_key(policy: Object) -> tuple[str, str]:
+def companion_name(policy: str) -> str:
     return _for_policy(_COMPANION, policy)
 
 
-def intake_key(policy: Object, serial: int) -> tuple[str, str]:
+def intake_name(policy: str, serial: int) -> str:
     return _for_policy(f"{_INTAKE}{serial}", policy)
 
 
@@ -42,9 +40,10 @@ def is_placeholder_name(name: str) -> bool:
     return name.startswith((_RESERVATION, _INTAKE))
 
 
-def _for_policy(prefix: str, policy: Object) -> tuple[str, str]:
-    name = policy.name.removeprefix(DELEGATE_PREFIX)
-    return policy.namespace, _within_limit(f"{prefix}{'' if name == policy.name else '.cluster'}-{name}")
+def _for_policy(prefix: str, policy: str) -> str:
+    """A delegate's name has its kind in front."""
+    kind, _, name = policy.rpartition("/")
+    return _within_limit(f"{prefix}{'.cluster' if kind else ''}-{name}")
 
 
 def _within_limit(full: str) -> str:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AliasPath, Field, WithJsonSchema, model_validator
 
 from smartprop.api.failover import Failover
+from smartprop.api.names import companion_name
 from smartprop.api.placement import CheckedPlacement, Placement
 from smartprop.api.profile import DeclaredProfile
 from smartprop.api.schema import MAX_INT32, Foreign, Json, Model, Rule, pruned
@@ -280,7 +281,11 @@ class PolicyRecord(Object):
 class Policy(PolicyRecord):
     spec: Spec
 
-    @property
+    @cached_property
+    def companion_key(self) -> tuple[str, str]:
+        return self.namespace, companion_name(self.name)
+
+    @cached_property
     def claim_priority(self) -> int:
         """In Karmada any namespaced policy wins over a cluster-scoped one, so a delegate's is far below."""
         priority = self.spec.priority

@@ -54,7 +54,7 @@ def _plan_without(
     failures: Failures, snapshot: Snapshot, table: Table, settings: Settings, earlier: PlannerState
 ) -> Plan:
     snapshot = without_failed_policies(snapshot, failures)
-    ownership = _ownership(snapshot, failures)
+    ownership = _ownership(snapshot, failures, earlier.ownership)
     seen = observe(start_cycle(snapshot, ownership.winners, table, settings, earlier.history, failures))
     cycle, cache = seen.cycle, Cache(earlier.cache, seen.cycle)
 
@@ -77,12 +77,12 @@ def _plan_without(
 
     conclusion, handovers = conclude(decisions.values(), ownership, earlier.handovers, cache, cycle)
     waits = {each.ref: each.waits for each in (*first, *last) if each.waits != NO_WAITS}
-    state = PlannerState(failures, cycle.history, waits, queue, handovers, cache.entries)
+    state = PlannerState(failures, cycle.history, waits, queue, handovers, cache.entries, ownership)
     return Plan(**vars(conclusion), cycle=cycle, state=state)
 
 
-def _ownership(snapshot: Snapshot, failures: Failures) -> Ownership:
-    ownership = settle_ownership(snapshot)
+def _ownership(snapshot: Snapshot, failures: Failures, earlier: Ownership | None) -> Ownership:
+    ownership = settle_ownership(snapshot, earlier)
     report_failed_workloads(ownership, snapshot, failures)
     ownership.winners |= caretakers(snapshot, ownership.winners.keys() | failures)
     return ownership

@@ -7,6 +7,7 @@ from smartprop.planner.constrain.decision import Waits
 from smartprop.planner.disruption.voluntary.state import QueueState
 from smartprop.planner.isolation import Failures
 from smartprop.planner.observe.history import History
+from smartprop.planner.observe.ownership import Ownership
 from smartprop.planner.output.cache import CacheEntries
 from smartprop.planner.output.conclusion import Handovers
 from smartprop.workloads.workload import Ref
@@ -20,3 +21,4 @@ class PlannerState:
     queue: QueueState = field(default_factory=QueueState)
     handovers: Handovers = field(default_factory=Handovers)
     cache: CacheEntries = field(default_factory=CacheEntries)
+    ownership: Ownership | None = None

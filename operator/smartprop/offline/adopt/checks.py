@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from smartprop.api.names import companion_key, is_companion_name
+from smartprop.api.names import is_companion_name
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
@@ -90,7 +90,7 @@ class Adoption:
                 yield Candidate(ref, binding.selector, holder, obstacle=obstacle, picked_by=tuple(selectors))
 
     def _object_obstacle(self, binding: Binding, policy: Policy) -> str:
-        companion = self._snapshot.propagations.get(companion_key(policy))
+        companion = self._snapshot.propagations.get(policy.companion_key)
         if not (companion and companion.ours and may_match(companion.selectors, binding.selector)):
             return NO_STANDBY
         if lost := sorted(set(binding.clusters) - set(companion.cluster_names)):

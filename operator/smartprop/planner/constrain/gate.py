@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from smartprop.api.names import companion_key
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import Division
 from smartprop.api.record import Split
@@ -65,7 +64,7 @@ def permit(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Permission:
 
 def is_refused(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> bool:
     refusals = cycle.snapshot.refusals
-    return bool(refusals) and (info.workload.generated_key in refusals or companion_key(policy) in refusals)
+    return bool(refusals) and (info.workload.generated_key in refusals or policy.companion_key in refusals)
 
 
 def is_movable(workload: Workload, policy: Policy) -> bool:

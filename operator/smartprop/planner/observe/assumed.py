@@ -112,12 +112,11 @@ def _to_come(info: WorkloadInfo, refused: Split, cycle: Cycle) -> Split:
 
 
 def _shown(info: WorkloadInfo, cluster: str, cycle: Cycle) -> int:
-    """Pods that cannot be told from others show on the nodes all the same."""
-    if not info.untraced:
+    """Pods that cannot be told from others show on the nodes all the same, in the end."""
+    if not info.untraced or cycle.layout.members[cluster].observed_at < info.record.written_at + STARTING:
         return info.bound(cluster)
-    if (report := info.report(cluster)).known:
-        return report.ready * cycle.has_evidence(info, cluster)
-    return info.assigned[cluster] * (report.applied and cycle.now - info.record.written_at >= STARTING)
+    report = info.report(cluster)
+    return report.ready if report.known else info.assigned[cluster] * report.applied
 
 
 def counted_twice(clusters: Iterable[str], cycle: Cycle) -> bool:

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from smartprop.api.names import companion_key
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
@@ -66,13 +65,13 @@ class Companions:
 
     def basis(self, policy: Policy) -> object:
         """Equal from cycle to cycle while nothing outside the policy could change its companion."""
-        current = self._snapshot.propagations.get(companion_key(policy))
+        current = self._snapshot.propagations.get(policy.companion_key)
         if current and (self._leaving[policy.namespace] or current.priority != policy.claim_priority):
             return object()
         return self._clusters_in_use(policy.namespace) if self._selectors(policy) else None
 
     def write_for(self, policy: Policy, eligibility: Eligibility) -> Write | None:
-        key = companion_key(policy)
+        key = policy.companion_key
         current = self._snapshot.propagations.get(key)
         if policy.spec.hands_off or (current and (not current.ours or current.deleted_at)):
             return None
@@ -147,7 +146,7 @@ class Companions:
         return [
             policy
             for policy in self._ownership.valid[item.namespace]
-            if _may_match(self._selectors(policy), item) and companion_key(policy)[1] != item.claimed_by
+            if _may_match(self._selectors(policy), item) and policy.companion_key[1] != item.claimed_by
         ]
 
     def _handover(self, item: Binding) -> tuple[Key, tuple[str, ...]]:
@@ -174,14 +173,14 @@ class Companions:
 
     def _standing_by(self, policy: Policy, item: Binding) -> Propagation | None:
         """The policy's companion, if no other policy would get the object before it."""
-        companion = self._snapshot.propagations.get(companion_key(policy))
+        companion = self._snapshot.propagations.get(policy.companion_key)
         if not (companion and companion.ours and _may_match(companion.selectors, item)):
             return None
         needed = self._rivals.outranking(item.namespace, [item.selector], companion.priority)
         return companion if needed == companion.priority else None
 
     def _inherits(self, policy: Policy) -> bool:
-        own = companion_key(policy)[1]
+        own = policy.companion_key[1]
         others = (*items for name, items in self._leaving[policy.namespace].items() if name != own)
         return any(_may_match(self._selectors(policy), item) for item in others)
 
@@ -195,7 +194,7 @@ class Companions:
 
     def _priority(self, policy: Policy) -> int:
         """Above every rival's while it is about to inherit objects, and until Karmada has matched them."""
-        raised_at = self.waits.raised.get(companion_key(policy), -math.inf)
+        raised_at = self.waits.raised.get(policy.companion_key, -math.inf)
         if not self._inherits(policy) and self._cycle.now - raised_at >= _REMATCHING:
             return policy.claim_priority
         return self._rivals.outranking(policy.namespace, self._selectors(policy), policy.claim_priority)

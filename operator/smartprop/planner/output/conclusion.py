@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from smartprop.api.names import companion_key
 from smartprop.api.policy import KIND, Policy, PolicyRecord
 from smartprop.api.propagation import Propagation
 from smartprop.api.status import Status
@@ -67,12 +66,10 @@ def conclude(
         refusals[write.owner] += _refusal(write, cycle)
     companions = Companions(result.decisions, ownership, rivals, earlier.objects, cycle)
     for key, acting in sorted(ownership.acting.items()):
-        keys = dict.fromkeys((key, *(each.key for each in acting)))
-        result.findings[key] = [
-            located(finding, each[0]) if each != key else finding
-            for each in keys
-            for finding in (*ownership.findings[each], *refusals[each])
-        ]
+        result.findings[key] = ownership.findings[key] + refusals[key]
+        for delegate in () if key[0] else acting:
+            theirs = ownership.findings[delegate.key] + refusals[delegate.key]
+            result.findings[key] += [located(finding, delegate.namespace) for finding in theirs]
         policy = cycle.snapshot.policies[key]
         _conclude_policy(policy, by_policy[key], ownership, companions, cache, cycle, result)
     result.writes.extend([*companions.writes_for_orphans(), *writes])
@@ -125,7 +122,7 @@ def _conclude_policy(
     result: Conclusion,
 ) -> None:
     key, acting = policy.key, [each for each in ownership.acting[policy.key] if isinstance(each, Policy)]
-    current = [cycle.snapshot.propagations.get(companion_key(each)) for each in acting]
+    current = [cycle.snapshot.propagations.get(each.companion_key) for each in acting]
     eligibility = cache.eligibility(policy.spec.placement) if isinstance(policy, Policy) else None
     findings = result.findings[key] + _own_findings(policy, decisions, current, cache, cycle)
     findings += [finding for decision in decisions if decision.findings for finding in findings_of(decision)]

@@ -8,7 +8,7 @@ releases all that it holds, so a workload that has to wait gets a reservation of
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 
-from smartprop.api.names import intake_key, intake_serial
+from smartprop.api.names import intake_name, intake_serial
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
@@ -50,7 +50,8 @@ class Placeholders:
                 intakes[each.namespace, each.owner].append(each)
             elif not each.deleted_at and self._has_served(each):
                 yield Write(each.key, None, None, each)
-        for key in sorted(intakes.keys() | self._ownership.policies.keys()):
+        contested = (key for key in self._ownership.policies if self._rivals.are_in(key[0]))
+        for key in sorted({*intakes, *contested}):
             yield from self._intake_writes(key, intakes[key])
         room = Counter[Key]()
         for decision in (each for each in decisions if not each.cached and each.ref not in written):
@@ -69,7 +70,9 @@ class Placeholders:
             current = live.pop() if live else None
             if current is None or self._should_let_go(current):
                 serial = max((intake_serial(each.name) or 0 for each in existing), default=0) + 1
-                yield from self._intake(intake_key(policy, serial), policy, selectors)
+                yield from self._intake(
+                    (policy.namespace, intake_name(policy.name, serial)), policy, selectors
+                )
             elif not self._is_current(current, policy):
                 yield from self._intake(current.key, policy, selectors)
             yield from (Write(each.key, None, None, each) for each in live)
@@ -78,8 +81,6 @@ class Placeholders:
 
     def _intake_selectors(self, policy: Policy) -> list[Json]:
         if policy.spec.mode == "Recommend" or not policy.namespace or is_reserved(policy.namespace):
-            return []
-        if not self._rivals.compete_for(policy.namespace, policy.spec.selectors):
             return []
         selectors = self._snapshot.adapters.workload_selectors(policy.spec)
         return selectors if self._rivals.compete_for(policy.namespace, selectors) else []

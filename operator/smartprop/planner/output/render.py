@@ -6,7 +6,6 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from smartprop.api.names import companion_key
 from smartprop.api.policy import CLUSTER_KIND, DELEGATE_PREFIX, KIND, Policy
 from smartprop.api.propagation import (
     COPY_MARK,
@@ -120,7 +119,7 @@ def companion(policy: Policy, selectors: list[Json], clusters: Iterable[str]) ->
         spec["propagateDeps"] = True  # Karmada's webhook insists.
     if not all("name" in selector for selector in selectors):
         spec.pop("preemption", None)  # It refuses that without names.
-    return _manifest(companion_key(policy), _owned_by(policy.name), spec)
+    return _manifest(policy.companion_key, _owned_by(policy.name), spec)
 
 
 def reassigned(current: Propagation, owner: str) -> Json:

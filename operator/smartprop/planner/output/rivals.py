@@ -27,9 +27,12 @@ class Rivals:
                 if not policy.namespace:
                     self._fleet_wide[kind].add((selector.get("namespace", ""), name))
 
+    def are_in(self, namespace: str) -> bool:
+        return "" in self._namespaces or namespace in self._namespaces
+
     def compete_for(self, namespace: str, selectors: list[Json]) -> bool:
         """Somebody else's policy could claim an object of these selectors."""
-        for selector in selectors if self._fleet_wide or namespace in self._namespaces else ():
+        for selector in selectors:
             names = [
                 name for where, name in self._fleet_wide.get(selector["kind"], ()) if where in ("", namespace)
             ]

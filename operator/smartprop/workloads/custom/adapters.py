@@ -146,8 +146,8 @@ class Composite(_Custom, Indivisible):
 
     @property
     def stateful(self) -> bool:
-        """Nothing says that it could start again elsewhere without loss."""
-        return True
+        """Of one that keeps running, nothing says that it could start again elsewhere without loss."""
+        return self.mounts_volumes or not (self.runs_to_completion or self.runs_on_schedule)
 
     def counted_by(self, replicas: int, requirements: PodSpec | None) -> Self:
         return self if self.templates else super().counted_by(replicas, requirements)
@@ -162,10 +162,6 @@ class OneOff(Composite):
 
 class Scheduled(Composite):
     runs_on_schedule = True
-
-    @property
-    def stateful(self) -> bool:
-        return self.mounts_volumes
 
 
 def _combined(own: PodSpec | None, interpreted: PodSpec | None) -> PodSpec:
