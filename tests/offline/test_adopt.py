@@ -50,3 +50,5 @@ def test_an_object_is_not_taken_out_of_a_cluster(world):
     world.run(2).config_policy(placement={"clusterAffinity": {"clusterNames": ["b"]}}, priority=9)
     world.delete_policy("web")
     assert "deleted from a" in obstacles(world.run(3))["settings"]
+    world.config_policy("anywhere", priority=9)
+    assert "deleted from a" in obstacles(world.run(3))["settings"]

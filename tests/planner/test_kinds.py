@@ -7,16 +7,21 @@ import pytest
 from smartprop.kube.resources import PROPAGATION
 from smartprop.planner.output import render
 from smartprop.planner.plan import plan
+from smartprop.workloads.workload import Ref
 from tests.world import World
 from tests.world.custom import (
+    Opaque,
     add_cron_job,
     add_opaque,
     add_ray_cluster,
     add_training,
     bound_pods,
     having,
+    interpreter,
     select,
 )
+from tests.world.member import Pod, Template
+from tests.world.resources import NAMESPACE
 
 DRAIN = [{"key": "drain", "effect": "NoExecute"}]
 
@@ -190,3 +195,59 @@ def test_its_capacity_is_not_given_away_while_the_source_lags():
     world.run(5).job_policy()
     job = world.submit("train", pods=2)
     assert not world.run(30).jobs["train"].runs and job.claimed_by.startswith("smartprop.awaiting")
+
+
+def test_a_divided_rollout_keeps_its_pods_when_its_interpreter_goes():
+    world = World(a=[2], b=[2], c=[2])
+    app = world.apps["web"] = Opaque(Ref(NAMESPACE, "Rollout", "web"), 6, Template(1))
+    app.api_version = "argoproj.io/v1alpha1"
+    world.extras.append(interpreter(app.api_version, "Rollout", "replicaResource", "replicaRevision"))
+    select(world, app, adoptDuplicated=True)
+    running = world.run(8).running("web")
+    world.extras.clear()
+    assert len(running) == 6 and world.run(600, every=30).running("web") == running
+    assert "Restore the interpreter" in world.condition("web").message
+
+
+def test_a_run_that_only_its_pods_show_is_not_cut_short_by_a_drain():
+    world = World(a=[4], b=[0])
+    select(world, cron := add_cron_job(world, "report"))
+    world.run(5).add_node("b", 4)
+    world.members["a"].pods.append(Pod(cron.ref, Template(1), world.now))
+    world.run(2).taints["a"] = DRAIN
+    assert having(world.run(20), cron) == {"a"}
+    world.members["a"].pods.clear()
+    assert having(world.run(5), cron) == {"b"}
+
+
+def test_a_suspended_cron_job_is_placed_and_any_change_ends_a_lazy_wait():
+    world = World(a=[4], b=[4])
+    cron = add_cron_job(world, "report")
+    cron.fields["suspend"] = True
+    for name in "ab":
+        select(
+            world, cron, placement={"clusterAffinity": {"clusterNames": [name]}}, activationPreference="Lazy"
+        )
+        assert having(world.run(10), cron) == {"a"}
+    cron.fields["schedule"] = "5 * * * *"
+    assert having(world.run(10), cron) == {"b"}
+
+
+def test_one_that_is_unhealthy_everywhere_is_restarted_less_and_less():
+    world = World(a=[8], b=[8])
+    failover = {"application": {"decisionConditions": {"tolerationSeconds": 60}}}
+    select(world, ray := add_ray_cluster(world, "ray", 1, [1]), stateful={"move": True}, failover=failover)
+    report = world.karmada._report
+    world.karmada._report = lambda *where: (entry := report(*where)) and entry | {"health": "Unhealthy"}
+    assert 2 < len(world.run(7200, every=20).units["ray"].runs) <= 6 and having(world, ray)
+
+
+def test_a_run_that_the_last_release_sent_everywhere_does_not_start_in_a_new_cluster():
+    world = World(a=[4], b=[4], c=[4])
+    world.left = {"c"}
+    select(world, job := add_training(world, "train", 1, [1]))
+    policy = world.policies["train"]
+    old = render.companion(policy, policy.spec.selectors, ["a", "b"])
+    world.generated[old["metadata"]["name"]] = PROPAGATION.parse(old)
+    world.run(10).left = set()
+    assert bound_pods(world.run(600, every=20), job) == {"a": 2, "b": 2} and job.runs == ["a", "b"]

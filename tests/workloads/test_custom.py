@@ -1,11 +1,13 @@
 """Reading objects of other projects' kinds."""
 
+import asyncio
 import os
 from pathlib import Path
 
 import pytest
 import yaml
 
+from smartprop.kube.discovery import discover
 from smartprop.kube.resources import INTERPRETERS, Kind
 from smartprop.workloads.custom.known import KNOWN
 from smartprop.workloads.custom.statuses import as_reports
@@ -148,6 +150,28 @@ def test_no_shape_is_an_error(junk):
 def test_a_kind_is_divided_only_if_karmada_surely_can(name, hooks, outcome):
     adapter = Adapters([interpreter(*name, *hooks)]).of(*name)
     assert (adapter and ("whole" if adapter.indivisible else "divided")) == outcome
+
+
+def test_the_interpreter_counts_a_whole_kind_whose_template_has_no_count_beside_it():
+    adapters = Adapters([interpreter("example.com/v1", "Cache", "replicaResource")])
+    workload = read("example.com/v1", "Cache", {"size": 6, "podTemplate": pod_template(1)}, adapters)
+    counted = workload.counted_by(6, read("v1", "Pod", pod_template(2)["spec"]).pod)
+    assert (workload.is_counted, counted.replicas, counted.pod.size["cpu"]) == (False, 6, 2000)
+
+
+def test_only_the_version_that_karmada_watches_is_read():
+    versions = "ray.io/v1", "ray.io/v1alpha1"
+
+    class Api:
+        async def request(self, _, path, **__):
+            if path == "/apis":
+                return {"groups": [{"versions": [{"groupVersion": name} for name in versions]}]}
+            return {"resources": [{"name": "rayclusters", "kind": "RayCluster", "namespaced": True}]}
+
+    found = asyncio.run(discover(Api(), set(versions)))
+    names = [(name, "RayCluster") for name in versions]
+    assert [kind.api_version for kind in found.workload_kinds(names, Adapters())] == ["ray.io/v1"]
+    assert "only as ray.io/v1" in found.why_unwatched(names[1])
 
 
 def test_a_webhook_teaches_only_the_kinds_that_it_names():

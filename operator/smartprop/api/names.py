@@ -33,7 +33,11 @@ def intake_serial(name: str) -> int | None:
 
 
 def is_companion_name(name: str) -> bool:
-    return name.startswith((f"{_COMPANION}-", f"{_COMPANION}.cluster-"))
+    return name.startswith(f"{_COMPANION}-") or is_fleet_companion_name(name)
+
+
+def is_fleet_companion_name(name: str) -> bool:
+    return name.startswith(f"{_COMPANION}.cluster-")
 
 
 def is_placeholder_name(name: str) -> bool:

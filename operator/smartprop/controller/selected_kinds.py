@@ -53,7 +53,7 @@ class SelectedKinds:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._answered.wait(), _PATIENCE)
         return found.served, {
-            name: self._unread[kind] if kind else ""
+            name: self._unread[kind] if kind else found.why_unwatched(name)
             for name, kind in kinds.items()
             if not kind or kind in self._unread
         }

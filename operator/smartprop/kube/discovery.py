@@ -18,11 +18,17 @@ from smartprop.workloads.workload import Workload
 class Discovered:
     served: Served = field(default_factory=lambda: BUILT_IN)
     plurals: Mapping[KindName, str] = frozendict()
+    # For a kind's other versions, the only one that Karmada watches.
+    superseded: Mapping[KindName, str] = frozendict()
+
+    def why_unwatched(self, name: KindName) -> str:
+        preferred = self.superseded.get(name)
+        return f"Karmada reads {name[1]} only as {preferred}. Write that apiVersion" if preferred else ""
 
     def kind_of(self, adapter: type[Workload]) -> Kind | None:
-        """None unless it is served, and namespaced."""
-        plural = self.plurals.get((adapter.api_version, adapter.kind))
-        if plural and self.served[adapter.api_version][adapter.kind]:
+        """None unless it is namespaced, and this is the version that Karmada watches."""
+        plural = self.plurals.get(name := (adapter.api_version, adapter.kind))
+        if plural and name not in self.superseded and self.served[adapter.api_version][adapter.kind]:
             return Kind(adapter.api_version, adapter.kind, plural, adapter)
         return None
 
@@ -49,23 +55,29 @@ async def discover(api: ApiServer, versions: set[str]) -> Discovered:
     """Only what the server lists is asked for, so no text of a user's reaches a path."""
     if not versions:
         return Discovered()
-    groups = (await api.request("GET", "/apis"))["groups"]
-    paths = {
-        item["groupVersion"]: f"/apis/{item['groupVersion']}"
-        for group in groups
-        for item in group["versions"]
-    }
-    paths["v1"] = "/api/v1"
-    served: dict[str, dict[str, bool]] = {version: {} for version in versions - paths.keys()}
-    plurals: dict[KindName, str] = {}
-    for version in versions & paths.keys():
+    # Each group's versions come with the preferred one first.
+    listed = [
+        [item["groupVersion"] for item in group["versions"]]
+        for group in (await api.request("GET", "/apis"))["groups"]
+    ]
+    groups = [group for group in (["v1"], *listed) if versions.intersection(group)]
+    served: dict[str, dict[str, bool]] = {version: {} for version in versions.difference(*groups)}
+    plurals, superseded = dict[KindName, str](), dict[KindName, str]()
+    for group in groups:
+        preferred: dict[str, str] = {}
         # An aggregated API that is down leaves its kinds unknown.
         with contextlib.suppress(ApiError):
-            resources = (await api.request("GET", paths[version], timeout=5))["resources"]
-            resources = [item for item in resources if "/" not in item["name"]]
-            served[version] = {item["kind"]: item["namespaced"] for item in resources}
-            plurals |= {(version, item["kind"]): item["name"] for item in resources}
-    return Discovered({**BUILT_IN, **served}, plurals)
+            for version in group:
+                path = "/api/v1" if version == "v1" else f"/apis/{version}"
+                resources = (await api.request("GET", path, timeout=5))["resources"]
+                resources = [item for item in resources if "/" not in item["name"]]
+                served[version] = {item["kind"]: item["namespaced"] for item in resources}
+                plurals |= {(version, item["kind"]): item["name"] for item in resources}
+                superseded |= {
+                    (version, kind): preferred[kind] for kind in served[version] if kind in preferred
+                }
+                preferred = dict.fromkeys(served[version], version) | preferred
+    return Discovered({**BUILT_IN, **served}, plurals, superseded)
 
 
 def why_unread(kind: Kind, error: ApiError) -> str:

@@ -71,6 +71,11 @@ async def survey_control_plane(api: ControlPlane, also: Iterable[Object] = ()) -
     names, unread = selected_kinds([*objects, *also]), dict[KindName, str]()
     found = await discover(api, {version for version, _ in names})
     snapshot = Snapshot(time.time(), {}, served=found.served, unread=unread).including(objects)
+    unread |= {
+        name: found.why_unwatched(name)
+        for name in names & found.superseded.keys()
+        if snapshot.adapters.of(*name)
+    }
     for kind in found.workload_kinds(names, snapshot.adapters):
         try:
             snapshot.including((await api.list(kind))[0])

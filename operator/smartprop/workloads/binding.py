@@ -146,6 +146,8 @@ class Binding(Object):
     def dispatched(self) -> bool:
         """Its split runs in the members. A withdrawn policy's never does, whatever old copies report."""
         withdrawn = self.placement.get("clusterTolerations") == TOLERATE_ALL and not self.weights
+        # A companion has such a placement too, and gives its clusters no count.
+        withdrawn &= bool(self.split or not self.clusters)
         seen = self.in_placeholder or any(report.known or report.uncounted for report in self.statuses)
         return not self.suspended or (seen and not withdrawn)
 

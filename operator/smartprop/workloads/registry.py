@@ -5,7 +5,7 @@ from functools import cache
 
 from smartprop.api.policy import Spec
 from smartprop.api.schema import Json
-from smartprop.workloads.custom.adapters import Composite, Scalable
+from smartprop.workloads.custom.adapters import Composite, Counted, Scalable
 from smartprop.workloads.custom.interpreters import Interpreter
 from smartprop.workloads.custom.known import KNOWN, KnownKind
 from smartprop.workloads.kinds.deployment import Deployment
@@ -56,17 +56,17 @@ class Adapters:
         return [item for item in spec.selectors if not self.of_selector(item)]
 
     def _find(self, api_version: str, kind: str) -> type[Workload] | None:
-        group = api_version.rpartition("/")[0]
+        group, _, version = api_version.rpartition("/")
         if (group, kind) in _OWN or not may_have_pods(api_version, kind):
             return _OWN.get((group, kind))
-        names = (api_version, kind), (f"{group}/*", kind), ("*/*", kind)
+        names = (api_version, kind), (f"{group}/*", kind), (f"*/{version}", kind), ("*/*", kind)
         taught = [self._taught[name] for name in names if name in self._taught]
         known = KNOWN.get((group, kind))
-        if known and known.version not in ("", api_version.rpartition("/")[2]) and not any(taught):
+        if known and known.version not in ("", version) and not any(taught):
             known = KnownKind(Composite)
         if any(taught) and (known is None or known.divisible_if_taught):
             return _adapter(api_version, kind, KnownKind(Scalable))
-        return _adapter(api_version, kind, known or KnownKind(Composite)) if known or taught else None
+        return _adapter(api_version, kind, known or KnownKind(Counted)) if known or taught else None
 
 
 @cache

@@ -6,7 +6,8 @@ from e2e.testbed import deployment
 from smartprop.api.cluster_policy import KarmadaNamespace
 from smartprop.cluster.clusters import ready_cluster
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.kube.resources import CLUSTER_POLICY, WORKLOADS
+from smartprop.kube.resources import CLUSTER_POLICY, POLICY, WORKLOADS
+from smartprop.offline.adopt.checks import Adoption
 from smartprop.planner.observe.cycle import Settings
 from smartprop.planner.plan import plan
 from smartprop.scheduling.scoring.table import Table
@@ -64,6 +65,22 @@ def test_an_invalid_one_changes_nothing(world):
     written = len(world.writes)
     assert len(world.run(900, every=50).writes) == written
     assert world.condition("fleet").reason == "InvalidSpec"
+
+
+def test_it_does_not_take_the_workloads_of_a_policy_that_has_become_invalid(world):
+    world.policy("web", placement=only("b"))
+    running = world.run(30).running("web")
+    world.policies["web"] = POLICY.parse_live({"metadata": {"name": "web", "namespace": "shop"}, "spec": {}})
+    assert world.run(900, every=30).running("web") == running
+
+
+def test_an_object_that_it_holds_is_reported_to_a_namespaced_policy_and_can_be_adopted(world):
+    world.cluster_policy("fleet", DEPLOYMENTS, {"apiVersion": "v1", "kind": "ConfigMap"}, placement=only("a"))
+    world.run(2).add_config()
+    world.run(2).config_policy()
+    assert world.run(2).condition("objects").reason == "HeldByOtherPolicy"
+    (found,) = Adoption(world.snapshot, "shop", duplicated=False).candidates()
+    assert (found.ref.name, found.obstacle) == ("settings", "")
 
 
 def fleet_of(namespaces, each, *selectors, **spec):

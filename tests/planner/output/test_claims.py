@@ -143,3 +143,13 @@ def test_the_scheduler_of_a_generated_policy_is_never_changed(world):
     world.deploy("api", 1, schedulerName="second")
     names = {name: policy.scheduler_name for name, policy in world.run(2).generated.items()}
     assert names == {WEB: "default-scheduler", "smartprop-deployment-api": "second"}
+
+
+def test_a_job_that_its_member_lost_is_not_run_again_when_its_policy_is_deleted():
+    world = JobWorld(a=[2], trap=[0])
+    world.catch_all("trap", fleet_wide=True)
+    job = world.run(2).submit("train", seconds=1000)
+    world.run(8).unjoin("a")
+    world.run(10).left.clear()
+    del world.run(10).generated["smartprop-job-train"]
+    assert world.run(30).listed("train").reason == "ClusterLost" and job.runs == [{"a": 1}]

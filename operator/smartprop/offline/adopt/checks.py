@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from smartprop.api.names import is_companion_name
-from smartprop.api.policy import Policy
+from smartprop.api.names import is_companion_name, is_fleet_companion_name
+from smartprop.api.policy import KIND, Policy
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.api.selectors import ResourceSelector, may_match
@@ -78,24 +78,34 @@ class Adoption:
         )
 
     def _objects(self) -> Iterator[Candidate]:
-        adapters = self._snapshot.adapters
         for ref, binding in sorted(self._snapshot.bindings.items()):
-            holder = _holder_of(binding)
-            if ref.namespace != self._namespace or not holder or adapters.of_selector(binding.selector):
+            if ref.namespace != self._namespace or self._snapshot.adapters.of_selector(binding.selector):
                 continue
-            matching = (each for each in self.policies if may_match(each.spec.selectors, binding.selector))
-            if policy := max(matching, key=lambda each: each.claim_priority, default=None):
-                selectors = (each for each in policy.spec.resource_selectors if each.kind == binding.kind)
-                obstacle = self._object_obstacle(binding, policy)
-                yield Candidate(ref, binding.selector, holder, obstacle=obstacle, picked_by=tuple(selectors))
+            # A cluster-scoped policy gives way to a namespaced one, and to nothing else.
+            ours = is_fleet_companion_name(binding.claimed_by)
+            heirs = [
+                each
+                for each in sorted(self.policies, key=lambda each: -each.claim_priority)
+                if may_match(each.spec.selectors, binding.selector) and not (ours and each.kind != KIND)
+            ]
+            if heirs and (holder := _holder_of(binding)):
+                selectors = (*each.spec.resource_selectors for each in heirs)
+                picking = tuple(each for each in selectors if each.kind == binding.kind)
+                obstacle = self._object_obstacle(binding, heirs)
+                yield Candidate(ref, binding.selector, holder, obstacle=obstacle, picked_by=picking)
 
-    def _object_obstacle(self, binding: Binding, policy: Policy) -> str:
-        companion = self._snapshot.propagations.get(policy.companion_key)
-        if not (companion and companion.ours and may_match(companion.selectors, binding.selector)):
-            return NO_STANDBY
-        if lost := sorted(set(binding.clusters) - set(companion.cluster_names)):
-            return f"it would be deleted from {', '.join(lost)}. Widen the smart policy's placement"
-        return self._loss(companion, binding.selector) or _difference(binding, policy)
+    def _object_obstacle(self, binding: Binding, heirs: list[Policy]) -> str:
+        """Its labels decide which of them gets it, so each must keep it as it is."""
+        for policy in heirs:
+            companion = self._snapshot.propagations.get(policy.companion_key)
+            if not (companion and companion.ours and may_match(companion.selectors, binding.selector)):
+                return NO_STANDBY
+            if lost := sorted(set(binding.clusters) - set(companion.cluster_names)):
+                return f"it would be deleted from {', '.join(lost)}. Widen the placement of {policy.title}"
+            beaten = self._loss(companion, binding.selector) if policy is heirs[0] else ""
+            if obstacle := beaten or _difference(binding, policy):
+                return obstacle
+        return ""
 
     def _intake_of(self, policy: Policy) -> Propagation | None:
         intakes = (
@@ -112,7 +122,8 @@ class Adoption:
 
 def _holder_of(binding: Binding) -> str:
     if binding.claimed_by:
-        return "" if is_companion_name(binding.claimed_by) else f"PropagationPolicy {binding.claimed_by}"
+        own = is_companion_name(binding.claimed_by) and not is_fleet_companion_name(binding.claimed_by)
+        return "" if own else f"PropagationPolicy {binding.claimed_by}"
     name = binding.claimed_by_cluster_policy
     return f"ClusterPropagationPolicy {name}" if name else ""
 

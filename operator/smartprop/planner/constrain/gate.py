@@ -114,6 +114,9 @@ def _beyond_us(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Objection | 
     if info.duplicated and not workload.runs_to_completion and not policy.spec.adopt_duplicated:
         finding = about(ref, Reason.DuplicatedWorkload, _why_duplicated(info))
         return Objection(finding, untouchable=True, split=info.dispatched)
+    if info.indivisible and info.ours_stand and len(info.weights) > 1:
+        message = "keeps its split, but Karmada can no longer divide its kind. Restore the interpreter."
+        return Objection(about(ref, Reason.KindUnreadable, message), untouchable=True)
     if workload.deleted_at or (info.generated and info.generated.deleted_at):
         finding = about(ref, Reason.WaitingForKarmada, "or its generated policy is being deleted.")
         return Objection(finding, untouchable=True)

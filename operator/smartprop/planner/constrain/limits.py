@@ -28,9 +28,10 @@ def why_closed(decision: Decision, cluster: str, cycle: Cycle) -> str:
     if info.binding and cluster in info.binding.evicting:
         return "Karmada is evicting the workload"
     # A new count rescales both ReplicaSets, which can stop old pods. Only an outage is worth that.
-    if info.report(cluster).rolling and info.counts and not decision.lost:
+    report = info.report(cluster)
+    if info.counts and report.rolling and not decision.lost:
         return "in the middle of a rollout"
-    if info.report(cluster).rejected:
+    if report.rejected:
         return "refusing the workload; see its ResourceBinding"
     if cluster in decision.refused or decision.record.avoid.get(cluster, 0) > cycle.now:
         return "replicas do not start there; see the pods' events, and any quota"
@@ -43,11 +44,12 @@ def why_closed(decision: Decision, cluster: str, cycle: Cycle) -> str:
 
 def _why_rooted(decision: Decision, cluster: str) -> str:
     info = decision.info
-    if info.workload.paused and info.counts and not decision.split[cluster]:
-        return "new to it, and a paused Deployment starts no pods there"
-    rooted = not (decision.movable or info.workload.indivisible or info.counts)
-    elsewhere = cluster not in info.pods and info.pods.keys() & decision.eligibility.allowed
-    return "without its volumes" if rooted and elsewhere else ""
+    if info.counts:
+        paused = info.workload.paused and not decision.split[cluster]
+        return "new to it, and a paused Deployment starts no pods there" if paused else ""
+    if not info.pods or cluster in info.pods or decision.movable or info.workload.indivisible:
+        return ""
+    return "without its volumes" if info.pods.keys() & decision.eligibility.allowed else ""
 
 
 def caps_of(decision: Decision, cycle: Cycle) -> Split:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from smartprop.api.propagation import Division
 from smartprop.planner.constrain.decision import Attempt, Decision
 from smartprop.planner.constrain.gate import belongings, stays_behind, stricken_clusters
+from smartprop.planner.constrain.limits import caps_of
 from smartprop.planner.constrain.reassignable import failover_time
 from smartprop.planner.findings import Reason, show_time
 from smartprop.planner.observe.cycle import Cycle
@@ -31,7 +32,7 @@ def with_relocation(decision: Decision, cycle: Cycle) -> Decision:
     decision = replace(decision, attempt=Attempt(cause, False, obstacle))
     if obstacle:
         return decision.reporting(Reason.MoveBlocked, f"cannot {cause}: {obstacle}.", ("Ready", "Moving"))
-    if info.report(home).active:
+    if _may_be_running(decision, home):
         return decision.reporting(
             Reason.Moving, f"waits for its run to end, to {cause}.", ("Ready", "Moving")
         )
@@ -59,10 +60,19 @@ def _obstacle(decision: Decision, home: str, cycle: Cycle) -> str:
         return f"spec.suspension holds {home}"
     if not decision.movable:
         return f"its {belongings(decision.workload)} would stay behind. Set spec.stateful.move to accept that"
+    if home not in decision.banned and not caps_of(decision, cycle).keys() - {home}:
+        return "every other cluster is closed to it, or has just failed it too"
     harmless = (unit and unit.runs_on_schedule) or home in decision.failing
     if not harmless and spec.moves.max_unavailable != "100%":
         return "all its pods would stop first. Set spec.moves.maxUnavailable to 100% to accept that"
     return ""
+
+
+def _may_be_running(decision: Decision, home: str) -> bool:
+    """For one on a schedule. Without a status that is unknown."""
+    info, report = decision.info, decision.info.report(home)
+    scheduled = info.indivisible is not None and info.indivisible.runs_on_schedule
+    return scheduled and bool(report.active or info.bound(home) or info.pending(home) or not report.applied)
 
 
 def _leaving(decision: Decision, home: str) -> Decision:

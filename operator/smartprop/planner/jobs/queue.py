@@ -156,7 +156,7 @@ def _is_due(decision: Decision) -> bool:
     if decision.frozen or decision.reassignable:
         return not decision.frozen
     begun = job.runs_to_completion and (info.captured or job.started_at or job.finished)
-    return bool(job.replicas) and not (info.weights or begun or job.suspended)
+    return bool(job.replicas) and not (info.weights or begun or (job.suspended and not job.runs_on_schedule))
 
 
 def _sent(decision: Decision, split: Counter[str]) -> Decision:

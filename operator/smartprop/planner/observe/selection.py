@@ -57,10 +57,22 @@ def select(policies: list[Policy], workloads: list[Workload], snapshot: Snapshot
         for ref in refs:
             contenders[ref].append(policy)
     for ref, rivals in sorted(contenders.items()):
+        if all(each.kind != KIND for each in rivals) and _is_kept_by_invalid(ref, selection, snapshot):
+            selection.contested = True
+            continue
         selection.winners[ref], *losers = _ranked(rivals, ref, snapshot)
         selection.findings += [(loser.key, _conflict(ref, selection.winners[ref])) for loser in losers]
         selection.contested |= bool(losers)
     return selection
+
+
+def _is_kept_by_invalid(ref: Ref, selection: Selection, snapshot: Snapshot) -> bool:
+    """A slip in a namespace's policy must not hand its workloads to the fleet's."""
+    generated = snapshot.propagations.get(ref.generated_key)
+    owner = snapshot.policies.get((ref.namespace, generated.owner)) if generated else None
+    return bool(
+        owner and not owner.deleted_at and (not isinstance(owner, Policy) or owner.key in selection.refused)
+    )
 
 
 def _by_label(workloads: list[Workload]) -> _Index:

@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from smartprop.api.policy import Policy
+from smartprop.api.names import is_fleet_companion_name
+from smartprop.api.policy import KIND, Policy
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.api.selectors import may_match, selector_key
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility
+from smartprop.planner.findings import Finding, Reason, about
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.ownership import Ownership
 from smartprop.planner.observe.workloads import WorkloadInfo
@@ -54,6 +56,7 @@ class Companions:
         # By namespace and name, the objects that a companion holds and its smart policy no longer selects.
         self._leaving: dict[str, dict[str, list[Binding]]] = defaultdict(dict)
         companions = [each for each in self._snapshot.propagations.values() if each.is_companion]
+        self._under_fleet = {each.namespace for each in companions if is_fleet_companion_name(each.name)}
         for current in companions:
             if (leaving := self._unselected_objects(current)) is not None:
                 self._leaving[current.namespace][current.name] = leaving
@@ -81,6 +84,18 @@ class Companions:
         clusters = self._clusters(policy, eligibility, current)
         body = render.claiming(render.companion(policy, selectors, clusters), self._priority(policy), current)
         return Write(key, policy.key, body, current) if clusters else None
+
+    def findings(self, policy: Policy) -> Iterator[Finding]:
+        """Karmada's first claim stands even where that was a cluster-scoped policy's companion."""
+        if policy.namespace not in self._under_fleet or policy.kind != KIND or policy.spec.hands_off:
+            return
+        selectors = _without_label_tests(self._selectors(policy))
+        for item in self._objects[policy.namespace]:
+            if is_fleet_companion_name(item.claimed_by) and _may_match(selectors, item):
+                message = (
+                    f"is held by PropagationPolicy {item.claimed_by}. Run smartprop adopt {policy.namespace}."
+                )
+                yield about(item.ref, Reason.HeldByOtherPolicy, message)
 
     def writes_for_orphans(self) -> Iterator[Write]:
         """A companion whose smart policy is gone takes on no further object, and goes with its last."""
@@ -154,7 +169,9 @@ class Companions:
 
     def _must_wait(self, item: Binding) -> bool:
         if self._is_selected_workload(item):
-            return item.ref.generated_key not in self._snapshot.propagations
+            return self._snapshot.propagations.keys().isdisjoint(
+                (item.ref.generated_key, item.ref.reservation_key)
+            )
         heirs, waited = self._heirs(item), self._cycle.now - self.waits.leaving[self._handover(item)]
         standing_by = [companion for policy in heirs if (companion := self._standing_by(policy, item))]
         if any(_may_match(_without_label_tests(each.selectors), item) for each in standing_by):

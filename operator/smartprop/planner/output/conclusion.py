@@ -126,6 +126,7 @@ def _conclude_policy(
     eligibility = cache.eligibility(policy.spec.placement) if isinstance(policy, Policy) else None
     findings = result.findings[key] + _own_findings(policy, decisions, current, cache, cycle)
     findings += [finding for decision in decisions if decision.findings for finding in findings_of(decision)]
+    findings += companions.findings(policy) if isinstance(policy, Policy) else ()
     neighbours = [(each.key, companions.basis(each)) for each in acting]
     result.findings[key], basis = findings, (current, cycle.snapshot.learned, eligibility, neighbours)
     if status := cache.status(policy, decisions, findings, basis):

@@ -8,6 +8,7 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
 from smartprop.planner.output.writes import Write, is_staged
+from smartprop.planner.timing import after_refusal
 
 
 def for_job(decision: Decision, cycle: Cycle) -> Write | None:
@@ -24,7 +25,7 @@ def for_lasting(decision: Decision, cycle: Cycle) -> Write | None:
     was = info.generated.weights if info.generated else {}
     record = decision.record.with_values(uid=info.workload.uid, stateful=info.workload.stateful)
     if division.weights.keys() - info.weights.keys():
-        record = record.with_values(written_at=cycle.now, turn=decision.turn)
+        record = record.with_values(written_at=cycle.now, turn=decision.turn, avoid=_avoided(decision, cycle))
     record = record.with_values(pinned=dict.fromkeys(sorted(spec.held_clusters), 0))
     suspended = spec.holds_all or is_staged(info, division)
     body = render.divided(
@@ -34,14 +35,30 @@ def for_lasting(decision: Decision, cycle: Cycle) -> Write | None:
     return Write(key, decision.policy.key, body, info.generated, info.ref, was, division.weights)
 
 
+def _avoided(decision: Decision, cycle: Cycle) -> dict[str, float]:
+    """Each move stops all its pods, so the wait doubles while it is unhealthy wherever it goes."""
+    record = decision.record
+    last_pause = max(record.avoid.values(), default=0) - record.written_at
+    until = cycle.now + after_refusal(decision.policy.spec.moves).bounded(2 * last_pause)
+    return dict.fromkeys((*record.avoid, *decision.failing), until) if decision.failing else {}
+
+
 def first_policy(decision: Decision, cycle: Cycle) -> Write | None:
     info = decision.info
     weights = info.weights or dict(+decision.split)
     if decision.permission.untouchable or info.holder or decision.policy.spec.hands_off or len(weights) != 1:
         return None
     record = decision.record.with_values(uid=info.workload.uid, written_at=cycle.now, turn=decision.turn)
+    # Its policy was deleted, and with it our note that the member had lost the Job.
+    if info.binding and info.binding.in_placeholder and info.weights:
+        reports = map(info.report, weights)
+        record = record.with_values(ended=not any(each.applied or each.rejected for each in reports))
     body = render.pinned(
-        decision.policy, info.workload, weights, record, suspended=is_staged(info, Division(weights))
+        decision.policy,
+        info.workload,
+        weights,
+        record,
+        suspended=record.ended or is_staged(info, Division(weights)),
     )
     return Write(
         decision.workload.generated_key, decision.policy.key, body, info.generated, info.ref, split=weights

@@ -8,7 +8,7 @@ releases all that it holds, so a workload that has to wait gets a reservation of
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 
-from smartprop.api.names import intake_name, intake_serial
+from smartprop.api.names import intake_name, intake_serial, is_companion_name
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
@@ -124,7 +124,11 @@ class Placeholders:
             return False
         if not (info := self._cycle.history.infos.get(ref)):
             return ref not in self._snapshot.bindings  # With one, its kind cannot be read just now.
-        return _has_own_policy(info) or bool(info.holder) or self._is_given_up(ref, reservation)
+        return (
+            _has_own_policy(info)
+            or (bool(info.holder) and not _is_stranded(info))
+            or self._is_given_up(ref, reservation)
+        )
 
     def _is_given_up(self, ref: Ref, placeholder: Propagation) -> bool:
         if winner := self._ownership.winners.get(ref):
@@ -140,7 +144,7 @@ class Placeholders:
         info, workload = decision.info, decision.workload
         if info.generated or workload.deleted_at or info.ref.reservation_key in self._snapshot.propagations:
             return False
-        if workload.in_placeholder:
+        if workload.in_placeholder or _is_stranded(info):
             return workload.is_counted and decision.policy.spec.mode == "Enforce"
         # Its turn comes within seconds, and nobody else is after it.
         soon = decision.waits_for_turn or decision.waits.passed_over_at
@@ -154,6 +158,11 @@ class Placeholders:
         )
         body = render.placeholder(key, decision.policy, [decision.workload.selector], priority)
         return Write(key, decision.policy.key, body, None)
+
+
+def _is_stranded(info: WorkloadInfo) -> bool:
+    """It runs once, and a companion holds it, which would start it in every cluster that joins."""
+    return info.workload.runs_to_completion and is_companion_name(info.workload.claimed_by)
 
 
 def _has_own_policy(info: WorkloadInfo) -> bool:

@@ -147,9 +147,9 @@ def _find_capacity(need: _Need, arrival: Arrival | None, cycle: Cycle) -> tuple[
 
 def _would_use_headroom(need: _Need, cycle: Cycle) -> bool:
     """Karmada divides the whole count, so a new workload's remainder starts wherever capacity appears."""
-    request = need.request(cycle)
-    if not request.headroom:
+    if not need.decision.policy.spec.placement.headroom_percent:
         return False
+    request = need.request(cycle)
     uncapped = replace(request, cap=None if request.cap is None else (request.cap > 0) * request.count)
     return int(choose(cycle.nodes, uncapped, cycle.table).sum()) < request.count
 

@@ -33,7 +33,7 @@ class _Custom(Workload):
         """Only the metadata has a shape that can be relied on."""
         spec, templates = mapping_at(raw, "spec"), cls.read(raw)
         known = {
-            "template": bare_pod({}) | {"source": dig(spec, "template")},
+            "template": bare_pod({}) | {"source": spec if cls.indivisible else spec.get("template")},
             "paused": spec.get("paused") is True,
             "suspend": True in (spec.get("suspend"), dig(spec, "runPolicy", "suspend")),
             "minReadySeconds": count_at(spec, "minReadySeconds", default=0),
@@ -154,6 +154,28 @@ class Composite(_Custom, Indivisible):
 
     def _changes_for(self, replicas: int, requirements: PodSpec | None) -> Json:
         return {"replicas": replicas if requirements else max(replicas, 1), "pod": requirements or _EMPTY_POD}
+
+
+class Counted(Composite):
+    """In a kind that is not known, the count may be anywhere. Only Karmada's interpreter finds it."""
+
+    @property
+    def is_counted(self) -> bool:
+        return self.interpreted
+
+    def counted_by(self, replicas: int, requirements: PodSpec | None) -> Self:
+        return _Custom.counted_by(self, replicas, requirements)
+
+    def _changes_for(self, replicas: int, requirements: PodSpec | None) -> Json:
+        if not self.templates:
+            return super()._changes_for(replicas, requirements)
+        if not requirements or (
+            len(self.templates) > 1 and replicas <= sum(each.count for each in self.templates)
+        ):
+            return {}
+        main = max(self.templates, key=lambda each: weight_of(each.pod))
+        pod = _combined(main.pod, requirements)
+        return {"replicas": replicas, "pod": pod, "templates": [main.changed(count=replicas, pod=pod)]}
 
 
 class OneOff(Composite):
