@@ -1063,6 +1063,12 @@ spec:
                   items:
                     type: string
                   type: array
+              uncontested:
+                items:
+                  type: string
+                type: array
+                description: The selected kinds of workload, while no other policy competes for them. An admission
+                  rule makes a newcomer wait for the intake.
               jobHistory:
                 description: Learned durations of Jobs.
                 properties:
@@ -2293,6 +2299,12 @@ spec:
                   items:
                     type: string
                   type: array
+              uncontested:
+                items:
+                  type: string
+                type: array
+                description: The selected kinds of workload, while no other policy competes for them. An admission
+                  rule makes a newcomer wait for the intake.
               jobHistory:
                 description: Learned durations of Jobs.
                 properties:

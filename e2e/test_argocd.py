@@ -17,7 +17,7 @@ HEALTH_OF_UNREADY = {
     "Progressing": "Moving Rebalancing Queued WaitingForTurn WaitingForNodes WaitingForKarmada",
     "Degraded": """InvalidSpec WriteRefused NameTaken NewerFormat NoEligibleCluster DuplicatedWorkload
         MostClustersLost ClusterLost DoesNotFit MoveBlocked UnknownCluster RulesConflict RulesUnmet
-        PlanningFailed NotPropagated TooManyReplicas WaitingForFailover""",
+        PlanningFailed NotPropagated TooManyReplicas WaitingForFailover KindUnreadable""",
 }
 ONLY_IN_THE_DEGRADED_CONDITION = (
     "NoMetrics ClusterNotReady ReplicasOverridden InvalidAnnotation NoUsageMetrics"

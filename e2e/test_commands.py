@@ -87,7 +87,7 @@ def test_doctor_gives_the_fix_for_each_fault(bed, user, restoring_crd):
     bed.set_fleet({"member1": cores(4)["member1"]})
     bed.members["member2"].set_nodes(cores(4)["member1"])
     wait_for(lambda: bed.cluster("member2")["status"]["nodeSummary"].get("totalNum"), equals=1)
-    outdated = yaml.safe_load(CRD.read_text())
+    outdated, _ = yaml.safe_load_all(CRD.read_text())
     del outdated["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"][
         "moves"
     ]

@@ -82,7 +82,7 @@ def test_a_rename_in_any_order_and_a_restore_keep_every_pod_and_object(bed, user
         user.policy(new, *SELECTORS, placement=placement)
         user.wait_reason("Placed", new)
         expected = {"smartprop-deployment-web", "smartprop-statefulset-db", f"smartprop-objects-{new}"}
-        wait_for(lambda: generated_names(user), equals=expected)
+        wait_for(lambda: generated_names(user), equals=expected | {f"smartprop.intake1-{new}"})
         holds_for(unchanged, 1.5)
 
     # A restore gives the smart policy a new UID, and the operator may come back last.

@@ -1,6 +1,7 @@
 """The main job: apply a policy, and the pods run."""
 
 import json
+import signal
 import subprocess
 import sys
 
@@ -114,11 +115,15 @@ def test_each_problem_gets_a_condition_and_stops_nothing_else(bed, user, start):
 
 
 def test_a_policy_may_come_before_its_workload_and_a_catch_all(bed, user, start):
-    start(MIXED_FLEET)
+    operator = start(MIXED_FLEET)
     user.policy()
-    wait_for(user.generated)
+    user.wait_reason("WorkloadNotFound")
+    user.wait_for_claim_rules()
+    operator.process.signal(signal.SIGSTOP)  # So that both are there before the intake.
     user.apply(manifest(*GENERATED, "catch-all", spec={"resourceSelectors": [selector()], "placement": {}}))
-    user.apply(deployment("web", 6, 3, "2Gi"))
+    user.apply(deployment("web", 6, 3, "2Gi"), deployment("theirs", 0))
+    wait_for(lambda: bed.binding(user.namespace, "theirs"))
+    operator.process.signal(signal.SIGCONT)
     user.wait_ready({"member2": 4, "member3": 2})
     assert not bed.members["member1"].api.list("events.k8s.io/v1", "Event", user.namespace)
     assert condition(bed.api.get(*SMART, user.namespace, "web"), "Degraded")["status"] == "False"

@@ -146,7 +146,9 @@ def test_a_dead_shard_is_noticed_whether_its_series_end_or_linger(tmp_path):
 
 
 def bound_pods(member):
-    return {ref: sum(group.bound.total() for group in groups) for ref, groups in member.pods.items()}
+    """Only a member's API shows which bare pods are Karmada's, so Prometheus names them all."""
+    owned = {ref: groups for ref, groups in member.pods.items() if ref.kind != "Pod"}
+    return {ref: sum(group.bound.total() for group in groups) for ref, groups in owned.items()}
 
 
 def test_both_sources_agree_on_awkward_pods_and_nodes(bed, tmp_path):

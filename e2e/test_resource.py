@@ -21,7 +21,8 @@ def test_defaults_and_descriptions_are_served(bed, namespace):
     filled = Spec.model_validate(written["spec"]).to_json()
     del filled["moves"]["maxSurge"]  # 0.2.0 would refuse a policy that has it.
     assert bed.api.apply(written, namespace)["spec"] == filled
-    assert "even CPU and RAM load" in " ".join(bed.kubectl("explain", "spp.spec.objective").split())
+    explained = wait_for(lambda: bed.kubectl("explain", "spp.spec.objective", check=False).stdout)
+    assert "even CPU and RAM load" in " ".join(explained.split())
 
 
 def test_the_host_manifests_give_two_pods_that_the_restricted_standard_admits(bed):

@@ -40,7 +40,7 @@ def test_two_billion_replicas_stall_no_other_workload(bed, user, neighbour, star
     start(cores(8, 8, 0))
     user.deploy(EVEN)
     user.policy("reserved")
-    wait_for(lambda: user.generated("reserved"))
+    user.wait_reason("WorkloadNotFound", "reserved")
     with user.keeping_pods():
         user.apply(*(deployment(name, 2_000_000_000) for name in ("huge", "reserved")))
         user.policy("huge")
@@ -49,7 +49,7 @@ def test_two_billion_replicas_stall_no_other_workload(bed, user, neighbour, star
             assert "the limit is 100,000" in user.wait_reason("TooManyReplicas", name)
         neighbour.deploy(EVEN)
         assert user.generated("huge") is None
-        assert bed.binding(user.namespace, "reserved") is None
+        assert bed.split(user.namespace, "huge") == bed.split(user.namespace, "reserved") == {}
         assert bed.binding(user.namespace, "web")["spec"]["replicas"] == 4
         user.scale(6)
         user.wait_ready({"member1": 3, "member2": 3})

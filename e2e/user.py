@@ -157,8 +157,21 @@ class User:
         return self.bed.api.apply(manifest(POLICY_API, "ClusterPropagationPolicy", "catch-all", spec=spec))
 
     def wait_for_claim_rules(self):
-        """The API server loads admission rules once a second, and then starts to watch their parameters."""
-        time.sleep(3)
+        """The API server loads admission rules in its own time. A rehearsed claim shows when it has."""
+        probe = User(self.bed, self.bed.namespace())
+        # Only the rehearsal has the label, so nothing claims the Lease for real.
+        picked = selector(None, *LEASE[1::-1], labelSelector={"matchLabels": {"rehearsal": "yes"}})
+        spec = {"resourceSelectors": [picked]}
+        probe.apply(manifest(*LEASE[:2], "probe"))
+        for kind in (SMART, CLUSTER_SMART):
+            probe.apply(manifest(*kind, "probe", spec=spec))
+            wait_for(lambda kind=kind: f"a {kind[1]} selects" in probe._rehearse_claim())
+            probe.delete(kind, "probe")
+
+    def _rehearse_claim(self):
+        mark = "clusterpropagationpolicy.karmada.io/permanent-id=1"
+        arguments = "label", "--dry-run=server", "-n", self.namespace, "lease/probe", mark, "rehearsal=yes"
+        return self.bed.kubectl(*arguments, check=False).stderr
 
     def deploy(self, split, name="web", workload=None, **spec):
         """A workload of 1-CPU pods under a policy of the same name, once it runs with this split."""

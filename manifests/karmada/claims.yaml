@@ -1,5 +1,5 @@
 # The operator needs a moment to put an intake policy in place, and Karmada claims a new workload at once. So
-# a workload that is applied together with its smart policy, or with its namespace, would go to a catch-all.
+# a workload that is applied together with its smart policy, its namespace or a catch-all would go to that.
 # These rules turn that claim down. Karmada tries again, and then finds the intake.
 apiVersion: v1
 kind: List
@@ -20,12 +20,13 @@ items:
           name: a-first-claim-by-another-policy
           expression: >-
             !oldObject.metadata.?labels.orValue({}).exists(key, key.endsWith('propagationpolicy.karmada.io/permanent-id')) &&
-            !object.metadata.?annotations[?'propagationpolicy.karmada.io/name'].orValue('').matches('^smartprop[-.]')
-        # Once a policy is planned, Karmada's own order decides between it and a PropagationPolicy.
+            !object.metadata.?annotations[?'propagationpolicy.karmada.io/name'].orValue('').matches('^(smartprop[-.]|exported-)')
+        # Once the intake exists, Karmada's own order decides between it and a PropagationPolicy.
         - name: that-ours-may-outrank
           expression: >-
             'clusterpropagationpolicy.karmada.io/permanent-id' in object.metadata.labels ||
-            params.?status.?observedGeneration.orValue(0) != params.metadata.generation
+            params.?status.?observedGeneration.orValue(0) != params.metadata.generation ||
+            object.kind in params.?status.?uncontested.orValue([])
         - &in-force
           name: while-ours-is-in-force
           expression: >-

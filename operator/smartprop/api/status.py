@@ -76,6 +76,11 @@ class Status(Model):
         None,
         description="The eligible clusters by where their data comes from: memberApi, prometheus or summary.",
     )
+    uncontested: list[str] | None = Field(
+        None,
+        description="The selected kinds of workload, while no other policy competes for them. An admission "
+        "rule makes a newcomer wait for the intake.",
+    )
     job_history: JobHistory | None = Field(None, description="Learned durations of Jobs.")
     workloads: list[WorkloadStatus] | None = Field(
         None, description=f"Up to {MAX_LISTED_WORKLOADS} selected workloads, those with a problem first."

@@ -128,7 +128,9 @@ def _conclude_policy(
     findings += [finding for decision in decisions if decision.findings for finding in findings_of(decision)]
     findings += companions.findings(policy) if isinstance(policy, Policy) else ()
     neighbours = [(each.key, companions.basis(each)) for each in acting]
-    result.findings[key], basis = findings, (current, cycle.snapshot.learned, eligibility, neighbours)
+    contested, snapshot = cache.rivals.has_intake(policy), cycle.snapshot
+    result.findings[key] = findings
+    basis = current, snapshot.learned, snapshot.interpreters, eligibility, neighbours, contested
     if status := cache.status(policy, decisions, findings, basis):
         result.statuses[key] = status
         return
@@ -137,7 +139,11 @@ def _conclude_policy(
     findings += [*_refusal(write, cycle) for write in writes]
     unplanned = [*ownership.unplanned[each.key] for each in acting]
     sources = eligibility.sources if eligibility else {}
-    status = result.statuses[key] = status_of(policy, findings, decisions, unplanned, sources, cycle)
+    status = status_of(policy, findings, decisions, unplanned, sources, cycle)
+    if isinstance(policy, Policy) and policy.namespace and not contested:
+        kinds = {each["kind"] for each in snapshot.adapters.workload_selectors(policy.spec)}
+        status = status.changed(uncontested=sorted(kinds) or None)
+    result.statuses[key] = status
     if status.to_json() != policy.status:
         result.outdated.append(key)
     elif not any(write.needed for write in writes):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from smartprop.api.policy import Policy
+from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import MAX_INT32, Json
 from smartprop.planner.observe.workloads import WorkloadInfo
@@ -17,6 +17,9 @@ class Rivals:
         # By kind, the namespaces and names that ClusterPropagationPolicies select.
         self._fleet_wide: dict[str, set[tuple[str, str]]] = defaultdict(set)
         others = [item for item in policies if not item.ours or item.is_intake]
+        self._with_intake = {
+            (item.namespace, item.owner) for item in others if item.ours and not item.deleted_at
+        }
         self._namespaces = {item.namespace for item in others}
         for policy in sorted(others, key=lambda item: item.priority):
             for selector in policy.selectors:
@@ -29,6 +32,9 @@ class Rivals:
 
     def are_in(self, namespace: str) -> bool:
         return "" in self._namespaces or namespace in self._namespaces
+
+    def has_intake(self, policy: PolicyRecord) -> bool:
+        return policy.key in self._with_intake
 
     def compete_for(self, namespace: str, selectors: list[Json]) -> bool:
         """Somebody else's policy could claim an object of these selectors."""
