@@ -27,13 +27,13 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m smartprop.api.crd | diff -u crds/smartpropagationpolicies.yaml -
+	$(BIN)/python -m smartprop.api.published.crd | diff -u crds/smartpropagationpolicies.yaml -
 	$(TOOL) shellcheck .ci/run manifests/*.sh e2e/kind/*.sh
 	$(TOOL) actionlint .github/workflows/*.yaml
 
 generate: .venv/.dev
-	$(BIN)/python -m smartprop.api.crd > crds/smartpropagationpolicies.yaml
-	$(BIN)/python -m smartprop.api.reference > docs/reference/api.md
+	$(BIN)/python -m smartprop.api.published.crd > crds/smartpropagationpolicies.yaml
+	$(BIN)/python -m smartprop.api.published.reference > docs/reference/api.md
 
 # Keeps the versions that still satisfy pyproject.toml. `make lock UPGRADE=1` takes the newest.
 lock: .venv/.dev

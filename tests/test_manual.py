@@ -3,7 +3,7 @@ import re
 import pytest
 from typer.main import get_command
 
-from smartprop.api.reference import page
+from smartprop.api.published.reference import page
 from smartprop.cli.main import app
 from smartprop.planner.findings import Reason
 from tests.shared import ROOT

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from smartprop.api.crd import definitions, schema_in
+from smartprop.api.published.crd import definitions, schema_in
 from smartprop.cli.checks.members import check_member
 from smartprop.cli.checks.permissions import needed
 from smartprop.cli.checks.schemas import check_crd, check_karmada

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from smartprop.api.schema import MAX_REPLICAS
-from smartprop.planner.observe import selection
 from smartprop.planner.observe.cycle import Settings
+from smartprop.planner.observe.owners import selection
 from smartprop.workloads.workload import Ref
 from tests.shared import ROOT
 from tests.world import World

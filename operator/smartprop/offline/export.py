@@ -11,7 +11,7 @@ from smartprop.api.policy import Policy, source_of
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json, pruned
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.planner.observe.ownership import settle_ownership
+from smartprop.planner.observe.owners.ownership import settle_ownership
 from smartprop.planner.observe.workloads import WorkloadInfo, gather_workloads
 from smartprop.planner.output.render import asked_suspension, kind_of_policy, withdrawn
 from smartprop.planner.output.rivals import Rivals

@@ -9,7 +9,7 @@ from smartprop.api.policy import CLUSTER_KIND
 from smartprop.api.schema import MAX_REPLICAS
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.offline.what_if import WhatIf
-from smartprop.planner.observe.ownership import settle_ownership
+from smartprop.planner.observe.owners.ownership import settle_ownership
 from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
 

@@ -12,7 +12,7 @@ from smartprop.cluster.nodes import Nodes
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.constrain.eligibility import judge_clusters
 from smartprop.planner.observe.cycle import Cycle, Settings, start_cycle
-from smartprop.planner.observe.ownership import settle_ownership
+from smartprop.planner.observe.owners.ownership import settle_ownership
 from smartprop.planner.observe.requirements import request_of, requested_without
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.learning.mix import ruled_mix

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from smartprop.api.policy import KIND, Object, PolicyRecord
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.findings import Finding, Reason
-from smartprop.planner.observe.ownership import Ownership
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.workloads.workload import Ref
 
 _RETRY_AFTER = 30

@@ -19,7 +19,7 @@ from smartprop.planner.isolation import Failures, isolating, report_failed_workl
 from smartprop.planner.jobs.queue import JobQueue
 from smartprop.planner.observe.cycle import Cycle, Settings, start_cycle
 from smartprop.planner.observe.observation import Observation, observe
-from smartprop.planner.observe.ownership import Ownership, settle_ownership
+from smartprop.planner.observe.owners.ownership import Ownership, settle_ownership
 from smartprop.planner.output.cache import Cache, awake_if_changed
 from smartprop.planner.output.conclusion import Conclusion, conclude
 from smartprop.planner.output.handover import caretakers

@@ -7,7 +7,7 @@ from smartprop.planner.constrain.decision import Waits
 from smartprop.planner.disruption.voluntary.state import QueueState
 from smartprop.planner.isolation import Failures
 from smartprop.planner.observe.history import History
-from smartprop.planner.observe.ownership import Ownership
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output.cache import CacheEntries
 from smartprop.planner.output.conclusion import Handovers
 from smartprop.workloads.workload import Ref

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from smartprop.api.crd import definitions, schema_in
+from smartprop.api.published.crd import definitions, schema_in
 from smartprop.api.schema import Json
 from smartprop.cli.checks.check import Check, failed, passed, some
 

@@ -22,7 +22,7 @@ from smartprop.sources.files.manifests import Manifests, read_manifests
 from smartprop.workloads.workload import Workload
 lazy from smartprop.api.cluster_policy import KarmadaNamespace
 lazy from smartprop.offline.convert.conversions import convert_all, notes_on
-lazy from smartprop.planner.observe.ownership import settle_ownership
+lazy from smartprop.planner.observe.owners.ownership import settle_ownership
 lazy from smartprop.sources.files.manifests import parse_policy
 lazy from smartprop.sources.live import read_live
 lazy from smartprop.workloads.pod.traits import NAME_LABEL

@@ -10,7 +10,7 @@ from smartprop.api.schema import Json
 from smartprop.api.selectors import ResourceSelector, may_match
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.findings import show_split
-from smartprop.planner.observe.ownership import settle_ownership
+from smartprop.planner.observe.owners.ownership import settle_ownership
 from smartprop.planner.observe.workloads import WorkloadInfo, gather_workloads
 from smartprop.planner.output.rivals import Rivals
 from smartprop.scheduling.model.division import counts_under

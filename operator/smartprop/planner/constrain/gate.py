@@ -8,7 +8,7 @@ from smartprop.api.record import Split
 from smartprop.api.schema import MAX_REPLICAS
 from smartprop.planner.findings import Finding, Reason, about
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.delegates import is_reserved
+from smartprop.planner.observe.owners.delegates import is_reserved
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.workloads.workload import Workload
 

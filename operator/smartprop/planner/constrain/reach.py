@@ -5,7 +5,7 @@ from smartprop.api.policy import Policy
 from smartprop.api.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.findings import Finding, Reason
-from smartprop.planner.observe.delegates import is_reserved
+from smartprop.planner.observe.owners.delegates import is_reserved
 from smartprop.workloads.registry import has_own_adapter
 
 

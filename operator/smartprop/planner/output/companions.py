@@ -20,7 +20,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility
 from smartprop.planner.findings import Finding, Reason, about
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.ownership import Ownership
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
 from smartprop.planner.output.rivals import Rivals

@@ -15,7 +15,7 @@ from smartprop.planner.findings import Finding, Reason, located
 from smartprop.planner.isolation import policy_ref
 from smartprop.planner.jobs.reports import report_job
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.ownership import Ownership
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output import render
 from smartprop.planner.output.cache import Cache
 from smartprop.planner.output.companions import Companions, CompanionWaits

@@ -12,7 +12,7 @@ from smartprop.api.propagation import TOLERATE_ALL, Propagation
 from smartprop.api.selectors import may_match
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.ownership import Ownership
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output import render
 from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Since

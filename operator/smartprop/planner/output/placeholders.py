@@ -15,8 +15,8 @@ from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.delegates import is_reserved
-from smartprop.planner.observe.ownership import Ownership
+from smartprop.planner.observe.owners.delegates import is_reserved
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
 from smartprop.planner.output.rivals import Rivals

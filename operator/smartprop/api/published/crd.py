@@ -1,4 +1,4 @@
-"""Prints the CustomResourceDefinitions: python -m smartprop.api.crd"""
+"""Prints the CustomResourceDefinitions: python -m smartprop.api.published.crd"""
 
 from typing import Any
 

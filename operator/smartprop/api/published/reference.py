@@ -1,9 +1,9 @@
-"""Prints the manual's page of fields: python -m smartprop.api.reference"""
+"""Prints the manual's page of fields: python -m smartprop.api.published.reference"""
 
 import json
 from collections.abc import Iterator
 
-from smartprop.api.crd import definitions, schema_in
+from smartprop.api.published.crd import definitions, schema_in
 from smartprop.api.schema import Json
 
 _INTRODUCTION = """\

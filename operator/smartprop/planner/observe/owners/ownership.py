@@ -1,4 +1,4 @@
-"""Which smart policy decides for which workload."""
+"""The smart policies of the whole fleet, and the workloads that each has won."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ from itertools import chain
 from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.findings import Finding
-from smartprop.planner.observe.delegates import delegates_of
-from smartprop.planner.observe.selection import Selection, missing, select
+from smartprop.planner.observe.owners.delegates import delegates_of
+from smartprop.planner.observe.owners.selection import Selection, missing, select
 from smartprop.workloads.workload import Ref, Workload
 
 

@@ -1,0 +1,1 @@
+"""Which smart policy decides for which workload."""
