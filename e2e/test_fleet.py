@@ -7,6 +7,8 @@ import yaml
 from e2e.testbed import RUN_SECONDS, Node, deployment, holds_for, wait_for
 from e2e.testbed.objects import job, manifest
 from e2e.user import CLUSTER_SMART, DEPLOYMENT, GENERATED, User, cores, selector, smartprop
+from smartprop.api.propagation import static_weights
+from smartprop.scheduling.model.division import divide
 from smartprop.workloads.workload import CLAIM, CLUSTER_CLAIM
 
 JOB, CONFIG_MAP = ("batch/v1", "Job"), ("v1", "ConfigMap")
@@ -128,7 +130,7 @@ def test_one_policy_serves_many_namespaces_and_uninstalling_restarts_nothing(bed
         return {pod.uid for member in bed.members.values() for pod in member.pods() if pod.ready}
 
     wait_for(status, 300, equals=(f"{2 * count}/{2 * count}", "Placed"))
-    before = wait_for(running, 300, until=lambda found: len(found) == 2 * count)
+    wait_for(running, 300, until=lambda found: len(found) == 2 * count)
     assert {name for team in teams for name in holders(team, CONFIG_MAP)} == {
         "smartprop-objects.cluster-fleet"
     }
@@ -141,6 +143,11 @@ def test_one_policy_serves_many_namespaces_and_uninstalling_restarts_nothing(bed
     assert f"{teams[0].namespace}/Deployment/web: 2 x" in explained
 
     operator.process.stop()
+    # A member that did not have a namespace yet may have had its replica redirected just now.
+    for team in teams:
+        weights = static_weights(team.generated()["spec"]["placement"])
+        team.wait_ready(divide(2, weights))
+    before = running()
     exported = smartprop("export", "--kubeconfig", bed.kubeconfig)
     assert exported.returncode == 0, exported.stderr
     bed.kubectl("apply", "-f", "-", input=exported.stdout)
