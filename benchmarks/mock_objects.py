@@ -91,9 +91,11 @@ def _report(cluster, count):
 
 def cluster(name, nodes):
     resources = [{"name": f"things{index}", "kind": f"Thing{index}"} for index in range(4)]
+    served = [{"groupVersion": f"g{n}.k8s.io/v1", "resources": resources} for n in range(24)]
+    served += [{"groupVersion": "apps/v1", "resources": [{"name": "deployments", "kind": "Deployment"}]}]
     allocatable = {"cpu": str(32 * nodes), "memory": f"{128 * nodes}Gi", "pods": str(110 * nodes)}
     status = {
-        "apiEnablements": [{"groupVersion": f"g{n}.k8s.io/v1", "resources": resources} for n in range(25)],
+        "apiEnablements": served,
         "conditions": conditions("Ready"),
         "nodeSummary": {"totalNum": nodes, "readyNum": nodes},
         "resourceSummary": {"allocatable": allocatable, "allocated": {"cpu": "1", "pods": "1"}},

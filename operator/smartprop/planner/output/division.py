@@ -50,8 +50,8 @@ def _in_overflow(decision: Decision, cycle: Cycle) -> set[str]:
 def _spare(decision: Decision, cycle: Cycle) -> str | None:
     """A cluster for the next replica, where all of its own are closed. The last one chosen stays."""
     caps = {name: cap for name, cap in caps_of(decision, cycle).items() if may_join(decision, name, cycle)}
-    if chosen := sorted(caps.keys() & decision.info.weights):
-        return chosen[0]
+    if not caps or caps.keys() & decision.info.weights:
+        return min(caps.keys() & decision.info.weights, default=None)
     best = cycle.layout.by_name(choose(cycle.nodes, request_for(decision, 1, caps, cycle), cycle.table))
     return next(iter(best), None)
 
