@@ -82,7 +82,8 @@ async def one_at_a_time(run):
     run.server.put("smartpropagationpolicies", mock_objects.policy("all", NAMESPACE, {}))
     written_at, waits = run.server.policy_written_at, []
     for number in range(LONE_WORKLOADS):
-        await asyncio.sleep(2)
+        # Uneven, or each arrival would meet the same moment of the operator's own two-second rhythm.
+        await asyncio.sleep(2 + number * 0.618 % 1 * 2)
         name, applied_at = f"lone{number}", time.monotonic()
         run.apply(name, number)
         await run.until(lambda name=name: name in written_at)

@@ -155,6 +155,8 @@ class WorkloadInfo:
             return self.counts
         if self.count_override and self.dispatched:
             return {name: self.report(name).replicas for name in self.dispatched}
+        if self.dispatched == self.expected == self.counts and not (self.record.step or self.record.pinned):
+            return self.counts
         sent = Counter(self.dispatched) | Counter(self.expected)
         unheld = Counter({name: sent[name] for name in sent.keys() - self.held - self.record.pinned.keys()})
         before = self.record.step.before if self.record.step else {}

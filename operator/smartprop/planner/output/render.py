@@ -1,8 +1,6 @@
 """The PropagationPolicies that we write."""
 
 from collections.abc import Collection, Iterable, Mapping
-from copy import deepcopy
-from typing import Any
 
 from pydantic.alias_generators import to_camel
 
@@ -175,14 +173,14 @@ def _spec(policy: Policy, selectors: list[Json], clusters: Iterable[str]) -> Jso
     spec["resourceSelectors"] = _in_namespace(policy.namespace, selectors)
     spec["placement"] = {
         "clusterAffinity": {"clusterNames": sorted(clusters)},
-        "clusterTolerations": deepcopy(TOLERATE_ALL),
+        "clusterTolerations": [dict(each) for each in TOLERATE_ALL],
         "replicaScheduling": dict(_DIVIDED),
     }
     return spec
 
 
 def _in_namespace(namespace: str, selectors: list[Json]) -> list[Json]:
-    return [pruned(selector | {"namespace": namespace}) for selector in selectors]
+    return [selector | {"namespace": namespace} if namespace else selector for selector in selectors]
 
 
 def kind_of_policy(key: Key) -> str:
@@ -199,7 +197,8 @@ def _manifest(key: Key, metadata: Json, spec: Json) -> Json:
 
 
 def same_spec(current: Propagation, body: Json) -> bool:
-    return bool(_essence(current.spec) == _essence(body["spec"]))
+    stored, wanted = _essence(current.spec), _essence(body["spec"])
+    return stored == wanted or bool(pruned(stored) == pruned(wanted))
 
 
 def is_current(current: Propagation, body: Json) -> bool:
@@ -212,7 +211,9 @@ def is_current(current: Propagation, body: Json) -> bool:
     )
 
 
-def _essence(spec: Json) -> Any:
-    return pruned(
-        {name: value for name, value in spec.items() if name in _FIELDS and value != _DEFAULTS.get(name)}
-    )
+def _essence(spec: Json) -> Json:
+    return {
+        name: value
+        for name, value in spec.items()
+        if name in _FIELDS and value and value != _DEFAULTS.get(name)
+    }
