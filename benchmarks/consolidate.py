@@ -19,14 +19,14 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from benchmarks import scenarios_generate as generate
 from smartprop.cluster.nodes import PODS
 from smartprop.scheduling.burst import plan_burst
+from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.objectives import Consolidate
-from smartprop.scheduling.search.improvement import DECISIONS
 from smartprop.simulate.contest import Contest, choosing
 from smartprop.simulate.karmada import aggregated
-from smartprop.simulate.rebalancer import Keeper
-from smartprop.simulate.replay import SETTLED_ADDS, Deployed, moved_pct, replay, score
 from smartprop.simulate.scenarios import read_scenario
+from smartprop.simulate.timed.clock import EVENT_SECONDS, play
+from smartprop.simulate.timed.operated import Operated
 
 LOAD = 0.5
 FAMILIES = "edge", "azure", "alibaba-cpu", "alibaba-gpu"
@@ -49,32 +49,36 @@ def consolidating(contest):
     return Consolidate(np.zeros(len(contest.scenario.nodes.cluster_of))).costs
 
 
-def over_time(scenario, strategy, keeper=None):
-    """Nodes in use and their load over the last adds, then pods unplaced and moved."""
-    seen = []
+def over_time(scenario, distributor):
+    """Nodes in use and their load over the second half, then pod-minutes pending and pods moved."""
+    seen = {}
 
-    def after_add(running, added):
-        if keeper:
-            keeper(running, added)
-        nodes, used = running.nodes, in_use(running.nodes)
+    def turn(members, now):
+        due = distributor.turn(members, now)
+        nodes, used = members.nodes, in_use(members.nodes)
         load = (nodes.requested[:PODS] @ used) / np.maximum(nodes.allocatable[:PODS] @ used, 1)
-        seen.append((used.sum(), 100 * load.mean()))
+        seen[now // EVENT_SECONDS] = used.sum(), 100 * load.mean()
+        return due
 
-    outcomes = replay(scenario.nodes, scenario.events, strategy, after_add)
-    return *np.mean(seen[-SETTLED_ADDS:], axis=0), score(outcomes).pods_unplaced_pct, moved_pct(outcomes)
+    played = play(scenario, distributor, turn)
+    return *np.mean(list(seen.values())[len(seen) // 2 :], axis=0), played.pending_pct, played.moved_pct
 
 
 def against_aggregated(seeds):
     rows = defaultdict(lambda: defaultdict(list))
     for name in FAMILIES:
         for contest in (contest_of(f"{name}-half", seed) for seed in seeds):
-            table, costs, scenario = contest.tables[-1], consolidating(contest), contest.scenario
-            rows["`karmada-aggregated`"][name].append(over_time(scenario, aggregated))
-            rows["Consolidate"][name].append(over_time(scenario, choosing(table, costs)))
-            keeper = Keeper(table, costs, every=25)
-            rows["Consolidate, opted in"][name].append(over_time(scenario, keeper.place, keeper))
+            scenario = contest.scenario
+            rows["`karmada-aggregated`"][name].append(
+                over_time(scenario, contest.distributor("karmada-aggregated"))
+            )
+            for label, enabled in ("Consolidate", False), ("Consolidate, opted in", True):
+                spec = {"objective": "Consolidate", "rebalance": {"enabled": enabled}}
+                rows[label][name].append(
+                    over_time(scenario, Operated(scenario.nodes, contest.tables[-1], spec))
+                )
     means = {label: np.array([np.mean(runs, axis=0) for runs in row.values()]) for label, row in rows.items()}
-    print("Each cell: nodes in use, their load %, pods unplaced %, pods moved %.\n")
+    print("Each cell: nodes in use, their load %, pod-minutes pending %, pods moved %.\n")
     print("| Strategy |", " | ".join(FAMILIES), "| Nodes, ratio |\n" + "|---" * (len(FAMILIES) + 2) + "|")
     for label, mean in means.items():
         ratio = np.exp(np.log(mean[:, 0] / means["`karmada-aggregated`"][:, 0]).mean())
@@ -117,19 +121,15 @@ def placements(contest):
         consolidating(contest),
     )
     for label, strategy in ("`karmada-aggregated`", aggregated), ("One by one", choosing(table, costs)):
-        running = Deployed(nodes)
+        after = nodes
         for each in burst:
-            running.add(each, strategy(running.nodes, each.replica, each.replicas, each.name))
-        yield label, running
-    running = Deployed(nodes)
-    for placement in plan_burst(
-        nodes, [PlacementRequest(each.replica, each.replicas, costs=costs) for each in burst], table
-    ):
-        running.add(burst[placement.index], placement.counts)
-    yield "As a burst", running
-    while Keeper(table, costs, decisions=DECISIONS).rebalance(running):
-        pass
-    yield "As a burst, then rebalanced", running
+            counts = strategy(after, each.replica, each.replicas, each.name)
+            after = after.with_pods(each.replica, bind(after, each.replica, counts))
+        yield label, after
+    after, requests = nodes, [PlacementRequest(each.replica, each.replicas, costs=costs) for each in burst]
+    for placement in plan_burst(nodes, requests, table):
+        after = after.with_pods(burst[placement.index].replica, placement.per_node)
+    yield "As a burst", after
 
 
 def against_exact(seeds):
@@ -143,10 +143,16 @@ def against_exact(seeds):
         if None in best:
             continue
         optima.append(best)
-        for label, running in placements(contest):
-            used = in_use(running.nodes)
+        for label, after in placements(contest):
+            used = in_use(after)
             in_used_clusters = (nodes.per_cluster(used) > 0)[nodes.cluster_of].sum()
-            rows[label].append((used.sum(), in_used_clusters, sum(map(running.short, running.workloads))))
+            rows[label].append(
+                (
+                    used.sum(),
+                    in_used_clusters,
+                    sum(each.replicas for each in burst) - after.requested[PODS].sum(),
+                )
+            )
     free, whole = np.sum(optima, axis=0)
     print(f"{len(optima)} fleets. The solver needs {free} nodes, or {whole} in whole clusters.\n")
     print("| Placement | Nodes in use | Gap | Nodes of clusters in use | Gap | Pods unplaced |")

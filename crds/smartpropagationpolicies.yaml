@@ -696,12 +696,35 @@ spec:
                         type: object
                     type: object
                   workloadAffinity:
+                    description: Keeps workloads of a namespace in the same clusters, or out of each other's.
+                    properties:
+                      affinity:
+                        description: Each cluster that runs any of a group runs all.
+                        properties:
+                          groupByLabelKey:
+                            description: The label, on the workload itself.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - groupByLabelKey
+                        type: object
+                      antiAffinity:
+                        description: No two of a group share a cluster.
+                        properties:
+                          groupByLabelKey:
+                            description: The label, on the workload itself.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - groupByLabelKey
+                        type: object
                     type: object
-                    description: A field of PropagationPolicy that is refused.
                     x-kubernetes-validations:
-                    - message: workloadAffinity is not supported; use clusterAffinity
-                      rule: 'false'
-                    x-kubernetes-preserve-unknown-fields: true
+                    - message: 'affinity and antiAffinity contradict each other: they have the same groupByLabelKey'
+                      rule: '!has(self.affinity) || !has(self.antiAffinity) || self.affinity.groupByLabelKey !=
+                        self.antiAffinity.groupByLabelKey'
                 type: object
                 x-kubernetes-validations:
                 - message: clusterAffinity and clusterAffinities contradict each other; keep one
@@ -1889,12 +1912,35 @@ spec:
                         type: object
                     type: object
                   workloadAffinity:
+                    description: Keeps workloads of a namespace in the same clusters, or out of each other's.
+                    properties:
+                      affinity:
+                        description: Each cluster that runs any of a group runs all.
+                        properties:
+                          groupByLabelKey:
+                            description: The label, on the workload itself.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - groupByLabelKey
+                        type: object
+                      antiAffinity:
+                        description: No two of a group share a cluster.
+                        properties:
+                          groupByLabelKey:
+                            description: The label, on the workload itself.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - groupByLabelKey
+                        type: object
                     type: object
-                    description: A field of PropagationPolicy that is refused.
                     x-kubernetes-validations:
-                    - message: workloadAffinity is not supported; use clusterAffinity
-                      rule: 'false'
-                    x-kubernetes-preserve-unknown-fields: true
+                    - message: 'affinity and antiAffinity contradict each other: they have the same groupByLabelKey'
+                      rule: '!has(self.affinity) || !has(self.antiAffinity) || self.affinity.groupByLabelKey !=
+                        self.antiAffinity.groupByLabelKey'
                 type: object
                 x-kubernetes-validations:
                 - message: clusterAffinity and clusterAffinities contradict each other; keep one

@@ -41,7 +41,17 @@ BAD_SPECS = [
         "spec.placement",
         "minReplicasPerCluster and maxReplicasPerCluster",
     ),
-    ({"placement": {"workloadAffinity": {}}}, "spec.placement.workloadAffinity", "not supported"),
+    (
+        {
+            "placement": {
+                "workloadAffinity": {
+                    term: {"groupByLabelKey": "app"} for term in ("affinity", "antiAffinity")
+                }
+            }
+        },
+        "spec.placement.workloadAffinity",
+        "the same groupByLabelKey",
+    ),
     ({"placement": {"clusterTolerations": [{"value": "x"}]}}, "clusterTolerations[0]", "operator Exists"),
     ({"placement": {"maxReplicasPerCluster": 0}}, "maxReplicasPerCluster", "greater than or equal to 1"),
     ({"objective": "Fast"}, "spec.objective", "Balance"),

@@ -8,6 +8,8 @@ from pydantic import Field
 from smartprop.api.schema import MAX_INT32, REFUSED, Json, Model, Rule, refused
 from smartprop.api.selectors import CheckedToleration, ClusterAffinity, Name
 
+_LABEL_KEY = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+
 
 class NamedAffinity(ClusterAffinity):
     """A group of clusters."""
@@ -86,6 +88,32 @@ class ReplicaScheduling(Model):
     weight_preference: WeightPreference | None = Field(None, description="What the shares follow.")
 
 
+class GroupTerm(Model):
+    """Workloads that have one value for a label form a group."""
+
+    group_by_label_key: str = Field(
+        max_length=317, pattern=_LABEL_KEY, description="The label, on the workload itself."
+    )
+
+
+class WorkloadAffinity(Model):
+    """Rules between the workloads of a namespace."""
+
+    affinity: GroupTerm | None = Field(None, description="Each cluster that runs any of a group runs all.")
+    anti_affinity: GroupTerm | None = Field(None, description="No two of a group share a cluster.")
+
+
+CheckedWorkloadAffinity = Annotated[
+    WorkloadAffinity,
+    Rule(
+        "!has(self.affinity) || !has(self.antiAffinity) "
+        "|| self.affinity.groupByLabelKey != self.antiAffinity.groupByLabelKey",
+        lambda self: self.affinity is None or self.affinity != self.anti_affinity,
+        "affinity and antiAffinity contradict each other: they have the same groupByLabelKey",
+    ),
+]
+
+
 class Placement(Model):
     """Where replicas may go."""
 
@@ -116,9 +144,9 @@ class Placement(Model):
         None, ge=0, le=99, description="The share of each cluster's CPU and RAM that is left unrequested."
     )
     replica_scheduling: ReplicaScheduling | None = Field(None, description="How replicas are divided.")
-    workload_affinity: Annotated[
-        Json | None, refused("workloadAffinity is not supported; use clusterAffinity")
-    ] = Field(None, description=REFUSED)
+    workload_affinity: CheckedWorkloadAffinity | None = Field(
+        None, description="Keeps workloads of a namespace in the same clusters, or out of each other's."
+    )
 
     @cached_property
     def key(self) -> str:

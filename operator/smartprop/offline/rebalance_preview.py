@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from smartprop.api.schema import Json
 from smartprop.cluster.proposal import Proposal, Shift
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.disruption.readiness import opted_in
-from smartprop.planner.disruption.voluntary.candidates import is_short, may_move
+from smartprop.planner.disruption.readiness import may_rebalance, opted_in
+from smartprop.planner.disruption.voluntary.candidates import is_short
 from smartprop.planner.disruption.voluntary.search import proposing
 from smartprop.planner.disruption.voluntary.stabilization import Windows
 from smartprop.planner.observe.cycle import Cycle
@@ -57,6 +57,10 @@ def outlook(decisions: list[Decision], cycle: Cycle) -> Outlook:
         )
     first = next(decision for decision in decisions if decision.ref == proposal.shifts[0].ref)
     measure = cycle.objectives.named(first.policy.spec.objective).measure
+    if proposal.gain < first.policy.spec.rebalance.min_gain_points:
+        return Outlook(
+            proposal, f"{moving} leaves no workload mostly in one cluster, where another has room."
+        )
     return Outlook(proposal, f"{moving} lowers {measure} by {proposal.gain:.1f} points.")
 
 
@@ -72,6 +76,6 @@ def name_of(ref: Ref) -> str:
 def _why_none(decisions: list[Decision], cycle: Cycle) -> str:
     if not any(map(opted_in, decisions)):
         return "No moves: no policy of a movable workload sets spec.rebalance.enabled."
-    if not any(may_move(decision, cycle) for decision in decisions):
+    if not any(may_rebalance(decision, cycle) for decision in decisions):
         return "No moves: no workload that opted in has all its pods running and may stop one of them."
     return "No moves: none that was found makes room, or gains spec.rebalance.minGainPoints."

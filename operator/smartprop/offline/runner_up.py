@@ -62,9 +62,10 @@ class Pricing:
 
     def _obeys_as_well(self, other: Ints, best: Ints) -> bool:
         """A lower cap can push the agent into a later tier, or below a minimum."""
-        spread = self._ask.spread
+        spread, soft_cap = self._ask.spread, self._ask.soft_cap
         return (
             other.sum() == best.sum()
+            and (soft_cap is None or bool((other <= np.maximum(soft_cap, best)).all()))
             and all(np.array_equal(tiers @ other, tiers @ best) for tiers in self._ask.groups)
             and (not spread or spread.is_met(other, self._limit) or not spread.is_met(best, self._limit))
         )

@@ -1,4 +1,4 @@
-"""One cycle: observe, constrain, follow, place, move, admit, rebalance, conclude."""
+"""One cycle: observe, constrain, follow, confine, place, move, admit, rebalance, conclude."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from functools import partial
 
 from smartprop.cluster.proposal import Proposal
 from smartprop.cluster.snapshot import Snapshot
+from smartprop.planner.affinity.confining import confine
+from smartprop.planner.affinity.groups import related
 from smartprop.planner.constrain.constraining import constrain
 from smartprop.planner.constrain.decision import NO_WAITS, Decision, Decisions, Waits
 from smartprop.planner.constrain.rationing import ration
@@ -40,8 +42,11 @@ class Plan(Conclusion):
     def search(self, scope: Scope) -> Iterator[tuple[Proposal, ...]]:
         """The optimiser's work on this cycle, whose proposals go into a later snapshot."""
         waiting = [each for each in self.decisions if wants_defragmentation(each, self.cycle)]
-        windows = self.state.queue.windows if scope is Scope.EVERYTHING else None
-        yield from proposing(self.decisions, waiting, windows, self.cycle, seed=int(self.cycle.now))
+        queue, now = self.state.queue, self.cycle.now
+        windows = queue.windows if scope is Scope.EVERYTHING else None
+        yield from proposing(
+            self.decisions, waiting, windows, self.cycle, int(now), churning=queue.churning_until > now
+        )
 
 
 def plan(snapshot: Snapshot, table: Table, settings: Settings, state: PlannerState | None = None) -> Plan:
@@ -59,9 +64,9 @@ def _plan_without(
     cycle, cache = seen.cycle, Cache(earlier.cache, seen.cycle)
 
     decisions = _constrain(ownership, earlier.waits, cache, seen)
-    active = ration([each for each in decisions.values() if not each.cached], cycle)
-    active = [with_turn(follow(each, cycle), cycle) for each in active]
+    active = [with_turn(follow(each, cycle), cycle) for each in decisions.values() if not each.cached]
     cycle = cycle.having(disruptions=disruptions_in(active, earlier.queue, cycle.now))
+    active = ration(confine(active, cycle), cycle)
 
     # What will not be written goes last, so that it takes no capacity and holds nobody back.
     unwritten = {each.ref for each in active if each.permission.advisory or each.permission.refused}
@@ -91,14 +96,19 @@ def _ownership(snapshot: Snapshot, failures: Failures, earlier: Ownership | None
 def _constrain(
     ownership: Ownership, waits: Mapping[Ref, Waits], cache: Cache, seen: Observation
 ) -> dict[Ref, Decision]:
-    decisions = {}
-    for info in (each for each in seen.cycle.infos if each.selected):
-        policy = ownership.winners[info.ref]
-        subject = policy, info, cache.eligibility(policy.spec.placement, info.workload)
-        decisions[info.ref] = cache.decision(*subject) or constrain(
-            *subject, waits.get(info.ref, NO_WAITS), seen
-        )
-    return decisions
+    subjects = {
+        info.ref: (policy, info, cache.eligibility(policy.spec.placement, info.workload))
+        for info in seen.cycle.infos
+        if info.selected and (policy := ownership.winners[info.ref])
+    }
+    cached = {ref: decision for ref, subject in subjects.items() if (decision := cache.decision(*subject))}
+    for refs in related((policy, info.workload) for policy, info, _ in subjects.values()):
+        for ref in () if refs <= cached.keys() else refs:
+            cached.pop(ref, None)
+    return {
+        ref: cached.get(ref) or constrain(*subject, waits.get(ref, NO_WAITS), seen)
+        for ref, subject in subjects.items()
+    }
 
 
 def _decide(

@@ -13,10 +13,13 @@ from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import Costs, total_cost
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
-from smartprop.scheduling.spread import bounds
+from smartprop.scheduling.scoring.units import pods_per_share
+from smartprop.scheduling.spread import bounds, softly_capped
 
 # Pricing simulates every replica in every cluster, so only this many of a huge workload are priced.
 PRICED_REPLICAS = 2000
+# For each replica. It outweighs every objective, though not a cluster where the replica is unlikely to start.
+_BEYOND_SOFT_CAP = 500
 
 
 def choose(nodes: Nodes, request: PlacementRequest, table: Table, costs: Costs | None = None) -> Ints:
@@ -83,7 +86,7 @@ class _Choice:
         return self.between(least, most)
 
     def between(self, least: Ints | None, most: Ints) -> Ints:
-        count = placeable(self.request, most)
+        count, soft_cap = placeable(self.request, most), self.request.soft_cap
         options = Options(self.nodes, self.request.replica, self.slots, np.minimum(most, count), count)
         if options.limit.sum() == count:
             return options.limit
@@ -92,10 +95,15 @@ class _Choice:
         if least is not None and least.any():
             return self._on_top_of(least, most, count)
         if count > PRICED_REPLICAS + len(most):
+            shares = most if soft_cap is None else softly_capped(most, soft_cap, count)
             return self._on_top_of(
-                (most * ((count - PRICED_REPLICAS) / most.sum())).astype(np.int64), most, count
+                (shares * ((count - PRICED_REPLICAS) / shares.sum())).astype(np.int64), most, count
             )
-        return cheapest(total_cost(options, self.table, self.costs), count)
+        curves = total_cost(options, self.table, self.costs)
+        if soft_cap is not None:
+            beyond = np.maximum(np.arange(curves.shape[1]) - soft_cap[:, None], 0)
+            curves += _BEYOND_SOFT_CAP * max(pods_per_share(options, self.table), 1) * beyond
+        return cheapest(curves, count)
 
     def _one_cluster(self, options: Options) -> Ints:
         priced = min(options.count, PRICED_REPLICAS)
@@ -110,7 +118,10 @@ class _Choice:
         replica = self.request.replica
         bound = bind(self.nodes, replica, settled)
         resident = bound if replica.resident is None else replica.resident + bound
-        request = PlacementRequest(replace(replica, resident=resident), count - int(settled.sum()))
+        soft_cap = None if self.request.soft_cap is None else np.maximum(self.request.soft_cap - settled, 0)
+        request = PlacementRequest(
+            replace(replica, resident=resident), count - int(settled.sum()), soft_cap=soft_cap
+        )
         rest = replace(
             self, nodes=self.nodes.with_pods(replica, bound), request=request, slots=self.slots - bound
         )

@@ -18,6 +18,8 @@ class PlacementRequest:
     whole: bool = False  # all in one cluster: the one that holds the most, if none holds all
     priority: int = 0
     headroom: float = 0  # the share of each cluster's CPU and RAM to leave free
+    # [clusters]: the most that each takes while another has capacity and the rules allow that one.
+    soft_cap: Ints | None = None
     spread: Spread | None = None  # not for a whole workload
     # Alternatives in order, each [tiers, clusters]. A tier is used once those before it are full.
     groups: tuple[Bools, ...] = ()

@@ -51,6 +51,18 @@ class Spread:
         return sum(short, np.zeros(clusters.shape[:-1], dtype=np.int64))
 
 
+def default_cap(replicas: int, staying: Ints) -> Ints | None:
+    """The default spread: no cluster has all replicas, or more than two thirds, rounded up."""
+    most = min(-(-2 * replicas // 3), replicas - 1)
+    return np.maximum(most - staying, 0) if replicas > 1 else None
+
+
+def softly_capped(most: Ints, soft_cap: Ints, count: int) -> Ints:
+    """`most`, lowered toward the cap for as long as `count` still fits."""
+    capped = np.minimum(most, soft_cap)
+    return capped + first_of(most - capped, max(count - int(capped.sum()), 0))
+
+
 def bounds(spread: Spread, limit: Ints, count: int, preferred: Ints) -> tuple[Ints, Ints]:
     """The fewest and the most of `count` replicas for each cluster, as near to `preferred` as rules allow.
 
@@ -91,7 +103,7 @@ def _candidates(spread: Spread, limit: Ints, count: int, preferred: Ints) -> Boo
     orders += [np.insert(np.delete(orders[1], start), 0, orders[1][start]) for start in range(1, _STARTS)]
     built = [placed]
     for order in orders:
-        built += _grown(spread, order, count)
+        built += grown(spread, order, count)
         if built[-1] @ limit >= count and not spread.lack(built[-1]):
             break
     return np.array(built)
@@ -102,7 +114,7 @@ def _merits(spread: Spread, limit: Ints, preferred: Ints) -> list[Ints]:
     return [preferred, limit, *capacity_of_groups]
 
 
-def _grown(spread: Spread, order: Ints, count: int) -> list[Bools]:
+def grown(spread: Spread, order: Ints, count: int) -> list[Bools]:
     """Adds clusters in this order, except that those go first that help to meet a minimum."""
     steps = [spread.staying > 0]
     while len(order) and len(steps) <= count:

@@ -17,11 +17,15 @@ from smartprop.scheduling.scoring.balance import balance
 from smartprop.scheduling.scoring.costs import COSTS, Costs
 from smartprop.scheduling.scoring.fragmentation import fragmentation
 from smartprop.scheduling.scoring.table import Table
+from smartprop.scheduling.spread import default_cap
 from smartprop.simulate import baselines, karmada
 from smartprop.simulate.karmada import Strategy
-from smartprop.simulate.rebalancer import Keeper
-from smartprop.simulate.replay import AfterAdd, Scenario, ScenarioWorkload
+from smartprop.simulate.replay import Scenario, ScenarioWorkload
+from smartprop.simulate.timed.clock import Distributor
+from smartprop.simulate.timed.native import NativeKarmada
+from smartprop.simulate.timed.operated import Operated
 
+REBALANCING = "agent-rebalance"
 _NO_PENALTY: Costs = {term: weight for term, weight in COSTS.items() if term is not fragmentation}
 
 
@@ -33,9 +37,12 @@ class Contest:
     def strategy(self, name: str) -> Strategy:
         return karmada.STRATEGIES.get(name) or _OURS[name](self)
 
-    def after_add(self, name: str) -> AfterAdd | None:
-        """What moves running pods under this strategy."""
-        return Keeper(self.tables[-1]) if name == "agent-rebalance" else None
+    def distributor(self, name: str) -> Distributor:
+        if name in karmada.STRATEGIES:
+            # The descheduler leaves static weights alone.
+            static = karmada.STRATEGIES[name] in (karmada.equal, karmada.static)
+            return NativeKarmada(karmada.STRATEGIES[name], deschedules=not static)
+        return Operated(self.scenario.nodes, self.tables[-1], {"rebalance": {"enabled": name == REBALANCING}})
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -49,7 +56,9 @@ class Contest:
     def planned_burst(self) -> tuple[list[ScenarioWorkload], Strategy]:
         """The burst in the agent's order, and a strategy that answers from its joint plan."""
         burst = self.scenario.burst
-        plan = plan_burst(self.scenario.nodes, [_ask(workload) for workload in burst], self.tables[-1])
+        nodes = self.scenario.nodes
+        requests = [_by_default(nodes, each.replica, each.replicas) for each in burst]
+        plan = plan_burst(nodes, requests, self.tables[-1])
         counts = {burst[placement.index].name: placement.counts for placement in plan}
         return [burst[placement.index] for placement in plan], lambda nodes, replica, replicas, uid: counts[
             uid
@@ -58,8 +67,13 @@ class Contest:
 
 def choosing(table: Table, costs: Costs = COSTS) -> Strategy:
     return lambda nodes, replica, replicas, uid: choose(
-        nodes, PlacementRequest(replica, replicas), table, costs
+        nodes, _by_default(nodes, replica, replicas), table, costs
     )
+
+
+def _by_default(nodes: Nodes, replica: ReplicaRequirements, replicas: int) -> PlacementRequest:
+    none_yet = np.zeros(len(nodes.clusters), np.int64)
+    return PlacementRequest(replica, replicas, soft_cap=default_cap(replicas, none_yet))
 
 
 def _ask(workload: ScenarioWorkload) -> PlacementRequest:
@@ -94,6 +108,6 @@ _OURS: dict[str, Callable[[Contest], Strategy]] = {
     "agent-no-penalty": lambda contest: choosing(contest.trained(_NO_PENALTY)[-1], _NO_PENALTY),
     "agent-no-learning": lambda contest: choosing(Table.empty()),
     "agent": lambda contest: choosing(contest.tables[-1]),
-    "agent-rebalance": lambda contest: Keeper(contest.tables[-1]).place,
 }
 NAMES = (*karmada.STRATEGIES, *_OURS)
+TIMED_NAMES = (*karmada.STRATEGIES, "agent", REBALANCING)

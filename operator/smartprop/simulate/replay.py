@@ -1,8 +1,7 @@
 """Plays a scenario's events against a strategy, and scores the result."""
 
-import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import takewhile
 from statistics import fmean
 
@@ -12,7 +11,7 @@ from smartprop.cluster.arrays import Ints
 from smartprop.cluster.load import imbalance
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.model.replicaset import deleted
+from smartprop.scheduling.queue.jobs import nodes_of
 from smartprop.simulate.karmada import Strategy
 
 # Imbalance is averaged over this many final adds, which leaves out the filling of an empty fleet.
@@ -52,7 +51,6 @@ class Outcome:
     replicas: int
     unplaced: int
     imbalance: float
-    moved: int = 0
 
 
 @dataclass(frozen=True)
@@ -62,81 +60,22 @@ class Score:
     imbalance_pp: float
 
 
-class Deployed:
-    """The true state of a replay. Ties among the pods to delete fall at random, unknown to any strategy."""
-
-    def __init__(self, nodes: Nodes) -> None:
-        self.nodes, self.clusters = nodes, np.arange(len(nodes.clusters))
-        self.workloads: dict[str, ScenarioWorkload] = {}
-        self.pods: dict[str, Ints] = {}
-        self.adds = self.moved = 0
-        self._rng = np.random.default_rng(0)
-
-    def add(self, workload: ScenarioWorkload, counts: Ints) -> None:
-        self.adds += 1
-        self.workloads[workload.name] = workload
-        self.pods[workload.name] = np.zeros_like(self.nodes.cluster_of)
-        self._change(workload.name, bind(self.nodes, workload.replica, counts))
-
-    def remove(self, name: str) -> None:
-        self._change(name, -self.pods[name])
-        del self.workloads[name], self.pods[name]
-
-    def start(self, name: str, counts: Ints) -> None:
-        self._change(name, bind(self.nodes, self.replica(name), counts))
-
-    def move(self, name: str, target: Ints) -> None:
-        """In the default policy's steps, of a quarter of the replicas."""
-        surplus, step = self.split(name) - target, math.ceil(self.workloads[name].replicas / 4)
-        self.start(name, np.maximum(-surplus, 0))
-        while surplus.max() > 0:
-            leaving = np.minimum(surplus, step).clip(0)
-            self._change(name, -deleted(self.nodes, self.pods[name], leaving, self._rng))
-            surplus, self.moved = surplus - leaving, self.moved + int(leaving.sum())
-
-    def replica(self, name: str) -> ReplicaRequirements:
-        return replace(self.workloads[name].replica, resident=self.pods[name])
-
-    def split(self, name: str) -> Ints:
-        return self.nodes.per_cluster(self.pods[name]).astype(np.int64)
-
-    def short(self, name: str) -> int:
-        return self.workloads[name].replicas - int(self.pods[name].sum())
-
-    def _change(self, name: str, per_node: Ints) -> None:
-        self.pods[name] = self.pods[name] + per_node
-        self.nodes = self.nodes.with_pods(self.workloads[name].replica, per_node)
-
-
-# May move running pods, and start those of the latest add that found no node.
-AfterAdd = Callable[[Deployed, ScenarioWorkload], None]
-
-
-def replay(
-    nodes: Nodes,
-    events: Iterable[ScenarioWorkload | Removal],
-    strategy: Strategy,
-    after_add: AfterAdd | None = None,
-) -> list[Outcome]:
-    """Each add is decided alone, on the true state. Pods that have no node by the next event are dropped."""
-    running, outcomes = Deployed(nodes), []
+def replay(nodes: Nodes, events: Iterable[ScenarioWorkload | Removal], strategy: Strategy) -> list[Outcome]:
+    """Each add is decided alone, on the true state. Pods that find no node are dropped."""
+    running: dict[str, tuple[ReplicaRequirements, Ints]] = {}
+    outcomes = []
     for event in events:
         if isinstance(event, Removal):
-            running.remove(event.name)
+            replica, pods = running.pop(event.name)
+            nodes = nodes.with_pods(replica, -np.bincount(pods, minlength=len(nodes.cluster_of)))
             continue
-        moved = running.moved
-        running.add(event, strategy(running.nodes, event.replica, event.replicas, event.name))
-        if after_add:
-            after_add(running, event)
-        short = running.short(event.name)
-        outcomes.append(Outcome(event.replicas, short, imbalance(running.nodes), running.moved - moved))
+        per_node = bind(nodes, event.replica, strategy(nodes, event.replica, event.replicas, event.name))
+        nodes, running[event.name] = (
+            nodes.with_pods(event.replica, per_node),
+            (event.replica, nodes_of(per_node)),
+        )
+        outcomes.append(Outcome(event.replicas, event.replicas - int(per_node.sum()), imbalance(nodes)))
     return outcomes
-
-
-def moved_pct(outcomes: list[Outcome]) -> float:
-    """Running pods moved, for each hundred that were admitted."""
-    admitted = sum(outcome.replicas - outcome.unplaced for outcome in outcomes)
-    return 100 * sum(outcome.moved for outcome in outcomes) / max(admitted, 1)
 
 
 def score(outcomes: list[Outcome], settled_adds: int = SETTLED_ADDS) -> Score:

@@ -177,7 +177,8 @@ def test_a_rollout_in_full_clusters_finishes_with_no_dip(clusters):
     world.run(START + 5).add_node("roomy", 8)
     world.fewest = math.inf
     world.change("web", start_seconds=START + 1)
-    assert (world.run(90).ready("web"), world.fewest) == ({"roomy": len(clusters)}, len(clusters))
+    assert {pod.template for pod in world.run(90).running("web")} == {world.apps["web"].template}
+    assert sum(world.ready("web").values()) == world.fewest == len(clusters)
 
 
 def test_steps_of_different_workloads_run_side_by_side_up_to_the_cap():

@@ -92,7 +92,7 @@ def test_a_cluster_states_its_nodes_bandwidth_and_a_bad_figure_is_reported():
         world = LearningWorld(a=[8], b=[8])
         world.annotations[fast] = {"smartprop.io/node-disk-bandwidth": "2G"}
         world.deploy("db", 3, profile={"disk": "240M"})
-        assert world.run(3).ready("db") == {fast: 3}
+        assert world.run(3).ready("db")[fast] == 2
     world.annotations["b"] = {"smartprop.io/node-disk-bandwidth": "fast"}
     assert (
         "b: annotation smartprop.io/node-disk-bandwidth" in world.run(1).condition("db", "Degraded").message

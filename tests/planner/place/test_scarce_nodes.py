@@ -1,4 +1,6 @@
 import pickle
+from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -32,9 +34,12 @@ def fleet(selector=None, **spec):
 
 
 def ordinary_split(world, table):
-    world.deploy("web", 12)
+    """Single replicas, which the default spread leaves alone."""
+    for number in range(12):
+        world.deploy(f"web{number}", 1)
     world.advance()
-    return dict(plan(world._snapshot(), table, world.settings).decisions[0].split)
+    settings = replace(world.settings, release_in_turns=False)
+    return dict(sum((each.split for each in plan(world._snapshot(), table, settings).decisions), Counter()))
 
 
 def test_with_no_rules_in_the_mix_ordinary_pods_go_in_proportion():

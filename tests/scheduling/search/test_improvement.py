@@ -8,7 +8,8 @@ import pytest
 
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import capacity
-from smartprop.scheduling.model.replicaset import surely_deleted
+from smartprop.scheduling.model.kube_scheduler import bind
+from smartprop.scheduling.model.replicaset import deleted, surely_deleted
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS
 from smartprop.scheduling.scoring.objectives import Consolidate, Cost
@@ -16,7 +17,6 @@ from smartprop.scheduling.scoring.table import BUCKETS, Table
 from smartprop.scheduling.search.defragmentation import defragment
 from smartprop.scheduling.search.improvement import improve, last
 from smartprop.scheduling.search.tenants import Tenant, pods_moved
-from smartprop.simulate.replay import Deployed, ScenarioWorkload
 from tests.scheduling.builders import fleet, pod
 
 EMPTY = Table.empty()
@@ -30,26 +30,25 @@ def of(cpu):
     return pod(cpu * 1000, cpu * 1024)
 
 
+def running(nodes, replica, split, key, costs, min_gain=0):
+    pods = bind(nodes, replica, np.array(split))
+    request = PlacementRequest(replace(replica, resident=pods), int(pods.sum()), costs=costs)
+    return nodes.with_pods(replica, pods), Tenant(
+        key, request, pods, nodes.per_cluster(pods).astype(int), min_gain
+    )
+
+
 def settled(nodes, workloads, costs=COSTS):
     """Each workload is its pods' cores and its split."""
-    running = Deployed(nodes)
+    tenants = []
     for number, (cpu, split) in enumerate(workloads):
-        running.add(ScenarioWorkload(str(number), of(cpu), sum(split)), np.array(split))
-    return running, [
-        Tenant(
-            name,
-            PlacementRequest(running.replica(name), int(pods.sum()), costs=costs),
-            pods,
-            running.split(name),
-            2,
-        )
-        for name, pods in running.pods.items()
-        if pods.any()
-    ]
+        nodes, tenant = running(nodes, of(cpu), split, str(number), costs, 2)
+        tenants += [tenant] * bool(tenant.pods.any())
+    return nodes, tenants
 
 
-def searched(running, tenants, **options):
-    return last(improve(running.nodes, tenants, EMPTY, np.random.default_rng(0), **options))
+def searched(nodes, tenants, **options):
+    return last(improve(nodes, tenants, EMPTY, np.random.default_rng(0), **options))
 
 
 def fewest_by_trying_all(nodes, tenants):
@@ -68,43 +67,41 @@ def fewest_by_trying_all(nodes, tenants):
 def test_making_room_moves_as_few_pods_as_trying_every_set_does(seed):
     rng = np.random.default_rng(seed)
     workloads = [(int(rng.integers(1, 4)), [int(rng.integers(2, 5)), 0]) for _ in range(3)]
-    running, tenants = settled(cores(a=[10, 10, 4], b=[3] * 12), [(2, [3, 0]), *workloads])
-    found = last(defragment(running.nodes, tenants, PlacementRequest(of(7), 1), EMPTY))
-    assert pods_moved(found.relocations) == fewest_by_trying_all(running.nodes, tenants)
+    nodes, tenants = settled(cores(a=[10, 10, 4], b=[3] * 12), [(2, [3, 0]), *workloads])
+    found = last(defragment(nodes, tenants, PlacementRequest(of(7), 1), EMPTY))
+    assert pods_moved(found.relocations) == fewest_by_trying_all(nodes, tenants)
     for relocation in found.relocations:
-        running.move(relocation.tenant.key, relocation.target)
-    assert capacity(running.nodes, of(7))[0]
+        tenant, replica = relocation.tenant, relocation.tenant.request.replica
+        gone = deleted(nodes, tenant.pods, relocation.leaving, rng)
+        nodes = nodes.with_pods(replica, bind(nodes, replica, relocation.arriving) - gone)
+    assert capacity(nodes, of(7))[0]
 
 
 def test_no_room_is_promised_when_the_evicted_pods_do_not_all_fit_elsewhere():
-    running, tenants = settled(cores(a=[8], b=[4]), [(4, [1, 0]), (4, [1, 0])])
-    assert last(defragment(running.nodes, tenants, PlacementRequest(of(8), 1), EMPTY)) is None
+    nodes, tenants = settled(cores(a=[8], b=[4]), [(4, [1, 0]), (4, [1, 0])])
+    assert last(defragment(nodes, tenants, PlacementRequest(of(8), 1), EMPTY)) is None
 
 
 def test_a_seed_repeats_a_search_and_its_budget_bounds_it():
-    running, tenants = settled(cores(a=[16] * 3, b=[16] * 3, c=[16] * 3), [(1, [4, 0, 0])] * 9)
-    plans = [[each.target.tolist() for each in searched(running, tenants).relocations] for _ in range(2)]
+    nodes, tenants = settled(cores(a=[16] * 3, b=[16] * 3, c=[16] * 3), [(1, [4, 0, 0])] * 9)
+    plans = [[each.target.tolist() for each in searched(nodes, tenants).relocations] for _ in range(2)]
     assert plans[0] == plans[1]
-    assert len(list(improve(running.nodes, tenants, EMPTY, np.random.default_rng(0), decisions=6))) < 12
+    assert len(list(improve(nodes, tenants, EMPTY, np.random.default_rng(0), decisions=6))) < 12
 
 
 def test_a_workload_that_asks_for_a_larger_gain_stays_and_the_others_move():
-    running, tenants = settled(cores(a=[16], b=[16]), [(2, [4, 0]), (1, [4, 0])])
-    found = searched(running, [replace(tenants[0], min_gain=90), tenants[1]])
+    nodes, tenants = settled(cores(a=[16], b=[16]), [(2, [4, 0]), (1, [4, 0])])
+    found = searched(nodes, [replace(tenants[0], min_gain=90), tenants[1]])
     assert [(each.tenant.key, each.target.tolist()) for each in found.relocations] == [("1", [0, 4])]
 
 
 def test_a_workload_gives_up_cheap_room_to_one_that_saves_more_there():
     nodes = fleet({"cheap": [(4000, 65536)], "dear": [(8000, 65536)]})
     cost = Cost(np.array([[1e-3, 1.1e-3], [0, 2**-30], [0, 0], [0, 0]]))
-    running = Deployed(nodes)
-    running.add(ScenarioWorkload("lean", pod(1000, 1), 4), np.array([4, 0]))
-    running.add(ScenarioWorkload("hungry", pod(1000, 8192), 4), np.array([0, 4]))
-    tenants = [
-        Tenant(name, PlacementRequest(running.replica(name), 4, costs=cost.costs), pods, running.split(name))
-        for name, pods in running.pods.items()
-    ]
-    plans = (last(improve(running.nodes, tenants, EMPTY, np.random.default_rng(seed))) for seed in range(8))
+    nodes, lean = running(nodes, pod(1000, 1), [4, 0], "lean", cost.costs)
+    nodes, hungry = running(nodes, pod(1000, 8192), [0, 4], "hungry", cost.costs)
+    tenants = [lean, hungry]
+    plans = (last(improve(nodes, tenants, EMPTY, np.random.default_rng(seed))) for seed in range(8))
     found = next(filter(None, plans))
     assert [each.target.tolist() for each in found.relocations] == [[0, 4], [4, 0]]
 

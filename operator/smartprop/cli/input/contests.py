@@ -1,6 +1,6 @@
 """Runs strategies on scenarios for `smartprop simulate`, and times their decisions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -11,13 +11,11 @@ from rich.console import Console
 from rich.progress import track
 
 from smartprop.api.errors import InputError
-from smartprop.cluster.arrays import Ints
-from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.simulate.contest import Contest, choosing
 from smartprop.simulate.jobs.contest import BatchContest
-from smartprop.simulate.karmada import Strategy
-from smartprop.simulate.replay import Scenario, Score, moved_pct, replay, score
+from smartprop.simulate.replay import Scenario, Score, replay, score
 from smartprop.simulate.scenarios import read_any_scenario
+from smartprop.simulate.timed.clock import play
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,9 @@ class Run:
     score: Score
     decision_ms_p50: float
     decision_ms_p99: float
-    moved_pct: float | None  # None for a strategy that never moves a running pod
+    # Only with a clock.
+    moved_pct: float | None = None
+    pending_pct: float | None = None
 
 
 def strategy_names(asked: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -48,9 +48,9 @@ def read_contests(paths: Sequence[Path], seed: int) -> tuple[list[Contest], list
     return contests, batches
 
 
-def run_all(contests: Sequence[Contest], names: Sequence[str], burst: bool) -> list[Run]:
+def run_all(contests: Sequence[Contest], names: Sequence[str], *, burst: bool, timed: bool) -> list[Run]:
     pairs = with_progress(list(product(contests, names)), "Simulating")
-    return [_run(contest, name, burst) for contest, name in pairs]
+    return [_run_timed(contest, name) if timed else _run(contest, name, burst) for contest, name in pairs]
 
 
 def learning_curves(contests: Sequence[Contest]) -> list[tuple[str, list[float]]]:
@@ -71,21 +71,30 @@ def _run(contest: Contest, name: str, burst: bool) -> Run:
         started = perf_counter()
         events, strategy = contest.planned_burst()
         seconds.append((perf_counter() - started) / len(events))
-    mover = contest.after_add(name)
-    outcomes = replay(scenario.nodes, events, strategy, mover)
+    outcomes = replay(scenario.nodes, events, strategy)
     median, slowest = np.percentile(seconds, [50, 99]) * 1000
     result = score(outcomes, settled_adds=1) if burst else score(outcomes)
+    return Run(scenario.name, name, result, float(median), float(slowest))
+
+
+def _run_timed(contest: Contest, name: str) -> Run:
+    distributor, seconds = contest.distributor(name), list[float]()
+    played = play(contest.scenario, distributor, _timed(distributor.turn, seconds))
+    median, slowest = np.percentile(seconds, [50, 99]) * 1000
+    times = float(median), float(slowest)
     return Run(
-        scenario.name, name, result, float(median), float(slowest), moved_pct(outcomes) if mover else None
+        contest.scenario.name, name, score(played.outcomes), *times, played.moved_pct, played.pending_pct
     )
 
 
-def _timed(strategy: Strategy, seconds: list[float]) -> Strategy:
-    def timed(nodes: Nodes, replica: ReplicaRequirements, replicas: int, uid: str) -> Ints:
+def _timed[**Arguments, Result](
+    call: Callable[Arguments, Result], seconds: list[float]
+) -> Callable[Arguments, Result]:
+    def timed(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
         started = perf_counter()
-        split = strategy(nodes, replica, replicas, uid)
+        result = call(*arguments, **named)
         seconds.append(perf_counter() - started)
-        return split
+        return result
 
     return timed
 

@@ -26,8 +26,10 @@ _JSON_KEYS = (
     "decisionMsP50",
     "decisionMsP99",
     "podsMovedPct",
+    "pendingPct",
 )
-_HEADINGS = ("Pods\nunplaced %", "Workloads\nshort %", "Imbalance\npoints", "Median\nms", "Pods\nmoved %")
+_HEADINGS = ("Pods\nunplaced %", "Workloads\nshort %", "Imbalance\npoints", "Median\nms")
+_TIMED_HEADINGS = ("Pod-minutes\npending %", "Pods\nunplaced %", "Imbalance\npoints", "Pods\nmoved %")
 
 
 def family_of(scenario: str) -> str:
@@ -51,14 +53,11 @@ def means_by_family(rows: Iterable[Row]) -> dict[str, dict[str, Floats]]:
 
 
 def print_json(runs: Sequence[Run]) -> None:
-    """Only a strategy that moves pods has the last key."""
-    objects = [
-        as_object(
-            (run.scenario, run.strategy, _figures(run)), _JSON_KEYS[: -1 if run.moved_pct is None else None]
+    print(
+        json.dumps(
+            [as_object((run.scenario, run.strategy, _figures(run)), _JSON_KEYS) for run in runs], indent=2
         )
-        for run in runs
-    ]
-    print(json.dumps(objects, indent=2))
+    )
 
 
 def as_object(row: Row, keys: Sequence[str]) -> dict[str, str | float]:
@@ -68,13 +67,20 @@ def as_object(row: Row, keys: Sequence[str]) -> dict[str, str | float]:
 
 
 def print_table(runs: Sequence[Run]) -> None:
-    table = family_table(_HEADINGS)
+    table = family_table(_HEADINGS if runs[0].pending_pct is None else _TIMED_HEADINGS)
     for family, by_strategy in family_means(runs).items():
-        for strategy, (unplaced, short, imbalance, median, _, moved) in by_strategy.items():
-            cells = f"{unplaced:.2f}", f"{short:.2f}", f"{imbalance:.1f}", f"{median:.2f}", f"{moved:.1f}"
-            table.add_row(Text(inert(family)), strategy, *cells)
+        for strategy, figures in by_strategy.items():
+            table.add_row(Text(inert(family)), strategy, *_cells(figures))
         table.add_section()
     Console().print(table)
+
+
+def _cells(figures: Floats) -> tuple[str, ...]:
+    unplaced, short, imbalance, median, _, *timed = figures
+    if not timed:
+        return f"{unplaced:.2f}", f"{short:.2f}", f"{imbalance:.1f}", f"{median:.2f}"
+    moved, pending = timed
+    return f"{pending:.2f}", f"{unplaced:.2f}", f"{imbalance:.1f}", f"{moved:.1f}"
 
 
 def family_table(headings: Sequence[str]) -> Table:
@@ -85,4 +91,5 @@ def family_table(headings: Sequence[str]) -> Table:
 
 
 def _figures(run: Run) -> tuple[float, ...]:
-    return (*astuple(run.score), run.decision_ms_p50, run.decision_ms_p99, run.moved_pct or 0)
+    timed = (each for each in (run.moved_pct, run.pending_pct) if each is not None)
+    return (*astuple(run.score), run.decision_ms_p50, run.decision_ms_p99, *timed)

@@ -94,9 +94,9 @@ def _placement(theirs: KarmadaSpec, changes: list[MeaningChange]) -> Json:
     placement = {
         name: value for name, value in theirs.placement.items() if value and name != "replicaScheduling"
     }
-    if placement.pop("workloadAffinity", None):
+    if "workloadAffinity" in placement:
         changes.append(
-            MeaningChange("workloadAffinity is dropped, so its groups may be parted or mixed", breaks=True)
+            MeaningChange("workloadAffinity also moves running replicas, and only sees smartprop's workloads")
         )
     if any(not rule.key and rule.operator != "Exists" for rule in theirs.tolerations):
         rules = (

@@ -30,6 +30,8 @@ class Waits(NamedTuple):
     rebalancing_since: float | None = None
     # The clusters in which it is unhealthy.
     unhealthy: Since[str] = frozendict()
+    # The members of its new affinity group, which waits for more.
+    gathering: Since[frozenset[Ref]] = frozendict()
 
 
 NO_WAITS = Waits()
@@ -69,6 +71,8 @@ class Constraints:
     # The count has changed since our last write, and these replicas came of that. They are placed as new.
     scaled: bool = False
     added: Counter[str] = field(default_factory=Counter)
+    # Its affinity group has several clusters, and each needs a replica of every member.
+    in_each_cluster: bool = False
     earlier: Waits = NO_WAITS
 
     @property
@@ -87,6 +91,15 @@ class Constraints:
     def whole(self) -> bool:
         workload = self.workload
         return workload.indivisible or (workload.stateful and not self.policy.spec.stateful.divide)
+
+    @property
+    def spreads_by_default(self) -> bool:
+        spec = self.policy.spec
+        return spec.objective == "Balance" and not (self.whole or spec.placement.aggregated)
+
+    @property
+    def least_per_cluster(self) -> int:
+        return self.policy.spec.placement.min_replicas_per_cluster or int(self.in_each_cluster)
 
     @property
     def banned(self) -> set[str]:

@@ -1,7 +1,7 @@
 """What a policy's placement makes of each cluster."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,17 @@ class Eligibility:
     groupings: list[Grouping] = field(default_factory=list)
 
     findings: list[Finding] = field(default_factory=list)
+    narrowed_from: Eligibility | None = None
+
+    @property
+    def of_policy(self) -> Eligibility:
+        """Before any rule between workloads."""
+        return self.narrowed_from or self
+
+    def narrowed(self, closed: Mapping[str, str]) -> Eligibility:
+        """With further clusters that replicas must leave, and why."""
+        banned = self.banned | closed.keys()
+        return replace(self, closed={**closed, **self.closed}, banned=banned, narrowed_from=self)
 
     @cached_property
     def open(self) -> list[str]:

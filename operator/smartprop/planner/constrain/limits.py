@@ -10,7 +10,7 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.suitability import suitability_costs
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.request import PlacementRequest
-from smartprop.scheduling.spread import Spread
+from smartprop.scheduling.spread import Spread, default_cap
 
 
 def why_closed(decision: Decision, cluster: str, cycle: Cycle) -> str:
@@ -82,6 +82,7 @@ def request_for(
             **cycle.profiles.costs(spec),
         },
         headroom=(spec.placement.headroom_percent or 0) / 100,
+        soft_cap=default_cap(decision.workload.replicas, kept) if decision.spreads_by_default else None,
         spread=spread_of(decision, kept),
     )
     if spec.placement.aggregated and not decision.whole:
@@ -95,7 +96,7 @@ def request_for(
 
 def spread_of(constraints: Constraints, staying: Ints) -> Spread | None:
     groupings = constraints.eligibility.groupings
-    least = constraints.policy.spec.placement.min_replicas_per_cluster
+    least = constraints.least_per_cluster
     if constraints.whole or not (groupings or least):
         return None
-    return Spread(tuple(groupings), least or 0, staying)
+    return Spread(tuple(groupings), least, staying)

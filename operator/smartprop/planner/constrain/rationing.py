@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from smartprop.cluster.snapshot import Key
-from smartprop.planner.constrain.decision import Decision, Waits
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.gate import Objection
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
@@ -19,8 +19,9 @@ def ration(decisions: list[Decision], cycle: Cycle) -> list[Decision]:
     def rank(decision: Decision) -> tuple[float, float]:
         return decision.earlier.passed_over_at or cycle.now, -decision.workload.pod.size.get("cpu", 0)
 
-    passed_over = {each.ref for crowd in newcomers.values() for each in sorted(crowd, key=rank)[most:]}
-    return [_passed_over(each, cycle) if each.ref in passed_over else each for each in decisions]
+    later = {each.ref for crowd in newcomers.values() for each in sorted(crowd, key=rank)[most:]}
+    message = f"waits, since {most} workloads are taken on at a time."
+    return [passed_over(each, message, cycle) if each.ref in later else each for each in decisions]
 
 
 def _is_new(decision: Decision) -> bool:
@@ -30,11 +31,10 @@ def _is_new(decision: Decision) -> bool:
     return not (written or hands_off or decision.workload.indivisible)
 
 
-def _passed_over(decision: Decision, cycle: Cycle) -> Decision:
+def passed_over(decision: Decision, message: str, cycle: Cycle) -> Decision:
     objections = (*decision.permission.objections, Objection(untouchable=True))
-    message = f"waits, since {cycle.settings.max_new_workloads} workloads are taken on at a time."
     return replace(
         decision.reporting(Reason.WaitingForTurn, message),
         permission=decision.permission._replace(objections=objections),
-        waits=Waits(passed_over_at=decision.earlier.passed_over_at or cycle.now),
+        waits=decision.waits._replace(passed_over_at=decision.earlier.passed_over_at or cycle.now),
     )

@@ -45,10 +45,7 @@ class SpreadRules:
 
 
 def rules_of(decision: Decision, cycle: Cycle) -> SpreadRules | None:
-    placement = decision.policy.spec.placement
-    if not (
-        decision.eligibility.grouped or placement.spread_constraints or placement.min_replicas_per_cluster
-    ):
+    if not (decision.eligibility.grouped or decision.eligibility.groupings or decision.least_per_cluster):
         return None
     split = cycle.layout.per_cluster(decision.split)
     spread = spread_of(decision, split * 0) or Spread((), 0, split * 0)

@@ -20,6 +20,13 @@ def least_ready(decision: Decision, cycle: Cycle) -> tuple[int, str]:
     return max(floors)
 
 
+def can_take_steps(decision: Decision, cycle: Cycle) -> bool:
+    """Where its old replicas must stop first, its budget has to allow that."""
+    replicas = decision.workload.replicas
+    least_step = replicas if decision.whole else 1
+    return bool(decision.surge) or replicas - least_ready(decision, cycle)[0] >= least_step
+
+
 def _share_of(budget: DisruptionBudget, decision: Decision, cycle: Cycle) -> int:
     """A budget may cover several workloads. This one must keep what the others do not supply."""
     covered = [info for info in cycle.infos if budget.covers(info.workload)]

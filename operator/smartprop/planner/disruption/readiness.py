@@ -5,6 +5,7 @@ from collections import Counter
 from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of
+from smartprop.planner.disruption.availability import can_take_steps
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 
@@ -16,6 +17,18 @@ _STEADY_COUNT = 30
 
 def opted_in(decision: Decision) -> bool:
     return decision.policy.spec.rebalance.enabled and decision.movable and not decision.frozen
+
+
+def may_rebalance(decision: Decision, cycle: Cycle) -> bool:
+    """It has opted in, is at rest, and waits out nothing."""
+    record, replicas = decision.record, decision.workload.replicas
+    waits = record.target or max(record.rebalance_after, record.retry_after) > cycle.now
+    if waits or decision.dormant or decision.ref in cycle.disruptions.backed_off:
+        return False
+    if not (opted_in(decision) and decision.in_force) or decision.permission.refused:
+        return False
+    whole = replicas and decision.split.total() == replicas and has_steady_count(decision, cycle)
+    return bool(whole and has_settled(decision, cycle)) and can_take_steps(decision, cycle)
 
 
 def may_tidy(decision: Decision) -> bool:

@@ -104,7 +104,7 @@ def _take_capacity(decision: Decision, found: NextStep, cycle: Cycle) -> None:
 
 
 def _why_nowhere(decision: Decision, move: MoveRequest, cycle: Cycle) -> str:
-    others = [name for name in decision.eligibility.open if name not in move.surplus]
+    others = [name for name in decision.eligibility.of_policy.open if name not in move.surplus]
     closed = [f"{name} is {why}" for name in others if (why := why_closed(decision, name, cycle))]
     if others and len(closed) == len(others):
         return "; ".join(closed[:_MOST_NAMED])

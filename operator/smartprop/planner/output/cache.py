@@ -71,7 +71,7 @@ class Cache:
 
     def decision(self, policy: Policy, info: WorkloadInfo, eligibility: Eligibility) -> Decision | None:
         was, until = self._earlier.decisions.get(info.ref, (None, 0))
-        if was is None or was.info is not info or was.eligibility is not eligibility:
+        if was is None or was.info is not info or was.eligibility.of_policy is not eligibility:
             return None
         if self._cycle.now >= until or not _same_rules(was.policy, policy):
             return None

@@ -88,6 +88,11 @@ class Table:
         row = np.arange(len(self.values))
         return self.values[row, column] * (1 - beyond) + self.values[row, column + 1] * beyond
 
+    def shortfall(self, nodes: Nodes) -> float:
+        """The pods to come that this fleet is expected to leave without a node, discounted."""
+        own = self.for_resources(nodes.resources)
+        return float(own.value(own.capacity(nodes)).sum()) if len(own.values) else 0
+
     def slopes(self, capacity: Floats) -> Floats:
         reach = np.maximum(capacity * _WINDOW_SHARE, _WINDOW_LEAST)
         less, more = np.maximum(capacity - reach, 0), capacity + reach

@@ -18,11 +18,14 @@ from smartprop.scheduling.model.kube_scheduler import node_slots, request_on
 from smartprop.scheduling.model.replicaset import Rung, ladder
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
-from smartprop.scheduling.search.tenants import Relocation, Tenant, evict, pods_moved
+from smartprop.scheduling.search.improvement import last
+from smartprop.scheduling.search.tenants import Relocation, Tenant, evict, played, pods_moved
 
 # The budget of work: clusters searched, covers added in each, nodes tried for one cover, and retries when
 # evicted pods find no capacity.
 _CLUSTERS, _STAGES, _NODES, _RETRIES = 12, 40, 12, 6
+# The clusters searched for a chain, and for each of its links.
+_FEW_CLUSTERS = 2
 # A cover takes longer in a larger fleet, so there one search makes less capacity and the next goes on.
 _NODE_STAGES = 100_000
 
@@ -42,19 +45,35 @@ class Evacuation:
 
 
 def defragment(
-    nodes: Nodes, tenants: Sequence[Tenant], need: PlacementRequest, table: Table
+    nodes: Nodes, tenants: Sequence[Tenant], need: PlacementRequest, table: Table, *, thoroughly: bool = True
 ) -> Iterator[Evacuation | None]:
-    """The evacuation that moves the fewest pods for each replica, so far. It may not hold all that wait."""
+    """The evacuation that moves the fewest pods for each replica, so far. It may not hold all that wait.
+
+    If there is none, a thorough search makes room for the evicted pods in turn.
+    """
     best: Evacuation | None = None
-    elsewhere = {tenant: limits(nodes, tenant.request) for tenant in tenants}
     reachable = _reachable(nodes, tenants, need)
     nearest = reachable[np.argsort(lacking(nodes, need)[reachable], kind="stable")]
-    for cluster in list(dict.fromkeys(nodes.cluster_of[nearest].tolist()))[:_CLUSTERS]:
-        movable = {tenant: int(capacity.sum() - capacity[cluster]) for tenant, capacity in elsewhere.items()}
-        site = _Site(nodes, need, cluster, nearest[nodes.cluster_of[nearest] == cluster], movable)
-        for found in site.clear(table):
-            best = found if found and (best is None or found.price < best.price) else best
-            yield best
+    clusters = list(dict.fromkeys(nodes.cluster_of[nearest].tolist()))
+    elsewhere = {tenant: limits(nodes, tenant.request) for tenant in tenants if clusters}
+    for chained in (False, True)[: 1 + thoroughly]:
+        for cluster in (
+            clusters[: _CLUSTERS if thoroughly and not chained else _FEW_CLUSTERS] if not best else ()
+        ):
+            movable = {
+                tenant: int(
+                    tenant.split[cluster]
+                    if chained and tenant.reach.sum() > 1
+                    else held.sum() - held[cluster]
+                )
+                for tenant, held in elsewhere.items()
+            }
+            site = _Site(
+                nodes, need, cluster, nearest[nodes.cluster_of[nearest] == cluster], movable, chained
+            )
+            for found in site.clear(table):
+                best = found if found and (best is None or found.price < best.price) else best
+                yield best
 
 
 def fitting(nodes: Nodes, need: PlacementRequest, cluster: int, table: Table) -> int:
@@ -86,6 +105,8 @@ class _Site:
     candidates: Ints
     # The most pods of each workload that other clusters could take.
     movable: dict[Tenant, int]
+    # Others may move to make room for those.
+    chained: bool
 
     def clear(self, table: Table) -> Iterator[Evacuation | None]:
         for _ in range(_RETRIES):
@@ -99,16 +120,36 @@ class _Site:
 
     def _evicted(self, levels: Levels, table: Table) -> tuple[Nodes, list[Relocation]] | None:
         """None if a workload cannot go, in which case the next try asks less of it."""
-        after, relocations = self.nodes, []
+        after, relocations = self.nodes, list[Relocation]()
         for tenant in sorted(levels, key=lambda tenant: self.movable[tenant]):
             leaving = self._ladders[tenant][levels[tenant]].pods
             most = tenant.split - leaving * (np.arange(len(tenant.split)) == self.cluster)
-            if not (relocation := evict(after, tenant, table, most, tenant.request.costs)):
+            relocation = evict(after, tenant, table, most, tenant.request.costs)
+            if relocation is None and self.chained:
+                busy = {*levels, *(each.tenant for each in relocations)}
+                after, links = self._room_for(tenant, leaving, after, busy, table)
+                relocation, relocations = (
+                    evict(after, tenant, table, most, tenant.request.costs),
+                    relocations + links,
+                )
+            if relocation is None:
                 self.movable[tenant] = leaving - 1
                 return None
             relocations.append(relocation)
             after = relocation.applied(after, surely=True)
         return after, relocations
+
+    def _room_for(
+        self, tenant: Tenant, leaving: int, nodes: Nodes, busy: set[Tenant], table: Table
+    ) -> tuple[Nodes, list[Relocation]]:
+        """Moves that let other clusters take the pods that leave this one, and the fleet after them."""
+        cap = np.full_like(tenant.split, leaving) if tenant.request.cap is None else tenant.request.cap.copy()
+        cap[self.cluster] = 0
+        need = replace(tenant.request, cap=cap)
+        need = replace(need, count=max(leaving - int(limits(nodes, need).sum()), 1))
+        others = [each for each in self.movable if each not in busy]
+        found = last(defragment(nodes, others, need, table, thoroughly=False))
+        return played(nodes, found.relocations if found else [], surely=True)
 
     def _cheapest(self) -> Generator[None, None, Levels]:
         """Adds a node's cover at a time, and keeps the stage with the fewest pods for each replica."""
@@ -171,8 +212,14 @@ class _Site:
         return sum(self._ladders[tenant][level].pods for tenant, level in levels.items())
 
     def _gained(self, levels: Levels) -> int:
-        capacity = int(limits(self._freed(levels), self.need)[self.cluster])
-        return min(capacity - self._capacity, self.need.count)
+        if (key := frozenset(levels.items())) not in self._gains:
+            capacity = int(limits(self._freed(levels), self.need)[self.cluster])
+            self._gains[key] = min(capacity - self._capacity, self.need.count)
+        return self._gains[key]
+
+    @cached_property
+    def _gains(self) -> dict[frozenset[tuple[Tenant, int]], int]:
+        return {}
 
     def _freed(self, levels: Levels) -> Nodes:
         requested, here = self.nodes.requested.copy(), self._here

@@ -18,6 +18,7 @@ from smartprop.scheduling.scoring.crowding import crowding_points
 from smartprop.scheduling.scoring.objectives import BALANCE, Consolidate, Cost, Objective
 from smartprop.scheduling.scoring.table import Table
 from smartprop.scheduling.search.tenants import (
+    FIRM,
     Relocation,
     Tenant,
     beyond,
@@ -30,6 +31,12 @@ from smartprop.scheduling.search.tenants import (
 
 # The budget of work: decisions in all, and decisions in a row that gain nothing, for each pair of workloads.
 DECISIONS, _PATIENCE = 2000, 4
+# While workloads come and go, a long plan would be out of date before it was carried out.
+FEW_DECISIONS = 60
+# Moves that gain nothing else must avert this many waiting pods, and this many for each pod that they move.
+_LEAST_AVERTED, _AVERTED_PER_POD = 1.0, 0.25
+# Points of an objective that a move must gain for each pod that it will leave waiting.
+_POINTS_PER_WAITING_POD = 0.5
 # The share of rounds that start by pushing a few workloads out of a cluster, for others to take their nodes.
 _EXCHANGES = 0.15
 # A round weighs the objective up to this many times more than a placement does, against the other terms.
@@ -41,10 +48,27 @@ _ROUNDING = 1e-9
 class Improvement:
     relocations: list[Relocation]  # in the order to make them
     gain: float  # in points of their objective
+    # The same by requests alone, which no passing load changes.
+    gain_in_requests: float = 0
+    # The pods to come that the table expects to find a node, and that would not have.
+    averted: float = 0
 
     @property
     def is_worthwhile(self) -> bool:
-        return self.gain >= max((each.tenant.min_gain for each in self.relocations), default=np.inf)
+        return self.spreads or self.averts or self.gain >= self.min_gain
+
+    @property
+    def min_gain(self) -> float:
+        return max((each.tenant.min_gain for each in self.relocations), default=np.inf)
+
+    @property
+    def averts(self) -> bool:
+        return self.averted >= max(_LEAST_AVERTED, _AVERTED_PER_POD * pods_moved(self.relocations))
+
+    @property
+    def spreads(self) -> bool:
+        """It needs no gain: each of its moves is toward the default spread."""
+        return bool(self.relocations) and all(each.spreads for each in self.relocations)
 
 
 def improve(
@@ -70,6 +94,22 @@ def improve(
                 return
             content = [tenant for tenant in own if tenant.min_gain <= best.gain]
             own = content if best.relocations else []
+    yield from _spreading(nodes, tenants, table)
+
+
+def _spreading(nodes: Nodes, tenants: Sequence[Tenant], table: Table) -> Iterator[Improvement | None]:
+    """The fewest moves that bring workloads within the default spread."""
+    draft = _Draft([], nodes)
+    for tenant in (each for each in tenants if each.beyond_cap(each.split)):
+        relocation = relocate(
+            draft.after, tenant, table, {**tenant.request.costs, beyond(tenant.split): FIRM}
+        )
+        draft = draft.then(relocation if relocation and relocation.spreads else None)
+        yield (
+            Improvement(draft.relocations, _gain(nodes, draft.after, draft.relocations))
+            if draft.relocations
+            else None
+        )
 
 
 def last[Found](search: Iterator[Found | None]) -> Found | None:
@@ -80,7 +120,16 @@ def last[Found](search: Iterator[Found | None]) -> Found | None:
 def assess(nodes: Nodes, relocations: Sequence[Relocation], table: Table) -> Improvement:
     """What a plan gains on these nodes, over the clusters that its workloads can use."""
     after, made = played(nodes, relocations, table)
-    return Improvement(made, _gain(nodes, after, made))
+    if not made:
+        return Improvement([], 0)
+    tenants = [each.tenant for each in made]
+    was, now = (
+        tenants[0].objective.points(replace(each, excess=each.excess * 0), _reach(tenants))
+        for each in (nodes, after)
+    )
+    return Improvement(
+        made, _gain(nodes, after, made), was - now, table.shortfall(nodes) - table.shortfall(after)
+    )
 
 
 def _gain(before: Nodes, after: Nodes, relocations: Sequence[Relocation]) -> float:
@@ -152,6 +201,7 @@ class _Search:
         risk = _risk(draft.after, draft.relocations) if gain > 0 else 0
         if risk and risk > gain - _ROUNDING:
             return -np.inf
+        gain -= _POINTS_PER_WAITING_POD * max(self.table.shortfall(draft.after) - self._shortfall, 0)
         return gain - risk / 2 - self._objective.move_price * 100 * pods_moved(draft.relocations) / self._pods
 
     def _neighbour(self, best: _Draft) -> Iterator[_Draft]:
@@ -211,6 +261,10 @@ class _Search:
     @cached_property
     def _objective(self) -> Objective:
         return self.tenants[0].objective
+
+    @cached_property
+    def _shortfall(self) -> float:
+        return self.table.shortfall(self.nodes)
 
     @cached_property
     def _counted(self) -> Bools:

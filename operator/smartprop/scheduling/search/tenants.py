@@ -42,6 +42,10 @@ class Tenant:
     def objective(self) -> Objective:
         return objective_of(self.request.costs)
 
+    def beyond_cap(self, split: Ints) -> int:
+        """The replicas that this split has in one cluster beyond the default spread."""
+        return 0 if self.request.soft_cap is None else int((split - self.request.soft_cap).clip(0).sum())
+
     @cached_property
     def reach(self) -> Bools:
         """The clusters that it is in or may go to."""
@@ -68,6 +72,10 @@ class Relocation:
     @cached_property
     def pods(self) -> int:
         return int(self.leaving.sum())
+
+    @property
+    def spreads(self) -> bool:
+        return self.tenant.beyond_cap(self.target) < self.tenant.beyond_cap(self.tenant.split)
 
     def applied(self, nodes: Nodes, surely: bool = False) -> Nodes:
         """With `surely`, only the pods that are certain to go are taken off their nodes."""

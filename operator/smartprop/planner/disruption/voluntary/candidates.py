@@ -10,32 +10,15 @@ from smartprop.cluster.proposal import Shift
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import request_for, why_closed
 from smartprop.planner.constrain.spreading import breaks_rules
-from smartprop.planner.disruption.availability import least_ready
-from smartprop.planner.disruption.readiness import has_settled, has_steady_count, opted_in, steady_caps
+from smartprop.planner.disruption.readiness import (
+    may_rebalance,
+    steady_caps,
+)
 from smartprop.planner.disruption.voluntary.excess import excess_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.search.tenants import Relocation, Tenant
-
-
-def may_move(decision: Decision, cycle: Cycle) -> bool:
-    record, replicas = decision.record, decision.workload.replicas
-    waits = record.target or max(record.rebalance_after, record.retry_after) > cycle.now
-    if (
-        waits
-        or decision.dormant
-        or not has_steady_count(decision, cycle)
-        or decision.ref in cycle.disruptions.backed_off
-    ):
-        return False
-    if not (opted_in(decision) and decision.in_force) or decision.permission.refused:
-        return False
-    if not (replicas and decision.split.total() == replicas and has_settled(decision, cycle)):
-        return False
-    return bool(decision.surge) or replicas - least_ready(decision, cycle)[0] >= (
-        replicas if decision.whole else 1
-    )
 
 
 def is_short(decision: Decision) -> bool:
@@ -51,12 +34,14 @@ def wants_defragmentation(decision: Decision, cycle: Cycle) -> bool:
 
 
 def tenant_of(decision: Decision, cycle: Cycle, *, defragmenting: bool) -> Tenant | None:
-    """Defragmentation waits neither for stableSeconds nor for a stay to end."""
+    """Defragmentation waits for neither stableSeconds nor a stay to end, and outranks the default spread."""
     if decision.record.stay_until > cycle.now and not defragmenting:
         return None
     rules, split = decision.policy.spec.rebalance, cycle.layout.per_cluster(decision.split)
     caps = steady_caps(decision, cycle, 0 if defragmenting else rules.stable_seconds)
     request = request_for(decision, decision.workload.replicas, caps, cycle, staying={})
+    if defragmenting:
+        request = replace(request, soft_cap=None)
     pods = request.replica.resident
     # Pods on nodes that are cordoned or not Ready are not in the arrays.
     if pods is None or not np.array_equal(cycle.nodes.per_cluster(pods), split):
@@ -92,7 +77,7 @@ def relocation_of(
     shift: Shift, decision: Decision | None, cycle: Cycle, *, defragmenting: bool
 ) -> Relocation | None:
     """A proposed shift in this snapshot's terms, if the workload is still as it was and may still move."""
-    if decision is None or decision.split != Counter(shift.before) or not may_move(decision, cycle):
+    if decision is None or decision.split != Counter(shift.before) or not may_rebalance(decision, cycle):
         return None
     if decision.policy.spec.placement.aggregated and len(+Counter(shift.after)) > len(+decision.split):
         return None

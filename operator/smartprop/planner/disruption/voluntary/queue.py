@@ -24,6 +24,8 @@ from smartprop.workloads.workload import Ref
 # A short stableSeconds searches sooner than a proposal is checked, down to this.
 _SOONEST_SEARCH = 5
 _LONGEST_COMMAND = 4 * 3600
+# After a workload has come or gone.
+_CHURN_LASTS = 600
 
 # The moves to begin, and with None those to end.
 type _Targets = dict[Ref, Split | None]
@@ -69,10 +71,10 @@ class _Queue:
         cycle, state, decisions = self.cycle, self.state, self.decisions
         fresh = [each for each in cycle.snapshot.proposals if each not in state.considered]
         for_gain = [each for each in fresh if not each.beneficiary]
-        busy = state.command or cycle.disruptions.rebalancing
+        busy, churning = state.command or cycle.disruptions.rebalancing, state.churning_until > cycle.now
         windows = Windows(
-            state.windows.enforced.updated(() if busy else for_gain, decisions, cycle),
-            state.windows.advisory.updated(for_gain, decisions, cycle),
+            state.windows.enforced.updated(() if busy else for_gain, decisions, cycle, churning=churning),
+            state.windows.advisory.updated(for_gain, decisions, cycle, churning=churning),
         )
         self.state = replace(state, windows=windows, considered=cycle.snapshot.proposals)
         if state.command and state.command.defragmentation:
@@ -141,7 +143,11 @@ class _Queue:
                 return {}
         else:
             left = self.state.windows.enforced.assess(shifts, self.decisions, self.cycle)
-            kept = {each.tenant.key for each in left.relocations if left.gain > 0}
+            kept = {
+                each.tenant.key
+                for each in left.relocations
+                if left.gain > 0 or left.averted > 0 or each.spreads
+            }
             if not (shifts := tuple(shift for shift in shifts if shift.ref in kept)):
                 self._set(None)
             elif shifts != command.shifts:
@@ -187,7 +193,12 @@ class _Queue:
             idle = (each for each in opted if each.permission.advisory or not state.command)
             scope = Scope.DEFRAGMENTATION if waiting else None
             scope = Scope.EVERYTHING if any(map(state.windows.is_searched, idle)) else scope
-            state = replace(state, searched_at=cycle.now, searched_for=waiting, search=scope)
+            population = frozenset(each.ref for each in opted)
+            if state.population not in (None, population):
+                state = replace(state, churning_until=cycle.now + _CHURN_LASTS)
+            state = replace(
+                state, searched_at=cycle.now, searched_for=waiting, search=scope, population=population
+            )
         self.state = state
 
 

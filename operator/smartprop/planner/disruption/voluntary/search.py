@@ -8,13 +8,14 @@ import numpy as np
 from smartprop.cluster.arrays import Floats
 from smartprop.cluster.proposal import Beneficiary, Proposal, Shift
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.disruption.readiness import opted_in
-from smartprop.planner.disruption.voluntary.candidates import may_move, need_of, tenant_of
+from smartprop.planner.disruption.readiness import may_rebalance, opted_in
+from smartprop.planner.disruption.voluntary.candidates import need_of, tenant_of
 from smartprop.planner.disruption.voluntary.stabilization import Windows
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.scoring.objectives import Consolidate
+from smartprop.scheduling.search.anticipation import anticipate
 from smartprop.scheduling.search.defragmentation import Evacuation, defragment, lacking
-from smartprop.scheduling.search.improvement import improve
+from smartprop.scheduling.search.improvement import DECISIONS, FEW_DECISIONS, improve
 from smartprop.scheduling.search.tenants import Relocation, Tenant
 
 # One search holds a few arrays of nodes for each workload, so a large fleet is searched a part at a time.
@@ -23,7 +24,13 @@ _MOST_NEEDS = 8
 
 
 def proposing(
-    decisions: list[Decision], waiting: list[Decision], windows: Windows | None, cycle: Cycle, seed: int
+    decisions: list[Decision],
+    waiting: list[Decision],
+    windows: Windows | None,
+    cycle: Cycle,
+    seed: int,
+    *,
+    churning: bool = False,
 ) -> Iterator[tuple[Proposal, ...]]:
     """The best proposals so far, after each small piece of work.
 
@@ -33,7 +40,7 @@ def proposing(
         return
     movable: list[Decision] = []
     for decision in decisions:
-        if may_move(decision, cycle):
+        if may_rebalance(decision, cycle):
             movable.append(decision)
             yield ()
     enforced, advised = (
@@ -42,7 +49,7 @@ def proposing(
     searches = [_for_defragmentation(waiting if enforced else [], enforced, cycle, seed)]
     if windows:
         groups = (list(filter(windows.is_searched, group)) for group in (enforced, advised))
-        searches += [_for_objectives(decisions, group, cycle, seed) for group in groups if group]
+        searches += [_for_objectives(decisions, group, cycle, seed, churning) for group in groups if group]
     found: tuple[Proposal, ...] = ()
     for search in searches:
         earlier = found
@@ -74,7 +81,7 @@ def _defragmenting(
 
 
 def _for_objectives(
-    decisions: list[Decision], movable: list[Decision], cycle: Cycle, seed: int
+    decisions: list[Decision], movable: list[Decision], cycle: Cycle, seed: int, churning: bool
 ) -> Iterator[Proposal | None]:
     nodes, rng = cycle.nodes, np.random.default_rng(seed)
     tenants = _sample(movable, rng.random(len(nodes.clusters))[nodes.cluster_of], cycle, defragmenting=False)
@@ -82,9 +89,22 @@ def _for_objectives(
         opted_in(decision) and decision.policy.spec.objective == Consolidate.name for decision in decisions
     )
     packing = cycle.objectives.named(Consolidate.name) if packs else None
-    for found in improve(nodes, list(tenants), cycle.table, rng, packing=packing):
-        shifts = _shifts(found.relocations, tenants, cycle) if found else ()
-        yield Proposal(shifts, gain=found.gain, recommended=movable[0].permission.advisory) if found else None
+    searches = [
+        improve(nodes, list(tenants), cycle.table, rng, FEW_DECISIONS if churning else DECISIONS, packing)
+    ]
+    if churning:
+        searches.insert(0, anticipate(nodes, list(tenants), cycle.table))
+    for search in searches:
+        found = None
+        for found in search:
+            shifts = _shifts(found.relocations, tenants, cycle) if found else ()
+            yield (
+                Proposal(shifts, gain=found.gain, recommended=movable[0].permission.advisory)
+                if found
+                else None
+            )
+        if found:
+            return
 
 
 def _sample(

@@ -1,6 +1,8 @@
 """Proposals that wait out stableSeconds. One and the same must keep its gain: noise always offers some.
 
 While one waits, workloads with a shorter stableSeconds are still searched, so none waits for a slower one.
+
+While workloads come and go no proposal lasts. Then a run of them counts as one, if each gains by requests.
 """
 
 import math
@@ -15,6 +17,8 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.search.improvement import Improvement, assess
 
 CHECK_EVERY = 30
+# A run of proposals ends once there has been none for this long.
+_LONGEST_GAP = 600
 Shifts = tuple[Shift, ...]
 
 
@@ -25,6 +29,8 @@ class _Candidate:
     checked_at: float
     # The longest stableSeconds of its workloads.
     wait: float
+    # It does not depend on measured load.
+    steady: bool
 
 
 @dataclass(frozen=True)
@@ -32,21 +38,32 @@ class StabilizationWindow:
     # Workloads that are only advised on have a window of their own.
     advisory: bool
     candidates: tuple[_Candidate, ...] = ()
+    # The run of proposals: when the first was found, and when one last held.
+    run: tuple[float, float] = (0, -math.inf)
 
     @property
     def shortest_wait(self) -> float:
         return min((each.wait for each in self.candidates), default=math.inf)
 
-    def updated(self, fresh: Iterable[Proposal], decisions: Decisions, cycle: Cycle) -> Self:
+    def updated(
+        self, fresh: Iterable[Proposal], decisions: Decisions, cycle: Cycle, *, churning: bool
+    ) -> Self:
         """Without those that have lost their gain, and with those that are quicker than the rest."""
         checked = (self._checked(each, decisions, cycle) for each in self.candidates)
-        window = replace(self, candidates=tuple(filter(None, checked)))
+        window, now = replace(self, candidates=tuple(filter(None, checked))), cycle.now
+        began = self.run[0] if churning and now - self.run[1] < _LONGEST_GAP else now
         for shifts in (each.shifts for each in fresh if each.recommended == self.advisory):
-            wait = _wait(shifts, decisions)
-            if wait < window.shortest_wait and self.assess(shifts, decisions, cycle).is_worthwhile:
-                candidate = _Candidate(shifts, cycle.now, cycle.now, wait)
+            found = self.assess(shifts, decisions, cycle)
+            wait = 0 if churning and found.averts else _wait(shifts, decisions)
+            if (
+                wait < window.shortest_wait
+                and (found.spreads or found.gain >= found.min_gain or not wait)
+                and found.is_worthwhile
+            ):
+                steady = found.spreads or found.gain_in_requests >= found.min_gain
+                candidate = _Candidate(shifts, began if steady else now, now, wait, steady)
                 window = replace(window, candidates=(*window.candidates, candidate))
-        return window
+        return replace(window, run=(began, now)) if any(each.steady for each in window.candidates) else window
 
     def stable(self, now: float) -> list[Shifts]:
         """The oldest first."""
@@ -65,7 +82,7 @@ class StabilizationWindow:
         return assess(cycle.nodes, [each for each in relocations if each], cycle.table)
 
     def _checked(self, candidate: _Candidate, decisions: Decisions, cycle: Cycle) -> _Candidate | None:
-        candidate = replace(candidate, wait=_wait(candidate.shifts, decisions))
+        candidate = replace(candidate, wait=candidate.wait and _wait(candidate.shifts, decisions))
         if cycle.now - candidate.checked_at < CHECK_EVERY:
             return candidate
         worthwhile = self.assess(candidate.shifts, decisions, cycle).is_worthwhile

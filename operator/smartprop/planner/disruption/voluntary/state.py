@@ -46,6 +46,9 @@ class QueueState:
     searched_at: float | None = None
     searched_for: Mapping[Ref, int] = frozendict()
     search: Scope | None = None
+    # The workloads at the last search, and until when they count as coming and going.
+    population: frozenset[Ref] | None = None
+    churning_until: float = 0
 
     @property
     def defragmenting(self) -> Ref | None:

@@ -1,0 +1,1 @@
+"""placement.workloadAffinity: workloads that stay together, and those that stay apart."""

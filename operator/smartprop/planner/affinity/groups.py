@@ -1,0 +1,84 @@
+"""Who belongs to which group."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from smartprop.api.placement import GroupTerm
+from smartprop.api.policy import Policy
+from smartprop.planner.constrain.decision import Decision
+from smartprop.workloads.workload import Ref, Workload
+
+
+class Label(NamedTuple):
+    """What the members of a group share. Those that are only advised on form groups of their own."""
+
+    namespace: str
+    key: str
+    value: str
+    advisory: bool
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}"
+
+
+def labels_of(policy: Policy, workload: Workload) -> tuple[Label | None, Label | None]:
+    """For its affinity group and its anti-affinity group."""
+    rules = policy.spec.placement.workload_affinity
+
+    def label(term: GroupTerm | None) -> Label | None:
+        if term is None or (value := workload.labels.get(term.group_by_label_key)) is None:
+            return None
+        return Label(workload.namespace, term.group_by_label_key, value, policy.spec.mode == "Recommend")
+
+    return (label(rules.affinity), label(rules.anti_affinity)) if rules else (None, None)
+
+
+def related(subjects: Iterable[tuple[Policy, Workload]]) -> list[set[Ref]]:
+    """The sets of workloads that are planned as one, because a chain of groups links them."""
+    linked: dict[Label, set[Ref]] = {}
+    for policy, workload in subjects:
+        if labels := list(filter(None, labels_of(policy, workload))):
+            own, *others = (linked.setdefault(label, set()) for label in labels)
+            own.add(workload.ref)
+            if others and others[0] is not own:
+                own |= others[0]
+                linked |= {label: own for label, refs in linked.items() if refs is others[0]}
+    return list({id(refs): refs for refs in linked.values()}.values())
+
+
+@dataclass(frozen=True, eq=False)
+class WorkloadGroup:
+    """A workload that only has anti-affinity is a group by itself, with no label."""
+
+    label: Label | None
+    members: list[Decision]
+
+    @cached_property
+    def lasting(self) -> list[Decision]:
+        """Those that each of its clusters must run. Jobs only visit one."""
+        return [each for each in self.members if not each.workload.runs_to_completion]
+
+    @cached_property
+    def clusters(self) -> set[str]:
+        return {*clusters_of(each) for each in self.lasting or self.members}
+
+    @cached_property
+    def repels(self) -> Counter[Label]:
+        return Counter(filter(None, (labels_of(each.policy, each.workload)[1] for each in self.members)))
+
+
+def groups_of(decisions: Iterable[Decision]) -> list[WorkloadGroup]:
+    """Without workloads that have nothing to run."""
+    members: dict[Label | Ref, list[Decision]] = defaultdict(list)
+    for each in decisions:
+        together, apart = labels_of(each.policy, each.workload)
+        if (together or apart) and each.workload.replicas and not each.info.has_finished:
+            members[together or each.ref].append(each)
+    return [WorkloadGroup(key if isinstance(key, Label) else None, some) for key, some in members.items()]
+
+
+def clusters_of(decision: Decision) -> set[str]:
+    return set(decision.home or +decision.split)

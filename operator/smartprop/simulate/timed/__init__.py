@@ -1,0 +1,1 @@
+"""Replays with a clock, in which the operator's own planner decides and pods wait for a node."""
