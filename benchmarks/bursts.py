@@ -63,8 +63,7 @@ def run_burst(bed, burst, strategy):
     pods, bound_at = _when_quiet(bed, user.namespace)
     waits = sorted(bound_at[pod["metadata"]["uid"]] - applied for member in pods.values() for pod in member)
     wanted = sum(item["spec"]["replicas"] for item in workloads)
-    spreads = (_spread(fleet, pods, resource) for resource in ("cpu", "memory"))
-    return Result(wanted, len(waits), *spreads, statistics.median(waits), waits[-1])
+    return Result(wanted, len(waits), *imbalance(fleet, pods), statistics.median(waits), waits[-1])
 
 
 def _when_quiet(bed, namespace):
@@ -72,7 +71,7 @@ def _when_quiet(bed, namespace):
     bound_at, state, changed = {}, None, time.monotonic()
     while time.monotonic() - changed < QUIET_SECONDS or not bound_at:
         time.sleep(0.1)
-        pods = {name: _live(member, namespace) for name, member in bed.members.items()}
+        pods = {name: live_pods(member, namespace) for name, member in bed.members.items()}
         nodes = {
             pod["metadata"]["uid"]: pod["spec"].get("nodeName") for part in pods.values() for pod in part
         }
@@ -85,9 +84,13 @@ def _when_quiet(bed, namespace):
     }, bound_at
 
 
-def _live(member, namespace):
+def live_pods(member, namespace):
     pods = (pod for pod in member.pod_mirror.all() if pod["metadata"]["namespace"] == namespace)
     return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+
+def imbalance(fleet, pods):
+    return [_spread(fleet, pods, resource) for resource in ("cpu", "memory")]
 
 
 def _spread(fleet, pods, resource):

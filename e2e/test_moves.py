@@ -81,7 +81,7 @@ def test_a_rollout_in_full_clusters_finishes_with_no_dip(bed, user, start, full)
     with Lows(bed, user.namespace) as lows:
         new_image(user, "web")
         wait_for(lambda: (old & user.running(), in_transit(user)), 150, equals=(set(), []))
-        user.wait_ready({"member3": len(old)})
+        wait_for(lambda: (len(user.running()), len(user.pods())), equals=(len(old), len(old)))
     assert lows.fewest == {"web": len(old)}
 
 
