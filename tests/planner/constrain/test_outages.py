@@ -176,7 +176,9 @@ def test_displaced_replicas_return_only_when_all_have_room():
     world.set_up("a", False)
     world.run(20).members["a"].cores = {"a-0": 1}
     world.set_up("a", True)
-    assert world.run(100, every=5).ready("web") == {"b": 6}
+    # The one that fits goes back for the default spread, and no failback begins.
+    assert world.run(100, every=5).ready("web") == {"a": 1, "b": 5}
+    assert world.generated["smartprop-deployment-web"].record.failback == {"a": 2, "b": 4}
     world.add_node("a", 1)
     assert world.run(100, every=5).ready("web") == {"a": 2, "b": 4}
 

@@ -143,7 +143,7 @@ def never_ready_elsewhere(**moves):
     world = World(a=[8], b=[2] * 4)
     world.deploy("small", 4, placement=only("a"))
     world.run(5).members["b"].crashing = True
-    world.policy("small", rebalance={"enabled": True, "minGainPoints": 100}, moves=moves)
+    world.policy("small", rebalance={"enabled": True, "stableSeconds": 86400}, moves=moves)
     world.deploy("big", 1, cpu=8, moves={"cooldownSeconds": 0})
     return world
 
