@@ -19,6 +19,7 @@ from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.preview import default_policies
 from smartprop.planner.experience import experience_of
 from smartprop.planner.observe.cycle import Settings, start_cycle
+from smartprop.planner.observe.owners.ownership import settle_ownership
 from smartprop.planner.observe.requirements import requirements_of
 from smartprop.planner.plan import plan
 from smartprop.scheduling.choice import choose
@@ -101,7 +102,11 @@ def decision_milliseconds(snapshot, replicas=None, decisions=DECISIONS):
 
     The first must count the room for each class of pod on every node. The rest count what has changed.
     """
-    cycle, first, later = start_cycle(snapshot, {}, trained(snapshot), Settings()), [], []
+    cycle, first, later = (
+        start_cycle(snapshot, settle_ownership(snapshot), trained(snapshot), Settings()),
+        [],
+        [],
+    )
 
     def decide(info, nodes, table):
         request = PlacementRequest(requirements_of(info, cycle.layout), replicas or info.workload.replicas)

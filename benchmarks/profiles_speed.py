@@ -12,6 +12,7 @@ from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.cluster.usage.forecast import forecast
 from smartprop.cluster.usage.hourly import Learned, Profile
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.observe.profiles import Profiles
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.model.kube_scheduler import bind
@@ -51,7 +52,9 @@ def measure(clusters, nodes, workloads):
     learned = Learned(dict(zip(refs, map(Profile, forecast(history, 0)), strict=True)))
     members = draw_members(rng, clusters, nodes, refs)
     layout, snapshot = Layout(members, ()), Snapshot(0, members, learned=learned)
-    profiled = Profiles(snapshot.including(map(ready_cluster, members)), {}, layout).onto(layout.nodes)
+    profiled = Profiles(snapshot.including(map(ready_cluster, members)), Ownership(), layout).onto(
+        layout.nodes
+    )
     plain = PlacementRequest(ReplicaRequirements(layout.columns([POD])), 20)
     request = PlacementRequest(
         replace(plain.replica, profile=learned.profiles[refs[0]]), 20, costs={**COSTS, Crowding(): 1}

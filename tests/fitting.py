@@ -1,7 +1,7 @@
 """The planner's view of plain Kubernetes objects, with no policy or control plane around it."""
 
-from smartprop.cluster.snapshot import Snapshot
-from smartprop.planner.observe.descendants import pods_by_workload
+from smartprop.planner.observe.catalog import Catalog
+from smartprop.planner.observe.descendants import FleetPods
 from smartprop.planner.observe.requirements import layout_of, requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
@@ -23,9 +23,9 @@ def workload(pod, kind="Deployment"):
 
 class Fleet:
     def __init__(self, members, *pods):
-        running = pods_by_workload(members, Snapshot(0, members))
+        running = FleetPods().following(members, Catalog())
         self.infos = [
-            WorkloadInfo(item, None, None, running.get(item.ref, {}), []) for item in map(workload, pods)
+            WorkloadInfo(item, None, None, running.of(item.ref), []) for item in map(workload, pods)
         ]
         self.layout = layout_of(members, self.infos)
         self.nodes = self.layout.nodes

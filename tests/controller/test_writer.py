@@ -1,8 +1,8 @@
 import pytest
 
-from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller import writer as module
 from smartprop.controller.lister import Lister
+from smartprop.controller.snapshots import Snapshots
 from smartprop.controller.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.api_server import ApiError
@@ -30,7 +30,7 @@ class Rig:
         self.store, self.writer, self.snapshot = (
             store,
             Writer(karmada.api, store),
-            Snapshot(0, {}).including(store),
+            Snapshots(store).take(),
         )
         self.plan, self.written = (
             plan(self.snapshot, Table.empty(), Settings()),

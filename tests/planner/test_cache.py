@@ -1,24 +1,40 @@
 from collections import Counter
 from dataclasses import replace
 
+from smartprop.planner.indexer import Indexer
+from smartprop.planner.observe.descendants import FleetPods
 from smartprop.planner.output.cache import CacheEntries
+from smartprop.planner.output.reporter import StatusReports
 from smartprop.planner.plan import plan
 from tests.world import World
 from tests.world.chaos import Chaos, JudgedWorld
 from tests.world.stories import search
 
 
+def forgetful(state):
+    """Keeps how long everything has waited, and nothing that would spare any work."""
+    history = replace(
+        state.history, infos=Indexer(state.history.infos), pods=FleetPods(), clusters=frozenset()
+    )
+    return replace(state, cache=CacheEntries(), ownership=None, reports=StatusReports(), history=history)
+
+
+def splits(result):
+    return {each.ref: (+each.split, each.unplaced, each.record.step) for each in result.decisions}
+
+
 class ComparingWorld(JudgedWorld):
     """Plans each cycle a second time, with nothing cached."""
 
     def decide(self):
-        state = self.state and replace(self.state, cache=CacheEntries(), ownership=None)
-        state = state and replace(state, history=replace(state.history, clusters=frozenset()))
+        state = self.state and forgetful(self.state)
         needed = super().decide()
         awake = plan(self.snapshot, self.table, self.settings, state)
         assert not any(decision.cached for decision in awake.decisions)
         assert [write.body for write in needed] == [write.body for write in awake.writes if write.needed]
         assert (self.plan.statuses, self.plan.outdated) == (awake.statuses, awake.outdated)
+        assert self.plan.findings == awake.findings
+        assert splits(self.plan) == splits(awake)
         self.judge.tally.update(rested=sum(decision.cached for decision in self.plan.decisions))
         return needed
 

@@ -69,9 +69,10 @@ def test_a_policy_that_fails_leaves_the_others_planned(world, monkeypatch):
     world.deploy("api", 2)
     world.run(3).deploy("new", 2)
     monkeypatch.setattr(
-        "smartprop.planner.output.conclusion.selector_findings",
+        "smartprop.planner.output.reporter.selector_findings",
         lambda policy, _: [][: 1 // (policy.name != "api")],
     )
+    world.change("api")
     world.run(400, every=20)
     assert [world.condition(name).reason for name in ("web", "api", "new")] == [
         "Placed",

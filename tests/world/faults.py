@@ -4,7 +4,8 @@ from unittest.mock import patch
 
 from smartprop.api.policy import KIND
 from smartprop.planner.observe import workloads
-from smartprop.planner.output import companions, job_writes, render, writes
+from smartprop.planner.output import job_writes, render, writes
+from smartprop.planner.output.in_use import ClustersInUse
 
 
 def _owner_reference(owner, annotations=None, real=render._owned_by):
@@ -25,6 +26,6 @@ WITHOUT = {
         workloads.WorkloadInfo, "most_ready", lambda self, name, seen: self.report(name).ready
     ),
     "two-writes": lambda: patch.object(writes, "is_confirmed", lambda *_: True),
-    "shared-objects": lambda: patch.object(companions.Companions, "_clusters_in_use", lambda *_: frozenset()),
+    "shared-objects": lambda: patch.object(ClustersInUse, "by_namespace", lambda *_: frozenset()),
     "ended-jobs": lambda: patch.object(job_writes, "_must_not_start_again", lambda *_: False),
 }

@@ -12,7 +12,7 @@ from smartprop.api.names import companion_name
 from smartprop.api.placement import CheckedPlacement, Placement
 from smartprop.api.profile import DeclaredProfile
 from smartprop.api.schema import MAX_INT32, Foreign, Json, Model, Rule, pruned
-from smartprop.api.selectors import Name, PlaceableSelector, selector_key
+from smartprop.api.selectors import Anchor, Name, PlaceableSelector, selector_key
 
 GROUP, VERSION, KIND, PLURAL = (
     "smartprop.io",
@@ -223,6 +223,13 @@ class Spec(Model):
     def selectors(self) -> list[Json]:
         """As Karmada stores them."""
         return [pruned(item.to_json()) for item in self.resource_selectors]
+
+    @cached_property
+    def anchored_selectors(self) -> dict[Anchor, list[PlaceableSelector]]:
+        anchored: dict[Anchor, list[PlaceableSelector]] = {}
+        for each in self.resource_selectors:
+            anchored.setdefault(each.anchor, []).append(each)
+        return anchored
 
     @cached_property
     def keyed_selectors(self) -> dict[str, Json]:

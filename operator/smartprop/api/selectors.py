@@ -16,6 +16,10 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 _API_VERSIONS = {"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1"}
 
 
+# Something that all of a selector's objects have, to look them up by: a name, a label, or nothing.
+type Anchor = str | tuple[str, str] | None
+
+
 class Requirement(Model):
     """A test of one label."""
 
@@ -70,6 +74,11 @@ class ResourceSelector(Model):
     )
     name: Name | None = Field(None, description="One object's name. With no name or labels, all are picked.")
     label_selector: LabelSelector | None = Field(None, description="Picks by labels. Ignored beside a name.")
+
+    @property
+    def anchor(self) -> Anchor:
+        labels = (self.label_selector and self.label_selector.match_labels) or {}
+        return self.name or next(iter(labels.items()), None)
 
     def picks(self, name: str, labels: Mapping[str, str]) -> bool:
         if self.name:

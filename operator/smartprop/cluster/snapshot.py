@@ -20,6 +20,9 @@ from smartprop.workloads.workload import Ref, Workload
 
 Key = tuple[str, str]
 _NOTHING_LEARNED = Learned()
+_LISTS = "interpreters", "budgets", "overrides"
+# The fields that `including` fills.
+OBJECT_FIELDS = "namespaces", "clusters", "policies", "propagations", "workloads", "bindings", *_LISTS
 
 
 @dataclass
@@ -62,6 +65,27 @@ class Snapshot:
                     self._put_other(item)
         vars(self).pop("adapters", None)
         return self
+
+    def excluding(self, objects: Iterable[Object]) -> None:
+        listed = set[int]()
+        for item in objects:
+            match item:
+                case Workload():
+                    self.workloads.pop(item.ref, None)
+                case Binding():
+                    self.bindings.pop(item.ref, None)
+                case Propagation():
+                    del self.propagations[item.key]
+                case PolicyRecord():
+                    del self.policies[item.key]
+                case Cluster():
+                    del self.clusters[item.name]
+                case KarmadaNamespace():
+                    del self.namespaces[item.name]
+                case _:
+                    listed.add(id(item))
+        for name in _LISTS if listed else ():
+            setattr(self, name, [item for item in getattr(self, name) if id(item) not in listed])
 
     @cached_property
     def adapters(self) -> Adapters:

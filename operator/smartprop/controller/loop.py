@@ -14,6 +14,7 @@ from smartprop.controller.lister import Lister
 from smartprop.controller.metrics.counters import ERRORS, PLAN_SECONDS
 from smartprop.controller.pace import Pace
 from smartprop.controller.selected_kinds import SelectedKinds
+from smartprop.controller.snapshots import Snapshots
 from smartprop.controller.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.api_server import ApiError
@@ -39,7 +40,7 @@ class Loop:
     ) -> None:
         self._store, self._lister, self._feed, self._leadership = store, lister, feed, leadership
         self._trainer, self._writer, self._settings = trainer, writer, settings
-        self._kinds = kinds
+        self._kinds, self._snapshots = kinds, Snapshots(store)
         self._state: PlannerState | None = None
         self._term: int | None = None
         self._pace = Pace(store, feed)
@@ -93,10 +94,16 @@ class Loop:
 
     async def _snapshot(self) -> Snapshot:
         members = await self._feed.members()
-        (served, unread), refusals = await self._kinds.current(), dict(self._writer.refusals)
-        learned, proposals = self._feed.historian.learned, self.optimiser.proposals
-        snapshot = Snapshot(time.time(), members, refusals, learned, proposals, served, unread)
-        return snapshot.including(self._store)
+        served, unread = await self._kinds.current(self._snapshots.selected_kinds())
+        return self._snapshots.take(
+            now=time.time(),
+            members=members,
+            refusals=dict(self._writer.refusals),
+            learned=self._feed.historian.learned,
+            proposals=self.optimiser.proposals,
+            served=served,
+            unread=unread,
+        )
 
     def _plan(self, snapshot: Snapshot) -> Plan:
         started = time.thread_time()
@@ -110,7 +117,7 @@ class Loop:
 
     def _ask_for_evidence(self, decided: Plan) -> None:
         """A count is lowered only on data that is newer than the last write."""
-        for decision in decided.decisions:
+        for decision in decided.active:
             info = decision.info
             clusters = info.counts if decision.policy.spec.rebalance.enabled else decision.unschedulable
             if clusters:

@@ -15,9 +15,9 @@ from smartprop.controller.discovery import Discovery
 from smartprop.controller.store import Store
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
-from smartprop.kube.discovery import selected_kinds, why_unread
+from smartprop.kube.discovery import why_unread
 from smartprop.kube.list_watch import Bookmark, ObjectChange
-from smartprop.kube.resources import CLUSTER_POLICY, INTERPRETERS, POLICY, PROPAGATION, Kind
+from smartprop.kube.resources import INTERPRETERS, Kind
 from smartprop.workloads.custom.interpreters import Interpreter
 from smartprop.workloads.registry import Adapters, KindName
 
@@ -41,10 +41,9 @@ class SelectedKinds:
         finally:
             self._follow(set())
 
-    async def current(self) -> tuple[Served, dict[KindName, str]]:
-        """What is served, and the selected workload kinds whose objects the store lacks."""
+    async def current(self, names: set[KindName]) -> tuple[Served, dict[KindName, str]]:
+        """What is served, and those of the selected workload kinds whose objects the store lacks."""
         store = self._store
-        names = selected_kinds(*store.of(kind).values() for kind in (POLICY, CLUSTER_POLICY, PROPAGATION))
         found = await self._discovery.about(names)
         interpreters = (each for kind in INTERPRETERS for each in store.of(kind).values())
         adapters = Adapters(each for each in interpreters if isinstance(each, Interpreter))

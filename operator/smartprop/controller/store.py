@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from smartprop.api.policy import Object
 from smartprop.api.schema import Json
@@ -22,13 +22,12 @@ class Store:
         # An object that is absent stays so against news older than its deletion, or than the last list.
         self._deleted: dict[Kind, dict[Key, int]] = defaultdict(dict)
         self._listed: dict[Kind, int] = defaultdict(int)
+        # The keys that have changed since `take_changes`, with what they had then.
+        self._dirty: dict[tuple[Kind, Key], Object | None] = {}
         self.changed = asyncio.Event()
         self.clusters_changed = asyncio.Event()
         # Counts of new workloads, and of clusters' totals that changed, which start no cycle at once.
         self.arrivals = self.summaries = 0
-
-    def __iter__(self) -> Iterator[Object]:
-        return (item for objects in self._objects.values() for item in objects.values())
 
     def clusters(self) -> dict[str, Cluster]:
         return {item.name: item for item in self._objects[CLUSTER].values() if isinstance(item, Cluster)}
@@ -39,6 +38,7 @@ class Store:
         if _revision(item) <= horizon:
             return
         self._objects[kind][item.key] = item
+        self._dirty.setdefault((kind, item.key), known)
         self.arrivals += known is None and isinstance(item, Workload)
         if known is None or _differs(known, item, *_SUMMARY * (kind is CLUSTER)):
             self._announce(kind)
@@ -51,6 +51,7 @@ class Store:
             return
         self._deleted[kind][key] = max(revision, self._deleted[kind].get(key, 0))
         if self._objects[kind].pop(key, None):
+            self._dirty.setdefault((kind, key), known)
             self._announce(kind)
 
     def apply(self, kind: Kind, change: ObjectChange[Object]) -> None:
@@ -60,7 +61,14 @@ class Store:
         elif change.item:
             self.put(kind, change.item)
 
+    def take_changes(self) -> list[tuple[Object | None, Object | None]]:
+        """Each object that has changed since the last call, as it was and as it is."""
+        dirty, self._dirty = self._dirty, {}
+        return [(was, self._objects.get(kind, {}).get(key)) for (kind, key), was in dirty.items()]
+
     def forget(self, kind: Kind) -> None:
+        for key, known in self._objects.get(kind, {}).items():
+            self._dirty.setdefault((kind, key), known)
         for by_kind in (self._objects, self._deleted, self._listed):
             by_kind.pop(kind, None)
 

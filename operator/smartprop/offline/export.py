@@ -33,9 +33,7 @@ class Export:
 def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
     """Only what goes with a smart policy is replaced. A Job's policy belongs to the Job, and stays."""
     result, rivals = Export(), _rivals(snapshot)
-    infos = {
-        item.ref: item for item in gather_workloads(snapshot, {}, ()) if namespace in (None, item.ref[0])
-    }
+    infos = {item.ref: item for item in gather_workloads(snapshot, ()) if namespace in (None, item.ref[0])}
     owned = [
         item
         for item in snapshot.propagations.values()
@@ -161,4 +159,4 @@ def _rivals(snapshot: Snapshot) -> Rivals:
     """The policies of an earlier export are none."""
     policies = snapshot.propagations
     earlier = {(item.namespace, _exported_name(item)) for item in policies.values() if item.owner}
-    return Rivals(item for key, item in policies.items() if key not in earlier)
+    return Rivals.among(item for key, item in policies.items() if key not in earlier)

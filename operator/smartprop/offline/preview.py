@@ -75,7 +75,7 @@ def preview(
         _out_of_overflow(_with_stranded(each, what_if.lost), after.cycle) for each in after.decisions
     ]
     moved = [plainly(each, each.split) for each in decisions if each.record.shrunk]
-    after = replace(after, decisions=decisions, writes=[*after.writes, *moved])
+    after = replace(after, active=decisions, writes=[*after.writes, *moved])
     scaled = {decision.policy.source_key for decision in after.decisions if decision.ref in what_if.replicas}
     return replace(_shown(after, asked | scaled), before=before)
 

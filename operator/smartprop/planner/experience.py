@@ -12,7 +12,7 @@ from smartprop.cluster.nodes import Nodes
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.constrain.eligibility import judge_clusters
 from smartprop.planner.observe.cycle import Cycle, Settings, start_cycle
-from smartprop.planner.observe.owners.ownership import settle_ownership
+from smartprop.planner.observe.owners.ownership import Ownership, settle_ownership
 from smartprop.planner.observe.requirements import request_of, requested_without
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.learning.mix import ruled_mix
@@ -33,9 +33,10 @@ class Experience:
 
 
 def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
-    cycle = start_cycle(snapshot, {}, Table.empty(), settings)
+    ownership = settle_ownership(snapshot)
+    cycle = start_cycle(snapshot, ownership, Table.empty(), settings)
     infos = [info for info in cycle.infos if 0 < info.workload.replicas <= MAX_REPLICAS]
-    layout, barred = cycle.layout, _barred_clusters(cycle)
+    layout, barred = cycle.layout, _barred_clusters(ownership, cycle)
     mix = ruled_mix(layout, (_entry(item, layout, barred.get(item.ref, frozenset())) for item in infos))
     others = requested_without(layout.nodes, layout, [item.pods for item in infos])
     return Experience(replace(layout.nodes, requested=others), mix)
@@ -47,11 +48,11 @@ def _entry(info: WorkloadInfo, layout: Layout, barred: frozenset[str]) -> tuple[
     return request, workload.replicas, NodeRules(workload.pod, barred)
 
 
-def _barred_clusters(cycle: Cycle) -> dict[Ref, frozenset[str]]:
+def _barred_clusters(ownership: Ownership, cycle: Cycle) -> dict[Ref, frozenset[str]]:
     """By its placement, whatever the clusters' present state."""
     judged: dict[str, frozenset[str]] = {}
     barred = {}
-    for ref, policy in settle_ownership(cycle.snapshot).winners.items():
+    for ref, policy in ownership.winners.items():
         key = policy.spec.placement.key
         if key not in judged:
             allowed = judge_clusters(policy.spec.placement, cycle).allowed

@@ -4,12 +4,13 @@ Workloads are planned together, so an error does not say whose it is. The culpri
 again with halves of the suspects, and are then left out until their next try.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from smartprop.api.policy import KIND, Object, PolicyRecord
 from smartprop.cluster.snapshot import Key, Snapshot
-from smartprop.planner.findings import Finding, Reason
+from smartprop.planner.findings import Finding, Reason, located
 from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.workloads.workload import Ref
 
@@ -86,8 +87,13 @@ def without_failed_policies(snapshot: Snapshot, failures: Failures) -> Snapshot:
     return replace(snapshot, policies=snapshot.policies | records) if records else snapshot
 
 
-def report_failed_workloads(ownership: Ownership, snapshot: Snapshot, failures: Failures) -> None:
-    for ref in sorted(failures.keys() & ownership.winners.keys() & snapshot.workloads.keys()):
-        key, message = ownership.winners[ref].key, f"{ref} {failures[ref].cause}. It keeps its split."
-        ownership.findings[key].append(Finding(Reason.PlanningFailed, message))
-        ownership.unplanned[key].append(snapshot.workloads[ref])
+def unplanned_by_policy(ownership: Ownership, failures: Failures) -> dict[Key, dict[Ref, Finding]]:
+    """By the policy whose status tells of them."""
+    unplanned: dict[Key, dict[Ref, Finding]] = defaultdict(dict)
+    for ref in sorted(ref for ref in failures if ref in ownership.contests):
+        policy = ownership.winners[ref]
+        finding = Finding(Reason.PlanningFailed, f"{ref} {failures[ref].cause}. It keeps its split.")
+        unplanned[policy.source_key][ref] = (
+            finding if policy.kind == KIND else located(finding, ref.namespace)
+        )
+    return unplanned

@@ -10,6 +10,7 @@ from smartprop.planner.observe.history import History
 from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output.cache import CacheEntries
 from smartprop.planner.output.conclusion import Handovers
+from smartprop.planner.output.reporter import StatusReports
 from smartprop.workloads.workload import Ref
 
 
@@ -22,3 +23,4 @@ class PlannerState:
     handovers: Handovers = field(default_factory=Handovers)
     cache: CacheEntries = field(default_factory=CacheEntries)
     ownership: Ownership | None = None
+    reports: StatusReports = field(default_factory=StatusReports)

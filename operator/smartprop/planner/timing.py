@@ -1,7 +1,9 @@
 """How long something has been true, and how long to wait before trying again."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from smartprop.api.policy import Moves, Spec
 
@@ -52,3 +54,34 @@ def after_reversal(spec: Spec) -> Backoff:
 
 # For a workload that was dropped from the disruption queue, and would otherwise take the next turn too.
 AFTER_DROP = Backoff(3600, 3600)
+
+
+@dataclass(frozen=True)
+class Deadlines[Subject: tuple[str, ...]]:
+    """A heap of time-outs. A subject's later one replaces its earlier."""
+
+    _heap: Sequence[tuple[float, Subject]] = ()
+    _latest: Mapping[Subject, float] = frozendict()
+
+    def including(self, deadlines: Mapping[Subject, float]) -> Self:
+        """A subject is on the heap once, so that one which changes often does not make it grow."""
+        if not deadlines:
+            return self
+        heap = list(self._heap)
+        for subject in deadlines.keys() - self._latest.keys():
+            heapq.heappush(heap, (deadlines[subject], subject))
+        return type(self)(heap, {**self._latest, **deadlines})
+
+    def passed(self, now: float) -> tuple[list[Subject], Self]:
+        """Those that have run out, and the rest."""
+        if not self._heap or self._heap[0][0] > now:
+            return [], self
+        heap, latest, passed = list(self._heap), dict(self._latest), []
+        while heap and heap[0][0] <= now:
+            _, subject = heapq.heappop(heap)
+            if latest[subject] > now:
+                heapq.heappush(heap, (latest[subject], subject))
+            else:
+                passed.append(subject)
+                del latest[subject]
+        return passed, type(self)(heap, latest)

@@ -199,9 +199,9 @@ def _asked_about(manifests: list[Object], snapshot: Snapshot, rebalance: bool) -
     workloads = [item for item in manifests if isinstance(item, Workload)]
     if not workloads:
         return set(snapshot.policies)
-    live = settle_ownership(snapshot).valid
+    live = settle_ownership(snapshot)
     covering = {
-        item.ref: [policy.source_key for policy in live[item.namespace] if _picks(policy, item)]
+        item.ref: [policy.source_key for policy in live.valid_in(item.namespace) if _picks(policy, item)]
         for item in workloads
     }
     defaults = default_policies([item for item in workloads if not covering[item.ref]], rebalance=rebalance)

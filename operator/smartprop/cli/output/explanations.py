@@ -10,7 +10,7 @@ from smartprop.cli.output import printing
 from smartprop.cluster.snapshot import Key
 from smartprop.offline.explanation import Explanation, Priced, explain
 from smartprop.planner.findings import show_split
-from smartprop.planner.output.conclusion import findings_of
+from smartprop.planner.output.reporter import findings_of
 from smartprop.planner.plan import Plan
 from smartprop.workloads.workload import Ref
 

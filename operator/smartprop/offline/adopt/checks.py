@@ -38,8 +38,11 @@ class Candidate:
 class Adoption:
     def __init__(self, snapshot: Snapshot, namespace: str, *, duplicated: bool) -> None:
         self._snapshot, self._namespace, self._duplicated = snapshot, namespace, duplicated
-        self._ownership, self._rivals = settle_ownership(snapshot), Rivals(snapshot.propagations.values())
-        self.policies = [each for each in self._ownership.valid[namespace] if not each.spec.hands_off]
+        self._ownership, self._rivals = (
+            settle_ownership(snapshot),
+            Rivals.among(snapshot.propagations.values()),
+        )
+        self.policies = [each for each in self._ownership.valid_in(namespace) if not each.spec.hands_off]
 
     def candidates(self) -> list[Candidate]:
         """Objects go first, so that no pod can move to a cluster that lacks them."""
@@ -47,7 +50,7 @@ class Adoption:
 
     def _workloads(self) -> Iterator[Candidate]:
         winners = self._ownership.winners
-        for info in gather_workloads(self._snapshot, {}, winners):
+        for info in gather_workloads(self._snapshot, winners):
             workload, policy = info.workload, winners.get(info.ref)
             if workload.namespace != self._namespace or not (policy and info.holder) or policy.spec.hands_off:
                 continue

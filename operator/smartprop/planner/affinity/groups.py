@@ -36,19 +36,6 @@ def labels_of(policy: Policy, workload: Workload) -> tuple[Label | None, Label |
     return (label(rules.affinity), label(rules.anti_affinity)) if rules else (None, None)
 
 
-def related(subjects: Iterable[tuple[Policy, Workload]]) -> list[set[Ref]]:
-    """The sets of workloads that are planned as one, because a chain of groups links them."""
-    linked: dict[Label, set[Ref]] = {}
-    for policy, workload in subjects:
-        if labels := list(filter(None, labels_of(policy, workload))):
-            own, *others = (linked.setdefault(label, set()) for label in labels)
-            own.add(workload.ref)
-            if others and others[0] is not own:
-                own |= others[0]
-                linked |= {label: own for label, refs in linked.items() if refs is others[0]}
-    return list({id(refs): refs for refs in linked.values()}.values())
-
-
 @dataclass(frozen=True, eq=False)
 class WorkloadGroup:
     """A workload that only has anti-affinity is a group by itself, with no label."""

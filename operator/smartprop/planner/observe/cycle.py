@@ -8,21 +8,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from smartprop.api.policy import Policy
 from smartprop.api.record import Split
 from smartprop.cluster.arrays import Ints, before_in_group, joined
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.observe.autoscaling import Autoscaling
-from smartprop.planner.observe.descendants import Pods, pods_by_workload
-from smartprop.planner.observe.history import History
+from smartprop.planner.observe.catalog import Catalog
+from smartprop.planner.observe.descendants import Pods
+from smartprop.planner.observe.history import History, is_unsteady
 from smartprop.planner.observe.objectives import Objectives
 from smartprop.planner.observe.outages import lost_together
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.observe.profiles import Profiles
 from smartprop.planner.observe.requirements import layout_of, requirements_of, without
 from smartprop.planner.observe.sources import judge_sources
-from smartprop.planner.observe.workloads import WorkloadInfo, gather_workloads
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.queue.jobs import nodes_of
 from smartprop.scheduling.scoring.table import Table
 from smartprop.workloads.workload import Ref
@@ -105,7 +106,7 @@ class Cycle:
     stale: Mapping[str, str]
     lost_together: set[str]
     layout: Layout
-    infos: list[WorkloadInfo]
+    catalog: Catalog
     unsteady: list[WorkloadInfo]
     # The pods of workloads that were deleted a moment ago.
     deleted: list[Pods]
@@ -125,6 +126,11 @@ class Cycle:
     @property
     def nodes(self) -> Nodes:
         return self.free.nodes
+
+    @cached_property
+    def infos(self) -> list[WorkloadInfo]:
+        """All of them, in order. What runs in every cycle asks the indexes of `history.infos` instead."""
+        return [info for _, info in sorted(self.history.infos.items())]
 
     @cached_property
     def table(self) -> Table:
@@ -163,7 +169,7 @@ class Cycle:
 
 def start_cycle(
     snapshot: Snapshot,
-    selected: Mapping[Ref, Policy],
+    ownership: Ownership,
     table: Table,
     settings: Settings,
     earlier: History | None = None,
@@ -171,15 +177,12 @@ def start_cycle(
 ) -> Cycle:
     """With only the pods that the sources show. `observe` adds those that are on their way."""
     earlier, trust = earlier or History(), judge_sources(snapshot, settings.max_data_age)
-    pods = pods_by_workload(trust.members, snapshot)
-    joined = frozenset(name for name, cluster in snapshot.clusters.items() if not cluster.deleted_at)
-    reusable = earlier.infos if earlier.clusters == joined else {}
-    infos = list(gather_workloads(snapshot, pods, selected, reusable, omitted))
-    layout = layout_of(trust.members, infos)
-    unsteady = [info for info in infos if not info.steady]
+    history = earlier.with_workloads(trust.members, ownership, omitted, snapshot)
+    layout = layout_of(trust.members, list(history.infos.values()))
+    unsteady = [info for _, info in sorted(history.infos.where(is_unsteady).items())]
     together = lost_together(snapshot.clusters, unsteady)
-    history = earlier.with_workloads(infos, pods.keys(), snapshot).with_clusters(joined, together, snapshot)
-    profiles = Profiles(snapshot, selected, layout)
+    history = history.with_clusters(together, snapshot)
+    profiles = Profiles(snapshot, ownership, layout)
     return Cycle(
         snapshot=snapshot,
         now=snapshot.now,
@@ -189,9 +192,9 @@ def start_cycle(
         stale=trust.stale,
         lost_together=together,
         layout=layout,
-        infos=infos,
+        catalog=ownership.catalog,
         unsteady=unsteady,
-        deleted=[pods[ref] for ref in history.recently_deleted(snapshot.now)],
+        deleted=[history.pods.of(ref) for ref in history.recently_deleted(snapshot.now)],
         profiles=profiles,
         objectives=Objectives(snapshot.clusters, layout),
         history=history,

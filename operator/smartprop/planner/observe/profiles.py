@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from pydantic import ValidationError
 
-from smartprop.api.policy import Policy, Spec
+from smartprop.api.policy import Policy, PolicyRecord, Spec
 from smartprop.api.profile import DEFAULT_CEILING_PERCENT, HOURS, ProfileStatus
 from smartprop.api.schema import Json
 from smartprop.cluster.layout import Layout
@@ -23,6 +23,7 @@ from smartprop.cluster.usage.hourly import (
     less_requests,
     summed_by_node,
 )
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.scheduling.scoring.costs import Costs
 from smartprop.scheduling.scoring.crowding import crowding_costs
 from smartprop.workloads.workload import Ref
@@ -33,15 +34,16 @@ _REQUESTS = ProfileStatus(origin="Requests")
 
 
 class Profiles:
-    def __init__(self, snapshot: Snapshot, policies: Mapping[Ref, Policy], layout: Layout) -> None:
-        self._snapshot, self._policies, self._layout = snapshot, policies, layout
+    def __init__(self, snapshot: Snapshot, ownership: Ownership, layout: Layout) -> None:
+        self._snapshot, self._policies, self._layout = snapshot, ownership.winners, layout
         self._profiles = dict(snapshot.learned.profiles)
         # What is wrong with a cluster's annotations.
         self.faults: dict[str, str] = {}
         self._bandwidth = np.array(
             [[self._bandwidth_of(name, key) for name in layout.members] for key in BANDWIDTHS]
         )
-        for ref, policy in policies.items():
+        self._has_ceiling = any(ownership.won_by(_sets_ceiling))
+        for ref, policy in ownership.won_by(_declares if snapshot.learned.complete else _declares_or_shows):
             for figures in (self._remembered(ref), policy.spec.profile):
                 if figures and (workload := snapshot.workloads.get(ref)):
                     cpu = workload.pod.size.get("cpu", 0)
@@ -57,7 +59,7 @@ class Profiles:
 
     def onto(self, nodes: Nodes) -> Nodes:
         """The layout's nodes with their predicted use, unless nothing would read it."""
-        if not self._profiles and not any(item.spec.peak_ceiling_percent for item in self._policies.values()):
+        if not self._profiles and not self._has_ceiling:
             return nodes
         residents = _Residents(self._layout, self._profiles)
         return replace(nodes, usage=Usage.of(self._bandwidth, residents, len(nodes.cluster_of)))
@@ -105,6 +107,19 @@ class Profiles:
             pass
         self.faults[cluster] = f"annotation {key} must be bytes a second above zero, such as 500M"
         return BANDWIDTHS[key]
+
+
+def _sets_ceiling(policy: PolicyRecord) -> bool:
+    return isinstance(policy, Policy) and bool(policy.spec.peak_ceiling_percent)
+
+
+def _declares(policy: PolicyRecord) -> bool:
+    return isinstance(policy, Policy) and bool(policy.spec.profile)
+
+
+def _declares_or_shows(policy: PolicyRecord) -> bool:
+    shown = (each.get("profile", {}).get("origin") for each in policy.status.get("workloads", ()))
+    return _declares(policy) or any(origin in ("Learned", "Declared") for origin in shown)
 
 
 def _edited(policy: Policy) -> bool:

@@ -1,7 +1,7 @@
 """Learns where pods start when a source hides node labels, and orders those clusters by it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from smartprop.cluster.arrays import Floats
 from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.layout import Layout
+from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.requirements import capacity_by_name
 from smartprop.planner.observe.unschedulable import NOT_STUCK, Stuck
@@ -62,7 +63,8 @@ def _hides_labels(layout: Layout, cluster: str, pod: PodSpec) -> bool:
 
 def _sightings(stuck: Mapping[Ref, Stuck], cycle: Cycle) -> Sightings:
     sightings: dict[str, dict[NodeConstraints, bool]] = defaultdict(dict)
-    for alike in _by_constraints(cycle.infos):
+    hidden = any(member.exported_labels is not None for member in cycle.layout.members.values())
+    for alike in _by_constraints(cycle.history.infos) if hidden else ():
         pod = alike[0].workload.pod
         constraints = constraints_of(pod)
         for cluster in sorted({name for info in alike for name in info.counts}):
@@ -76,14 +78,15 @@ def _sightings(stuck: Mapping[Ref, Stuck], cycle: Cycle) -> Sightings:
     return sightings
 
 
-def _by_constraints(infos: list[WorkloadInfo]) -> Iterable[list[WorkloadInfo]]:
+def _by_constraints(infos: Indexer[Ref, WorkloadInfo]) -> list[list[WorkloadInfo]]:
+    groups = sorted(infos.by(_constraints_key).values(), key=min)
+    return [[group[ref] for ref in sorted(group)] for group in groups]
+
+
+def _constraints_key(info: WorkloadInfo) -> list[Hashable]:
     """Leaves out overridden pods, whose constraints in the members may not be the template's."""
-    groups = defaultdict(list)
-    for info in infos:
-        pod = info.workload.pod
-        if (pod.node_selector or pod.node_terms) and not info.pod_overridden:
-            groups[admission_key(pod)].append(info)
-    return groups.values()
+    pod = info.workload.pod
+    return [admission_key(pod)] if (pod.node_selector or pod.node_terms) and not info.pod_overridden else []
 
 
 def _runs_the_template(info: WorkloadInfo, cluster: str) -> bool:

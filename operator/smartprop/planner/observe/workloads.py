@@ -1,7 +1,7 @@
 """One workload across the fleet, from its binding, our weights and its pods."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -219,37 +219,22 @@ class WorkloadInfo:
         return max(self.bound(cluster), self.report(cluster).ready)
 
 
-def gather_workloads(
-    snapshot: Snapshot,
-    pods: Mapping[Ref, Pods],
-    selected: Container[Ref],
-    earlier: Mapping[Ref, WorkloadInfo] = {},
-    omitted: Container[Ref] = (),
-) -> Iterator[WorkloadInfo]:
-    """Earlier info that was steady is used again for as long as all that it came from is the same."""
-    for ref, workload in sorted(snapshot.workloads.items()):
-        if ref in omitted:
-            continue
-        binding = snapshot.bindings.get(ref)
-        # A binding outlives a deleted workload of the same name for a moment.
-        binding = binding if binding and binding.resource_uid == workload.uid else None
-        generated = snapshot.propagations.get(workload.generated_key)
-        generated = generated if generated and generated.ours else None
-        overrides = [override for override in snapshot.overrides if override.covers(workload)]
-        was, seen = earlier.get(ref), pods.get(ref, {})
-        unchanged = was and was.workload is workload and was.binding is binding and was.generated is generated
-        if (
-            was
-            and unchanged
-            and was.steady
-            and (was.selected, was.overrides, was.pods) == (ref in selected, overrides, seen)
-        ):
-            was.pods.update(seen)  # Equal, but the layout knows groups by their identity.
-            yield was
-        else:
-            yield _with_counts(
-                WorkloadInfo(workload, binding, generated, seen, overrides, ref in selected), snapshot
-            )
+def gather_workloads(snapshot: Snapshot, selected: Container[Ref]) -> Iterator[WorkloadInfo]:
+    """All of them, without their pods."""
+    return (
+        info_of(workload, {}, ref in selected, snapshot)
+        for ref, workload in sorted(snapshot.workloads.items())
+    )
+
+
+def info_of(workload: Workload, pods: Pods, selected: bool, snapshot: Snapshot) -> WorkloadInfo:
+    binding = snapshot.bindings.get(workload.ref)
+    # A binding outlives a deleted workload of the same name for a moment.
+    binding = binding if binding and binding.resource_uid == workload.uid else None
+    generated = snapshot.propagations.get(workload.generated_key)
+    generated = generated if generated and generated.ours else None
+    overrides = [override for override in snapshot.overrides if override.covers(workload)]
+    return _with_counts(WorkloadInfo(workload, binding, generated, dict(pods), overrides, selected), snapshot)
 
 
 def _with_counts(info: WorkloadInfo, snapshot: Snapshot) -> WorkloadInfo:

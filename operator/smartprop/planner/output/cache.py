@@ -1,23 +1,26 @@
-"""Spares settled workloads and policies the phases, for as long as nothing about them changes.
+"""Spares settled workloads the phases, for as long as nothing about them changes.
 
 An entry expires after some minutes, which refreshes the details of a status that are not watched here.
 """
 
 from collections import Counter
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from zlib import crc32
 
 from smartprop.api.placement import Placement
 from smartprop.api.policy import Policy, PolicyRecord
-from smartprop.api.status import Status
+from smartprop.cluster.nodes import PODS
 from smartprop.cluster.snapshot import Key
+from smartprop.planner.affinity.groups import Label, labels_of
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility, judge_clusters
-from smartprop.planner.constrain.gate import is_refused
-from smartprop.planner.findings import Finding
+from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output.rivals import Rivals
+from smartprop.planner.timing import Deadlines
 from smartprop.workloads.registry import KindName
 from smartprop.workloads.workload import Ref, Workload
 
@@ -25,42 +28,107 @@ _SHORTEST_LIFE = 600
 
 
 @dataclass(frozen=True)
-class _StoredStatus:
-    policy: PolicyRecord
-    # The companion and what bears on it, the profiles and the eligibility.
-    basis: tuple[object, ...]
-    workloads: int
-    findings: list[Finding]
-    status: Status
-
-
-@dataclass
 class CacheEntries:
     climate: object = None
-    eligibility: dict[tuple[str, KindName | None], Eligibility] = field(default_factory=dict)
-    decisions: dict[Ref, tuple[Decision, float]] = field(default_factory=dict)
-    conclusions: dict[Key, _StoredStatus] = field(default_factory=dict)
+    # What bears on every workload and status, and is not part of an eligibility.
+    basis: object = None
+    refusals: Mapping[Key, str] = frozendict()
+    eligibility: Mapping[tuple[str, KindName | None], Eligibility] = frozendict()
+    settled: Indexer[Ref, Decision] = field(default_factory=Indexer)
+    # The selected workloads that are not settled.
+    active: Set[Ref] = frozenset()
+    expiry: Deadlines[Ref] = field(default_factory=Deadlines)
+    rivals: Rivals = field(default_factory=Rivals)
 
 
 class Cache:
-    """Answers from the last cycle's entries, and collects this cycle's."""
+    """Says which workloads this cycle must plan, and collects the next one's entries."""
 
-    def __init__(self, earlier: CacheEntries, cycle: Cycle) -> None:
-        self._earlier, self._cycle = earlier, cycle
+    def __init__(self, earlier: CacheEntries, ownership: Ownership, cycle: Cycle) -> None:
+        self._earlier, self._ownership, self._cycle = earlier, ownership, cycle
         self._kinds: dict[type[Workload], KindName | None] = {}
-        self.rivals = Rivals(cycle.snapshot.propagations.values())
-        self.entries = CacheEntries(_climate(cycle))
+        self._climate, self._basis = _climate(cycle), _basis(cycle)
+        self._eligibility = self._judged_again()
+        self.rivals = earlier.rivals.following(cycle.catalog.propagations)
+        # Nothing from the last cycle stands, whether a decision or a status.
+        self.is_void = self._basis != earlier.basis or any(
+            each is not earlier.eligibility[key] for key, each in self._eligibility.items()
+        )
+        expired, self._expiry = earlier.expiry.passed(cycle.now)
+        self.awake = self._with_their_groups({*expired, *self._disturbed()})
+        self.settled = earlier.settled.with_changes(dict.fromkeys(self.awake))
 
     def eligibility(self, placement: Placement, workload: Workload | None = None) -> Eligibility:
-        """The same object as in the last cycle, if the verdict is the same."""
         kind = self._partly_served(workload) if workload else None
-        key = placement.key, kind
-        judged, was = self.entries.eligibility, self._earlier.eligibility.get(key)
-        if key not in judged:
-            calm = self.entries.climate == self._earlier.climate
-            fresh = was if was and calm else judge_clusters(placement, self._cycle, kind)
-            judged[key] = was if was and (calm or was.same_as(fresh)) else fresh
-        return judged[key]
+        if (placement.key, kind) not in self._eligibility:
+            self._eligibility[placement.key, kind] = judge_clusters(placement, self._cycle, kind)
+        return self._eligibility[placement.key, kind]
+
+    def waking(self, decided: Collection[Decision]) -> list[Decision]:
+        """The active ones, with those that were settled until the disruption queue acted on them."""
+        woken = [replace(each, cached=False) for each in decided if each.cached and not _is_undisturbed(each)]
+        if woken:
+            self.settled = self.settled.with_changes({each.ref: None for each in woken})
+        return [*(each for each in decided if not each.cached), *woken]
+
+    def entries(self, decisions: Collection[Decision], written: Container[Ref | None]) -> CacheEntries:
+        resting = {each.ref: each for each in decisions if each.ref not in written and _needs_nothing(each)}
+        return CacheEntries(
+            self._climate,
+            self._basis,
+            self._cycle.snapshot.refusals,
+            self._eligibility,
+            self.settled.with_changes({ref: self._at_rest(each) for ref, each in resting.items()}),
+            {each.ref for each in decisions} - resting.keys(),
+            self._expiry.including({ref: expires_at(ref, self._cycle.now) for ref in resting}),
+            self.rivals,
+        )
+
+    def _disturbed(self) -> Iterable[Ref]:
+        earlier, ownership, cycle = self._earlier, self._ownership, self._cycle
+        yield from chain(cycle.history.infos.changed, earlier.active, ownership.reassigned)
+        if self.is_void:
+            yield from cycle.history.infos
+        for key in ownership.edited:
+            yield from ownership.won(key)
+        for key in earlier.refusals.keys() ^ cycle.snapshot.refusals.keys():
+            yield from earlier.settled.under(_namespace, key[0])
+        for namespace in self.rivals.news:
+            settled = earlier.settled.under(_namespace, namespace).values()
+            yield from (each.ref for each in settled if self.rivals.is_news(each.policy, each.info))
+
+    def _with_their_groups(self, refs: set[Ref]) -> set[Ref]:
+        """The members of a group are planned together or not at all."""
+        winners, workloads, unvisited = self._ownership.winners, self._cycle.snapshot.workloads, list(refs)
+        visited = set[Label | None]([None])
+        while unvisited:
+            ref = unvisited.pop()
+            labels = set(labels_of(winners[ref], workloads[ref]) if ref in winners else ()) - visited
+            visited |= labels
+            others = {*self._earlier.settled.under(_labels, label) for label in labels} - refs
+            refs |= others
+            unvisited += others
+        return refs
+
+    def _judged_again(self) -> dict[tuple[str, KindName | None], Eligibility]:
+        """Those that are still in use. Each is the same object as before, if the verdict is the same."""
+        earlier, policies = self._earlier, self._ownership.policies
+        if self._climate == earlier.climate and not self._ownership.edited:
+            return dict(earlier.eligibility)
+        judged = {}
+        for (key, kind), was in earlier.eligibility.items():
+            users = chain(
+                policies.under(_placement_key, key).values(),
+                self._cycle.catalog.policies.under(_placement_key, key).values(),
+            )
+            if isinstance(policy := next(users, None), Policy):
+                fresh = (
+                    was
+                    if self._climate == earlier.climate
+                    else judge_clusters(policy.spec.placement, self._cycle, kind)
+                )
+                judged[key, kind] = was if was is fresh or was.same_as(fresh) else fresh
+        return judged
 
     def _partly_served(self, workload: Workload) -> KindName | None:
         """Its kind, unless every cluster serves that."""
@@ -69,62 +137,33 @@ class Cache:
             self._kinds[adapter] = None if all(cluster.serves(*kind) for cluster in clusters) else kind
         return self._kinds[adapter]
 
-    def decision(self, policy: Policy, info: WorkloadInfo, eligibility: Eligibility) -> Decision | None:
-        was, until = self._earlier.decisions.get(info.ref, (None, 0))
-        if was is None or was.info is not info or was.eligibility.of_policy is not eligibility:
-            return None
-        if self._cycle.now >= until or not _same_rules(was.policy, policy):
-            return None
-        if was.permission.refused != is_refused(policy, info, self._cycle) or self.rivals.is_news(
-            policy, info
-        ):
-            return None
-        return (
-            was if was.cached and was.policy is policy else replace(was, policy=policy, turn=0, cached=True)
-        )
-
-    def note_decision(self, decision: Decision, *, written: bool) -> None:
-        ref = decision.ref
-        if decision.cached:
-            self.entries.decisions[ref] = decision, self._earlier.decisions[ref][1]
-        elif not written and _needs_nothing(decision):
-            # Spread out, so that the entries of a whole fleet do not expire in one cycle.
-            length = _SHORTEST_LIFE + crc32(repr(ref).encode()) % _SHORTEST_LIFE
-            self.entries.decisions[ref] = decision, self._cycle.now + length
-
-    def status(
-        self,
-        policy: PolicyRecord,
-        decisions: list[Decision],
-        findings: list[Finding],
-        basis: tuple[object, ...],
-    ) -> Status | None:
-        """The status that the policy has already, if nothing that it came from has changed."""
-        was = self._earlier.conclusions.get(policy.key)
-        if (
-            was is None
-            or was.policy is not policy
-            or (was.workloads, was.findings) != (len(decisions), findings)
-        ):
-            return None
-        if not all(decision.cached for decision in decisions) or was.basis != basis:
-            return None
-        self.entries.conclusions[policy.key] = was
-        return was.status
-
-    def note_status(
-        self,
-        policy: PolicyRecord,
-        decisions: list[Decision],
-        findings: list[Finding],
-        basis: tuple[object, ...],
-        status: Status,
-    ) -> None:
-        self.entries.conclusions[policy.key] = _StoredStatus(policy, basis, len(decisions), findings, status)
+    def _at_rest(self, decision: Decision) -> Decision:
+        """A policy's workloads share one version of it, or each could keep a status of its own alive."""
+        others = self.settled.under(policy_key, decision.policy.key).values()
+        policy = next((each.policy for each in others), decision.policy)
+        return replace(decision, policy=policy, turn=0, cached=True)
 
 
-def awake_if_changed(decision: Decision) -> Decision:
-    return replace(decision, cached=False) if decision.cached and not _is_undisturbed(decision) else decision
+def expires_at(key: Hashable, now: float) -> float:
+    """Spread out, so that the entries of a whole fleet do not expire in one cycle."""
+    return now + _SHORTEST_LIFE + crc32(repr(key).encode()) % _SHORTEST_LIFE
+
+
+def policy_key(decision: Decision) -> list[Key]:
+    return [decision.policy.key]
+
+
+def _namespace(decision: Decision) -> list[str]:
+    """With no name, all."""
+    return [decision.ref.namespace, ""]
+
+
+def _labels(decision: Decision) -> Iterable[Label | None]:
+    return filter(None, labels_of(decision.policy, decision.workload))
+
+
+def _placement_key(policy: PolicyRecord) -> list[str]:
+    return [policy.spec.placement.key] if isinstance(policy, Policy) else []
 
 
 def _is_undisturbed(decision: Decision) -> bool:
@@ -150,12 +189,11 @@ def _needs_nothing(decision: Decision) -> bool:
     )
 
 
-def _same_rules(was: Policy, now: Policy) -> bool:
-    return was is now or (was.name, was.uid, was.spec.fingerprint) == (
-        now.name,
-        now.uid,
-        now.spec.fingerprint,
-    )
+def _basis(cycle: Cycle) -> object:
+    snapshot, nodes = cycle.snapshot, cycle.layout.nodes
+    offered = nodes.resources, (nodes.per_cluster(nodes.allocatable[PODS + 1 :]) > 0).tobytes()
+    served = {name: cluster.kinds for name, cluster in snapshot.clusters.items()}
+    return snapshot.served, snapshot.unread, snapshot.interpreters, served, offered, set(cycle.omitted)
 
 
 def _climate(cycle: Cycle) -> object:

@@ -6,12 +6,11 @@ only after all managed pods of the namespace have, and are never let go where an
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple
 
-from smartprop.api.names import is_fleet_companion_name
-from smartprop.api.policy import KIND, Policy
+from smartprop.api.names import companion_name, is_fleet_companion_name
+from smartprop.api.policy import KIND, Policy, PolicyRecord
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.api.selectors import may_match, selector_key
@@ -21,13 +20,13 @@ from smartprop.planner.constrain.eligibility import Eligibility
 from smartprop.planner.findings import Finding, Reason, about
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.owners.ownership import Ownership
-from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
-from smartprop.planner.output.rivals import Rivals
+from smartprop.planner.output.cache import Cache
+from smartprop.planner.output.in_use import ClustersInUse
 from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Since, lasting
 from smartprop.workloads.binding import Binding
-from smartprop.workloads.registry import BY_KIND
+from smartprop.workloads.registry import BY_KIND, has_own_adapter
 
 # Karmada matches an object anew within this, once its policy has let go of it.
 _REMATCHING = 60
@@ -38,40 +37,62 @@ class CompanionWaits(NamedTuple):
     leaving: Since[tuple[Key, tuple[str, ...]]] = frozendict()
     # Companions whose raised priority has no object left to win.
     raised: Since[Key] = frozendict()
+    # The namespaces that have either, and each namespace's clusters with managed pods.
+    unsettled: Set[str] = frozenset()
+    in_use: Mapping[str, frozenset[str]] = frozendict()
 
 
 class Companions:
     def __init__(
         self,
-        decisions: list[Decision],
+        active: list[Decision],
         ownership: Ownership,
-        rivals: Rivals,
+        cache: Cache,
         earlier: CompanionWaits,
         cycle: Cycle,
     ) -> None:
-        self._rivals = rivals
+        self._rivals, self._catalog = cache.rivals, cycle.catalog
         self._ownership, self._cycle, self._snapshot = ownership, cycle, cycle.snapshot
-        self._decisions = {decision.ref: decision for decision in decisions}
-        self._in_use: dict[str, frozenset[str]] = {}
+        self._in_use = ClustersInUse(active, cache.settled, cycle)
         # By namespace and name, the objects that a companion holds and its smart policy no longer selects.
         self._leaving: dict[str, dict[str, list[Binding]]] = defaultdict(dict)
-        companions = [each for each in self._snapshot.propagations.values() if each.is_companion]
-        self._under_fleet = {each.namespace for each in companions if is_fleet_companion_name(each.name)}
+        companions = self._due(earlier, everything=cache.is_void)
         for current in companions:
             if (leaving := self._unselected_objects(current)) is not None:
                 self._leaving[current.namespace][current.name] = leaving
-        objects = (item for by_name in self._leaving.values() for items in by_name.values() for item in items)
-        self.waits = CompanionWaits(
-            lasting(earlier.leaving, map(self._handover, objects), cycle.now),
-            lasting(earlier.raised, (each.key for each in companions if self._is_raised(each)), cycle.now),
+        objects = [item for by_name in self._leaving.values() for items in by_name.values() for item in items]
+        raised = lasting(
+            earlier.raised, (each.key for each in companions if self._is_raised(each)), cycle.now
         )
+        unsettled = {*(name for name, some in self._leaving.items() if some), *(key[0] for key in raised)}
+        in_use = self._in_use.following(earlier.in_use, everything=cache.is_void)
+        changed = {name for name in self._in_use.touched if in_use.get(name) != earlier.in_use.get(name)}
+        self.waits = CompanionWaits(
+            lasting(earlier.leaving, map(self._handover, objects), cycle.now), raised, unsettled, in_use
+        )
+        # The policies whose companion, or what they report of it, may differ from the last cycle's.
+        self.disturbed = self._policies_in(unsettled | earlier.unsettled | changed)
 
-    def basis(self, policy: Policy) -> object:
-        """Equal from cycle to cycle while nothing outside the policy could change its companion."""
-        current = self._snapshot.propagations.get(policy.companion_key)
-        if current and (self._leaving[policy.namespace] or current.priority != policy.claim_priority):
-            return object()
-        return self._clusters_in_use(policy.namespace) if self._selectors(policy) else None
+    def _due(self, earlier: CompanionWaits, *, everything: bool) -> list[Propagation]:
+        """The companions that could have objects to let go of, or a priority to lower."""
+        propagations = self._catalog.propagations
+        namespaces = propagations.by(_namespace_of_companion) if everything else earlier.unsettled
+        keys = {*propagations.under(_namespace_of_companion, name) for name in namespaces}
+        keys |= {*propagations.changed, *((key[0], companion_name(key[1])) for key in self._ownership.edited)}
+        keys |= {(key[0], companion_name(key[1])) for key in self._ownership.refused}
+        return [
+            current for key in sorted(keys) if (current := propagations.get(key)) and current.is_companion
+        ]
+
+    def _policies_in(self, namespaces: set[str]) -> set[Key]:
+        catalog, policies = self._catalog, self._ownership.policies
+        objects = {ref.namespace for ref in catalog.bindings.changed if ref.kind not in BY_KIND}
+        namespaces = namespaces | set(filter(self._is_under_fleet, objects))
+        keys = {*policies.under(_namespace_if_selecting_objects, name) for name in namespaces}
+        return keys | {*policies.under(_companion_key, key) for key in catalog.propagations.changed}
+
+    def _is_under_fleet(self, namespace: str) -> bool:
+        return namespace in self._catalog.propagations.by(_namespace_of_fleet_companion)
 
     def write_for(self, policy: Policy, eligibility: Eligibility) -> Write | None:
         key = policy.companion_key
@@ -87,10 +108,10 @@ class Companions:
 
     def findings(self, policy: Policy) -> Iterator[Finding]:
         """Karmada's first claim stands even where that was a cluster-scoped policy's companion."""
-        if policy.namespace not in self._under_fleet or policy.kind != KIND or policy.spec.hands_off:
+        if not self._is_under_fleet(policy.namespace) or policy.kind != KIND or policy.spec.hands_off:
             return
         selectors = _without_label_tests(self._selectors(policy))
-        for item in self._objects[policy.namespace]:
+        for item in self._objects(policy.namespace):
             if is_fleet_companion_name(item.claimed_by) and _may_match(selectors, item):
                 message = (
                     f"is held by PropagationPolicy {item.claimed_by}. Run smartprop adopt {policy.namespace}."
@@ -107,12 +128,10 @@ class Companions:
                 yield Write(key, None, render.narrowed(current, kept) if kept else None, current)
 
     def _clusters(self, policy: Policy, eligibility: Eligibility, current: Propagation | None) -> set[str]:
-        # What a cluster-scoped policy has no namespace for serves its workloads in all of them.
-        decisions = self._by_policy[policy.key if policy.namespace else policy.source_key]
-        own = {*_clusters_of(decision.info, decision) for decision in decisions}
+        own = self._in_use.by_policy(policy)
         listed, in_use = (
             set(current.cluster_names if current else ()),
-            self._clusters_in_use(policy.namespace),
+            self._in_use.by_namespace(policy.namespace),
         )
         staying = in_use & {*listed, *eligibility.allowed, *self._already_in(policy)}
         staying |= listed if policy.spec.holds_all else listed & policy.spec.held_clusters
@@ -126,18 +145,8 @@ class Companions:
     def _already_in(self, policy: Policy) -> set[str]:
         """The clusters that have every object which it may select. To keep them there sends nothing new."""
         selectors = self._selectors(policy)
-        found = [item for item in self._objects[policy.namespace] if _may_match(selectors, item)]
+        found = [item for item in self._objects(policy.namespace) if _may_match(selectors, item)]
         return set.intersection(*(set(item.clusters) for item in found)) if found else set()
-
-    def _clusters_in_use(self, namespace: str) -> frozenset[str]:
-        if namespace not in self._in_use:
-            unknown = any(namespace in ("", ref.namespace) for ref in self._cycle.omitted)
-            clusters = {
-                *_clusters_of(info, self._decisions.get(info.ref)) for info in self._managed[namespace]
-            }
-            clusters.update(*(item.clusters for item in self._unread[namespace]))
-            self._in_use[namespace] = frozenset(self._snapshot.clusters if unknown else clusters)
-        return self._in_use[namespace]
 
     def _unselected_objects(self, current: Propagation) -> list[Binding] | None:
         """None unless the companion has selectors that its smart policy has not."""
@@ -150,7 +159,7 @@ class Companions:
         if current.selector_keys <= wanted:
             return None
         dropped = [item for item in current.selectors if selector_key(item) not in wanted]
-        held = (item for item in self._objects[current.namespace] if item.claimed_by == current.name)
+        held = (item for item in self._objects(current.namespace) if item.claimed_by == current.name)
         return [item for item in held if _may_match(dropped, item)]
 
     def _kept_selectors(self, key: Key) -> list[Json]:
@@ -160,7 +169,7 @@ class Companions:
     def _heirs(self, item: Binding) -> list[Policy]:
         return [
             policy
-            for policy in self._ownership.valid[item.namespace]
+            for policy in self._ownership.valid_in(item.namespace)
             if _may_match(self._selectors(policy), item) and policy.companion_key[1] != item.claimed_by
         ]
 
@@ -183,7 +192,7 @@ class Companions:
         """Its kind was not placed when the companion claimed it."""
         if (item.api_version, item.kind) not in self._snapshot.unread:
             return item.ref in self._ownership.winners
-        return any(_may_match(each.spec.selectors, item) for each in self._ownership.valid[item.namespace])
+        return any(_may_match(each.spec.selectors, item) for each in self._ownership.valid_in(item.namespace))
 
     def _selectors(self, policy: Policy) -> list[Json]:
         return self._snapshot.adapters.object_selectors(policy.spec)
@@ -216,45 +225,8 @@ class Companions:
             return policy.claim_priority
         return self._rivals.outranking(policy.namespace, self._selectors(policy), policy.claim_priority)
 
-    @cached_property
-    def _by_policy(self) -> dict[Key, list[Decision]]:
-        grouped = defaultdict(list)
-        for decision in self._decisions.values():
-            for key in {decision.policy.key, decision.policy.source_key}:
-                grouped[key].append(decision)
-        return grouped
-
-    @cached_property
-    def _managed(self) -> dict[str, list[WorkloadInfo]]:
-        managed = defaultdict(list)
-        for info in self._cycle.infos:
-            if info.selected or info.generated:
-                managed[info.ref.namespace].append(info)
-                managed[""].append(info)  # A pod may need any cluster-scoped object too.
-        return managed
-
-    @cached_property
-    def _unread(self) -> dict[str, list[Binding]]:
-        """The bindings of managed workloads that we cannot read."""
-        unread, snapshot = defaultdict(list), self._snapshot
-        for item in snapshot.bindings.values() if snapshot.unread else ():
-            if item.ref not in snapshot.workloads and item.ref.generated_key in snapshot.propagations:
-                unread[item.namespace].append(item)
-                unread[""].append(item)
-        return unread
-
-    @cached_property
-    def _objects(self) -> dict[str, list[Binding]]:
-        objects = defaultdict(list)
-        for ref in sorted(ref for ref in self._snapshot.bindings if ref.kind not in BY_KIND):
-            objects[ref.namespace].append(self._snapshot.bindings[ref])
-        return objects
-
-
-def _clusters_of(info: WorkloadInfo, decision: Decision | None) -> set[str]:
-    """Where it has pods, or will have as soon as it is scaled."""
-    decided = +decision.split if decision and not decision.cached else ()
-    return {*info.pods, *info.assigned, *decided, *(() if info.workload.runs_to_completion else info.weights)}
+    def _objects(self, namespace: str) -> list[Binding]:
+        return [item for _, item in sorted(self._catalog.objects_in(namespace).items())]
 
 
 def _may_match(selectors: list[Json], item: Binding) -> bool:
@@ -263,3 +235,22 @@ def _may_match(selectors: list[Json], item: Binding) -> bool:
 
 def _without_label_tests(selectors: list[Json]) -> list[Json]:
     return [item for item in selectors if "name" in item or "labelSelector" not in item]
+
+
+def _namespace_of_companion(policy: Propagation) -> list[str]:
+    return [policy.namespace] if policy.is_companion else []
+
+
+def _namespace_of_fleet_companion(policy: Propagation) -> list[str]:
+    return [policy.namespace] if policy.is_companion and is_fleet_companion_name(policy.name) else []
+
+
+def _namespace_if_selecting_objects(policy: PolicyRecord) -> list[str]:
+    selectors = policy.spec.resource_selectors if isinstance(policy, Policy) else []
+    return (
+        [] if all(has_own_adapter(each.api_version, each.kind) for each in selectors) else [policy.namespace]
+    )
+
+
+def _companion_key(policy: PolicyRecord) -> list[Key]:
+    return [policy.companion_key] if isinstance(policy, Policy) else []

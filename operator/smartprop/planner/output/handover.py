@@ -67,7 +67,7 @@ def _is_wanted(generated: Propagation, ref: Ref, ownership: Ownership, cycle: Cy
     if ownership.leaves_alone((generated.namespace, generated.owner)):
         return True
     may_return = ref not in cycle.snapshot.workloads and _must_stay(generated, ref, cycle)
-    selectors = (*policy.spec.selectors for policy in ownership.valid[ref.namespace])
+    selectors = (*policy.spec.selectors for policy in ownership.valid_in(ref.namespace))
     return may_return and may_match(selectors, generated.selectors[0])
 
 

@@ -1,38 +1,51 @@
 """Finalises each policy's status, in one place. Nothing in it ages, so a quiet fleet leaves it alone."""
 
-from collections import Counter
-from collections.abc import Iterable
+import heapq
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from smartprop.api.policy import KIND, Policy, PolicyRecord
 from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, ConditionType, Status, WorkloadStatus
+from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.findings import Finding, Reason, show_split, show_time
+from smartprop.planner.indexer import Indexer
 from smartprop.planner.jobs.times import history_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.pod_rules import unverified_rules
-from smartprop.workloads.workload import Workload
+from smartprop.workloads.workload import Ref, Workload
 
 _MOST_MESSAGES = 5
+_WANTED, _PLACED = "/wanted", "/placed"
 _MOST_SPLIT_CHARACTERS = 200
 
 
 def status_of(
     policy: PolicyRecord,
     findings: list[Finding],
-    decisions: list[Decision],
+    active: list[Decision],
+    settled: Indexer[Ref, Decision],
     unplanned: list[Workload],
     sources: dict[str, list[str]],
     cycle: Cycle,
 ) -> Status:
-    findings = _by_importance(findings)
+    """`active` are its own, and `settled` those of all policies."""
+    findings, key = _by_importance(findings), policy.key
+    first_settled = (
+        settled[ref]
+        for finished in (False, True)
+        for ref in heapq.nsmallest(MAX_LISTED_WORKLOADS, settled.under(_listing, (key, finished)))
+    )
     listed = chain(
         (_unplanned_status(workload, policy, cycle) for workload in unplanned),
-        (_workload_status(decision, cycle) for decision in sorted(decisions, key=_urgency)),
+        (_workload_status(decision, cycle) for decision in sorted([*active, *first_settled], key=_urgency)),
     )
-    wanted = sum(map(_wanted, decisions)) + sum(workload.replicas for workload in unplanned)
-    placed = sum(_placed(decision, cycle) for decision in decisions if decision.split)
-    split = show_split(sum((decision.split for decision in decisions), Counter[str]()))
+    totals = settled.tally(_totals, key)
+    for decision in active:
+        totals.update({item: amount for _, item, amount in _totals(decision)})
+        totals[_PLACED] += _placed(decision, cycle) - _placed_at_best(decision)
+    wanted, placed = totals.pop(_WANTED, 0) + sum(each.replicas for each in unplanned), totals.pop(_PLACED, 0)
+    split = show_split(totals)
     if len(split) > _MOST_SPLIT_CHARACTERS:
         split = split[:_MOST_SPLIT_CHARACTERS].rpartition(" ")[0] + " ..."
     kinds: tuple[ConditionType, ...] = ("Ready", "Degraded", "Moving")
@@ -42,9 +55,27 @@ def status_of(
         placed=f"{placed}/{wanted}",
         split=split,
         sources=sources or None,
-        job_history=history_of(policy, decisions, cycle.snapshot),
+        job_history=history_of(policy, active, cycle.snapshot),
         workloads=list(islice(listed, MAX_LISTED_WORKLOADS)),
     )
+
+
+def settled_of(policy: PolicyRecord, settled: Indexer[Ref, Decision]) -> Iterator[Decision]:
+    return chain.from_iterable(settled.under(_listing, (policy.key, each)).values() for each in (False, True))
+
+
+def _listing(decision: Decision) -> list[tuple[Key, bool]]:
+    return [(decision.policy.source_key, decision.info.has_finished)]
+
+
+def _totals(decision: Decision) -> list[tuple[Key, str, int]]:
+    """Its replicas by cluster, and two sums under names that no cluster can have."""
+    amounts = {**decision.split, _WANTED: _wanted(decision), _PLACED: _placed_at_best(decision)}
+    return [(decision.policy.source_key, name, amount) for name, amount in amounts.items()]
+
+
+def _placed_at_best(decision: Decision) -> int:
+    return min(decision.split.total(), decision.workload.replicas)
 
 
 def _wanted(decision: Decision) -> int:
@@ -61,7 +92,7 @@ def _placed(decision: Decision, cycle: Cycle) -> int:
         for name, count in decision.split.items()
         if not cycle.is_ready(name) and name not in decision.lost
     )
-    return max(min(decision.split.total(), decision.workload.replicas) - decision.unplaced - unreachable, 0)
+    return max(_placed_at_best(decision) - decision.unplaced - unreachable, 0)
 
 
 def _unplanned_status(workload: Workload, policy: PolicyRecord, cycle: Cycle) -> WorkloadStatus:
@@ -77,9 +108,9 @@ def _unplanned_status(workload: Workload, policy: PolicyRecord, cycle: Cycle) ->
     )
 
 
-def _urgency(decision: Decision) -> tuple[bool, bool, int]:
+def _urgency(decision: Decision) -> tuple[bool, bool, int, Ref]:
     untroubled = not any("Ready" in finding.conditions for finding in decision.findings)
-    return decision.info.has_finished, untroubled, decision.queue.place if decision.queue else 0
+    return decision.info.has_finished, untroubled, decision.queue.place if decision.queue else 0, decision.ref
 
 
 def _by_importance(findings: Iterable[Finding]) -> list[Finding]:

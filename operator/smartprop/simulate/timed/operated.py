@@ -14,7 +14,6 @@ from smartprop.cluster.members import PodGroup
 from smartprop.cluster.nodes import Nodes
 from smartprop.cluster.proposal import Proposal
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.planner.disruption.readiness import opted_in
 from smartprop.planner.observe.cycle import Settings
 from smartprop.planner.plan import plan
 from smartprop.planner.state import PlannerState
@@ -84,9 +83,9 @@ class Operated(Distributor):
             self._proposals = last(result.search(scope)) or ()
         if writes or (scope and self._proposals):
             return now + _AFTER_WRITE
-        if any(each.attempt and not each.record.step for each in result.decisions):
+        if any(each.attempt and not each.record.step for each in result.active):
             return now + _BETWEEN_STEPS
-        return now + _OTHERWISE if any(map(opted_in, result.decisions)) else math.inf
+        return now + _OTHERWISE if result.state.queue.searched_at or result.state.queue.command else math.inf
 
     def _dispatch(
         self, managed: _Managed, generated: Propagation, members: SimulatedMembers, now: float

@@ -1,6 +1,9 @@
 """The last phase that decides: acts on the optimiser's proposals, one workload at a time."""
 
+from collections import ChainMap
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
 from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision, Decisions
@@ -17,6 +20,7 @@ from smartprop.planner.disruption.voluntary.defragmentation import (
 from smartprop.planner.disruption.voluntary.reversals import noting_direction
 from smartprop.planner.disruption.voluntary.stabilization import CHECK_EVERY, Shifts, Windows
 from smartprop.planner.disruption.voluntary.state import LONGEST_TURN, Command, QueueState, Scope
+from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.timing import AFTER_DROP
 from smartprop.workloads.workload import Ref
@@ -26,34 +30,50 @@ _SOONEST_SEARCH = 5
 _LONGEST_COMMAND = 4 * 3600
 # After a workload has come or gone.
 _CHURN_LASTS = 600
+_ANTICIPATE_EVERY = 300
 
 # The moves to begin, and with None those to end.
 type _Targets = dict[Ref, Split | None]
 
 
-def run_queue(decisions: Decisions, earlier: QueueState, cycle: Cycle) -> tuple[Decisions, QueueState, Cycle]:
-    """It comes last, once it is known what does not fit."""
+def run_queue(
+    active: Decisions, settled: Indexer[Ref, Decision], earlier: QueueState, cycle: Cycle
+) -> tuple[Decisions, QueueState, Cycle]:
+    """It comes last, once it is known what does not fit. Returns the active, and any that it acted on."""
     backoffs = {ref: until for ref, until in earlier.backoffs.items() if until > cycle.now}
-    idle = not earlier.command and not any(map(opted_in, decisions.values()))
-    queue = _Queue(dict(decisions), replace(QueueState() if idle else earlier, backoffs=backoffs), cycle)
+    idle = not (earlier.command or settled.by(_window) or any(map(_window, active.values())))
+    queue = _Queue(
+        dict(active), settled, replace(QueueState() if idle else earlier, backoffs=backoffs), cycle
+    )
     if not idle:
         queue.run()
     command = queue.state.command
     served = command and command.defragmentation and command.defragmentation.ref
-    settled = {
+    decided = {
         ref: settle_defragmentation(each, cycle, under_way=ref == served)
-        for ref, each in queue.decisions.items()
+        for ref, each in queue.active.items()
     }
-    return settled, queue.state, queue.cycle
+    return decided, queue.state, queue.cycle
+
+
+def _window(decision: Decision) -> list[int]:
+    """Its stableSeconds, if it may be moved."""
+    may_move = opted_in(decision) and not decision.workload.indivisible
+    return [decision.policy.spec.rebalance.stable_seconds] if may_move else []
 
 
 @dataclass
 class _Queue:
     """Working copies of the three values that `run_queue` returns."""
 
-    decisions: dict[Ref, Decision]
+    active: dict[Ref, Decision]
+    settled: Indexer[Ref, Decision]
     state: QueueState
     cycle: Cycle
+
+    @cached_property
+    def decisions(self) -> ChainMap[Ref, Decision]:
+        return ChainMap(self.active, self.settled)
 
     def run(self) -> None:
         self._consider_proposals()
@@ -179,23 +199,28 @@ class _Queue:
     def _ask_for_search(self) -> None:
         """At once when a workload starts to wait for capacity, and otherwise at intervals."""
         state, cycle = replace(self.state, search=None), self.cycle
-        opted = list(filter(opted_in, self.decisions.values()))
-        if not opted or (state.command and state.command.defragmentation):
+        windows = {*self.settled.by(_window), *chain.from_iterable(map(_window, self.active.values()))}
+        if not windows or (state.command and state.command.defragmentation):
             self.state = replace(state, searched_at=None, searched_for={})
             return
         waiting = {
-            ref: each.unplaced for ref, each in self.decisions.items() if wants_defragmentation(each, cycle)
+            ref: each.unplaced for ref, each in self.active.items() if wants_defragmentation(each, cycle)
         }
-        stable = min(each.policy.spec.rebalance.stable_seconds for each in opted)
-        every = min(max(stable, _SOONEST_SEARCH), CHECK_EVERY)
+        every = min(max(min(windows), _SOONEST_SEARCH), CHECK_EVERY)
         due = state.searched_at is None or cycle.now - state.searched_at >= every
         if due or (waiting and waiting != state.searched_for):
+            opted = list(filter(_window, {**self.settled, **self.active}.values()))
             idle = (each for each in opted if each.permission.advisory or not state.command)
             scope = Scope.DEFRAGMENTATION if waiting else None
             scope = Scope.EVERYTHING if any(map(state.windows.is_searched, idle)) else scope
             population = frozenset(each.ref for each in opted)
             if state.population not in (None, population):
                 state = replace(state, churning_until=cycle.now + _CHURN_LASTS)
+            if (
+                scope is Scope.EVERYTHING
+                and state.churning_until > cycle.now >= state.anticipated_at + _ANTICIPATE_EVERY
+            ):
+                state = replace(state, anticipated_at=cycle.now)
             state = replace(
                 state, searched_at=cycle.now, searched_for=waiting, search=scope, population=population
             )

@@ -11,6 +11,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.readiness import may_rebalance, opted_in
 from smartprop.planner.disruption.voluntary.candidates import need_of, tenant_of
 from smartprop.planner.disruption.voluntary.stabilization import Windows
+from smartprop.planner.disruption.voluntary.state import QueueState
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.scoring.objectives import Consolidate
 from smartprop.scheduling.search.anticipation import anticipate
@@ -21,6 +22,7 @@ from smartprop.scheduling.search.tenants import Relocation, Tenant
 # One search holds a few arrays of nodes for each workload, so a large fleet is searched a part at a time.
 _MOST_TENANTS, _MOST_CELLS = 400, 2_000_000
 _MOST_NEEDS = 8
+_AT_REST = QueueState()
 
 
 def proposing(
@@ -29,8 +31,7 @@ def proposing(
     windows: Windows | None,
     cycle: Cycle,
     seed: int,
-    *,
-    churning: bool = False,
+    queue: QueueState = _AT_REST,
 ) -> Iterator[tuple[Proposal, ...]]:
     """The best proposals so far, after each small piece of work.
 
@@ -49,7 +50,7 @@ def proposing(
     searches = [_for_defragmentation(waiting if enforced else [], enforced, cycle, seed)]
     if windows:
         groups = (list(filter(windows.is_searched, group)) for group in (enforced, advised))
-        searches += [_for_objectives(decisions, group, cycle, seed, churning) for group in groups if group]
+        searches += [_for_objectives(decisions, group, cycle, seed, queue) for group in groups if group]
     found: tuple[Proposal, ...] = ()
     for search in searches:
         earlier = found
@@ -81,7 +82,7 @@ def _defragmenting(
 
 
 def _for_objectives(
-    decisions: list[Decision], movable: list[Decision], cycle: Cycle, seed: int, churning: bool
+    decisions: list[Decision], movable: list[Decision], cycle: Cycle, seed: int, queue: QueueState
 ) -> Iterator[Proposal | None]:
     nodes, rng = cycle.nodes, np.random.default_rng(seed)
     tenants = _sample(movable, rng.random(len(nodes.clusters))[nodes.cluster_of], cycle, defragmenting=False)
@@ -90,9 +91,16 @@ def _for_objectives(
     )
     packing = cycle.objectives.named(Consolidate.name) if packs else None
     searches = [
-        improve(nodes, list(tenants), cycle.table, rng, FEW_DECISIONS if churning else DECISIONS, packing)
+        improve(
+            nodes,
+            list(tenants),
+            cycle.table,
+            rng,
+            FEW_DECISIONS if queue.churning_until > cycle.now else DECISIONS,
+            packing,
+        )
     ]
-    if churning:
+    if queue.anticipated_at == cycle.now:
         searches.insert(0, anticipate(nodes, list(tenants), cycle.table))
     for search in searches:
         found = None

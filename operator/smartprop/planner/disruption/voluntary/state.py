@@ -49,6 +49,8 @@ class QueueState:
     # The workloads at the last search, and until when they count as coming and going.
     population: frozenset[Ref] | None = None
     churning_until: float = 0
+    # The last search that also looked at the pods to come.
+    anticipated_at: float = 0
 
     @property
     def defragmenting(self) -> Ref | None:
