@@ -1,5 +1,6 @@
 """Karmada's Cluster objects."""
 
+import re
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Annotated
@@ -11,6 +12,8 @@ from smartprop.api.policy import Object
 from smartprop.api.quantity import Quantities
 from smartprop.api.schema import Foreign, Json, positive
 from smartprop.api.selectors import ClusterAffinity, FieldRequirement, Taint
+from smartprop.cluster.scoring import ANNOTATION as SCORING
+from smartprop.cluster.scoring import STRATEGIES, Scheduler
 
 SPEED = "smartprop.io/speed"
 _SUMMARY = ("status", "resourceSummary")
@@ -52,6 +55,7 @@ class Cluster(Object):
     kinds: Annotated[frozenset[tuple[str, str]], PlainValidator(_kinds_in)] = Field(
         frozenset(), validation_alias=AliasPath("status", "apiEnablements")
     )
+    kubernetes_version: str = Field("", validation_alias=AliasPath("status", "kubernetesVersion"))
     node_summary: dict[str, int] | None = Field(None, validation_alias=AliasPath("status", "nodeSummary"))
     allocatable: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocatable"))
     allocated: Quantities = Field({}, validation_alias=AliasPath(*_SUMMARY, "allocated"))
@@ -68,6 +72,28 @@ class Cluster(Object):
     def speed(self) -> float:
         """How fast it runs Jobs, relative to other clusters."""
         return positive(self.annotations.get(SPEED, "")) or 1.0
+
+    @cached_property
+    def release(self) -> tuple[int, int]:
+        """Its major and minor version of Kubernetes. One that is unknown counts as old."""
+        match = re.match(r"v?([0-9]{1,4})\.([0-9]{1,4})", self.kubernetes_version)
+        return (int(match[1]), int(match[2])) if match else (0, 0)
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        strategy = next((each for each in STRATEGIES if each == self.annotations.get(SCORING)), STRATEGIES[0])
+        return Scheduler(strategy, scores_improvement=self.release >= (1, 36))
+
+    @property
+    def scoring_fault(self) -> str:
+        if self.annotations.get(SCORING, STRATEGIES[0]) in STRATEGIES:
+            return ""
+        return f"its annotation {SCORING} is neither {' nor '.join(STRATEGIES)}"
+
+    @property
+    def may_serve_devices(self) -> bool:
+        """DRA may stand behind an extended resource that no node lists."""
+        return self.release >= (1, 36)
 
     @property
     def ready(self) -> bool:

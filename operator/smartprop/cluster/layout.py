@@ -8,6 +8,7 @@ import numpy as np
 
 from smartprop.api.quantity import Amounts, as_rows
 from smartprop.cluster.arrays import Bools, Floats, Ints
+from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.domains.topology import Topology
 from smartprop.cluster.filters.interface import NodeFilter
 from smartprop.cluster.filters.node_unschedulable import CORDON
@@ -16,15 +17,20 @@ from smartprop.cluster.filters.resource_quota import Account
 from smartprop.cluster.members import Member
 from smartprop.cluster.nodes import BASE_RESOURCES, Nodes
 from smartprop.cluster.occupancy.occupants import Known, Occupants
+from smartprop.cluster.scoring import Scheduler, Scoring
 from smartprop.workloads.pod.admission import Admitted, admit
 from smartprop.workloads.pod.spec import PodSpec
 
 
 class Layout:
     def __init__(
-        self, members: Mapping[str, Member], resources: Iterable[str], known: Sequence[Known] = ()
+        self,
+        members: Mapping[str, Member],
+        resources: Iterable[str],
+        known: Sequence[Known] = (),
+        clusters: Mapping[str, Cluster] = frozendict(),
     ) -> None:
-        self.members = dict(sorted(members.items()))
+        self.members, self.clusters = dict(sorted(members.items())), clusters
         self.cluster_index = {name: index for index, name in enumerate(self.members)}
         self.topology = topology = Topology(list(self.members.values()))
         self.occupants = Occupants(topology, self.cluster_index, known)
@@ -50,7 +56,11 @@ class Layout:
         allocatable, requested = amounts.take(self.usable, axis=2)
         excess = np.array([part.excess for part in parts], np.float64).reshape(-1, 2).T
         cluster_of = self.topology.cluster_of[self.usable]
-        return Nodes(tuple(self.members), self._resources, cluster_of, allocatable, requested, excess)
+        names, usual = tuple(self.members), Scheduler()
+        scoring = Scoring.of(
+            self.clusters[name].scheduler if name in self.clusters else usual for name in names
+        )
+        return Nodes(names, self._resources, cluster_of, allocatable, requested, excess, scoring=scoring)
 
     @cached_property
     def node_index(self) -> dict[tuple[str, str], int]:
@@ -134,6 +144,12 @@ class Layout:
         keys = {rule.key for term in pod.node_choices for rule in term.match_expressions}
         members = [self.members[name] for name in clusters if name in self.members]
         return sorted(key for key in keys if any(member.label_key(key) is None for member in members))
+
+    def hides_devices(self, cluster: str) -> bool:
+        """DRA may serve extended resources there that the source does not show."""
+        member = self.members[cluster]
+        unseen = bool(member.device_problem) or member.source == "prometheus"
+        return unseen and cluster in self.clusters and self.clusters[cluster].may_serve_devices
 
     @cached_property
     def _limited_namespaces(self) -> set[str]:

@@ -45,6 +45,7 @@ class PodGroup:
     bill: Bill | None = field(default=None, compare=False)
     # The node and the pod-deletion-cost of each bound pod that has one.
     deletion_costs: tuple[tuple[str, int], ...] = field(default=(), compare=False)
+    oldest_created: float = field(default=0, compare=False)
 
 
 def newest(groups: list[PodGroup]) -> PodGroup:
@@ -70,6 +71,10 @@ class Member:
     limit_ranges: dict[str, list[LimitRange]] = field(default_factory=dict)
     namespaces: Namespaces = field(default_factory=dict)
     runtime_classes: dict[str, RuntimeClass] = field(default_factory=dict)
+    # Extended resources that DRA serves, and of which the nodes may have fewer than we count.
+    overstated_devices: frozenset[str] = frozenset()
+    # Why its API did not show DRA's devices.
+    device_problem: str = ""
 
     def label_key(self, key: str) -> str | None:
         """The key under which this member's nodes carry a label, or None if the source cannot see it."""

@@ -12,6 +12,7 @@ from smartprop.cluster.arrays import Ints as Ints
 from smartprop.cluster.arrays import reduce_sorted
 from smartprop.cluster.filters.rules import Rules
 from smartprop.cluster.occupancy.ledger import Ledger
+from smartprop.cluster.scoring import Scoring
 from smartprop.cluster.usage.hourly import Profile, Usage
 
 # The first rows of every resource array. Extended resources follow.
@@ -37,6 +38,8 @@ class ReplicaRequirements:
     rules: Rules | None = None
     # [CPU and memory, 1]: the part of its cluster's excess that a running replica takes along.
     excess: Floats | None = None
+    # kube-scheduler prefers nodes with fewer of its siblings, which it does not for a Job.
+    spread_by_default: bool = True
 
     @cached_property
     def unrequested(self) -> Floats | None:
@@ -75,6 +78,8 @@ class Nodes:
     # Predicted use hour by hour. None when no workload has a profile.
     usage: Usage | None = None
     ledger: Ledger = field(default_factory=Ledger)
+    # None when every cluster's kube-scheduler scores as `Scheduler()` does.
+    scoring: Scoring | None = None
 
     @cached_property
     def free(self) -> Floats:

@@ -1,6 +1,7 @@
 """Reads `smartprop simulate`'s scenarios. docs/reference/formats.md gives the formats."""
 
 import json
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from smartprop.api.errors import InputError, describe
 from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
+from smartprop.cluster.scoring import Scheduler, Scoring, Strategy
 from smartprop.simulate.jobs.replay import BatchScenario, ScenarioJob, Trace
 from smartprop.simulate.replay import Removal, Scenario, ScenarioWorkload
 
@@ -64,9 +66,13 @@ def _kind_of(event: Any) -> str:
 _Event = Annotated[Annotated[_Add, Tag("add")] | Annotated[_Remove, Tag("remove")], Discriminator(_kind_of)]
 
 
-class _File(_Strict):
+class _Fleet(_Strict):
     name: str = ""
     clusters: dict[str, list[_Pool]] = Field(min_length=1)
+    scoring_strategies: dict[str, Strategy] = {}
+
+
+class _File(_Fleet):
     history: list[_Workload] = []
     events: list[_Event] = Field(min_length=1)
 
@@ -81,9 +87,7 @@ class _Job(_Size):
     expected_duration: _Seconds | None = None
 
 
-class _JobFile(_Strict):
-    name: str = ""
-    clusters: dict[str, list[_Pool]] = Field(min_length=1)
+class _JobFile(_Fleet):
     speeds: dict[str, Annotated[float, Field(ge=0.001, le=1000)]] = {}
     history: list[_Job] = []
     jobs: list[_Job] = Field(min_length=1)
@@ -103,7 +107,7 @@ def read_any_scenario(path: Path) -> Scenario | BatchScenario:
             return _batch(_JobFile.model_validate(content), path.stem)
         file = _File.model_validate(content)
         history = tuple(workload.named("") for workload in file.history)
-        return Scenario(file.name or path.stem, _nodes(file.clusters), history, _events(file.events))
+        return Scenario(file.name or path.stem, _nodes(file), history, _events(file.events))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except ValidationError as error:
@@ -114,8 +118,9 @@ def read_any_scenario(path: Path) -> Scenario | BatchScenario:
         raise InputError(f"{path}: not valid JSON: {error}") from error
 
 
-def _nodes(clusters: dict[str, list[_Pool]]) -> Nodes:
-    names = tuple(sorted(clusters))
+def _nodes(fleet: _Fleet) -> Nodes:
+    clusters, names, strategies = fleet.clusters, tuple(sorted(fleet.clusters)), fleet.scoring_strategies
+    _refuse_unknown("scoringStrategies", strategies, fleet)
     pools = [pool for name in names for pool in clusters[name]]
     sizes = [sum(pool.nodes for pool in clusters[name]) for name in names]
     if not 0 < sum(sizes) <= MAX_NODES:
@@ -124,7 +129,15 @@ def _nodes(clusters: dict[str, list[_Pool]]) -> Nodes:
     allocatable = np.repeat(shapes.T, [pool.nodes for pool in pools], axis=1)
     cluster_of = np.repeat(np.arange(len(names)), sizes)
     excess = np.zeros((2, len(names)))
-    return Nodes(names, _RESOURCES, cluster_of, allocatable, np.zeros_like(allocatable), excess)
+    scoring = Scoring.of(Scheduler(strategies[name]) if name in strategies else Scheduler() for name in names)
+    return Nodes(
+        names, _RESOURCES, cluster_of, allocatable, np.zeros_like(allocatable), excess, scoring=scoring
+    )
+
+
+def _refuse_unknown(field: str, named: Iterable[str], fleet: _Fleet) -> None:
+    if unknown := sorted(set(named) - fleet.clusters.keys()):
+        raise InputError(f"{field}: there is no cluster {unknown[0]!r}")
 
 
 def _events(events: list[_Add | _Remove]) -> tuple[ScenarioWorkload | Removal, ...]:
@@ -141,9 +154,8 @@ def _events(events: list[_Add | _Remove]) -> tuple[ScenarioWorkload | Removal, .
 
 
 def _batch(file: _JobFile, stem: str) -> BatchScenario:
-    nodes = _nodes(file.clusters)
-    if unknown := sorted(file.speeds.keys() - file.clusters.keys()):
-        raise InputError(f"speeds: there is no cluster {unknown[0]!r}")
+    nodes = _nodes(file)
+    _refuse_unknown("speeds", file.speeds, file)
     speeds = np.array([file.speeds.get(name, 1.0) for name in nodes.clusters])
     return BatchScenario(file.name or stem, nodes, speeds, _trace(file.history), _trace(file.jobs))
 
@@ -152,7 +164,7 @@ def _trace(jobs: list[_Job]) -> Trace:
     # Pods of one size share their requirements, so that their capacity is counted once.
     @cache
     def replica(*amounts: float) -> ReplicaRequirements:
-        return ReplicaRequirements(np.array(amounts, dtype=float)[:, None])
+        return ReplicaRequirements(np.array(amounts, dtype=float)[:, None], spread_by_default=False)
 
     trace = {}
     for position, job in enumerate(sorted(jobs, key=lambda job: job.release)):

@@ -34,7 +34,7 @@ class Autoscaling:
     @cached_property
     def _layout(self) -> Layout:
         members = {name: self._grown(name, member) for name, member in self._fixed.members.items()}
-        return Layout(members, self._fixed.nodes.resources)
+        return Layout(members, self._fixed.nodes.resources, clusters=self._fixed.clusters)
 
     @cached_property
     def nodes(self) -> Nodes:

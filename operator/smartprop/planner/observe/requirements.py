@@ -8,7 +8,9 @@ import numpy as np
 
 from smartprop.api.quantity import Amounts, countable, largest, smallest
 from smartprop.cluster.arrays import ENDLESS, Floats, Ints
+from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.layout import Layout
+from smartprop.cluster.member_arrays import HOSTNAME
 from smartprop.cluster.members import Member, PodGroup, newest
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.occupancy.ledger import Change
@@ -19,11 +21,14 @@ from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
 from smartprop.workloads.pod.admission import Admitted
 from smartprop.workloads.registry import BY_KIND
+from smartprop.workloads.workload import Workload
 
 
-def layout_of(members: Mapping[str, Member], infos: list[WorkloadInfo]) -> Layout:
+def layout_of(
+    members: Mapping[str, Member], infos: list[WorkloadInfo], clusters: Mapping[str, Cluster] = frozendict()
+) -> Layout:
     resources = {name for info in infos for name in info.workload.pod.size}
-    layout = Layout(members, resources, [Known(info.workload, info.pods) for info in infos])
+    layout = Layout(members, resources, [Known(info.workload, info.pods) for info in infos], clusters)
     if any(member.occupants is None for member in members.values()):
         _count_pod_level_requests(infos, layout)
     return layout
@@ -37,7 +42,15 @@ def requirements_of(info: WorkloadInfo, layout: Layout) -> ReplicaRequirements:
         node_limit=layout.node_limit(info.workload.pod),
         resident=layout.per_node(bound) if info.pods else None,
         rules=rules_of(info, layout, created),
+        spread_by_default=_is_spread(info.workload),
     )
+
+
+def _is_spread(workload: Workload) -> bool:
+    """A pod's own constraints replace the default ones, which do not apply to batch workloads."""
+    if written := workload.pod.topology_spread_constraints:
+        return any(rule.topology_key == HOSTNAME for rule in written)
+    return not workload.indivisible
 
 
 def request_of(info: WorkloadInfo, layout: Layout, created: Mapping[str, Admitted]) -> Floats:

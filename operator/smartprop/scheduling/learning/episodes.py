@@ -86,10 +86,12 @@ def _sample(nodes: Nodes, admitted: Bools, size: int) -> tuple[Nodes, Bools]:
     )
     kept = _with_scarce_nodes(by_shape[_evenly(len(by_shape), size)], admitted)
     kept = kept[np.argsort(group[kept], kind="stable")]
-    groups, cluster_of = np.unique(group[kept], return_inverse=True)
+    groups, first, cluster_of = np.unique(group[kept], return_index=True, return_inverse=True)
+    scoring = nodes.scoring and nodes.scoring.of_clusters(nodes.cluster_of[kept[first]])
     allocatable, requested = nodes.allocatable.take(kept, axis=1), nodes.requested.take(kept, axis=1)
     names, excess = tuple(map(str, groups)), np.zeros((PODS, len(groups)))
-    return Nodes(names, nodes.resources, cluster_of, allocatable, requested, excess), admitted[:, kept]
+    sample = Nodes(names, nodes.resources, cluster_of, allocatable, requested, excess, scoring=scoring)
+    return sample, admitted[:, kept]
 
 
 def _with_scarce_nodes(kept: Ints, admitted: Bools) -> Ints:
@@ -100,9 +102,10 @@ def _with_scarce_nodes(kept: Ints, admitted: Bools) -> Ints:
 
 def _groups(nodes: Nodes, admitted: Bools) -> Ints:
     sizes = np.maximum(np.bincount(nodes.cluster_of, minlength=len(nodes.clusters)), 1)
-    order = np.lexsort(
-        [nodes.per_cluster(row) / sizes for row in (*nodes.allocatable[[MEMORY, CPU]], admitted.sum(axis=0))]
-    )
+    means = [
+        nodes.per_cluster(row) / sizes for row in (*nodes.allocatable[[MEMORY, CPU]], admitted.sum(axis=0))
+    ]
+    order: Ints = np.lexsort([*means, nodes.scoring.packs] if nodes.scoring else means)
     return np.argsort(order) * _MOST_CLUSTERS // max(len(order), 1)
 
 

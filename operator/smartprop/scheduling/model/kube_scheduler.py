@@ -10,9 +10,10 @@ from smartprop.api.schema import MAX_REPLICAS
 from smartprop.cluster.arrays import Floats, Ints, before_in_group, ranks_in, stable_order, starts_of
 from smartprop.cluster.domains.ceilings import Ceiling
 from smartprop.cluster.filters.verdict import Verdict
-from smartprop.cluster.nodes import CPU, MEMORY, PODS, Nodes, ReplicaRequirements
-
-_SCORE_RANGE = 256  # Two scores of 0 to 100 fit below it.
+from smartprop.cluster.nodes import PODS, Nodes, ReplicaRequirements
+from smartprop.scheduling.model.most_allocated import Candidates, packed
+from smartprop.scheduling.model.node_scores import SCORE_RANGE, node_scores
+from smartprop.scheduling.model.node_scores import request_on as request_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,29 +68,27 @@ def bind(nodes: Nodes, replica: ReplicaRequirements, counts: Ints) -> Ints:
 def landings(nodes: Nodes, replica: ReplicaRequirements, slots: Ints, counts: Ints) -> Landings:
     """The first `counts` replicas of each cluster. A smaller count gives a prefix of the same list.
 
-    The default topology spread outweighs the other scores, so a cluster fills in rounds of one replica
-    a node, best score first. One sort therefore stands for the scheduler's loop over pods.
+    Each replica that could bind gets a rank, so one sort stands for the scheduler's loop over pods.
     """
     resident, ceilings = _pace(nodes, replica, slots)
-    node, earlier = _candidates(
-        nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings
-    )
-    cluster, rounds = nodes.cluster_of[node], resident[node] + earlier
-    lack = _SCORE_RANGE - 1 - _score(nodes, replica, node, earlier)
-    order = stable_order((cluster * (rounds.max(initial=0) + 1) + rounds) * _SCORE_RANGE + lack)
+    packing = _packing(nodes, replica, counts)
+    if packing is None:
+        node, earlier, rank = _in_rounds(nodes, replica, slots, resident, counts, ceilings)
+    else:
+        parts = [packed(nodes, replica, slots, resident, packing)]
+        if (others := counts - packing).any():
+            parts.append(_in_rounds(nodes, replica, slots, resident, others, ceilings))
+        node, earlier, rank = map(np.concatenate, zip(*parts, strict=True))
+    cluster = nodes.cluster_of[node]
+    order = stable_order(cluster * (rank.max(initial=0) + 1) + rank)
     for ceiling in ceilings:
         order = _evenly(order, node[order], cluster[order], ceiling)
-    cluster = cluster[order] if ceilings else cluster
+    cluster = cluster[order] if ceilings or packing is not None else cluster
     held = np.diff(cluster.searchsorted(np.arange(len(counts) + 1)))
     wanted = np.minimum(held, counts)
     cluster, turn = np.arange(len(counts)).repeat(wanted), ranks_in(wanted)
     order = order[starts_of(held)[cluster] + turn]
     return Landings(node[order], earlier[order], cluster, turn)
-
-
-def request_on(replica: ReplicaRequirements, node: Ints) -> Floats:
-    """The replica's size on these nodes, as [resources, 1 or len(node)]."""
-    return replica.size if replica.size.shape[1] == 1 else replica.size.take(node, axis=1)
 
 
 def _verdict(nodes: Nodes, replica: ReplicaRequirements) -> Verdict | None:
@@ -108,6 +107,30 @@ def _pace(nodes: Nodes, replica: ReplicaRequirements, slots: Ints) -> tuple[Ints
             wider.append(ceiling)
     # The last to be applied has the last word.
     return resident, sorted(wider, key=lambda each: (not each.flat.all(), -len(each.cluster)))
+
+
+def _packing(nodes: Nodes, replica: ReplicaRequirements, counts: Ints) -> Ints | None:
+    """The counts of the clusters that run MostAllocated, if any. A required spread still takes rounds."""
+    if not nodes.scoring or not (packing := counts * nodes.scoring.packs).any():
+        return None
+    verdict = _verdict(nodes, replica)
+    return None if verdict and verdict.ceilings else packing
+
+
+def _in_rounds(
+    nodes: Nodes,
+    replica: ReplicaRequirements,
+    slots: Ints,
+    resident: Ints,
+    counts: Ints,
+    ceilings: list[Ceiling],
+) -> Candidates:
+    """The default topology spread outweighs LeastAllocated, so each round gives a node one replica."""
+    node, earlier = _candidates(
+        nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings
+    )
+    lack = SCORE_RANGE - 1 - node_scores(nodes, replica, node, earlier)
+    return Candidates(node, earlier, (resident[node] + earlier) * SCORE_RANGE + lack)
 
 
 def _candidates(
@@ -147,14 +170,3 @@ def _depths(group: Ints, slots: Ints, resident: Ints, counts: Ints) -> Ints:
     rounds_needed = (bound_by_round < counts[:, None]).sum(axis=1) + 1
     depth: Ints = np.minimum(np.maximum(rounds_needed[group] - resident, 0), slots)
     return depth
-
-
-def _score(nodes: Nodes, replica: ReplicaRequirements, node: Ints, earlier: Ints) -> Ints:
-    """Least-allocated plus balanced-allocation, rounded down where kube-scheduler rounds."""
-    allocatable = np.maximum(nodes.allocatable[:PODS].take(node, axis=1), 1)
-    used = nodes.requested[:PODS].take(node, axis=1) + request_on(replica, node)[:PODS] * (earlier + 1)
-    used = np.minimum(used, allocatable)
-    spare = np.floor((allocatable - used) * 100 / allocatable)
-    share = used / allocatable
-    balanced = np.floor((1 - np.abs(share[CPU] - share[MEMORY]) / 2) * 100)
-    return np.asarray(np.floor((spare[CPU] + spare[MEMORY]) / 2) + balanced, np.int64)
