@@ -70,9 +70,10 @@ class Census:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Census:
-        nodes = (node for member in snapshot.members.values() for node in member.nodes)
+        schedulers = {name: cluster.scheduler for name, cluster in snapshot.clusters.items()}
+        nodes = ((name, node) for name, member in snapshot.members.items() for node in member.nodes)
         return cls(
-            Counter(_shape(node.allocatable) for node in nodes),
+            Counter((_shape(node.allocatable), schedulers.get(name)) for name, node in nodes),
             Counter(
                 (_shape(item.pod.size), item.replicas.bit_length()) for item in snapshot.workloads.values()
             ),

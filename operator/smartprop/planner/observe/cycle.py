@@ -175,7 +175,7 @@ def start_cycle(
     joined = frozenset(name for name, cluster in snapshot.clusters.items() if not cluster.deleted_at)
     reusable = earlier.infos if earlier.clusters == joined else {}
     infos = list(gather_workloads(snapshot, pods, selected, reusable, omitted))
-    layout = layout_of(trust.members, infos)
+    layout = layout_of(trust.members, infos, snapshot.clusters)
     unsteady = [info for info in infos if not info.steady]
     together = lost_together(snapshot.clusters, unsteady)
     history = earlier.with_workloads(infos, pods.keys(), snapshot).with_clusters(joined, together, snapshot)
