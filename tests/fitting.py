@@ -5,10 +5,10 @@ from smartprop.planner.observe.descendants import pods_by_workload
 from smartprop.planner.observe.requirements import layout_of, requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
-from smartprop.sources.member.objects import MEMBER_KINDS, member_of
+from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS, member_of
 from smartprop.workloads.registry import BY_KIND
 
-PARSE = {kind.name: kind.parse for kind in MEMBER_KINDS}
+PARSE = {kind.name: kind.parse for kind in (*MEMBER_KINDS, *DEVICE_KINDS)}
 
 
 def member(objects):

@@ -10,8 +10,8 @@ from aiohttp.test_utils import TestServer
 from smartprop.kube import list_watch
 
 
-def node(name, cpu=8):
-    status = {"allocatable": {"cpu": str(cpu), "memory": "64Gi", "pods": "110"}}
+def node(name, cpu=8, memory="64Gi"):
+    status = {"allocatable": {"cpu": str(cpu), "memory": memory, "pods": "110"}}
     return {"metadata": {"name": name}, "status": status}
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Object
+from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.kube.api_server import ApiError
@@ -86,8 +87,8 @@ async def survey_control_plane(api: ControlPlane, also: Iterable[Object] = ()) -
 
 def read_members(sources: Sources, snapshot: Snapshot, every_source: bool = False) -> dict[str, Readings]:
     """A failure is the `problem` of a reading. Only `every_source` asks for what a plan would not use."""
-    names = [name for name, cluster in snapshot.clusters.items() if cluster.ready or every_source]
-    listed = asyncio.run(_read_apis(sources, names))
+    asked = {name: cluster for name, cluster in snapshot.clusters.items() if cluster.ready or every_source}
+    listed = asyncio.run(_read_apis(sources, asked))
     known = {name: node_names(member) for name, member in listed.items() if not member.problem}
     surveyed = read_prometheus(sources.endpoints, snapshot, known, every_source)
     return {name: replace(surveyed.get(name, Readings()), api=listed.get(name)) for name in snapshot.clusters}
@@ -103,11 +104,14 @@ def read_prometheus(
         return {name: readings for answer in answers for name, readings in answer.items()}
 
 
-async def _read_apis(sources: Sources, clusters: list[str]) -> dict[str, Member]:
+async def _read_apis(sources: Sources, clusters: dict[str, Cluster]) -> dict[str, Member]:
     routes, turns = Routes(sources.kubeconfig, sources.access), asyncio.Semaphore(LISTS_AT_ONCE)
     reachable = {name: route for name in clusters if (route := routes.to(name))}
     try:
-        members = await asyncio.gather(*(read_once(route, turns) for route in reachable.values()))
+        reads = (
+            read_once(route, turns, clusters[name].may_serve_devices) for name, route in reachable.items()
+        )
+        members = await asyncio.gather(*reads)
     finally:
         await routes.close()
     return dict(zip(reachable, members, strict=True))

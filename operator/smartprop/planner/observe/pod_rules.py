@@ -115,6 +115,8 @@ def _unseen(workload: Workload, member: Member) -> Iterator[str]:
         yield f"RuntimeClass {pod.runtime_class_name}"
     for quota in member.quotas.get(workload.namespace, ()):
         yield from _unseen_of_quota(workload, quota)
+    for resource in member.overstated_devices & pod.size.keys():
+        yield f"devices for {resource}"
     if pod.host_ports and member.occupants is None:
         yield "host ports"
     written: dict[str, Sequence[AffinityTerm]] = {

@@ -15,7 +15,7 @@ def misfit(nodes: Nodes, replica: ReplicaRequirements, layout: Layout, cluster: 
     if replica.rules and (refusal := _refusal(nodes, replica.rules, index)):
         return refusal
     left = nodes.cluster_of == index
-    for cause, passing in _filters(nodes, replica, layout):
+    for cause, passing in _filters(nodes, replica, layout, layout.hides_devices(cluster)):
         left = left & passing
         if not left.any():
             return cause
@@ -32,10 +32,15 @@ def _refusal(nodes: Nodes, rules: Rules, cluster: int) -> str:
     return ""
 
 
-def _filters(nodes: Nodes, replica: ReplicaRequirements, layout: Layout) -> Iterator[tuple[str, Bools]]:
+def _filters(
+    nodes: Nodes, replica: ReplicaRequirements, layout: Layout, hides_devices: bool
+) -> Iterator[tuple[str, Bools]]:
     rules, usable = replica.rules, layout.usable
     for each in NODE_FILTERS:
         yield each.cause, layout.passing(each, rules.pod)[usable] if rules else usable >= 0
+    for resource, listed in zip(nodes.resources, (nodes.allocatable > 0) | (replica.size == 0), strict=True):
+        if hides_devices and "/" in resource:
+            yield f"no node lists {resource}, and what DRA serves cannot be read", listed
     for resource, enough in zip(nodes.resources, nodes.allocatable >= replica.size, strict=True):
         yield f"no node is large enough ({resource})", enough
     verdict = rules.verdict(nodes.ledger) if rules else None

@@ -13,7 +13,7 @@ from smartprop.api.quantity import Quantities
 from smartprop.api.schema import Json
 from smartprop.cluster.members import Member
 from smartprop.sources.files.documents import Document, read_documents
-from smartprop.sources.member.objects import MEMBER_KINDS, Record, member_of
+from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS, Record, member_of
 from smartprop.workloads.pod.spec import PodSpec
 
 
@@ -36,7 +36,7 @@ class _Pod(_Owned):
 
 # No API server has checked a file, so a fault in one is found here, where its field can be named.
 _CHECKS: dict[str, type[Object]] = {"Node": _Node, "Pod": _Owned}
-_PARSERS = {kind.name: kind.parse for kind in MEMBER_KINDS}
+_PARSERS = {kind.name: kind.parse for kind in (*MEMBER_KINDS, *DEVICE_KINDS)}
 _SPELLINGS = {name.lower(): name for name in _PARSERS}
 
 

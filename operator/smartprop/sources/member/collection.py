@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
@@ -12,7 +13,14 @@ from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Key
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.list_watch import Bookmark, ListWatch, ObjectChange, metadata_of
-from smartprop.sources.member.objects import MEMBER_KINDS, MemberKind, Record, member_of
+from smartprop.sources.member.objects import (
+    DEVICE_KINDS,
+    MEMBER_KINDS,
+    MemberKind,
+    Record,
+    Refusal,
+    member_of,
+)
 from smartprop.sources.member.routes import Route
 
 # A page of these is megabytes before it is slimmed, so the whole fleet reads only a few such lists at once.
@@ -26,8 +34,9 @@ class Collection:
     ) -> None:
         self.kind, self._route, self._turns, self._on_change = kind, route, turns, on_change
         self.records: dict[Key, Record] = {}
-        # Everything that happened in the member before this time is in the records.
-        self.current_at = 0.0
+        # While the member refuses a kind that we can do without. That stands in for the records.
+        self.refusal: Refusal | None = None
+        self._current_at = 0.0
         self.progress_at = time.monotonic()
         self._revision, self._plural = "", kind.path.rpartition("/")[2]
         self._decode = msgspec.json.Decoder(kind.shape).decode
@@ -36,29 +45,58 @@ class Collection:
             route.server, path, f"a member's {kind.name}", self._parse, selector, silence=20
         )
 
+    @property
+    def current_at(self) -> float:
+        """Everything that happened in the member before this time is in the records."""
+        return math.inf if self.refusal else self._current_at
+
     async def list(self) -> None:
-        try:
-            async with self._turns if self.kind.name in _LARGE_KINDS else contextlib.nullcontext():
-                asked_at = time.time()
-                self.records, self._revision = await self._source.list(self._note_progress)
-        except ApiError as error:
-            raise self._route.explained(error, f"list {self._plural}") from None
-        self.current_at = asked_at
-        self._on_change()
+        with self._trying_to("list"):
+            await self._list()
 
     async def watch(self, seconds: int, on_open: Callable[[], None], on_current: Callable[[], None]) -> None:
         def on_news(news: ObjectChange[Record] | Bookmark) -> None:
             self._revision = news.revision
             if isinstance(news, Bookmark):
-                self.current_at = news.at
+                self._current_at = news.at
                 on_current()
             else:
                 self._put(news.key, news.item)
 
+        def on_accepted() -> None:
+            self._note_refusal(None)
+            on_open()
+
+        if self.refusal:
+            on_open()
+            on_current()
+            await asyncio.sleep(seconds)
+        with self._trying_to("watch"):
+            if self.refusal:
+                await self._list()
+            await self._source.watch(self._revision, seconds, on_accepted, on_news)
+
+    async def _list(self) -> None:
+        async with self._turns if self.kind.name in _LARGE_KINDS else contextlib.nullcontext():
+            asked_at = time.time()
+            self.records, self._revision = await self._source.list(self._note_progress)
+        self._current_at = asked_at
+        self._on_change()
+
+    @contextlib.contextmanager
+    def _trying_to(self, verb: str) -> Iterator[None]:
         try:
-            await self._source.watch(self._revision, seconds, on_open, on_news)
+            yield
         except ApiError as error:
-            raise self._route.explained(error, f"watch {self._plural}") from None
+            explained = self._route.explained(error, f"{verb} {self._plural}")
+            if self.kind not in DEVICE_KINDS or error.status not in (403, 404):
+                raise explained from None
+            self._note_refusal(self.refusal or Refusal(str(explained)))
+
+    def _note_refusal(self, refusal: Refusal | None) -> None:
+        if refusal != self.refusal:
+            self.refusal = refusal
+            self._on_change()
 
     def _note_progress(self) -> None:
         self.progress_at = time.monotonic()
@@ -77,18 +115,20 @@ class Collection:
         self._on_change()
 
 
-def collections(route: Route, turns: asyncio.Semaphore, on_change: Callable[[], None]) -> list[Collection]:
+def collections(
+    route: Route, turns: asyncio.Semaphore, on_change: Callable[[], None], with_devices: bool
+) -> list[Collection]:
     """The large kinds come last, so that a member that hangs or refuses us takes no turn."""
-    kinds = sorted(MEMBER_KINDS, key=lambda kind: kind.name in _LARGE_KINDS)
+    kinds = sorted(MEMBER_KINDS + DEVICE_KINDS * with_devices, key=lambda kind: kind.name in _LARGE_KINDS)
     return [Collection(kind, route, turns, on_change) for kind in kinds]
 
 
 def records_in(parts: Iterable[Collection]) -> list[Record]:
-    return [record for part in parts for record in part.records.values()]
+    return [*([part.refusal] if part.refusal else part.records.values()) for part in parts]
 
 
-async def read_once(route: Route, turns: asyncio.Semaphore) -> Member:
-    parts = collections(route, turns, lambda: None)
+async def read_once(route: Route, turns: asyncio.Semaphore, with_devices: bool) -> Member:
+    parts = collections(route, turns, lambda: None, with_devices)
     try:
         for part in parts:
             await part.list()

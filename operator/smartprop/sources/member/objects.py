@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from sys import intern
 from typing import Any, Literal, NamedTuple, TypedDict
 
@@ -14,12 +15,16 @@ from smartprop.api.quantity import Amounts, Quantities, Quantity, in_whole_units
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import Taint
 from smartprop.cluster.members import Member, Node, PodGroup
+from smartprop.sources.member import devices
+from smartprop.sources.member.devices import Allocation, DeviceClass, Slice
 from smartprop.sources.member.pods import Likeness, Pod, PodRecord, RawCondition, denies, pod_record
 from smartprop.workloads.pod.admission import Bounds, LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Quota, by_quota_key
 from smartprop.workloads.pod.traits import Labels, Test, Traits
 from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref, Workload
+
+_CREATED: Callable[[PodRecord], float] = attrgetter("created")
 
 
 class NodeRecord(NamedTuple):
@@ -36,7 +41,24 @@ class NamespaceRecord(NamedTuple):
     labels: Labels
 
 
-Record = NodeRecord | PodRecord | Quota | LimitRange | NamespaceRecord | RuntimeClass
+class Refusal(NamedTuple):
+    """In place of the objects of a kind that the member does not let us read."""
+
+    problem: str
+
+
+Record = (
+    NodeRecord
+    | PodRecord
+    | Quota
+    | LimitRange
+    | NamespaceRecord
+    | RuntimeClass
+    | DeviceClass
+    | Slice
+    | Allocation
+    | Refusal
+)
 
 
 class _NodeStatus(TypedDict, total=False):
@@ -148,6 +170,12 @@ MEMBER_KINDS = (
         lambda raw: RuntimeClass.model_validate(raw, by_name=False),
     ),
 )
+# A member that refuses these is read without them.
+DEVICE_KINDS = (
+    MemberKind("DeviceClass", "/apis/resource.k8s.io/v1/deviceclasses", devices.parse_class),
+    MemberKind("ResourceSlice", "/apis/resource.k8s.io/v1/resourceslices", devices.parse_slice),
+    MemberKind("ResourceClaim", "/apis/resource.k8s.io/v1/resourceclaims", devices.parse_claim),
+)
 
 
 def member_of(records: Iterable[Record], observed_at: float, source: Literal["memberApi", "files"]) -> Member:
@@ -156,9 +184,13 @@ def member_of(records: Iterable[Record], observed_at: float, source: Literal["me
     for record in records:
         of_type[type(record)].append(record)
     batches = _batches(of_type[PodRecord])
+    nodes, refusals = _nodes(of_type[NodeRecord], batches), of_type[Refusal]
+    # Without the claims, every device would look free.
+    classes = [] if refusals else of_type[DeviceClass]
+    overstated = devices.add_devices(nodes, classes, of_type[Slice], of_type[Allocation])
     return Member(
         observed_at,
-        _nodes(of_type[NodeRecord], batches),
+        nodes,
         _by_workload(batches),
         source=source,
         occupants=_occupants(batches),
@@ -166,6 +198,8 @@ def member_of(records: Iterable[Record], observed_at: float, source: Literal["me
         limit_ranges=by_namespace(of_type[LimitRange]),
         namespaces=dict(of_type[NamespaceRecord]),
         runtime_classes={item.name: item for item in of_type[RuntimeClass]},
+        overstated_devices=overstated,
+        device_problem=refusals[0].problem if refusals else "",
     )
 
 
@@ -203,14 +237,15 @@ def _batches(pods: list[PodRecord]) -> list[_Batch]:
 
 
 def _newest(pods: list[PodRecord]) -> float:
-    return max(pod.created for pod in pods)
+    return max(map(_CREATED, pods))
 
 
 def _nodes(records: list[NodeRecord], batches: list[_Batch]) -> list[Node]:
     requested: dict[str, Amounts] = defaultdict(dict)
     for batch in batches:
         size = list(batch.likeness.size.items())
-        for node in batch.nodes:
+        waiting = batch.pods if len(batch.nodes) < len(batch.pods) else ()
+        for node in batch.nodes + [pod.nominated for pod in waiting if pod.nominated]:
             total = requested[node]
             for name, amount in size:
                 total[name] = total.get(name, 0) + amount
@@ -239,7 +274,8 @@ def _by_workload(batches: list[_Batch]) -> dict[Ref, list[PodGroup]]:
             traits._replace(terminating=False) if traits.terminating else traits,
             likeness.bill,
         )
-        group.newest_created = _newest(pods)
+        group.newest_created, oldest = _newest(pods), min(map(_CREATED, pods))
+        group.oldest_created = min(group.oldest_created or oldest, oldest)
         (group.terminating if traits.terminating else group.bound).update(nodes)
         group.unschedulable += sum(pod.unschedulable for pod in pods)
         if not traits.terminating:

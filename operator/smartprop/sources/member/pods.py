@@ -82,6 +82,10 @@ class RawCondition(_Part):
 
 class _Status(_Part):
     phase: str = ""
+    nominated_node_name: str = ""
+    # Of the whole pod. Members have these from 1.36.
+    resources: Json = {}
+    allocated_resources: Json = {}
     conditions: list[RawCondition] = []
     container_statuses: list[_ContainerStatus] = []
     init_container_statuses: list[_ContainerStatus] = []
@@ -109,6 +113,8 @@ class PodRecord(Struct, frozen=True, gc=False):
     created: float
     unschedulable: bool
     deletion_cost: int = 0
+    # The node that is kept for it while the pods that it preempts there stop.
+    nominated: str = ""
 
 
 def pod_record(pod: Pod) -> PodRecord | None:
@@ -125,7 +131,13 @@ def pod_record(pod: Pod) -> PodRecord | None:
     )
     created = metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0
     cost = _integer(metadata.annotations.deletion_cost) if metadata.annotations else 0
-    return PodRecord(likeness, node, created, not node and denies(status.conditions, "PodScheduled"), cost)
+    if node:
+        return PodRecord(likeness, node, created, False, cost)
+    nominated = status.nominated_node_name if metadata.deletion_timestamp is None else ""
+    if denies(status.conditions, "PodScheduled"):
+        return PodRecord(likeness, "", created, True, cost, nominated)
+    # From 1.35 kube-scheduler also nominates a pod that it is binding, which volumes and devices make slow.
+    return PodRecord(likeness, nominated, created, False, cost)
 
 
 def _integer(text: object) -> int:
@@ -174,11 +186,21 @@ def _shared_spec(spec: _Spec, status: _Status) -> _Spec:
     return replace(
         spec,
         node_name="",
+        resources=spec.resources and _pod_level(spec.resources, status),
         containers=[_as_running(item, status.container_statuses, status) for item in spec.containers],
         init_containers=[
             _as_running(item, status.init_container_statuses, status) for item in spec.init_containers
         ],
     )
+
+
+def _pod_level(resources: Json, status: _Status) -> Json:
+    """The status sums the whole pod, but stands only for what the spec requests at that level."""
+    asked = resources.get("requests")
+    if not (asked and status.resources):
+        return resources
+    resized = _resized(asked, [status.resources.get("requests"), status.allocated_resources], status)
+    return resources | {"requests": {name: resized.get(name, amount) for name, amount in asked.items()}}
 
 
 def _as_running(container: _Container, actuals: list[_ContainerStatus], status: _Status) -> _Container:
