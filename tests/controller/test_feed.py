@@ -24,6 +24,7 @@ from smartprop.sources.member.routes import READER, MemberAccess, member_access
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource
 from tests.controller.fake_member import FakeMember, node, pod
+from tests.devices import GPU, claim, device, device_class, resource_slice
 from tests.kube.fake_karmada import until
 
 QUIET, RESTLESS = 120, 0.1
@@ -38,9 +39,9 @@ class Rig:
         self.task, self._revision = None, 0
         self.join("edge")
 
-    def join(self, name, uid="first"):
+    def join(self, name, uid="first", version="v1.34.3"):
         self._revision += 1
-        identity = {"uid": uid, "resource_version": str(self._revision)}
+        identity = {"uid": uid, "resource_version": str(self._revision), "kubernetes_version": version}
         self.store.put(CLUSTER, ready_cluster(name).model_copy(update=identity))
 
     def kubeconfig(self, file, *contexts, token="plain"):
@@ -283,3 +284,37 @@ def test_the_proxy_variables_are_read_with_the_kubeconfig(tmp_path, monkeypatch,
     }
     (tmp_path / "config").write_text(json.dumps(config))
     assert bool(asyncio.run(load_configuration(tmp_path / "config", "it")).proxy) == proxied
+
+
+def with_gpus(rig):
+    rig.member.put("deviceclasses", device_class())
+    rig.member.put("resourceslices", resource_slice("one", device("a"), device("b")))
+
+
+@served
+async def test_devices_are_watched_once_a_member_is_new_enough(rig):
+    with_gpus(rig)
+    assert GPU not in (await rig.start()).nodes[0].allocatable
+    assert not any("resource.k8s.io" in request.path for request in rig.member.requests)
+    rig.join("edge", version="v1.36.0")
+    await rig.shows(lambda member: member.nodes and member.nodes[0].allocatable.get(GPU) == 2)
+    rig.member.put("resourceclaims", claim("one", "a"))
+    await rig.shows(lambda member: member.nodes[0].requested[GPU] == 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "sign"), [(403, "resourceclaims"), (403, "resourceclaims?watch"), (404, "resource.k8s.io")]
+)
+@served
+async def test_a_member_that_refuses_its_devices_is_read_without_them(rig, status, sign):
+    with_gpus(rig)
+    rig.join("edge", version="v1.36.0")
+    rig.member.refuse = lambda request: sign in request.path_qs and status
+    await rig.start(RESTLESS)
+    rig.member.put("pods", pod("web"))
+    later = time.time() + 0.2
+    member = await rig.shows(lambda member: cpu(member) == 1 and member.observed_at > later)
+    assert (member.problem, GPU in member.nodes[0].allocatable) == ("", False)
+    assert f"HTTP {status}" in member.device_problem
+    rig.member.refuse = lambda request: None
+    assert not (await rig.shows(lambda member: GPU in member.nodes[0].allocatable)).device_problem

@@ -79,8 +79,10 @@ class MemberWatch:
         turns: asyncio.Semaphore,
         period: int,
         wake: Callable[[], None],
+        with_devices: bool,
     ) -> None:
         self._name, self._route, self._turns, self._period, self._wake = name, route, turns, period, wake
+        self._with_devices = with_devices
         self._streams: list[_Stream] = []
         self._built: Member | None = None
         self._changed = True
@@ -138,7 +140,7 @@ class MemberWatch:
             await asyncio.sleep(pause)
 
     async def _follow(self, route: Route) -> None:
-        parts = collections(route, self._turns, self._note_change)
+        parts = collections(route, self._turns, self._note_change, self._with_devices)
         self._streams = [_Stream(part, self._period, self._wake) for part in parts]
         async with asyncio.TaskGroup() as group:
             # One by one, so that a member that refuses us is asked one question at each attempt.

@@ -22,7 +22,7 @@ class MemberWatches:
         # A watch proves that it is current once a period, well before its data would count as old.
         self._period = max(SHORTEST_WATCH, min(_LONGEST_WATCH, int(max_data_age / 4)))
         self._turns = asyncio.Semaphore(LISTS_AT_ONCE)
-        self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._tasks: dict[tuple[str, str, bool], asyncio.Task[None]] = {}
         self._started = False
         self.by_cluster: dict[str, MemberWatch] = {}
 
@@ -45,12 +45,13 @@ class MemberWatches:
             await self._routes.close()
 
     def _follow_clusters(self, group: asyncio.TaskGroup) -> None:
-        """With its UID, since another cluster may join under the name of one that left."""
-        ready = {(name, cluster.uid) for name, cluster in self._store.clusters().items() if cluster.ready}
-        for name, uid in self._tasks.keys() - ready:
-            self._tasks.pop((name, uid)).cancel()
+        """Another cluster may join under the name of one that left, and an upgrade may bring devices."""
+        clusters = self._store.clusters().items()
+        ready = {(name, each.uid, each.may_serve_devices) for name, each in clusters if each.ready}
+        for name, uid, devices in self._tasks.keys() - ready:
+            self._tasks.pop((name, uid, devices)).cancel()
             del self.by_cluster[name]
-        for name, uid in ready - self._tasks.keys():
+        for name, uid, devices in ready - self._tasks.keys():
             route = functools.partial(self._routes.to, name)
-            watch = self.by_cluster[name] = MemberWatch(name, route, self._turns, self._period, self._wake)
-            self._tasks[name, uid] = group.create_task(watch.run())
+            watch = MemberWatch(name, route, self._turns, self._period, self._wake, devices)
+            self.by_cluster[name], self._tasks[name, uid, devices] = watch, group.create_task(watch.run())
