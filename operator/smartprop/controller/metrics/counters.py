@@ -1,4 +1,4 @@
-"""What the operator counts as it works. Every label's values are listed here."""
+"""What the operator counts as it works. Labels name clusters and fixed words."""
 
 from prometheus_client import Counter, Histogram
 
@@ -10,6 +10,11 @@ PLAN_SECONDS = Histogram(
 MOVED = Counter("smartprop_moved_replicas", "Replicas that a write took from one cluster for another.")
 WRITES = Counter("smartprop_writes", "Writes that Karmada accepted.", ["object"])
 ERRORS = Counter("smartprop_errors", "Failures, by the part that failed.", ["part"])
+PREDICTIONS = Counter(
+    "smartprop_node_predictions",
+    "Bound replicas, by whether their node was foreseen.",
+    ["cluster", "outcome"],
+)
 
 # A series that starts at zero shows its first increase.
 for _object in ("policy", "status"):
