@@ -12,6 +12,7 @@ from smartprop.controller.feed.feed import Feed
 from smartprop.controller.lease import Leadership
 from smartprop.controller.lister import Lister
 from smartprop.controller.metrics.counters import ERRORS, PLAN_SECONDS
+from smartprop.controller.metrics.predictions import Predictions
 from smartprop.controller.pace import Pace
 from smartprop.controller.selected_kinds import SelectedKinds
 from smartprop.controller.store import Store
@@ -43,6 +44,7 @@ class Loop:
         self._state: PlannerState | None = None
         self._term: int | None = None
         self._pace = Pace(store, feed)
+        self._predictions = Predictions()
         self.optimiser = Optimiser(on_proposal=feed.changed.set)
         self.last_plan: Plan | None = None
         self.heartbeat = time.monotonic()
@@ -90,6 +92,7 @@ class Loop:
         self.optimiser.offer(decided)
         self._trainer.offer(without_failed(decided.state.failures, snapshot))
         await self._writer.carry_out(decided, snapshot, lambda: self._beat() == term)
+        await asyncio.to_thread(self._predictions.count, decided.cycle)
 
     async def _snapshot(self) -> Snapshot:
         members = await self._feed.members()
