@@ -8,13 +8,14 @@ from smartprop.api.schema import Json
 from smartprop.cli.checks.check import Check, failed, passed
 from smartprop.cli.checks.members import check_member
 from smartprop.cli.checks.permissions import check_permissions, check_selected_kinds
+from smartprop.cli.checks.scheduler import check_scheduler
 from smartprop.cli.checks.schemas import check_crd, check_karmada
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.lease import LEASES
 from smartprop.controller.lease import NAME as LEASE
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
-from smartprop.kube.resources import BINDING, CLUSTER, POLICY, PROPAGATION, Kind
+from smartprop.kube.resources import BINDING, CLUSTER, POLICY, PROPAGATION, WORKLOADS, Kind
 from smartprop.sources.live import Sources, read_members
 
 # Several renewals, and capacity for clocks that differ.
@@ -34,6 +35,7 @@ def examine(sources: Sources, max_age: float, lease_namespace: str) -> list[Chec
     readings = read_members(sources, snapshot, every_source=True)
     for name, cluster in sorted(snapshot.clusters.items()):
         checks += check_member(cluster, readings[name], time.time(), max_age)
+        checks += check_scheduler(cluster, readings[name].member, snapshot)
     return checks
 
 
@@ -46,10 +48,12 @@ async def _examine_karmada(sources: Sources, lease_namespace: str, checks: list[
         if bindings is None or policies is None:
             return None
         checks += [check_crd(ours), await check_permissions(api, lease_namespace)]
+        kinds = [CLUSTER, BINDING]
         if all(check.result == "ok" for check in checks[-2:]):
             checks += await check_selected_kinds(api)
+            kinds += WORKLOADS.values()
         checks += await _check_operator(api, lease_namespace)
-        return Snapshot(0, {}).including([*(await api.list(CLUSTER))[0], *(await api.list(BINDING))[0]])
+        return Snapshot(0, {}).including([*(await api.list(kind))[0] for kind in kinds])
     finally:
         await api.close()
 

@@ -38,6 +38,8 @@ def check_member(cluster: Cluster, readings: Readings, now: float, max_age: floa
             yield passed(f"{name} {title}", f"{len(member.nodes)} nodes, as of {age:.0f} s ago")
     if readings.member.nodes:
         yield from _check_detail(name, readings)
+        if cluster.may_serve_devices:
+            yield from _check_devices(name, readings.member)
 
 
 def _fault(source: str, member: Member, now: float, max_age: float) -> tuple[str, str] | None:
@@ -51,6 +53,15 @@ def _fault(source: str, member: Member, now: float, max_age: float) -> tuple[str
     if source == "API":
         return cause, fix or "make its API server reachable from here, by the proxy or --member-kubeconfig"
     return cause, fix or next(fix for sign, fix in _PROMETHEUS_FIXES.items() if sign in cause)
+
+
+def _check_devices(name: str, member: Member) -> Iterator[Check]:
+    cause, _, fix = member.device_problem.partition("; ")
+    if member.source == "prometheus":
+        cause, fix = "Prometheus is its source", "let smartprop read its API"
+    if cause:
+        detail = f"extended resources that DRA serves count as absent: {cause}"
+        yield failed(f"{name} devices", detail, fix or "serve resource.k8s.io/v1 there", fatal=False)
 
 
 def _check_detail(name: str, readings: Readings) -> Iterator[Check]:
