@@ -47,8 +47,9 @@ class Host:
 class Kube:
     """An API server and a controller manager that runs only the named controllers."""
 
-    def __init__(self, host, name, controllers, disabled_admission):
+    def __init__(self, host, name, controllers, disabled_admission, feature_gates=""):
         self.host = host
+        self._gates = {"feature-gates": feature_gates} if feature_gates else {}
         self.name = name
         port = free_port()
         self.url = f"https://{LOOPBACK}:{port}"
@@ -56,7 +57,7 @@ class Kube:
         self.api = Api(self.url, credentials.ca, credentials.token)
         self.kubeconfig = credentials.kubeconfig(name, self.url, {"token": credentials.token})
         options = self._server_options(port) | {"disable-admission-plugins": ",".join(disabled_admission)}
-        self.server = host.process(f"{name}-apiserver", program("kube-apiserver"), options)
+        self.server = host.process(f"{name}-apiserver", program("kube-apiserver"), options | self._gates)
         signing = {"service-account-private-key-file": host.credentials.signing_key}
         self.controllers = self.client(
             "kube-controller-manager", {"controllers": ",".join(controllers), **signing}
@@ -71,7 +72,9 @@ class Kube:
             "kube-api-qps": 200,
             "kube-api-burst": 400,
         }
-        return self.host.process(f"{self.name}-{executable}", program(executable), common | options)
+        return self.host.process(
+            f"{self.name}-{executable}", program(executable), common | self._gates | options
+        )
 
     def start_server(self):
         self.server.start().wait_until(lambda: self.api.request("GET", "/readyz"))

@@ -1,5 +1,7 @@
 """A member cluster: a real control plane, Node objects, a pretend kubelet and an exporter."""
 
+import json
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from .client import address
@@ -56,8 +58,9 @@ def _versions(objects):
 
 
 class Member(Kube):
-    def __init__(self, host, name):
-        super().__init__(host, name, CONTROLLERS, ["TaintNodesByCondition", "StorageObjectInUseProtection"])
+    def __init__(self, host, name, feature_gates=""):
+        disabled_admission = ["TaintNodesByCondition", "StorageObjectInUseProtection"]
+        super().__init__(host, name, CONTROLLERS, disabled_admission, feature_gates)
         self.scheduler = self.client("kube-scheduler", {})
         self.node_mirror = Mirror(self.api, "v1", "Node")
         self.pod_mirror = Mirror(self.api, "v1", "Pod")
@@ -97,6 +100,26 @@ class Member(Kube):
         self.controllers.start()
         self.scheduler.start()
         wait_for(lambda: all(mirror.connected for mirror in self._mirrors), what=f"watches on {self.name}")
+
+    @contextmanager
+    def scoring_by(self, strategy):
+        """Meanwhile its kube-scheduler runs with this scoringStrategy."""
+        fit = {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": strategy}}}
+        configuration = {
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "kind": "KubeSchedulerConfiguration",
+            "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 200, "burst": 400},
+            "profiles": [{"pluginConfig": [fit]}],
+        }
+        path = self.host.dir / f"{self.name}-scheduler.json"
+        path.write_text(json.dumps(configuration))
+        usual, self.scheduler = self.scheduler, self.client("kube-scheduler", {"config": path})
+        usual.stop()
+        try:
+            yield self.scheduler.start()
+        finally:
+            self.scheduler.stop()
+            self.scheduler = usual.start()
 
     def pods(self, namespace=None, workload=None):
         pods = map(Pod.of, self.api.list("v1", "Pod", namespace))
