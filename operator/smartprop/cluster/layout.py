@@ -145,11 +145,15 @@ class Layout:
         members = [self.members[name] for name in clusters if name in self.members]
         return sorted(key for key in keys if any(member.label_key(key) is None for member in members))
 
-    def hides_devices(self, cluster: str) -> bool:
-        """DRA may serve extended resources there that the source does not show."""
+    def hidden_devices(self, cluster: str, resources: Iterable[str]) -> list[str]:
+        """The extended resources that no node there lists, if DRA could serve them unseen by the source."""
         member = self.members[cluster]
-        unseen = bool(member.device_problem) or member.source == "prometheus"
-        return unseen and cluster in self.clusters and self.clusters[cluster].may_serve_devices
+        unseen = member.device_problem or member.source == "prometheus"
+        if not (unseen and cluster in self.clusters and self.clusters[cluster].may_serve_devices):
+            return []
+        listed = self.nodes.allocatable[:, self.nodes.cluster_of == self.cluster_index[cluster]].any(axis=1)
+        absent = {name for name, found in zip(self._resources, listed, strict=True) if not found}
+        return sorted(name for name in absent.intersection(resources) if "/" in name)
 
     @cached_property
     def _limited_namespaces(self) -> set[str]:

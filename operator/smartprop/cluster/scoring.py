@@ -8,12 +8,12 @@ import numpy as np
 from smartprop.cluster.arrays import Bools, Ints
 
 ANNOTATION = "smartprop.io/scoring-strategy"
-Strategy = Literal["LeastAllocated", "MostAllocated"]
-STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+ScoringStrategy = Literal["LeastAllocated", "MostAllocated"]
+STRATEGIES: tuple[ScoringStrategy, ...] = get_args(ScoringStrategy)
 
 
 class Scheduler(NamedTuple):
-    strategy: Strategy = "LeastAllocated"
+    strategy: ScoringStrategy = "LeastAllocated"
     # BalancedAllocation scores how much a pod improves a node's balance, and not the balance that it leaves.
     scores_improvement: bool = False
 

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from smartprop.api.errors import InputError, describe
 from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
-from smartprop.cluster.scoring import Scheduler, Scoring, Strategy
+from smartprop.cluster.scoring import Scheduler, Scoring, ScoringStrategy
 from smartprop.simulate.jobs.replay import BatchScenario, ScenarioJob, Trace
 from smartprop.simulate.replay import Removal, Scenario, ScenarioWorkload
 
@@ -69,7 +69,7 @@ _Event = Annotated[Annotated[_Add, Tag("add")] | Annotated[_Remove, Tag("remove"
 class _Fleet(_Strict):
     name: str = ""
     clusters: dict[str, list[_Pool]] = Field(min_length=1)
-    scoring_strategies: dict[str, Strategy] = {}
+    scoring_strategies: dict[str, ScoringStrategy] = {}
 
 
 class _File(_Fleet):

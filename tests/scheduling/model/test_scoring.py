@@ -11,6 +11,8 @@ from smartprop.scheduling.model.accuracy import rightly_predicted
 from smartprop.scheduling.model.kube_scheduler import bind, landings, node_slots
 from smartprop.scheduling.model.node_scores import node_scores
 from smartprop.scheduling.request import PlacementRequest
+from tests.combinations import combination
+from tests.fitting import Fleet, member
 from tests.scheduling.builders import fleet, pod
 
 USUAL, PACKS, NEWER = Scheduler(), Scheduler("MostAllocated"), Scheduler(scores_improvement=True)
@@ -73,6 +75,15 @@ def test_a_smaller_count_gives_a_prefix():
             landings(nodes, replica, slots, np.full(3, count)).node.tolist()
             == whole.node[whole.turn < count].tolist()
         )
+
+
+def test_packing_binds_as_many_under_every_rule():
+    for drawn in map(combination, range(150)):
+        seen = Fleet({"a": member(drawn.objects)}, drawn.pod)
+        nodes, replica = run_by(seen.nodes, PACKS), seen.requirements[0]
+        for count in range(min(seen.capacity()[0], 6) + 1):
+            bound = bind(nodes, replica, np.array([count]))
+            assert bound.sum() == count and (bound <= node_slots(nodes, replica)).all()
 
 
 def test_nodes_that_claim_to_hold_billions_are_packed_all_the_same():

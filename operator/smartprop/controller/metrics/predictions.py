@@ -33,12 +33,12 @@ class Predictions:
         sources = {name: member.source for name, member in cycle.layout.members.items() if cycle.sees(name)}
         # Where a source has come or gone, pods appear that are not new.
         watched = {name for name, source in sources.items() if self._sources.get(name) == source}
+        earlier, self._infos, self._sources = self._infos, cycle.history.infos, dict(sources)
         if time.monotonic() >= self._next_at:
             started = time.thread_time()
-            if arrivals := self._arrivals(cycle, watched):
+            if arrivals := _arrivals(earlier, cycle, watched):
                 _judge(arrivals, cycle)
                 self._next_at = time.monotonic() + (time.thread_time() - started) / _DUTY
-        self._infos, self._sources = cycle.history.infos, dict(sources)
 
     def _follow_clusters(self, clusters: set[str]) -> None:
         for outcome in _OUTCOMES:
@@ -48,18 +48,21 @@ class Predictions:
                 PREDICTIONS.remove(name, outcome)
         self._clusters = clusters
 
-    def _arrivals(self, cycle: Cycle, watched: set[str]) -> list[tuple[WorkloadInfo, _Arrived]]:
-        """The newest first."""
-        arrivals = []
-        for info in cycle.infos:
-            if (was := self._infos.get(info.ref, info)) is not info and not info.parts:
-                gains = (
-                    (name, _bound(info.pods[name]) - _bound(was.pods.get(name, [])))
-                    for name in info.pods.keys() & watched
-                )
-                if arrived := {name: gain for name, gain in gains if gain}:
-                    arrivals.append((info, arrived))
-        return sorted(arrivals, key=lambda each: _age(each[0]), reverse=True)[:_MOST_WORKLOADS]
+
+def _arrivals(
+    earlier: Mapping[Ref, WorkloadInfo], cycle: Cycle, watched: set[str]
+) -> list[tuple[WorkloadInfo, _Arrived]]:
+    """The newest first."""
+    arrivals = []
+    for info in cycle.infos:
+        if (was := earlier.get(info.ref, info)) is not info and not info.parts:
+            gains = (
+                (name, _bound(info.pods[name]) - _bound(was.pods.get(name, [])))
+                for name in info.pods.keys() & watched
+            )
+            if arrived := {name: gain for name, gain in gains if gain}:
+                arrivals.append((info, arrived))
+    return sorted(arrivals, key=lambda each: _age(each[0]), reverse=True)[:_MOST_WORKLOADS]
 
 
 def _judge(arrivals: list[tuple[WorkloadInfo, _Arrived]], cycle: Cycle) -> None:

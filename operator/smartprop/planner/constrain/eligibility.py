@@ -167,8 +167,8 @@ def _findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
         if (speed := cycle.snapshot.clusters[name].annotations.get(SPEED)) and not positive(speed):
             message = f"{name}: its annotation {SPEED} is no positive number. It counts as 1."
             findings.append(degraded(Reason.InvalidAnnotation, message))
-        if fault := cycle.snapshot.clusters[name].scoring_fault:
-            findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. The first is assumed."))
+        if typo := cycle.snapshot.clusters[name].scoring_fault:
+            findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {typo}. The first is assumed."))
         if fault := cycle.profiles.faults.get(name):
             findings.append(degraded(Reason.InvalidAnnotation, f"{name}: {fault}. The default is used."))
         if fault := cycle.free.autoscaling.faults.get(name):

@@ -1,6 +1,7 @@
 """Applies the mask's rules one by one, and names the one that removes the last node."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from smartprop.cluster.arrays import Bools
 from smartprop.cluster.filters.registry import NODE_FILTERS
@@ -14,8 +15,10 @@ def misfit(nodes: Nodes, replica: ReplicaRequirements, layout: Layout, cluster: 
     index = layout.cluster_index[cluster]
     if replica.rules and (refusal := _refusal(nodes, replica.rules, index)):
         return refusal
+    if hidden := layout.hidden_devices(cluster, compress(nodes.resources, replica.size.any(axis=1))):
+        return f"no node lists {hidden[0]}, and what DRA serves cannot be read"
     left = nodes.cluster_of == index
-    for cause, passing in _filters(nodes, replica, layout, layout.hides_devices(cluster)):
+    for cause, passing in _filters(nodes, replica, layout):
         left = left & passing
         if not left.any():
             return cause
@@ -32,15 +35,10 @@ def _refusal(nodes: Nodes, rules: Rules, cluster: int) -> str:
     return ""
 
 
-def _filters(
-    nodes: Nodes, replica: ReplicaRequirements, layout: Layout, hides_devices: bool
-) -> Iterator[tuple[str, Bools]]:
+def _filters(nodes: Nodes, replica: ReplicaRequirements, layout: Layout) -> Iterator[tuple[str, Bools]]:
     rules, usable = replica.rules, layout.usable
     for each in NODE_FILTERS:
         yield each.cause, layout.passing(each, rules.pod)[usable] if rules else usable >= 0
-    for resource, listed in zip(nodes.resources, (nodes.allocatable > 0) | (replica.size == 0), strict=True):
-        if hides_devices and "/" in resource:
-            yield f"no node lists {resource}, and what DRA serves cannot be read", listed
     for resource, enough in zip(nodes.resources, nodes.allocatable >= replica.size, strict=True):
         yield f"no node is large enough ({resource})", enough
     verdict = rules.verdict(nodes.ledger) if rules else None

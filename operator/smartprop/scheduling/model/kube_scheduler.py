@@ -11,7 +11,7 @@ from smartprop.cluster.arrays import Floats, Ints, before_in_group, ranks_in, st
 from smartprop.cluster.domains.ceilings import Ceiling
 from smartprop.cluster.filters.verdict import Verdict
 from smartprop.cluster.nodes import PODS, Nodes, ReplicaRequirements
-from smartprop.scheduling.model.most_allocated import Candidates, packed
+from smartprop.scheduling.model.most_allocated import RankedReplicas, packed
 from smartprop.scheduling.model.node_scores import SCORE_RANGE, node_scores
 from smartprop.scheduling.model.node_scores import request_on as request_on
 
@@ -124,13 +124,13 @@ def _in_rounds(
     resident: Ints,
     counts: Ints,
     ceilings: list[Ceiling],
-) -> Candidates:
+) -> RankedReplicas:
     """The default topology spread outweighs LeastAllocated, so each round gives a node one replica."""
     node, earlier = _candidates(
         nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings
     )
     lack = SCORE_RANGE - 1 - node_scores(nodes, replica, node, earlier)
-    return Candidates(node, earlier, (resident[node] + earlier) * SCORE_RANGE + lack)
+    return RankedReplicas(node, earlier, (resident[node] + earlier) * SCORE_RANGE + lack)
 
 
 def _candidates(

@@ -18,7 +18,7 @@ _SPREAD_POINTS, _SKEW = 200, 3
 _DEEPEST = 256
 
 
-class Candidates(NamedTuple):
+class RankedReplicas(NamedTuple):
     node: Ints
     earlier: Ints
     rank: Ints  # Within a cluster, the lowest binds first.
@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
 
 def packed(
     nodes: Nodes, replica: ReplicaRequirements, slots: Ints, resident: Ints, counts: Ints
-) -> Candidates:
+) -> RankedReplicas:
     """At least each cluster's count of replicas, if that many fit."""
     live = np.flatnonzero((slots > 0) & (counts[nodes.cluster_of] > 0))
     cluster = nodes.cluster_of[live]
@@ -46,7 +46,7 @@ def packed(
     depth = np.empty_like(live)
     depth[order] = np.maximum(np.minimum(most, _DEEPEST), least).clip(0, held)
     node, earlier = live.repeat(depth), ranks_in(depth)
-    return Candidates(node, earlier, _worst_so_far(node, lack(node, earlier)))
+    return RankedReplicas(node, earlier, _worst_so_far(node, lack(node, earlier)))
 
 
 def _spread_penalties(feasible: Ints, deepest: int) -> Ints:

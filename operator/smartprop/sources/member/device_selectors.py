@@ -15,7 +15,7 @@ _EQUALITY = re.compile(
 _NESTED = re.compile(r"\([^()]*\)")
 
 
-class Selector(NamedTuple):
+class DeviceSelector(NamedTuple):
     wanted: frozenset[Property] = frozenset()
     unwanted: frozenset[Property] = frozenset()
     # False if some condition was not understood, so that it picks too many devices.
@@ -25,14 +25,14 @@ class Selector(NamedTuple):
         return self.wanted <= properties and self.unwanted.isdisjoint(properties)
 
 
-def read_selector(expressions: list[str]) -> Selector:
+def read_selector(expressions: list[str]) -> DeviceSelector:
     """A device must pass all of them."""
     matches = [_EQUALITY.fullmatch(part) for text in expressions for part in _conditions(text)]
     wanted, unwanted = (
         frozenset(_property(match) for match in matches if match and match["operator"] == operator)
         for operator in ("==", "!=")
     )
-    return Selector(wanted, unwanted, all(matches))
+    return DeviceSelector(wanted, unwanted, all(matches))
 
 
 def _conditions(expression: str) -> list[str]:

@@ -10,10 +10,11 @@ from pydantic import AliasPath, Field
 from smartprop.api.policy import Object
 from smartprop.api.schema import Foreign, Json
 from smartprop.cluster.members import Node
-from smartprop.sources.member.device_selectors import DRIVER, Property, Selector, read_selector
+from smartprop.sources.member.device_selectors import DRIVER, DeviceSelector, Property, read_selector
 
 # Under this, pods can ask for the devices of any class.
 _IMPLICIT = "deviceclass.resource.kubernetes.io/"
+_LONGEST_EXPRESSION = 10 * 1024  # The API server's limit.
 # The driver, the pool and the device's name.
 DeviceId = tuple[str, str, str]
 
@@ -22,7 +23,7 @@ class DeviceClass(NamedTuple):
     name: str
     resource: str
     created: float
-    selector: Selector
+    selector: DeviceSelector
 
 
 class Device(NamedTuple):
@@ -44,14 +45,16 @@ class Allocation(NamedTuple):
     devices: frozenset[DeviceId]
 
 
-class _Selector(Foreign):
-    expression: str = Field("", validation_alias=AliasPath("cel", "expression"))
+class _Expression(Foreign):
+    expression: str = Field(
+        "", max_length=_LONGEST_EXPRESSION, validation_alias=AliasPath("cel", "expression")
+    )
 
 
 class _Class(Object):
     created: datetime | None = Field(None, validation_alias=AliasPath("metadata", "creationTimestamp"))
     resource: str = Field("", validation_alias=AliasPath("spec", "extendedResourceName"))
-    selectors: list[_Selector] = Field([], validation_alias=AliasPath("spec", "selectors"))
+    selectors: list[_Expression] = Field([], validation_alias=AliasPath("spec", "selectors"))
 
 
 class _Taint(Foreign):
@@ -154,7 +157,7 @@ def _current(slices: list[Slice]) -> list[Device]:
     return [*each.devices for each in slices if each.generation == newest[each.pool]]
 
 
-def _by_resource(classes: list[DeviceClass]) -> dict[str, Selector]:
+def _by_resource(classes: list[DeviceClass]) -> dict[str, DeviceSelector]:
     """Of two classes for one resource the newer wins, and then the first by name."""
     best_last = sorted(classes, key=lambda each: (-each.created, each.name), reverse=True)
     return {
