@@ -23,11 +23,15 @@ def report_hold(
         [name for name in decision.eligibility.allowed if not cycle.sees(name)],
     )
     pods, unsure = f"{count} pod{'s' * (count != 1)}", hold.reason == Wait.NEVER_FITS and unusable
-    queue = QueueStatus(place=place, waits_for=(Wait.NO_ROOM if unsure else hold.reason).value)
+    hiding = hold.reason == Wait.NEVER_FITS and _hiding_devices(decision, cycle)
+    queue = QueueStatus(place=place, waits_for=(Wait.NO_ROOM if unsure or hiding else hold.reason).value)
     decision = replace(decision, queue=queue, unplaced=count)
     if unsure:
         message = f"waits until {', '.join(unusable[:5])} can be seen, since no other cluster holds {pods}."
         return decision.reporting(Reason.Queued, message)
+    if hiding:
+        message = f"waits until the devices that DRA serves in {', '.join(hiding[:5])} can be read."
+        return decision.reporting(Reason.Queued, f"{message} `smartprop doctor` says how.")
     if hold.reason == Wait.NEVER_FITS:
         message = f"needs room for {pods} in one cluster, and would have none even if all Jobs ended. "
         causes = (_part_obstacles if decision.info.parts else obstacles)(decision, cycle)
@@ -42,6 +46,11 @@ def report_hold(
     elif hold.reserves is not None:
         cause += f", which is kept for it in {cycle.nodes.clusters[hold.reserves]} as other Jobs end"
     return decision.reporting(Reason.Queued, f"is number {place} in the queue, and waits for {cause}.")
+
+
+def _hiding_devices(decision: Decision, cycle: Cycle) -> list[str]:
+    resources = decision.workload.pod.size
+    return [name for name in decision.eligibility.open if cycle.layout.hidden_devices(name, resources)]
 
 
 def _part_obstacles(decision: Decision, cycle: Cycle) -> str:
