@@ -45,7 +45,7 @@ class Allocation(NamedTuple):
     devices: frozenset[DeviceId]
 
 
-class _Expression(Foreign):
+class _CelSelector(Foreign):
     expression: str = Field(
         "", max_length=_LONGEST_EXPRESSION, validation_alias=AliasPath("cel", "expression")
     )
@@ -54,7 +54,7 @@ class _Expression(Foreign):
 class _Class(Object):
     created: datetime | None = Field(None, validation_alias=AliasPath("metadata", "creationTimestamp"))
     resource: str = Field("", validation_alias=AliasPath("spec", "extendedResourceName"))
-    selectors: list[_Expression] = Field([], validation_alias=AliasPath("spec", "selectors"))
+    selectors: list[_CelSelector] = Field([], validation_alias=AliasPath("spec", "selectors"))
 
 
 class _Taint(Foreign):
