@@ -10,6 +10,7 @@ import numpy as np
 
 from smartprop.api.selectors import label_passes
 from smartprop.cluster.member_arrays import arrays_of
+from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.requirements import layout_of, requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
@@ -73,7 +74,7 @@ def new_workloads():
 
 def indexed_layout(members):
     """Has served another workload, as within a cycle, but holds no answer that a set could reuse."""
-    layout = layout_of(members, [])
+    layout = layout_of(members, Indexer())
     selector = dict.fromkeys((ZONE, RACK, POOL, "disk", "generation"), "other")
     spec = {"containers": [{}], "nodeSelector": selector, "tolerations": [{"key": "other"}]}
     layout.admitted(PodSpec.model_validate(spec))

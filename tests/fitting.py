@@ -1,14 +1,15 @@
 """The planner's view of plain Kubernetes objects, with no policy or control plane around it."""
 
+from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.catalog import Catalog
 from smartprop.planner.observe.descendants import FleetPods
 from smartprop.planner.observe.requirements import layout_of, requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
-from smartprop.sources.member.objects import MEMBER_KINDS, member_of
+from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS, member_of
 from smartprop.workloads.registry import BY_KIND
 
-PARSE = {kind.name: kind.parse for kind in MEMBER_KINDS}
+PARSE = {kind.name: kind.parse for kind in (*MEMBER_KINDS, *DEVICE_KINDS)}
 
 
 def member(objects):
@@ -27,7 +28,7 @@ class Fleet:
         self.infos = [
             WorkloadInfo(item, None, None, running.of(item.ref), []) for item in map(workload, pods)
         ]
-        self.layout = layout_of(members, self.infos)
+        self.layout = layout_of(members, Indexer(dict(enumerate(self.infos))))
         self.nodes = self.layout.nodes
         self.requirements = [requirements_of(info, self.layout) for info in self.infos]
 

@@ -10,6 +10,7 @@ from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.preview import Preview
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.requirements import layout_of, requirements_of
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.simulate.karmada import STRATEGIES, Strategy
@@ -26,7 +27,7 @@ class StrategyResult:
 
 def compare(snapshot: Snapshot, result: Preview) -> list[StrategyResult]:
     """Karmada takes the workloads as they were applied, each with an exact view of those before it."""
-    layout = layout_of(snapshot.members, [decision.info for decision in result.decisions])
+    layout = layout_of(snapshot.members, Indexer({each.ref: each.info for each in result.decisions}))
     applied = list(snapshot.workloads)
     as_applied = sorted(result.decisions, key=lambda decision: applied.index(decision.ref))
     return [

@@ -1,9 +1,9 @@
 """Counts, node by node, the pods that a rule is about."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,15 +17,20 @@ from smartprop.workloads.pod.traits import Term, Traits
 from smartprop.workloads.workload import Workload
 
 
-class Known(NamedTuple):
+class Known(Protocol):
     """A workload's pods, by cluster. Where the source does not show their labels, its template does."""
 
-    workload: Workload
-    pods: Mapping[str, list[PodGroup]]
+    @property
+    def workload(self) -> Workload: ...
+
+    @property
+    def pods(self) -> Mapping[str, list[PodGroup]]: ...
 
 
 class Occupants:
-    def __init__(self, topology: Topology, cluster_index: Mapping[str, int], known: Sequence[Known]) -> None:
+    def __init__(
+        self, topology: Topology, cluster_index: Mapping[str, int], known: Collection[Known]
+    ) -> None:
         self.topology, self._cluster_index, self._known = topology, cluster_index, known
         self.blind: Bools = np.array([member.occupants is None for member in topology.members], np.bool_)
         # Rules, a ledger and their verdict. Only one is kept, since it has several values for each node.
@@ -147,13 +152,13 @@ class Occupants:
 
     @cached_property
     def _may_infer_terms(self) -> bool:
-        return any(item.workload.pod.anti_affinity for item in self._known)
+        return bool(self.blind.any()) and any(item.workload.pod.anti_affinity for item in self._known)
 
     @cached_property
     def _inferred(self) -> dict[Traits, list[Mapping[str, list[PodGroup]]]]:
         inferred = defaultdict(list)
-        for workload, pods in self._known if self.blind.any() else ():
-            inferred[workload.traits].append(pods)
+        for item in self._known if self.blind.any() else ():
+            inferred[item.workload.traits].append(item.pods)
         return inferred
 
     @cached_property

@@ -178,7 +178,7 @@ def start_cycle(
     """With only the pods that the sources show. `observe` adds those that are on their way."""
     earlier, trust = earlier or History(), judge_sources(snapshot, settings.max_data_age)
     history = earlier.with_workloads(trust.members, ownership, omitted, snapshot)
-    layout = layout_of(trust.members, list(history.infos.values()))
+    layout = layout_of(trust.members, history.infos, snapshot.clusters)
     unsteady = [info for _, info in sorted(history.infos.where(is_unsteady).items())]
     together = lost_together(snapshot.clusters, unsteady)
     history = history.with_clusters(together, snapshot)

@@ -9,11 +9,12 @@ from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.descendants import FleetPods
 from smartprop.planner.observe.owners.ownership import Ownership
+from smartprop.planner.observe.requirements import has_pod_level_requests
 from smartprop.planner.observe.workloads import WorkloadInfo, info_of
 from smartprop.planner.timing import Since, lasting
 from smartprop.scheduling.suitability.evidence import Evidence
 from smartprop.workloads.restrictions import Override
-from smartprop.workloads.workload import Ref, Workload
+from smartprop.workloads.workload import Ref
 
 # Pods that outlast their workload by this long are not about to go.
 _LONGEST_DELETION = 600
@@ -66,7 +67,7 @@ class History:
             if ref in self.infos and self.infos[ref].selected != (ref in winners)
         }
         if any(member.occupants is None for member in members.values()):
-            due |= catalog.workloads.where(has_pod_level_requests).keys()
+            due |= self.infos.where(has_pod_level_requests).keys()
         if (self.clusters, self.overrides) != (joined_clusters(snapshot), snapshot.overrides):
             due |= catalog.workloads.keys() | self.infos.keys()
         infos = self.infos.with_changes(
@@ -115,10 +116,6 @@ class History:
 
 def is_unsteady(info: WorkloadInfo) -> bool:
     return not info.steady
-
-
-def has_pod_level_requests(workload: Workload) -> bool:
-    return bool(workload.pod.resources.requests or workload.pod.resources.limits)
 
 
 def joined_clusters(snapshot: Snapshot) -> frozenset[str]:

@@ -8,25 +8,41 @@ import numpy as np
 
 from smartprop.api.quantity import Amounts, countable, largest, smallest
 from smartprop.cluster.arrays import ENDLESS, Floats, Ints
+from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.layout import Layout
+from smartprop.cluster.member_arrays import HOSTNAME
 from smartprop.cluster.members import Member, PodGroup, newest
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.occupancy.ledger import Change
-from smartprop.cluster.occupancy.occupants import Known
+from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.descendants import Pods
 from smartprop.planner.observe.pod_rules import bill_of, rules_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
 from smartprop.workloads.pod.admission import Admitted
 from smartprop.workloads.registry import BY_KIND
+from smartprop.workloads.workload import Ref, Workload
 
 
-def layout_of(members: Mapping[str, Member], infos: list[WorkloadInfo]) -> Layout:
-    resources = {name for info in infos for name in info.workload.pod.size}
-    layout = Layout(members, resources, [Known(info.workload, info.pods) for info in infos])
+def layout_of(
+    members: Mapping[str, Member],
+    infos: Indexer[Ref, WorkloadInfo],
+    clusters: Mapping[str, Cluster] = frozendict(),
+) -> Layout:
+    resources = infos.tally(_resources, None)
+    layout = Layout(members, resources, infos.values(), clusters)
     if any(member.occupants is None for member in members.values()):
-        _count_pod_level_requests(infos, layout)
+        _count_pod_level_requests(infos.where(has_pod_level_requests).values(), layout)
     return layout
+
+
+def _resources(info: WorkloadInfo) -> list[tuple[None, str, int]]:
+    return [(None, name, 1) for name in info.workload.pod.size]
+
+
+def has_pod_level_requests(info: WorkloadInfo) -> bool:
+    resources = info.workload.pod.resources
+    return bool(resources.requests or resources.limits) and info.ref.kind in BY_KIND
 
 
 def requirements_of(info: WorkloadInfo, layout: Layout) -> ReplicaRequirements:
@@ -37,7 +53,15 @@ def requirements_of(info: WorkloadInfo, layout: Layout) -> ReplicaRequirements:
         node_limit=layout.node_limit(info.workload.pod),
         resident=layout.per_node(bound) if info.pods else None,
         rules=rules_of(info, layout, created),
+        spread_by_default=_is_spread(info.workload),
     )
+
+
+def _is_spread(workload: Workload) -> bool:
+    """A pod's own constraints replace the default ones, which do not apply to batch workloads."""
+    if written := workload.pod.topology_spread_constraints:
+        return any(rule.topology_key == HOSTNAME for rule in written)
+    return not workload.indivisible
 
 
 def request_of(info: WorkloadInfo, layout: Layout, created: Mapping[str, Admitted]) -> Floats:
@@ -67,12 +91,10 @@ def least_requirements_of(info: WorkloadInfo, layout: Layout) -> ReplicaRequirem
     return ReplicaRequirements(layout.request(template, sizes))
 
 
-def _count_pod_level_requests(infos: list[WorkloadInfo], layout: Layout) -> None:
+def _count_pod_level_requests(infos: Iterable[WorkloadInfo], layout: Layout) -> None:
     """kube-state-metrics exports only containers' requests. For Karmada's workloads we know the rest."""
     for info in infos:
         pod = info.workload.pod
-        if not (pod.resources.requests or pod.resources.limits) or info.ref.kind not in BY_KIND:
-            continue
         for cluster, groups in info.pods.items():
             if layout.members[cluster].occupants is not None:
                 continue
@@ -120,7 +142,7 @@ def _groups_of(leaving: Iterable[Pods]) -> list[tuple[str, PodGroup]]:
 
 
 def _departures(cluster: str, group: PodGroup, layout: Layout) -> Iterable[Change]:
-    workload = layout.occupants.workload_of(group)
+    workload = None if group.traits else layout.occupants.workload_of(group)
     if traits := group.traits or (workload and workload.traits):
         for terminating, by_node in ((False, group.bound), (True, group.terminating)):
             if places := layout.places(cluster, by_node):
@@ -132,7 +154,7 @@ def _departures(cluster: str, group: PodGroup, layout: Layout) -> Iterable[Chang
 def _refunds(groups: list[tuple[str, PodGroup]], layout: Layout) -> dict[str, Floats]:
     refunds: dict[str, Floats] = defaultdict(lambda: np.zeros(1))
     for cluster, group in groups:
-        workload = layout.occupants.workload_of(group)
+        workload = None if group.traits and group.bill else layout.occupants.workload_of(group)
         source = group.traits or workload
         if source and (account := layout.account(source.namespace)):
             bill = group.bill or (workload and bill_of(workload, cluster, group, layout))

@@ -1,6 +1,7 @@
 """Applies the mask's rules one by one, and names the one that removes the last node."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from smartprop.cluster.arrays import Bools
 from smartprop.cluster.filters.registry import NODE_FILTERS
@@ -14,6 +15,8 @@ def misfit(nodes: Nodes, replica: ReplicaRequirements, layout: Layout, cluster: 
     index = layout.cluster_index[cluster]
     if replica.rules and (refusal := _refusal(nodes, replica.rules, index)):
         return refusal
+    if hidden := layout.hidden_devices(cluster, compress(nodes.resources, replica.size.any(axis=1))):
+        return f"no node lists {hidden[0]}, and what DRA serves cannot be read"
     left = nodes.cluster_of == index
     for cause, passing in _filters(nodes, replica, layout):
         left = left & passing

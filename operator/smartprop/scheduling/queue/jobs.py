@@ -11,7 +11,7 @@ import numpy as np
 
 from smartprop.cluster.arrays import Floats, Ints
 from smartprop.cluster.nodes import ReplicaRequirements
-from smartprop.scheduling.model.kube_scheduler import request_on
+from smartprop.scheduling.model.node_scores import request_on as request_on
 from smartprop.scheduling.queue.capacity import BoundPart
 from smartprop.scheduling.request import PlacementRequest
 

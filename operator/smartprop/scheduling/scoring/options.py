@@ -8,7 +8,8 @@ import numpy as np
 from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.cluster.load import totals
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
-from smartprop.scheduling.model.kube_scheduler import Landings, landings, request_on
+from smartprop.scheduling.model.kube_scheduler import Landings, landings
+from smartprop.scheduling.model.node_scores import request_on as request_on
 
 
 @dataclass(frozen=True, eq=False)

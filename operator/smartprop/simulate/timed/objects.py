@@ -10,8 +10,10 @@ from smartprop.api.quantity import Amounts
 from smartprop.api.record import Split
 from smartprop.api.schema import Json
 from smartprop.cluster.arrays import Floats
+from smartprop.cluster.clusters import Cluster, ready_cluster
 from smartprop.cluster.members import Member, Node, PodGroup
 from smartprop.cluster.nodes import Nodes
+from smartprop.cluster.scoring import ANNOTATION as SCORING
 from smartprop.simulate.replay import ScenarioWorkload
 from smartprop.simulate.timed.members import MemberCopy
 from smartprop.workloads.binding import Binding
@@ -86,6 +88,13 @@ def member_of(nodes: Nodes, cluster: int, pods: dict[Ref, list[PodGroup]]) -> Me
         for index in np.flatnonzero(nodes.cluster_of == cluster).tolist()
     ]
     return Member(nodes=own, pods=dict(pods))
+
+
+def cluster_of(nodes: Nodes, cluster: int) -> Cluster:
+    packs = nodes.scoring is not None and nodes.scoring.packs[cluster]
+    return ready_cluster(nodes.clusters[cluster]).changed(
+        annotations={SCORING: "MostAllocated"} if packs else {}
+    )
 
 
 def _node_name(index: int) -> str:

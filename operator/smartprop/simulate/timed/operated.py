@@ -8,7 +8,6 @@ from smartprop.api.policy import Policy, Spec
 from smartprop.api.propagation import Propagation
 from smartprop.api.record import Split
 from smartprop.api.schema import Json
-from smartprop.cluster.clusters import ready_cluster
 from smartprop.cluster.member_arrays import confirmed
 from smartprop.cluster.members import PodGroup
 from smartprop.cluster.nodes import Nodes
@@ -23,7 +22,7 @@ from smartprop.scheduling.search.improvement import last
 from smartprop.simulate.replay import ScenarioWorkload
 from smartprop.simulate.timed.clock import Distributor
 from smartprop.simulate.timed.members import SimulatedMembers
-from smartprop.simulate.timed.objects import binding_of, deployment_of, member_of, pods_of
+from smartprop.simulate.timed.objects import binding_of, cluster_of, deployment_of, member_of, pods_of
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.kinds.deployment import Deployment
 from smartprop.workloads.workload import Ref
@@ -46,7 +45,7 @@ class Operated(Distributor):
 
     def __init__(self, nodes: Nodes, table: Table, spec: Json) -> None:
         self._nodes, self._table, self._spec = nodes, table, spec
-        self._clusters = [ready_cluster(name) for name in nodes.clusters]
+        self._clusters = [cluster_of(nodes, index) for index in range(len(nodes.clusters))]
         self._pods: list[dict[Ref, list[PodGroup]]] = [{} for _ in nodes.clusters]
         self._members = {name: member_of(nodes, index, {}) for index, name in enumerate(nodes.clusters)}
         self._managed: dict[ScenarioWorkload, _Managed] = {}
