@@ -12,7 +12,7 @@ from smartprop.cluster.scoring import ANNOTATION, STRATEGIES, Scheduler, Scoring
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.requirements import layout_of, requirements_of, without
-from smartprop.planner.observe.workloads import gather_workloads
+from smartprop.planner.observe.workloads import info_of
 from smartprop.scheduling.model.accuracy import Votes, votes
 
 # Too much has left the nodes since older ones came. They are sought among this many groups of pods.
@@ -62,10 +62,10 @@ def _tally(placements: list[_Placement], scheduler: Scheduler) -> Votes:
 
 def _newest_placements(name: str, member: Member, snapshot: Snapshot) -> Iterator[_Placement]:
     """Takes the member's pods off their nodes, newest first. Only Karmada's workloads have known rules."""
-    here = replace(
-        snapshot, workloads={ref: snapshot.workloads[ref] for ref in member.pods.keys() & snapshot.workloads}
-    )
-    infos = {info.ref: info for info in gather_workloads(here, pods_by_workload({name: member}, here), ())}
+    infos = {
+        ref: info_of(snapshot.workloads[ref], {name: member.pods[ref]}, False, snapshot)
+        for ref in member.pods.keys() & snapshot.workloads
+    }
     layout = layout_of({name: member}, Indexer(infos))
     groups = [(ref, group) for ref, parts in member.pods.items() for group in parts]
     nodes, judged = layout.nodes, 0
