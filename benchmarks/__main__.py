@@ -13,6 +13,8 @@ RUNS = {
     "small-operator": "quiet --clusters 5 --policies 100 --nodes-each 50 --burst 100",
     "medium-operator": "quiet --clusters 10 --policies 500 --burst 100",
     "large-operator": "quiet",
+    "largest-operator": "quiet --nodes-each 5000 --share 80 --burst 0",
+    "neighbours": "neighbours",
     "prometheus": "answers",
     "profiles": "profiles_speed",
     "suitability": "suitability_speed",

@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter, defaultdict
 
+import numpy as np
 from msgspec.json import encode
 
 from benchmarks import mock_objects
@@ -17,7 +18,7 @@ from smartprop.planner.output import render
 from smartprop.planner.plan import plan
 from smartprop.scheduling.scoring.table import Table
 
-NAMESPACES = 50
+NAMESPACES, NODE_MILLICORES = 50, 32000
 # Each workload runs this many pods in each of this many clusters.
 SHARE, SPREAD = 6, 5
 _KINDS = {kind.name: kind for kind in WATCHED}
@@ -26,8 +27,8 @@ _NODE = encode(mock_objects.node("@node"))
 
 
 class Fleet:
-    def __init__(self, clusters, policies, nodes):
-        self._random = random.Random(0)
+    def __init__(self, clusters, policies, nodes, share=SHARE):
+        self._random, self._share = random.Random(0), share
         names = [f"member{number}" for number in range(clusters)]
         self.nodes = {name: [f"{name}-node{number}" for number in range(nodes)] for name in names}
         self.objects = [mock_objects.cluster(name, nodes) for name in names]
@@ -41,22 +42,30 @@ class Fleet:
         pods = [pod for each in self._running[cluster] for pod in _pods(cluster, *each)]
         return {"nodes": [node(name) for name in self.nodes[cluster]], "pods": pods}
 
+    def free_millicores(self, cluster):
+        used = Counter()
+        for workload, _, nodes in self._running[cluster]:
+            used.update(dict.fromkeys(nodes, workload.pod.size["cpu"]))
+        return np.array([NODE_MILLICORES - used[name] for name in self.nodes[cluster]])
+
     def _add_application(self, number):
         name, namespace, cpu = f"app{number}", f"team{number % NAMESPACES}", f"{100 + 50 * (number % 19)}m"
-        workload = mock_objects.workload(name, namespace, SHARE * SPREAD, cpu)
+        workload = mock_objects.workload(name, namespace, self._share * SPREAD, cpu)
         selector = {"name": name} if number % 2 else {"labelSelector": {"matchLabels": {"app": name}}}
         policy, parsed = (
             mock_objects.policy(name, namespace, selector),
             WORKLOADS["Deployment"].parse(workload),
         )
-        split = dict.fromkeys(self._random.sample(sorted(self.nodes), SPREAD), SHARE)
+        split = dict.fromkeys(self._random.sample(sorted(self.nodes), SPREAD), self._share)
         memory = PlacementRecord(uid=parsed.uid, replicas=parsed.replicas, written_at=5)
         generated = render.divided(POLICY.parse(policy), parsed, Division(split), memory)
         generated["metadata"] |= {"uid": f"generated-{name}", "resourceVersion": "2"}
         binding = mock_objects.binding(workload, generated["spec"]["placement"], split)
         self.objects += [workload, policy, mock_objects.managed(generated, "smartprop"), binding]
         for cluster in split:
-            self._running[cluster].append((parsed, cpu, self._random.sample(self.nodes[cluster], SHARE)))
+            self._running[cluster].append(
+                (parsed, cpu, self._random.sample(self.nodes[cluster], self._share))
+            )
 
     def _fill_in_statuses(self):
         members = {name: self._member(name) for name in self.nodes}
@@ -69,7 +78,9 @@ class Fleet:
             mock_objects.managed(item)
 
     def _member(self, cluster):
-        nodes = [Node(name, {"cpu": 32000, "memory": 2**37, "pods": 110}) for name in self.nodes[cluster]]
+        nodes = [
+            Node(name, {"cpu": NODE_MILLICORES, "memory": 2**37, "pods": 110}) for name in self.nodes[cluster]
+        ]
         pods = {item.ref: [PodGroup(item.pod.size, Counter(on))] for item, _, on in self._running[cluster]}
         return Member(time.time(), nodes, pods, source="memberApi")
 

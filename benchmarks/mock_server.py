@@ -1,6 +1,6 @@
 """A mock of Karmada's API server and cluster proxy, for fleets too large for real ones on one machine.
 
-It stores, pages, compresses and watches. No controller is behind it, so a new policy is never carried out.
+It stores, pages, compresses and watches. Only with a `MockKarmada` behind it is a new policy carried out.
 """
 
 import asyncio
@@ -38,6 +38,7 @@ class MockServer:
         }
         self.writes = Counter()
         self.policy_written_at = {}
+        self.on_policy = lambda policy: None
 
     def application(self):
         application = web.Application()
@@ -52,6 +53,7 @@ class MockServer:
         application.router.add_post(namespaced, self._event)
         application.router.add_get(namespaced + "/{name}", self._get)
         application.router.add_patch(namespaced + "/{name}{status:(/status)?}", self._apply)
+        application.router.add_delete(namespaced + "/{name}", self._delete)
         return application
 
     def put(self, plural, item):
@@ -61,6 +63,17 @@ class MockServer:
         content = self._objects[plural][_key(item)] = encode(item)
         self._history[plural].append((self._revision, _line(action, content)))
         self._tell(plural, _line(action, content))
+
+    def get(self, plural, namespace, name):
+        content = self._objects[plural].get((namespace, name))
+        return content and decode(content)
+
+    def tell_member(self, cluster, action, pod):
+        self._revision += 1
+        pod["metadata"]["resourceVersion"] = str(self._revision)
+        line = _line(action, encode(pod))
+        self._history[cluster, "pods"].append((self._revision, line))
+        self._tell((cluster, "pods"), line)
 
     async def hum(self):
         """What a fleet says when nothing happens."""
@@ -127,7 +140,11 @@ class MockServer:
                 async with asyncio.timeout(int(request.query.get("timeoutSeconds", 3600)) - 2):
                     while True:
                         await response.write(await queue.get())
-            await response.write(_line(b"BOOKMARK", encode({"metadata": {"resourceVersion": "2"}})))
+            while not queue.empty():
+                await response.write(queue.get_nowait())
+            await response.write(
+                _line(b"BOOKMARK", encode({"metadata": {"resourceVersion": str(self._revision)}}))
+            )
             await asyncio.sleep(2)
         self._watchers[topic].discard(queue)
         return response
@@ -138,12 +155,20 @@ class MockServer:
 
     def _find(self, request):
         place = request.match_info
-        content = self._objects[place["plural"]].get((place["namespace"], place["name"]))
-        return content and decode(content)
+        return self.get(place["plural"], place["namespace"], place["name"])
 
     async def _get(self, request):
         item = self._find(request)
         return _json(item or {}, 200 if item else 404)
+
+    async def _delete(self, request):
+        plural, item = request.match_info["plural"], self._find(request)
+        if item:
+            self._revision += 1
+            item["metadata"]["resourceVersion"] = str(self._revision)
+            del self._objects[plural][_key(item)]
+            self._tell(plural, _line(b"DELETED", encode(item)))
+        return _json({}, 200 if item else 404)
 
     async def _apply(self, request):
         body, place = decode(await request.read()), request.match_info
@@ -157,8 +182,9 @@ class MockServer:
         }
         self.put(place["plural"], item)
         self.writes[place["plural"]] += place["plural"] != "leases"
-        if place["plural"] == "propagationpolicies":
+        if place["plural"] == "propagationpolicies" and place["name"].startswith("smartprop-deployment"):
             self.policy_written_at.setdefault(item["spec"]["resourceSelectors"][0]["name"], time.monotonic())
+            self.on_policy(item)
         return _json(item)
 
 

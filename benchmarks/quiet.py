@@ -105,42 +105,56 @@ async def all_at_once(run, count):
     )
 
 
-async def measure(server, credentials, options):
-    tls, port = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), free_port()
-    tls.load_cert_chain(credentials.cert, credentials.key)
-    runner = web.AppRunner(server.application(), access_log=None, shutdown_timeout=0.1)
-    await runner.setup()
-    await web.TCPSite(runner, LOOPBACK, port, ssl_context=tls, backlog=1024).start()
-    humming = asyncio.create_task(server.hum())
-    run = Run(server, credentials.kubeconfig("mock", f"https://{LOOPBACK}:{port}", {"token": "none"}))
-    try:
-        await start_up(run)
+@contextlib.asynccontextmanager
+async def operating(server):
+    """The operator on this mock, once it has planned and trained. It must log no warning."""
+    sys.stdout.reconfigure(line_buffering=True)
+    gc.disable()  # The mock's pauses would count against the operator.
+    with tempfile.TemporaryDirectory() as folder:
+        credentials = Credentials(Path(folder) / "credentials")
+        tls, port = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), free_port()
+        tls.load_cert_chain(credentials.cert, credentials.key)
+        runner = web.AppRunner(server.application(), access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        await web.TCPSite(runner, LOOPBACK, port, ssl_context=tls, backlog=1024).start()
+        humming = asyncio.create_task(server.hum())
+        run = Run(server, credentials.kubeconfig("mock", f"https://{LOOPBACK}:{port}", {"token": "none"}))
+        try:
+            await start_up(run)
+            yield run
+            log = run.process.output()
+            assert " WARNING " not in log and " ERROR " not in log, log[-4000:]
+        finally:
+            run.process.stop()
+            humming.cancel()
+            await runner.cleanup()
+
+
+async def measure(server, options):
+    async with operating(server) as run:
         await stay_quiet(run, options.seconds)
+        await one_at_a_time(run)
         if options.burst:
-            await one_at_a_time(run)
             await all_at_once(run, options.burst)
-        assert " WARNING " not in run.process.output() and " ERROR " not in run.process.output(), (
-            run.process.output()
-        )
-    finally:
-        run.process.stop()
-        humming.cancel()
-        await runner.cleanup()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    defaults = {"clusters": 100, "policies": 5000, "nodes-each": 125, "seconds": 60, "burst": 1000}
+    defaults = {
+        "clusters": 100,
+        "policies": 5000,
+        "nodes-each": 125,
+        "share": SHARE,
+        "seconds": 60,
+        "burst": 1000,
+    }
     for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default, metavar="N", help=f"default {default}")
     options = parser.parse_args()
-    sys.stdout.reconfigure(line_buffering=True)
-    nodes, pods = options.clusters * options.nodes_each, options.policies * SHARE * SPREAD
+    nodes, pods = options.clusters * options.nodes_each, options.policies * options.share * SPREAD
     print(f"Mock: {options.clusters} clusters, {options.policies} policies, {nodes} nodes, {pods} pods")
-    gc.disable()  # The mock's pauses would count against the operator.
-    server = MockServer(Fleet(options.clusters, options.policies, options.nodes_each))
-    with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(measure(server, Credentials(Path(folder) / "credentials"), options))
+    fleet = Fleet(options.clusters, options.policies, options.nodes_each, options.share)
+    asyncio.run(measure(MockServer(fleet), options))
 
 
 if __name__ == "__main__":

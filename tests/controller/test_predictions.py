@@ -9,6 +9,7 @@ from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.metrics.counters import PREDICTIONS
 from smartprop.controller.metrics.predictions import Predictions
 from smartprop.planner.observe.cycle import Settings, start_cycle
+from smartprop.planner.observe.owners.ownership import settle_ownership
 from smartprop.scheduling.scoring.table import Table
 from tests.controller.fake_member import node, pod
 from tests.fitting import member, workload
@@ -30,7 +31,7 @@ def cycle(*nodes_of_pods, clusters=("a",), seen=None):
     del template["spec"]["nodeName"]
     snapshot = Snapshot(0, {"a": seen or member(NODES + pods)})
     snapshot.including([workload(template, "StatefulSet"), *map(ready_cluster, clusters)])
-    return start_cycle(snapshot, {}, Table.empty(), Settings())
+    return start_cycle(snapshot, settle_ownership(snapshot), Table.empty(), Settings())
 
 
 def counted(*cycles):

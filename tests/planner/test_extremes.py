@@ -59,7 +59,7 @@ def test_a_selector_that_matches_everything_is_taken_on_in_parts_and_its_status_
     crowd(world, 450)
     world.deploy("web", 2, priority=1)
     written = decide_once(world)
-    assert len(written) == world.settings.max_new_workloads + 1 and "web" in written
+    assert len(written) == world.settings.max_new_workloads and "web" in written
     assert len(json.dumps(world.plan.statuses[NAMESPACE, "all"].to_json())) < 30_000
 
 

@@ -115,7 +115,8 @@ class Loop:
         pending = (
             item for items in decided.findings.values() for item in items if item.conditions != ("Degraded",)
         )
-        self._pace.planned(time.thread_time() - started, settled=not any(pending))
+        in_turns = any(each.waits.behind_since or each.waits.gathering for each in decided.active)
+        self._pace.planned(time.thread_time() - started, settled=not any(pending), in_turns=in_turns)
         return decided
 
     def _ask_for_evidence(self, decided: Plan) -> None:

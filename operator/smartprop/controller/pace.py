@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 
 from smartprop.controller.feed.feed import Feed
 from smartprop.controller.store import Store
@@ -12,20 +13,20 @@ _PAUSE, _LONGEST_PAUSE = 2, 60
 # The share of a core that planning may take for members' news, and when there is nothing to do.
 _BUSY_DUTY, _IDLE_DUTY = 0.25, 0.005
 # A lone workload waits the first of these for company; a burst is gathered while it keeps coming.
-_FIRST_GAP, _BURST_GAP, _LONGEST_GATHERING = 0.02, 0.3, 3
+_FIRST_GAP, _BURST_GAP, _LONGEST_GATHERING = 0.01, 0.3, 3
 
 
 class Pace:
     def __init__(self, store: Store, feed: Feed) -> None:
         self._store, self._feed = store, feed
-        self._arrivals = self._samples_seen = 0
+        self._samples_seen = 0
         self._rest = self._idle_rest = 0.0
         self._pause = _TICK
 
-    def planned(self, cpu_seconds: float, settled: bool) -> None:
+    def planned(self, cpu_seconds: float, *, settled: bool, in_turns: bool) -> None:
         self._rest = min(cpu_seconds / _BUSY_DUTY - cpu_seconds, _LONGEST_PAUSE)
         self._idle_rest = min(cpu_seconds / _IDLE_DUTY, _LONGEST_PAUSE) if settled else self._rest
-        self._pause = max(_PAUSE, self._idle_rest)
+        self._pause = max(_TICK if in_turns else _PAUSE, self._idle_rest)
 
     def skipped(self) -> None:
         self._rest, self._idle_rest, self._pause = _TICK, 0, _TICK
@@ -51,12 +52,18 @@ class Pace:
         return self._store.changed.is_set() or self._feed.changed.is_set() or polled or waited >= self._pause
 
     async def _gather_burst(self) -> None:
-        deadline = time.monotonic() + _LONGEST_GATHERING
-        gap = _FIRST_GAP if self._store.arrivals == self._arrivals + 1 else _BURST_GAP
-        while self._store.arrivals != self._arrivals and time.monotonic() < deadline:
-            self._arrivals = self._store.arrivals
+        """Ends once any namespace's new workloads have stopped coming."""
+        deadline, arrivals = time.monotonic() + _LONGEST_GATHERING, self._store.arrivals
+        gap, seen = _FIRST_GAP if arrivals.total() == 1 else _BURST_GAP, Counter[str]()
+        while (
+            arrivals
+            and all(count != seen[name] for name, count in arrivals.items())
+            and time.monotonic() < deadline
+        ):
+            seen = arrivals.copy()
             await asyncio.sleep(gap)
             gap = _BURST_GAP
+        arrivals.clear()
 
 
 async def _any_within(seconds: float, *events: asyncio.Event) -> None:

@@ -1,7 +1,7 @@
 """Our copy of the control plane. Watches, lists and our own writes feed it, and the newest revision wins."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from smartprop.api.policy import Object
@@ -26,8 +26,10 @@ class Store:
         self._dirty: dict[tuple[Kind, Key], Object | None] = {}
         self.changed = asyncio.Event()
         self.clusters_changed = asyncio.Event()
-        # Counts of new workloads, and of clusters' totals that changed, which start no cycle at once.
-        self.arrivals = self.summaries = 0
+        # New workloads by namespace, since the last cycle began.
+        self.arrivals = Counter[str]()
+        # Counts the clusters' totals that changed, which start no cycle at once.
+        self.summaries = 0
 
     def clusters(self) -> dict[str, Cluster]:
         return {item.name: item for item in self._objects[CLUSTER].values() if isinstance(item, Cluster)}
@@ -39,7 +41,8 @@ class Store:
             return
         self._objects[kind][item.key] = item
         self._dirty.setdefault((kind, item.key), known)
-        self.arrivals += known is None and isinstance(item, Workload)
+        if known is None and isinstance(item, Workload):
+            self.arrivals[item.namespace] += 1
         if known is None or _differs(known, item, *_SUMMARY * (kind is CLUSTER)):
             self._announce(kind)
         elif kind is CLUSTER:

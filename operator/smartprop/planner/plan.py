@@ -40,7 +40,7 @@ class Plan(Conclusion):
 
     def search(self, scope: Scope) -> Iterator[tuple[Proposal, ...]]:
         """The optimiser's work on this cycle, whose proposals go into a later snapshot."""
-        waiting = [each for each in self.active if wants_defragmentation(each, self.cycle)]
+        waiting = [each for each in self.decisions if wants_defragmentation(each, self.cycle)]
         queue, now = self.state.queue, self.cycle.now
         windows = queue.windows if scope is Scope.EVERYTHING else None
         yield from proposing(self.decisions, waiting, windows, self.cycle, int(now), queue)
@@ -59,8 +59,10 @@ def _plan_without(
     ownership = settle_ownership(snapshot, earlier.ownership)
     ending = caretakers(snapshot, ownership.contests)
     ownership = replace(ownership, caretakers={ref: ending[ref] for ref in ending.keys() - failures})
-    seen = observe(start_cycle(snapshot, ownership, table, settings, earlier.history, failures))
-    cycle, cache = seen.cycle, Cache(earlier.cache, ownership, seen.cycle)
+    cycle = start_cycle(snapshot, ownership, table, settings, earlier.history, failures)
+    cache = Cache(earlier.cache, ownership, cycle)
+    seen = observe(cycle.having(unsteady=[each for each in cycle.unsteady if each.ref not in cache.settled]))
+    cycle = seen.cycle
     active = [
         with_turn(follow(each, cycle), cycle) for each in _constrain(ownership, earlier.waits, cache, seen)
     ]
@@ -82,7 +84,9 @@ def _plan_without(
     conclusion, handovers = conclude(
         decisions, ownership, failures, (earlier.handovers, earlier.reports), cache, cycle
     )
-    entries = cache.entries(conclusion.active, {write.ref for write in conclusion.writes if write.needed})
+    entries = cache.entries(
+        conclusion.active, {write.ref for write in conclusion.writes if write.needed}, cycle
+    )
     waits = {each.ref: each.waits for each in (*first, *last) if each.waits != NO_WAITS}
     state = PlannerState(
         failures, cycle.history, waits, queue, handovers, entries, ownership, conclusion.reports
@@ -97,7 +101,7 @@ def _constrain(
         if (info := seen.cycle.history.infos.get(ref)) and info.selected:
             policy = ownership.winners[ref]
             eligibility = cache.eligibility(policy.spec.placement, info.workload)
-            yield constrain(policy, info, eligibility, waits.get(ref, NO_WAITS), seen)
+            yield constrain(policy, info, eligibility, cache.waits_of(ref, waits), seen)
 
 
 def _decide(

@@ -25,8 +25,9 @@ class Waits(NamedTuple):
     rollouts: Since[Stall] = frozendict()
     # When it was first passed over for other new workloads of its policy.
     passed_over_at: float | None = None
-    # Released workloads that must have their pods before it is planned again.
+    # Released workloads that must have their pods before it is planned again, and since when it waits.
     behind: frozenset[Ref] = frozenset()
+    behind_since: float | None = None
     rebalancing_since: float | None = None
     # The clusters in which it is unhealthy.
     unhealthy: Since[str] = frozendict()

@@ -37,7 +37,7 @@ class Settings:
     max_stops: int = 5
     # How long a generated policy waits for a successor to its smart policy.
     handover_seconds: float = 300
-    # The new workloads that one policy takes on in a cycle, so that the others never wait long.
+    # The new workloads that one namespace takes on in a cycle, so that the others never wait long.
     max_new_workloads: int = 200
     # New workloads that could take each other's nodes go to Karmada one after the other.
     release_in_turns: bool = True

@@ -51,14 +51,14 @@ class History:
         omitted: Collection[Ref],
         snapshot: Snapshot,
     ) -> Self:
-        """A steady workload's info stands for as long as all that it came from is the same."""
+        """A workload's info stands for as long as all that it came from is the same."""
         catalog, winners, now = ownership.catalog, ownership.winners, snapshot.now
         pods = self.pods.following(members, catalog)
         due = {
             *catalog.workloads.changed,
             *catalog.bindings.changed,
             *pods.changed,
-            *self.infos.where(is_unsteady),
+            *self.infos.where(_changes_with_time),
         }
         due |= catalog.workloads_of(catalog.propagations.changed) | self.omitted.symmetric_difference(omitted)
         due |= {
@@ -112,6 +112,10 @@ class History:
 
     def recently_deleted(self, now: float) -> list[Ref]:
         return [ref for ref, since in self.deleted.items() if now - since < _LONGEST_DELETION]
+
+
+def _changes_with_time(info: WorkloadInfo) -> bool:
+    return bool(info.indivisible) and not info.steady
 
 
 def is_unsteady(info: WorkloadInfo) -> bool:

@@ -1,24 +1,27 @@
-"""Spares settled workloads the phases, for as long as nothing about them changes.
+"""Spares settled workloads the phases, for as long as nothing that they depend on changes.
 
 An entry expires after some minutes, which refreshes the details of a status that are not watched here.
 """
 
-from collections import Counter
 from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from zlib import crc32
 
+import numpy as np
+
 from smartprop.api.placement import Placement
 from smartprop.api.policy import Policy, PolicyRecord
+from smartprop.cluster.arrays import Floats
 from smartprop.cluster.nodes import PODS
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.affinity.groups import Label, labels_of
-from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.constrain.decision import NO_WAITS, Decision, Waits
 from smartprop.planner.constrain.eligibility import Eligibility, judge_clusters
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.owners.ownership import Ownership
+from smartprop.planner.output.rest import lacks_capacity, may_rest, next_in_line, worth_retrying
 from smartprop.planner.output.rivals import Rivals
 from smartprop.planner.timing import Deadlines
 from smartprop.workloads.registry import KindName
@@ -39,6 +42,7 @@ class CacheEntries:
     active: Set[Ref] = frozenset()
     expiry: Deadlines[Ref] = field(default_factory=Deadlines)
     rivals: Rivals = field(default_factory=Rivals)
+    allocatable: Floats = field(default_factory=lambda: np.zeros(0))
 
 
 class Cache:
@@ -64,15 +68,25 @@ class Cache:
             self._eligibility[placement.key, kind] = judge_clusters(placement, self._cycle, kind)
         return self._eligibility[placement.key, kind]
 
+    def waits_of(self, ref: Ref, earlier: Mapping[Ref, Waits]) -> Waits:
+        settled = self._earlier.settled.get(ref)
+        return settled.waits if settled else earlier.get(ref, NO_WAITS)
+
     def waking(self, decided: Collection[Decision]) -> list[Decision]:
         """The active ones, with those that were settled until the disruption queue acted on them."""
-        woken = [replace(each, cached=False) for each in decided if each.cached and not _is_undisturbed(each)]
+        woken = [
+            replace(each, cached=False)
+            for each in decided
+            if each.cached and _differs(each, self.settled[each.ref])
+        ]
         if woken:
             self.settled = self.settled.with_changes({each.ref: None for each in woken})
         return [*(each for each in decided if not each.cached), *woken]
 
-    def entries(self, decisions: Collection[Decision], written: Container[Ref | None]) -> CacheEntries:
-        resting = {each.ref: each for each in decisions if each.ref not in written and _needs_nothing(each)}
+    def entries(
+        self, decisions: Collection[Decision], written: Container[Ref | None], cycle: Cycle
+    ) -> CacheEntries:
+        resting = {each.ref: each for each in decisions if each.ref not in written and may_rest(each, cycle)}
         return CacheEntries(
             self._climate,
             self._basis,
@@ -82,6 +96,7 @@ class Cache:
             {each.ref for each in decisions} - resting.keys(),
             self._expiry.including({ref: expires_at(ref, self._cycle.now) for ref in resting}),
             self.rivals,
+            cycle.layout.nodes.allocatable,
         )
 
     def _disturbed(self) -> Iterable[Ref]:
@@ -89,6 +104,10 @@ class Cache:
         yield from chain(cycle.history.infos.changed, earlier.active, ownership.reassigned)
         if self.is_void:
             yield from cycle.history.infos
+        yield from chain(next_in_line(earlier.settled, cycle), worth_retrying(earlier.settled, cycle))
+        # Their statuses name the nodes' sizes.
+        if not np.array_equal(earlier.allocatable, cycle.layout.nodes.allocatable):
+            yield from earlier.settled.where(lacks_capacity)
         for key in ownership.edited:
             yield from ownership.won(key)
         for key in earlier.refusals.keys() ^ cycle.snapshot.refusals.keys():
@@ -144,6 +163,10 @@ class Cache:
         return replace(decision, policy=policy, turn=0, cached=True)
 
 
+def _differs(decision: Decision, settled: Decision) -> bool:
+    return (decision.findings, decision.record) != (settled.findings, settled.record)
+
+
 def expires_at(key: Hashable, now: float) -> float:
     """Spread out, so that the entries of a whole fleet do not expire in one cycle."""
     return now + _SHORTEST_LIFE + crc32(repr(key).encode()) % _SHORTEST_LIFE
@@ -164,29 +187,6 @@ def _labels(decision: Decision) -> Iterable[Label | None]:
 
 def _placement_key(policy: PolicyRecord) -> list[str]:
     return [policy.spec.placement.key] if isinstance(policy, Policy) else []
-
-
-def _is_undisturbed(decision: Decision) -> bool:
-    return not decision.findings and decision.record == decision.info.record
-
-
-def _needs_nothing(decision: Decision) -> bool:
-    record, info = decision.record, decision.info
-    pending = (
-        record.step
-        or record.shrunk
-        or record.late
-        or record.target
-        or record.failback
-        or record.defrag_cluster
-        or info.in_transit
-        or decision.permission.untouchable
-        or decision.waits.unhealthy
-        or not (info.generated or info.holder or decision.policy.spec.hands_off or info.workload.is_reserved)
-    )
-    return (
-        info.steady and not pending and _is_undisturbed(decision) and +decision.split == Counter(info.counts)
-    )
 
 
 def _basis(cycle: Cycle) -> object:

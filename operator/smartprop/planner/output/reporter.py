@@ -95,7 +95,8 @@ class StatusReporter:
         key, cache, cycle = policy.key, self._cache, self._cycle
         active, unplanned = self._active[key], self._unplanned.get(key, {})
         findings = [*self._selection_findings(policy), *unplanned.values(), *self._own_findings(policy)]
-        findings += [*findings_of(decision) for decision in active]
+        troubled = chain(active, cache.settled.under(_with_findings, key).values())
+        findings += [*findings_of(decision) for decision in sorted(troubled, key=lambda each: each.ref)]
         writes, sources = [], {}
         if isinstance(policy, Policy):
             eligibility = cache.eligibility(policy.spec.placement)
@@ -159,6 +160,10 @@ class StatusReporter:
                 )
                 findings.append(Finding(Reason.NameTaken, message))
         return findings
+
+
+def _with_findings(decision: Decision) -> list[Key]:
+    return [decision.policy.source_key] if decision.findings else []
 
 
 def findings_of(decision: Decision) -> Iterable[Finding]:

@@ -1,8 +1,8 @@
 """Finalises each policy's status, in one place. Nothing in it ages, so a quiet fleet leaves it alone."""
 
 import heapq
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, product
 
 from smartprop.api.policy import KIND, Policy, PolicyRecord
 from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, ConditionType, Status, WorkloadStatus
@@ -33,8 +33,8 @@ def status_of(
     findings, key = _by_importance(findings), policy.key
     first_settled = (
         settled[ref]
-        for finished in (False, True)
-        for ref in heapq.nsmallest(MAX_LISTED_WORKLOADS, settled.under(_listing, (key, finished)))
+        for group in _settled_of(key, settled)
+        for ref in heapq.nsmallest(MAX_LISTED_WORKLOADS, group)
     )
     listed = chain(
         (_unplanned_status(workload, policy, cycle) for workload in unplanned),
@@ -61,11 +61,15 @@ def status_of(
 
 
 def settled_of(policy: PolicyRecord, settled: Indexer[Ref, Decision]) -> Iterator[Decision]:
-    return chain.from_iterable(settled.under(_listing, (policy.key, each)).values() for each in (False, True))
+    return chain.from_iterable(group.values() for group in _settled_of(policy.key, settled))
 
 
-def _listing(decision: Decision) -> list[tuple[Key, bool]]:
-    return [(decision.policy.source_key, decision.info.has_finished)]
+def _settled_of(key: Key, settled: Indexer[Ref, Decision]) -> list[Mapping[Ref, Decision]]:
+    return [settled.under(_listing, (key, *urgency)) for urgency in product((False, True), repeat=2)]
+
+
+def _listing(decision: Decision) -> list[tuple[Key, bool, bool]]:
+    return [(decision.policy.source_key, *_urgency(decision)[:2])]
 
 
 def _totals(decision: Decision) -> list[tuple[Key, str, int]]:
@@ -75,7 +79,7 @@ def _totals(decision: Decision) -> list[tuple[Key, str, int]]:
 
 
 def _placed_at_best(decision: Decision) -> int:
-    return min(decision.split.total(), decision.workload.replicas)
+    return max(min(decision.split.total(), decision.workload.replicas) - decision.unplaced, 0)
 
 
 def _wanted(decision: Decision) -> int:
@@ -92,7 +96,7 @@ def _placed(decision: Decision, cycle: Cycle) -> int:
         for name, count in decision.split.items()
         if not cycle.is_ready(name) and name not in decision.lost
     )
-    return max(_placed_at_best(decision) - decision.unplaced - unreachable, 0)
+    return max(_placed_at_best(decision) - unreachable, 0)
 
 
 def _unplanned_status(workload: Workload, policy: PolicyRecord, cycle: Cycle) -> WorkloadStatus:

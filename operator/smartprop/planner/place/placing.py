@@ -25,6 +25,7 @@ from smartprop.workloads.workload import Ref
 
 # Released workloads whose pods are not yet created. None releases every workload at once.
 type UnderWay = Mapping[Ref, Arrival] | None
+_PATIENCE_WITH_OTHERS = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +64,14 @@ def _place(
     placed, needs = {each.ref: each for each in decisions}, []
     for decision in decisions:
         if _still_waits(decision, under_way):
-            placed[decision.ref] = _wait(decision, decision.earlier.behind)
+            placed[decision.ref] = _wait(decision, decision.earlier.behind, cycle)
         elif (need := _need_of(decision, cycle)) and (need.caps or need.reclaimed):
             needs.append(need)
         elif need and not decision.info.counts:
             placed[decision.ref] = _report_nowhere(decision, cycle)
     requests = {need: need.request(cycle) for need in needs}
     planned = _plan_together(requests, cycle)
-    waiting = set() if under_way is None else _must_wait(planned, requests, under_way, cycle)
+    waiting = set() if under_way is None else _waiting(planned, requests, under_way, cycle)
     released = dict(under_way or {})
     for turn, need in enumerate([*planned, *(need for need in needs if need not in planned)]):
         behind = frozenset(released if len(waiting) == len(planned) else ()) if need in waiting else None
@@ -97,7 +98,29 @@ def _meet(need: _Need, arrival: Arrival | None, behind: frozenset[Ref] | None, c
     if short and counted_twice(need.caps, cycle):
         message = "waits for Karmada's summaries to show recent placements."
         return replace(decision, waits_for_turn=True).reporting(Reason.WaitingForTurn, message)
-    return _start(decision, found, need.count, cycle) if behind is None else _wait(decision, behind)
+    return _start(decision, found, need.count, cycle) if behind is None else _wait(decision, behind, cycle)
+
+
+def _waiting(
+    planned: dict[_Need, Arrival],
+    requests: dict[_Need, PlacementRequest],
+    under_way: Mapping[Ref, Arrival],
+    cycle: Cycle,
+) -> set[_Need]:
+    """A namespace waits only briefly for others, whose pods may never be created."""
+    waiting = _must_wait(planned, requests, under_way, cycle)
+    for namespace in sorted(
+        {each.decision.ref.namespace for each in waiting if _is_impatient(each.decision, cycle)}
+    ):
+        own = {need: arrival for need, arrival in planned.items() if need.decision.ref.namespace == namespace}
+        ahead = {ref: arrival for ref, arrival in under_way.items() if ref.namespace == namespace}
+        if (len(own), len(ahead)) != (len(planned), len(under_way)):
+            waiting -= own.keys() - _must_wait(own, requests, ahead, cycle)
+    return waiting
+
+
+def _is_impatient(decision: Decision, cycle: Cycle) -> bool:
+    return cycle.now - (decision.earlier.behind_since or cycle.now) >= _PATIENCE_WITH_OTHERS
 
 
 def _must_wait(
@@ -163,14 +186,15 @@ def _hold_back(decision: Decision) -> Decision:
     )
 
 
-def _wait(decision: Decision, behind: frozenset[Ref]) -> Decision:
-    waiting = replace(decision, waits_for_turn=True, waits=decision.waits._replace(behind=behind))
+def _wait(decision: Decision, behind: frozenset[Ref], cycle: Cycle) -> Decision:
+    waits = decision.waits._replace(behind=behind, behind_since=decision.earlier.behind_since or cycle.now)
+    waiting = replace(decision, waits_for_turn=True, waits=waits)
     return waiting.reporting(Reason.WaitingForTurn, "waits for larger pods to take their nodes first.")
 
 
 def _still_waits(decision: Decision, under_way: UnderWay) -> bool:
     """Planning a burst again is wasted until one of the workloads ahead of it has its pods."""
-    behind = decision.earlier.behind
+    behind = {ref for ref in decision.earlier.behind if ref.namespace == decision.ref.namespace}
     return bool(behind and under_way and behind <= under_way.keys()) and not (
         decision.frozen or decision.info.counts
     )

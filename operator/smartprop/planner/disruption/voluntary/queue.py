@@ -10,7 +10,7 @@ from smartprop.planner.constrain.decision import Decision, Decisions
 from smartprop.planner.disruption.machine import Aimed, after
 from smartprop.planner.disruption.mover import counting, end_rebalance, move
 from smartprop.planner.disruption.readiness import has_settled, opted_in
-from smartprop.planner.disruption.voluntary.candidates import wants_defragmentation
+from smartprop.planner.disruption.voluntary.candidates import is_short, wants_defragmentation
 from smartprop.planner.disruption.voluntary.defragmentation import (
     Defragmentation,
     begun,
@@ -211,7 +211,7 @@ class _Queue:
         if due or (waiting and waiting != state.searched_for):
             opted = list(filter(_window, {**self.settled, **self.active}.values()))
             idle = (each for each in opted if each.permission.advisory or not state.command)
-            scope = Scope.DEFRAGMENTATION if waiting else None
+            scope = Scope.DEFRAGMENTATION if waiting or self.settled.where(is_short) else None
             scope = Scope.EVERYTHING if any(map(state.windows.is_searched, idle)) else scope
             population = frozenset(each.ref for each in opted)
             if state.population not in (None, population):
