@@ -1,4 +1,4 @@
-"""What one namespace does to another's new workloads, on a large mock fleet: python -m benchmarks.neighbours"""
+"""How one namespace delays another's new workloads, on a large mock: python -m benchmarks.neighbours"""
 
 import argparse
 import asyncio
@@ -72,7 +72,8 @@ async def beside_a_flood(run, karmada, count, seconds):
     )
     run.report(
         f"{sum(at <= 90 for at in released()):,} were released within 90 s, and {len(released()):,} in "
-        f"{time.monotonic() - began:.0f} s. {karmada.bound() - bound:,} of {sum(each for each, _ in sizes):,} pods have a node"
+        f"{time.monotonic() - began:.0f} s. "
+        f"{karmada.bound() - bound:,} of {sum(each for each, _ in sizes):,} pods have a node"
     )
 
 

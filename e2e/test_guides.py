@@ -59,6 +59,15 @@ def test_a_running_workload_is_migrated_and_tuned_and_keeps_its_pods(bed, reader
     wait_for(lambda: list(user.ready("report").values()), equals=[2])
 
 
+def test_an_application_is_gathered_in_one_cluster(bed, reader, user, start):
+    start(FLEET)
+    user.apply(POLICY, *SHOP)
+    user.wait_ready({"member1": 2, "member2": 2, "member3": 2}, "frontend")
+    with user.keeping_ready(6, "frontend"):
+        reader.follow("guides/applications.md")
+        wait_for(lambda: list(user.ready("frontend").values()), 90, equals=[6])
+
+
 def test_one_policy_serves_a_labelled_namespace(bed, reader, user, start):
     start(FLEET)
     user.apply(*SHOP)

@@ -13,6 +13,7 @@ from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS, total_cost
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import BUCKETS, Table
+from smartprop.scheduling.spread import default_cap
 from tests.scheduling.builders import fleet, pod
 
 EMPTY = Table.empty()
@@ -174,3 +175,22 @@ def test_the_room_of_a_large_fleet_does_not_depend_on_what_was_counted_before():
         assert (
             table.capacity(nodes).tolist() == (table.slots(nodes.free) * table.admitted).sum(axis=1).tolist()
         )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_default_spread_holds_whenever_the_replicas_fit_within_it(seed):
+    rng = np.random.default_rng(seed)
+    scale = 1000 if seed % 10 == 0 else 1
+    held, staying, count = (
+        rng.integers(0, 12, 3) * scale,
+        rng.integers(0, 3, 3),
+        int(rng.integers(2, 14)) * scale,
+    )
+    nodes = fleet(
+        {name: [(1000 * scale, 2**30)] * (size // scale) for name, size in zip("abc", held, strict=True)}
+    )
+    nodes.allocatable[2] = 1e6
+    cap = default_cap(count + int(staying.sum()), staying)
+    split = choose(nodes, PlacementRequest(pod(1000, 1), count, soft_cap=cap), Table.empty())
+    assert split.sum() == min(count, held.sum())
+    assert (split - cap).clip(0).sum() == max(split.sum() - np.minimum(held, cap).sum(), 0)

@@ -167,3 +167,13 @@ def test_the_pause_doubles_after_each_failure_and_ends_with_a_success():
     assert world.run(20, every=5).ready("big") == {"a": 1}
     record = world.generated[generated_name("Deployment", "big")].record
     assert (record.defrag_tries, record.defrag_after) == (0, 0)
+
+
+def test_a_gain_that_lasts_while_its_workloads_come_and_go_is_taken_after_one_window():
+    world, rebalance, moved_at = World(a=[32], b=[32]), {"enabled": True, "stableSeconds": 300}, []
+    for minute in range(10):
+        world.apps.pop(f"w{minute - 2}", None)
+        world.deploy(f"w{minute}", 1, cpu=8, placement=only("a"))
+        world.run(10, every=2).policy(f"w{minute}", rebalance=rebalance)
+        moved_at += [minute] * bool(world.run(50, every=5).members["b"].pods)
+    assert 5 <= moved_at[0] <= 8

@@ -12,8 +12,9 @@ from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.model.replicaset import deleted, surely_deleted
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.costs import COSTS
-from smartprop.scheduling.scoring.objectives import Consolidate, Cost
+from smartprop.scheduling.scoring.objectives import BALANCE, Consolidate, Cost
 from smartprop.scheduling.scoring.table import BUCKETS, Table
+from smartprop.scheduling.search.anticipation import anticipate
 from smartprop.scheduling.search.defragmentation import defragment
 from smartprop.scheduling.search.improvement import improve, last
 from smartprop.scheduling.search.tenants import Tenant, pods_moved
@@ -120,3 +121,41 @@ def test_a_node_with_only_a_daemon_is_not_in_use():
     assert choose(
         nodes, PlacementRequest(of(1), 2, costs=Consolidate(np.array([2.0, 0])).costs), EMPTY
     ).tolist() == [0, 2]
+
+
+def test_evicted_pods_that_fit_nowhere_get_room_made_for_them_in_turn():
+    nodes, tenants = settled(cores(a=[8], b=[4], c=[2]), [(4, [1, 0, 0]), (2, [0, 1, 0])])
+    need = PlacementRequest(of(8), 1)
+    assert last(defragment(nodes, tenants, need, EMPTY, thoroughly=False)) is None
+    found = last(defragment(nodes, tenants, need, EMPTY))
+    assert [(each.tenant.key, each.target.tolist()) for each in found.relocations] == [
+        ("1", [0, 0, 1]),
+        ("0", [0, 1, 0]),
+    ]
+
+
+def expecting(nodes, replica, shortfall):
+    """A table by which so many pods will wait, unless a node holds one more of them."""
+    return Table(
+        nodes.resources,
+        replica.size,
+        shortfall * (BUCKETS[None] == 0),
+        np.zeros(1),
+        nodes.allocatable[0].sum(),
+        1,
+    )
+
+
+@pytest.mark.parametrize(("shortfall", "moves"), [(3.0, 1), (0.5, 0)])
+def test_room_is_made_ahead_only_for_a_pod_that_is_likely_to_wait(shortfall, moves):
+    nodes, tenants = settled(cores(a=[8], b=[2]), [(1, [1, 0])])
+    found = last(anticipate(nodes, tenants, expecting(nodes, of(8), shortfall)))
+    assert (pods_moved(found.relocations) if found else 0) == moves
+
+
+@pytest.mark.parametrize(("shortfall", "moves"), [(0, True), (1000, False)])
+def test_balance_gives_up_no_node_that_a_likely_pod_needs(shortfall, moves):
+    nodes, tenants = settled(cores(a=[8], b=[2, 2]), [(1, [0, 4])])
+    table = expecting(nodes, of(8), shortfall)
+    tenants = [replace(each, request=replace(each.request, costs={BALANCE.term: 1})) for each in tenants]
+    assert bool(last(improve(nodes, tenants, table, np.random.default_rng(0)))) == moves

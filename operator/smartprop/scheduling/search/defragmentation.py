@@ -149,7 +149,9 @@ class _Site:
         need = replace(tenant.request, cap=cap)
         need = replace(need, count=max(leaving - int(limits(nodes, need).sum()), 1))
         others = [each for each in self.movable if each not in busy]
-        found = last(defragment(nodes, others, need, table, thoroughly=False))
+        # They must not come here instead.
+        full = np.where(nodes.cluster_of == self.cluster, nodes.allocatable, nodes.requested)
+        found = last(defragment(replace(nodes, requested=full), others, need, table, thoroughly=False))
         return played(nodes, found.relocations if found else [], surely=True)
 
     def _cheapest(self) -> Generator[None, None, Levels]:

@@ -2,7 +2,8 @@
 
 While one waits, workloads with a shorter stableSeconds are still searched, so none waits for a slower one.
 
-While workloads come and go no proposal lasts. Then a run of them counts as one, if each gains by requests.
+While workloads come and go no proposal lasts. Then a run of them counts as one, if each gains by requests
+and comes within stableSeconds of the one before.
 """
 
 import math
@@ -17,8 +18,6 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.scheduling.search.improvement import Improvement, assess
 
 CHECK_EVERY = 30
-# A run of proposals ends once there has been none for this long.
-_LONGEST_GAP = 600
 Shifts = tuple[Shift, ...]
 
 
@@ -50,20 +49,26 @@ class StabilizationWindow:
     ) -> Self:
         """Without those that have lost their gain, and with those that are quicker than the rest."""
         checked = (self._checked(each, decisions, cycle) for each in self.candidates)
-        window, now = replace(self, candidates=tuple(filter(None, checked))), cycle.now
-        began = self.run[0] if churning and now - self.run[1] < _LONGEST_GAP else now
+        window = replace(self, candidates=tuple(filter(None, checked)))
         for shifts in (each.shifts for each in fresh if each.recommended == self.advisory):
-            found = self.assess(shifts, decisions, cycle)
-            wait = 0 if churning and found.averts else _wait(shifts, decisions)
-            if (
-                wait < window.shortest_wait
-                and (found.spreads or found.gain >= found.min_gain or not wait)
-                and found.is_worthwhile
-            ):
-                steady = found.spreads or found.gain_in_requests >= found.min_gain
-                candidate = _Candidate(shifts, began if steady else now, now, wait, steady)
+            candidate = self._candidate(shifts, decisions, cycle, churning=churning)
+            if candidate and candidate.wait < window.shortest_wait:
                 window = replace(window, candidates=(*window.candidates, candidate))
-        return replace(window, run=(began, now)) if any(each.steady for each in window.candidates) else window
+        began = [each.found_at for each in window.candidates if each.steady]
+        return replace(window, run=(min(began), cycle.now)) if began else window
+
+    def _candidate(
+        self, shifts: Shifts, decisions: Decisions, cycle: Cycle, *, churning: bool
+    ) -> _Candidate | None:
+        found, wait, now = self.assess(shifts, decisions, cycle), _wait(shifts, decisions), cycle.now
+        if churning and found.averts:
+            return _Candidate(shifts, now, now, wait=0, steady=False)
+        if not (found.spreads or found.gain >= found.min_gain):
+            return None
+        steady, (began, last_held) = found.spreads or found.gain_in_requests >= found.min_gain, self.run
+        return _Candidate(
+            shifts, began if churning and steady and now - last_held < wait else now, now, wait, steady
+        )
 
     def stable(self, now: float) -> list[Shifts]:
         """The oldest first."""
