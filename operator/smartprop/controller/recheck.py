@@ -32,10 +32,11 @@ def still_holds(write: Write, planned: Snapshot, workload: Workload | None, bind
 
 
 def _no_worse(cluster: str, was: Binding, now: Binding, *, lowered: bool) -> bool:
-    """More ready pods where we lower would be lost, and fewer elsewhere would use up the budget."""
+    """More ready or ended pods where we lower would be lost, and fewer elsewhere would use the budget."""
     before, after = was.report(cluster), now.report(cluster)
     if lowered:
-        return (before.ready, before.rolling) == (after.ready, after.rolling)
+        ended = (before.succeeded, before.failed) != (after.succeeded, after.failed)
+        return not ended and (before.ready, before.rolling) == (after.ready, after.rolling)
     return after.ready >= before.ready
 
 

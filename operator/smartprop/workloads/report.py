@@ -12,6 +12,7 @@ class JobProgress(Foreign):
 
     active: int = Field(0, validation_alias=AliasPath("status", "active"))
     succeeded: int = Field(0, validation_alias=AliasPath("status", "succeeded"))
+    failed: int = Field(0, validation_alias=AliasPath("status", "failed"))
     conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))
     started_at: datetime | None = Field(None, validation_alias=AliasPath("status", "startTime"))
     completed_at: datetime | None = Field(None, validation_alias=AliasPath("status", "completionTime"))
