@@ -30,3 +30,39 @@ metadata: {name: smartprop-replica-limit}
 spec:
   policyName: smartprop-replica-limit
   validationActions: [Deny]
+---
+# Karmada selects by name, so the policy of a deleted Job would dispatch the next Job of that name, past the
+# queue. That policy names its Job's UID in a toleration, which Karmada copies to the binding.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: smartprop-own-job}
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [work.karmada.io]
+        apiVersions: [v1alpha2]
+        resources: [resourcebindings]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: dispatched-by-a-generated-policy
+      expression: >-
+        object.metadata.?annotations[?'propagationpolicy.karmada.io/name'].orValue('').startsWith('smartprop-') &&
+        !object.spec.?suspension.?dispatching.orValue(false) && !has(object.metadata.deletionTimestamp)
+  validations:
+    # One that was dispatched before this rule came must still get its updates.
+    - expression: >-
+        object.spec.?placement.?clusterTolerations.orValue([]).all(each,
+          each.?key.orValue('') != 'smartprop.io/only-for' || each.?value == object.spec.resource.?uid
+        ) || (
+          oldObject != null &&
+          oldObject.spec.resource.?uid == object.spec.resource.?uid &&
+          oldObject.spec.?placement == object.spec.?placement
+        )
+      message: this policy was written for an earlier Job of the name, and smartprop will write another
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: smartprop-own-job}
+spec:
+  policyName: smartprop-own-job
+  validationActions: [Deny]
