@@ -43,6 +43,14 @@ class Step(Foreign):
         return self
 
 
+class TakeBack(Foreign):
+    """A Job has been removed from a cluster, and is suspended until it is known not to have run there."""
+
+    cluster: str
+    # The nodes there that seemed able to take one of its pods, and did not.
+    open_nodes: _Count
+
+
 class PlacementRecord(Foreign):
     """Times are Unix seconds."""
 
@@ -85,16 +93,18 @@ class PlacementRecord(Foreign):
     # Under Lazy activation: the workload as last seen, and the placement that applied when it last changed.
     seen: int | None = None
     activated: int | None = None
-    # A Job that is never dispatched again: it has finished, or its cluster has left.
+    # A Job that is never dispatched again: it has finished, its cluster has left, or it may have run.
     ended: bool = False
+    taken_back: TakeBack | None = None
 
     def with_values(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
     def to_annotation(self) -> str:
-        """Only a step differs between the versions, so a rollback can still read every other record."""
+        """Only a step or a take-back needs the later version, so a rollback can read every other record."""
         stored = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        return json.dumps({"version": VERSION if self.step else 1, **stored}, separators=(",", ":"))
+        version = VERSION if self.step or self.taken_back else 1
+        return json.dumps({"version": version, **stored}, separators=(",", ":"))
 
 
 def read_record(annotation: str, weights: Split) -> PlacementRecord | None:
