@@ -287,7 +287,7 @@ def _home(info: WorkloadInfo) -> Split:
 
 def _job_home(info: WorkloadInfo) -> Split:
     """Wherever Karmada has sent the Job or is about to, even under the policy of a deleted namesake."""
-    binding = info.binding
+    binding = None if info.record.taken_back else info.binding
     if binding and binding.dispatched and (info.dispatched or binding.weights):
         return info.dispatched or binding.weights
     return info.generated.weights if info.generated and info.record.uid and info.ours_stand else {}
