@@ -1169,7 +1169,7 @@ spec:
                           description: Its place among all waiting Jobs of the fleet, from 1.
                           type: integer
                         waitsFor:
-                          description: NoRoom, RoomReserved or NeverFits.
+                          description: NoRoom, NoQuota, RoomReserved or NeverFits.
                           type: string
                       required:
                       - place
@@ -2405,7 +2405,7 @@ spec:
                           description: Its place among all waiting Jobs of the fleet, from 1.
                           type: integer
                         waitsFor:
-                          description: NoRoom, RoomReserved or NeverFits.
+                          description: NoRoom, NoQuota, RoomReserved or NeverFits.
                           type: string
                       required:
                       - place

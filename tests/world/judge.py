@@ -83,7 +83,7 @@ class Judge:
             runs = [
                 member for member in members if job.ref in member.jobs and member.jobs[job.ref].uid == job.uid
             ]
-            self._job_pods[job.uid] |= {*member.live(job.ref) for member in runs}
+            self._job_pods[job.uid] |= {pod for member in runs for pod in member.live(job.ref) if pod.node}
             assert len(self._job_pods[job.uid]) <= job.replicas, f"{job.ref} ran twice"
 
     def delivery(self, deliver):

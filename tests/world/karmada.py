@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from smartprop.api.policy import KIND
 from smartprop.api.propagation import is_duplicated, static_weights
+from smartprop.planner.output.job_writes import ONLY_FOR
 from smartprop.scheduling.model.division import divide
 
 CONTROLLERS = "collector", "detector", "scheduler", "dispatcher", "executor", "reporter"
@@ -16,6 +17,8 @@ class Work(NamedTuple):
 
 
 class Karmada:
+    has_admission_rules = True
+
     def __init__(self, world):
         self._world = world
 
@@ -34,6 +37,8 @@ class Karmada:
         for resource in self._world.resources:
             holder = self._holder(resource)
             resource.claimed_by = holder.name if holder else ""
+            if holder and self._is_refused(holder, resource):
+                continue
             if holder and (resource.spec, resource.detected) != (holder.spec, resource.content()):
                 resource.spec, resource.detected = holder.spec, resource.content()
                 resource.binding_generation += 1
@@ -44,7 +49,7 @@ class Karmada:
             if resource.unwritten:
                 (resource.scheduled_for, resource.split), resource.unwritten = resource.unwritten, None
                 resource.binding_generation += 1
-            elif resource.claimed_by and "schedulerName" not in resource.spec:
+            elif resource.claimed_by and resource.spec and "schedulerName" not in resource.spec:
                 resource.unwritten = self._new_schedule(resource)
                 if not resource.unwritten:
                     resource.scheduled_generation = resource.binding_generation
@@ -83,6 +88,12 @@ class Karmada:
             for name, member in members.items()
             if member.up and name not in self._world.left
         )
+
+    def _is_refused(self, policy, resource):
+        """By the admission rule that keeps a Job's policy to that Job."""
+        tolerations = policy.spec["placement"].get("clusterTolerations", ())
+        others = {each["value"] for each in tolerations if each.get("key") == ONLY_FOR} - {resource.uid}
+        return self.has_admission_rules and bool(others) and not policy.suspended
 
     def _holder(self, resource):
         """The first claim stands. After it come the scope, priority, the closest selector and the name."""

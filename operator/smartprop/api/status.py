@@ -28,7 +28,7 @@ class QueueStatus(Model):
     """Why a Job has not started."""
 
     place: int = Field(description="Its place among all waiting Jobs of the fleet, from 1.")
-    waits_for: str = Field(description="NoRoom, RoomReserved or NeverFits.")
+    waits_for: str = Field(description="NoRoom, NoQuota, RoomReserved or NeverFits.")
 
 
 class Duration(Model):

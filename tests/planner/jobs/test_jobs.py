@@ -54,8 +54,23 @@ def test_the_generated_policy_belongs_to_the_job_alone():
     ]
 
 
-def test_a_namesake_that_the_old_policy_dispatched_is_not_moved():
+@pytest.mark.parametrize("operator_down", [0, 30])
+def test_the_namesake_of_a_running_job_joins_the_queue(operator_down):
+    world = JobWorld(a=[4])
+    world.karmada.collector = lambda: None
+    world.submit("train", pods=4, seconds=100)
+    ahead = world.run(3).submit("ahead", pods=4)
+    again = world.run(3).submit("train", pods=4)
+    for _ in range(operator_down):
+        world.advance()
+    assert world.run(6).listed("train").reason == "Queued" and ahead.runs and not again.runs
+    world.run(30)
+    assert again.runs == [{"a": 4}] and again.last.started >= ahead.last.ended
+
+
+def test_without_the_admission_rule_a_namesake_that_the_old_policy_dispatched_is_not_moved():
     world = JobWorld(a=[8], b=[4])
+    world.karmada.has_admission_rules = False
     world.submit("train", pods=6, seconds=100)
     world.run(10).add_node("b", 64)
     again = world.submit("train", pods=6)

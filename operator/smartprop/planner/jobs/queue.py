@@ -16,6 +16,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of, request_for
 from smartprop.planner.findings import Reason
 from smartprop.planner.jobs.reports import report_hold
+from smartprop.planner.jobs.take_back import with_take_back
 from smartprop.planner.jobs.times import durations_in, expected_seconds, speeds, stored_history
 from smartprop.planner.observe.assumed import Arrival
 from smartprop.planner.observe.cycle import Cycle
@@ -38,7 +39,8 @@ class JobQueue:
     def admit(self, decisions: list[Decision], under_way: UnderWay, *, paused: bool) -> list[Decision]:
         """Starts what the queue allows. It is `paused` while any other workload waits for its turn."""
         cycle = self._cycle
-        waiting = {self._waiting(decision): decision for decision in decisions if _is_due(decision)}
+        due = filter(_is_due, (with_take_back(decision, cycle) for decision in decisions))
+        waiting = {self._waiting(decision): decision for decision in due}
         if not waiting:
             return decisions
         # Pods that the source still shows will end too. As lasting load they would void a reservation.
@@ -87,9 +89,11 @@ class JobQueue:
             split, overflowing = overflow_whole(decision, decision.workload.replicas, self._cycle, reserved)
             if split:
                 sent.append(replace(_sent(decision, split), overflowing=overflowing))
-            else:
+                continue
+            reserved += [] if hold.reserves is None else [hold.reserves]
+            # One that could be taken back stays where it is, and says so.
+            if not (decision.workload.runs_to_completion and decision.reassignable):
                 queued.append(hold)
-                reserved += [] if hold.reserves is None else [hold.reserves]
         return sent + [
             report_hold(
                 waiting[hold.job], hold, place, waiting[hold.behind] if hold.behind else None, self._cycle
@@ -160,4 +164,4 @@ def _is_due(decision: Decision) -> bool:
 
 
 def _sent(decision: Decision, split: Counter[str]) -> Decision:
-    return replace(decision, split=split, division=Division(dict(split)), lost=frozenset())
+    return replace(decision, split=split, division=Division(dict(split)), lost=frozenset(), waiting=Counter())

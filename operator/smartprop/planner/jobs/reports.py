@@ -7,6 +7,7 @@ from smartprop.api.status import QueueStatus
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import why_closed
 from smartprop.planner.findings import Reason
+from smartprop.planner.jobs.quotas import short_quotas
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.place.misfit import misfit
 from smartprop.planner.place.shortage import MOST_EXPLAINED, obstacles, show_size
@@ -23,22 +24,28 @@ def report_hold(
         [name for name in decision.eligibility.allowed if not cycle.sees(name)],
     )
     pods, unsure = f"{count} pod{'s' * (count != 1)}", hold.reason == Wait.NEVER_FITS and unusable
-    queue = QueueStatus(place=place, waits_for=(Wait.NO_ROOM if unsure else hold.reason).value)
-    decision = replace(decision, queue=queue, unplaced=count)
+    short = {} if unsure or behind else short_quotas(hold.job.request, cycle.nodes)
+    quotas = "; ".join(f"{name}: {short[name]}" for name in list(short)[:MOST_EXPLAINED])
+    reason = Wait.NO_ROOM if unsure else hold.reason
+    reason = Wait.NO_QUOTA if short and reason == Wait.NO_ROOM else reason
+    decision = replace(decision, queue=QueueStatus(place=place, waits_for=reason.value), unplaced=count)
     if unsure:
         message = f"waits until {', '.join(unusable[:5])} can be seen, since no other cluster holds {pods}."
         return decision.reporting(Reason.Queued, message)
     if hold.reason == Wait.NEVER_FITS:
-        message = f"needs room for {pods} in one cluster, and would have none even if all Jobs ended. "
-        causes = (_part_obstacles if decision.info.parts else obstacles)(decision, cycle)
+        lack, remedy = ("quota", "Raise the quota") if short else ("room", "Add nodes")
+        message = f"needs {lack} for {pods} in one cluster, and would have none even if all Jobs ended. "
+        causes = quotas or (_part_obstacles if decision.info.parts else obstacles)(decision, cycle)
         lower = "parallelism" if decision.ref.kind == "Job" else "counts or requests"
-        message += f"{causes or 'No cluster is eligible'}. Add nodes, or lower its {lower}."
+        message += f"{causes or 'No cluster is eligible'}. {remedy}, or lower its {lower}."
         return decision.reporting(Reason.DoesNotFit, message)
     cause = f"room for {pods} in one cluster"
     if behind:
         # Another namespace's Job is never named.
         ahead = behind.ref if behind.policy.namespace == decision.policy.namespace else "a Job ahead"
         cause = f"{ahead}, for which the free room is kept"
+    elif short:
+        cause = f"quota for {pods}. {quotas}"
     elif hold.reserves is not None:
         cause += f", which is kept for it in {cycle.nodes.clusters[hold.reserves]} as other Jobs end"
     return decision.reporting(Reason.Queued, f"is number {place} in the queue, and waits for {cause}.")
@@ -81,6 +88,8 @@ def report_job(decision: Decision, cycle: Cycle) -> Decision:
         return replace(decision, findings=others).reporting(Reason.DoesNotFit, message)
     if not job.runs_to_completion:
         return decision
+    if info.record.taken_back or (decision.division and decision.reassignable):
+        return _report_take_back(decision)
     if info.record.ended:
         return decision.reporting(
             Reason.ClusterLost,
@@ -97,10 +106,25 @@ def report_job(decision: Decision, cycle: Cycle) -> Decision:
         others = tuple(item for item in decision.findings if item.reason != Reason.DoesNotFit)
         return replace(decision, findings=others).reporting(
             Reason.DoesNotFit,
-            f"was sent to {', '.join(decision.refused)}, where its pods do not start. It is never moved: "
-            "see the pods' events, or delete the Job and create it again.",
+            f"was sent to {', '.join(decision.refused)}, where its pods do not start. It is taken back "
+            "only if none can have run, and another cluster holds it. See the pods' events, or delete the "
+            "Job and create it again.",
         )
     if info.captured and not info.weights and not decision.frozen:
         message = "waits for the policy of an earlier Job of its name to go."
         return decision.reporting(Reason.WaitingForKarmada, message)
     return decision
+
+
+def _report_take_back(decision: Decision) -> Decision:
+    record = decision.info.record
+    old = record.taken_back.cluster if record.taken_back else ", ".join(decision.reassignable)
+    decision = replace(decision, findings=())
+    if record.ended:
+        return decision.reporting(
+            Reason.DoesNotFit,
+            f"was taken back from {old}, and a pod may have run there meanwhile. "
+            "It is not started again. To run it, delete it and create it again.",
+        )
+    message = f"is being taken back from {old}, where its pods do not start."
+    return decision.reporting(Reason.WaitingForKarmada, message)

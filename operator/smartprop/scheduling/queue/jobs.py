@@ -47,6 +47,7 @@ class Running:
 
 class Wait(StrEnum):
     NO_ROOM = "NoRoom"  # no cluster holds all its pods now
+    NO_QUOTA = "NoQuota"  # the same, for want of quota; only the status tells the two apart
     RESERVED = "RoomReserved"  # it fits now, but only in room that is kept for a Job ahead
     NEVER_FITS = "NeverFits"  # not even once every Job has ended, so it holds nobody up
 
