@@ -120,9 +120,58 @@ def test_durations_are_learned_at_speed_one_and_stay_small():
 
 
 def test_an_overdue_job_closes_its_cluster_only_when_nothing_older_is_in_its_way():
-    now = 8 * 24 * HOUR
+    now = 31 * 24 * HOUR
     waiting = [job("head", 4), job("short", 1, submitted=now, expected=60, priority=1)]
-    old = on(0, 1, 30 * 24 * HOUR)
+    old = on(0, 1, 60 * 24 * HOUR)
     assert outcomes({"a": [NODE]}, waiting, [old], now) == [("head", Wait.NO_ROOM), ("short", "a")]
     recent = replace(old, started=now - HOUR)
     assert outcomes({"a": [NODE]}, waiting, [recent], now)[1] == ("short", Wait.RESERVED)
+
+
+def held(heads, behind, waited=0, running=None):
+    """How many Jobs of one core are kept out of a node of 100, of which the heads need all."""
+    waiting = [job(f"head-{n}", 100, submitted=-waited, expected=HOUR, priority=1) for n in range(heads)]
+    result = outcomes({"a": [(100_000, 4096)]}, waiting + behind, [running or on(0, 1, HOUR)])
+    return sum(reason == Wait.RESERVED for _, reason in result)
+
+
+def small(count, seconds=HOUR):
+    return [job(f"small-{number}", 1, expected=seconds) for number in range(count)]
+
+
+def test_a_reservation_holds_only_as_many_jobs_as_it_is_worth():
+    assert held(1, small(2)) == 2
+    assert 2 < held(1, small(20)) == held(1, small(40)) < 20
+
+
+def test_a_reservation_is_worth_more_for_more_jobs_and_the_longer_they_have_waited():
+    assert held(1, small(40)) < held(4, small(40)) < 40
+    assert (
+        held(1, small(40)) < held(1, small(40), waited=5 * HOUR) < held(1, small(40), waited=24 * HOUR) == 40
+    )
+
+
+def test_a_node_is_not_kept_idle_behind_a_job_that_has_run_for_days():
+    assert held(1, small(5), running=replace(on(0, 1, HOUR), started=-72 * HOUR)) == 0
+
+
+def test_a_declared_duration_is_trusted_more_than_a_mean():
+    (mean,) = small(1, 0.9 * HOUR)
+    assert (held(1, [mean]), held(1, [replace(mean, declared=True)])) == (1, 0)
+    nearly_done = replace(on(0, 1, 72 * HOUR), started=-71 * HOUR)
+    assert held(1, [mean], running=nearly_done) == 0
+    assert held(1, [mean], running=replace(nearly_done, declared=True)) == 1
+
+
+def test_a_job_that_fits_elsewhere_stays_out_of_reserved_room_even_if_that_is_faster():
+    waiting = [job("head", 4, priority=1), job("short", 1, expected=60)]
+    clusters = {"a": [NODE], "b": [(2000, 4096)]}
+    assert outcomes(clusters, waiting, [on(0, 1, HOUR)], speeds=[2, 1])[1] == ("short", "b")
+
+
+def test_a_long_job_is_passed_only_by_those_submitted_within_half_a_day():
+    waiting = [
+        job("long", 4, expected=999 * HOUR),
+        *(job(str(n), 1, submitted=n * HOUR, expected=1) for n in (11, 13)),
+    ]
+    assert [name for name, _ in outcomes({"a": [NODE]}, waiting, now=13 * HOUR)] == ["11", "long", "13"]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from smartprop.scheduling.model.kube_scheduler import node_slots
+from smartprop.scheduling.queue.capacity import per_node_of
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.jobs import Running, Start, Waiting, nodes_of
 from smartprop.scheduling.queue.order import Discipline
@@ -47,21 +48,22 @@ class Stream:
             )
             self.submit(f"{now}-{number}", request, now)
         state = self.nodes, list(self.waiting), list(self.running), now, Table.empty(), self.speeds
-        verdicts = dispatch(*state, Discipline(patience=PATIENCE), lambda nodes, job, allowed: allowed[-1])
+        verdicts = dispatch(
+            *state, Discipline(patience=PATIENCE, deadline=PATIENCE), lambda nodes, job, allowed: allowed[-1]
+        )
         assert sorted(each.job.name for each in verdicts) == sorted(job.name for job in self.waiting)
         self.start([each for each in verdicts if isinstance(each, Start)], now)
 
     def start(self, starts, now):
         for each in starts:
-            assert self.nodes.per_cluster(each.per_node)[each.cluster] == each.job.request.count
-            assert each.per_node.sum() == each.job.request.count
-            self.add(each.job.request.replica, each.per_node)
+            assert self.nodes.cluster_of[each.pods].tolist() == [each.cluster] * each.job.request.count
+            self.add(each.job.request.replica, per_node_of(each.pods, self.nodes))
         for each in starts:
             replica, job = each.job.request.replica, each.job
-            self.add(replica, -each.per_node)
+            self.add(replica, -per_node_of(each.pods, self.nodes))
             free = nodes_of(node_slots(self.nodes, replica) * (self.nodes.cluster_of == each.cluster))
             pods = self.rng.choice(free, job.request.count, replace=False)
-            self.add(replica, np.bincount(pods, minlength=len(each.per_node)))
+            self.add(replica, per_node_of(pods, self.nodes))
             self.running[Running(replica, pods, now, job.expected)] = now + self.waiting.pop(job)
 
     def add(self, replica, per_node):

@@ -8,6 +8,8 @@ import numpy as np
 
 from smartprop.api.policy import Policy
 from smartprop.api.propagation import Division
+from smartprop.api.schema import positive
+from smartprop.cluster.arrays import narrowed
 from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.members import PodGroup
 from smartprop.cluster.nodes import ReplicaRequirements
@@ -24,6 +26,7 @@ from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.place.overflow import overflow_whole
 from smartprop.planner.place.placing import UnderWay, last_recommendation
 from smartprop.planner.place.release import safe_to_release
+from smartprop.scheduling.queue.capacity import per_node_of
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.durations import Durations
 from smartprop.scheduling.queue.jobs import Hold, Running, Start, Waiting, nodes_of
@@ -63,17 +66,21 @@ class JobQueue:
         return list(({each.ref: each for each in decisions} | {each.ref: each for each in decided}).values())
 
     def _releasable(self, starts: list[Start], under_way: UnderWay) -> int:
-        nodes = self._cycle.nodes
-        main = (max(start.parts, key=lambda part: int(part.per_node.sum())) for start in starts)
-        arrivals = [
-            Arrival(pod, nodes.per_cluster(per_node).astype(np.int64), per_node) for pod, per_node in main
-        ]
-        return len(starts) if under_way is None else safe_to_release([*under_way.values()], arrivals, nodes)
+        if under_way is None:
+            return len(starts)
+        nodes, arrivals = self._cycle.nodes, []
+        for start in starts:
+            main = max(start.parts, key=lambda part: len(part.pods))
+            per_node = per_node_of(main.pods, nodes)
+            arrivals.append(
+                Arrival(main.replica, nodes.per_cluster(per_node).astype(np.int64), narrowed(per_node))
+            )
+        return safe_to_release([*under_way.values()], arrivals, nodes)
 
     def _start(self, decision: Decision, start: Start, turn: int, released: int) -> Decision:
         cycle, request = self._cycle, start.job.request
         for part in start.parts:
-            cycle.free.take(decision.ref, *part)
+            cycle.free.take(decision.ref, part.replica, per_node_of(part.pods, cycle.nodes))
         if turn >= released:
             return replace(decision, waits_for_turn=True).reporting(
                 Reason.WaitingForTurn, "waits for the pods ahead of it to take their nodes."
@@ -121,31 +128,33 @@ class JobQueue:
             each = (replace(request, replica=replica, count=count, cap=cap) for replica, count in parts)
             request = replace(request, parts=tuple(each))
         submitted = job.submitted_at.timestamp() if job.submitted_at else cycle.now
-        return Waiting(
-            f"{job.namespace}/{job.name}/{job.ref.kind}", request, submitted, self._expected(decision.info)
-        )
+        name = f"{job.namespace}/{job.name}/{job.ref.kind}"
+        return Waiting(name, request, submitted, *self._expected(decision.info))
 
     def _running(self, info: WorkloadInfo) -> list[Running]:
         cycle = self._cycle
         began = [
             report.started_at.timestamp() for name in info.counts if (report := info.report(name)).started_at
         ]
-        started = min(began, default=info.record.written_at or cycle.now)
-        expected = self._expected(info) if info.counts else 0
+        started = min(began, default=info.record.written_at or cycle.now) if info.counts else cycle.now
+        expected, declared = self._expected(info) if info.counts else (0, False)
         groups = [(name, group) for name, some in info.pods.items() for group in some]
         if info.parts:
-            return [replace(_leaving(*each, cycle), started=started, expected=expected) for each in groups]
+            leaving = (_leaving(*each, cycle) for each in groups)
+            return [replace(each, started=started, expected=expected, declared=declared) for each in leaving]
         bound = cycle.layout.per_node((name, group.bound + group.terminating) for name, group in groups)
         pods = np.concatenate([nodes_of(bound), *cycle.free.taken.get(info.ref, ())])
-        return [Running(replace(cycle.requirements(info), resident=None), pods, started, expected)]
+        return [Running(replace(cycle.requirements(info), resident=None), pods, started, expected, declared)]
 
-    def _expected(self, info: WorkloadInfo) -> float | None:
+    def _expected(self, info: WorkloadInfo) -> tuple[float | None, bool]:
+        """The seconds, and whether the Job declares them itself."""
         policy = self._policies.get(info.ref)
         if not (policy and info.indivisible and info.workload.runs_to_completion):
-            return None
+            return None, False
         if policy.key not in self._learned:
             self._learned[policy.key] = durations_in(stored_history(policy))
-        return expected_seconds(info.indivisible, policy, self._learned[policy.key])
+        declared = bool(positive(info.indivisible.expected_seconds))
+        return expected_seconds(info.indivisible, policy, self._learned[policy.key]), declared
 
 
 def _leaving(cluster: str, group: PodGroup, cycle: Cycle) -> Running:

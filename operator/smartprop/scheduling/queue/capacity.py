@@ -15,7 +15,16 @@ from smartprop.scheduling.request import PlacementRequest
 
 class BoundPart(NamedTuple):
     replica: ReplicaRequirements
-    per_node: Ints
+    pods: Ints  # each one's node: a count for every node would take more memory than all else about a Job
+
+
+def nodes_of(per_node: Ints) -> Ints:
+    """Turns pods on each node into the node of each pod."""
+    return np.repeat(np.arange(len(per_node)), per_node)
+
+
+def per_node_of(pods: Ints, nodes: Nodes) -> Ints:
+    return np.bincount(pods, minlength=len(nodes.cluster_of))
 
 
 def holding_all(nodes: Nodes, request: PlacementRequest) -> Bools:
@@ -37,8 +46,9 @@ def bind_whole(nodes: Nodes, request: PlacementRequest, cluster: int) -> tuple[N
     """The fleet once the cluster has the Job, and where each part has gone."""
     there, bound = np.arange(len(nodes.clusters)) == cluster, []
     for part in request.parts or (request,):
-        bound.append(BoundPart(part.replica, bind(nodes, part.replica, part.count * there)))
-        nodes = nodes.with_pods(*bound[-1])
+        per_node = bind(nodes, part.replica, part.count * there)
+        bound.append(BoundPart(part.replica, nodes_of(per_node)))
+        nodes = nodes.with_pods(part.replica, per_node)
     return nodes, bound
 
 

@@ -1,6 +1,7 @@
 """Decides which waiting Jobs start now, and where. It remembers nothing between calls."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +10,11 @@ from smartprop.cluster.arrays import Floats
 from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.queue.capacity import ClusterCapacity, bind_whole
 from smartprop.scheduling.queue.choice import Picker, by_prices
-from smartprop.scheduling.queue.jobs import Hold, Ruling, Running, Start, Wait, Waiting, nodes_of
+from smartprop.scheduling.queue.jobs import Hold, Ruling, Running, Start, Wait, Waiting
+from smartprop.scheduling.queue.leases import Leases
 from smartprop.scheduling.queue.order import Discipline, in_order
-from smartprop.scheduling.queue.reservation import Leases, Reservation
+from smartprop.scheduling.queue.reservation import Reservation
+from smartprop.scheduling.queue.stake import Stake
 from smartprop.scheduling.scoring.table import Table
 
 DISCIPLINE = Discipline()
@@ -28,7 +31,7 @@ def dispatch(
     pick: Picker | None = None,
 ) -> list[Ruling]:
     """A verdict for each waiting Job, in queue order. `speeds` has a positive number for each cluster."""
-    turn = _Turn(nodes, running, now, speeds, discipline, pick or by_prices(table, speeds))
+    turn = _Turn(nodes, waiting, running, now, speeds, discipline, pick or by_prices(table, speeds))
     return [turn.decide(job) for job in in_order(nodes, waiting, now, discipline)]
 
 
@@ -38,6 +41,7 @@ class _Turn:
     def __init__(
         self,
         nodes: Nodes,
+        waiting: Sequence[Waiting],
         running: Sequence[Running],
         now: float,
         speeds: Floats,
@@ -45,8 +49,9 @@ class _Turn:
         pick: Picker,
     ) -> None:
         self.capacity, self.running, self.now = ClusterCapacity(nodes), list(running), now
-        self.speeds, self.discipline, self.pick = speeds, discipline, pick
+        self.waiting, self.speeds, self.discipline, self.pick = waiting, speeds, discipline, pick
         self.reservations: dict[int, Reservation] = {}
+        self.stakes: dict[int, Stake] = {}
         self._known_leases: Leases | None = None
 
     def decide(self, job: Waiting) -> Ruling:
@@ -54,14 +59,15 @@ class _Turn:
         if not fitting:
             return self._hold(job)
         after = {
-            cluster: self.reservations[cluster].admitting(
-                self.capacity.nodes, job.request, self._end(job, cluster)
-            )
+            cluster: self.reservations[cluster].admitting(self.capacity.nodes, job.request)
             for cluster in fitting
             if cluster in self.reservations
         }
-        allowed = [cluster for cluster in fitting if after.get(cluster, True)]
+        harmless = [cluster for cluster in fitting if after.get(cluster, True)]
+        allowed = harmless or [cluster for cluster in fitting if self._yields(cluster, job)]
         if not allowed:
+            for cluster in fitting:
+                self.stakes[cluster].held += 1
             return Hold(job, Wait.RESERVED, behind=self.reservations[fitting[0]].job)
         cluster = allowed[0] if len(allowed) == 1 else self.pick(self.capacity.nodes, job, allowed)
         if kept := after.get(cluster):
@@ -72,7 +78,7 @@ class _Turn:
         nodes, parts = bind_whole(self.capacity.nodes, job.request, cluster)
         self.capacity = ClusterCapacity(nodes)
         self.running += [
-            Running(part.replica, nodes_of(part.per_node), self.now, job.expected) for part in parts
+            Running(part.replica, part.pods, self.now, job.expected, job.declared) for part in parts
         ]
         self._known_leases = None
         return Start(job, cluster, parts)
@@ -84,17 +90,23 @@ class _Turn:
             return Hold(job, Wait.NEVER_FITS)
         if not self.reservations.keys().isdisjoint(possible):
             return Hold(job, Wait.NO_ROOM)
-        due = job.submitted + self.discipline.patience
+        due = job.submitted + self.discipline.deadline
         kept = Reservation.soonest(self.capacity.nodes, job, self._leases(), self.now, due)
         self.reservations[kept.cluster] = kept
+        speed = float(self.speeds[kept.cluster])
+        self.stakes[kept.cluster] = Stake.of(kept, self._shapes[_shape(job)], speed, self.now)
         return Hold(job, Wait.NO_ROOM, reserves=kept.cluster)
 
-    def _end(self, job: Waiting, cluster: int) -> float | None:
-        return None if job.expected is None else self.now + job.expected / float(self.speeds[cluster])
+    def _yields(self, cluster: int, job: Waiting) -> bool:
+        return not self.reservations[cluster].firm and self.stakes[cluster].yields_to(job)
 
     def _leases(self) -> Leases:
         self._known_leases = self._known_leases or Leases.of(self.capacity.nodes, self.running, self.speeds)
         return self._known_leases
+
+    @cached_property
+    def _shapes(self) -> Counter[Hashable]:
+        return Counter(map(_shape, self.waiting))
 
     @cached_property
     def _without_jobs(self) -> ClusterCapacity:
@@ -102,3 +114,7 @@ class _Turn:
         return ClusterCapacity(
             leases.released(self.capacity.nodes, np.ones(len(leases.node), dtype=np.bool_))
         )
+
+
+def _shape(job: Waiting) -> Hashable:
+    return job.request.count, job.request.replica.size.max(axis=1, initial=0).tobytes()

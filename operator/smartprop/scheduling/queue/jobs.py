@@ -9,10 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.cluster.arrays import Floats, Ints
+from smartprop.cluster.arrays import Floats, Ints, joined
 from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import request_on
 from smartprop.scheduling.queue.capacity import BoundPart
+from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
 from smartprop.scheduling.request import PlacementRequest
 
 # Stands for the duration of a Job when nothing is known of it.
@@ -25,6 +26,7 @@ class Waiting:
     request: PlacementRequest  # the count is its parallel pods
     submitted: float
     expected: float | None = None
+    declared: bool = False  # its owner gave that duration for this very Job, so it is no mere mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +37,14 @@ class Running:
     pods: Ints  # the index of each pod's node
     started: float
     expected: float | None = None
+    declared: bool = False
 
     @cached_property
     def rows(self) -> Floats:
-        """For each pod: its node, the start, the expected duration, then its request."""
-        rows = np.empty((len(self.pods), 3 + len(self.replica.size)))
+        """For each pod: its node, the start, the expected duration, whether declared, then its request."""
+        rows = np.empty((len(self.pods), 4 + len(self.replica.size)))
         rows[:, 0], rows[:, 1], rows[:, 2] = self.pods, self.started, seconds_or_assumed(self.expected)
-        rows[:, 3:] = request_on(self.replica, self.pods).T
+        rows[:, 3], rows[:, 4:] = self.declared, request_on(self.replica, self.pods).T
         return rows
 
 
@@ -59,8 +62,8 @@ class Start:
     parts: list[BoundPart]  # where kube-scheduler is expected to put the pods
 
     @property
-    def per_node(self) -> Ints:
-        return np.asarray(sum(part.per_node for part in self.parts))
+    def pods(self) -> Ints:
+        return joined(part.pods for part in self.parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +75,6 @@ class Hold:
 
 
 Ruling = Start | Hold
-
-
-def nodes_of(per_node: Ints) -> Ints:
-    """Turns pods on each node into the node of each pod."""
-    return np.repeat(np.arange(len(per_node)), per_node)
 
 
 def seconds_or_assumed(expected: float | None) -> float:

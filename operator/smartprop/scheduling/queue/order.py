@@ -15,9 +15,11 @@ from smartprop.scheduling.queue.jobs import Waiting, seconds_or_assumed
 class Discipline:
     # A Job the size of one node is ranked as if submitted this many of its expected durations later.
     deferral: float = 10.0
-    # After waiting this long, a Job goes ahead of all that have not, whatever their priority,
-    # and its reservation stops relying on estimates.
+    longest_deferral: float = 12 * 3600.0
+    # After waiting this long, a Job goes ahead of all that have not, whatever their priority.
     patience: float = 7 * 86400.0
+    # After this long, its reservation holds whatever that costs, and stops relying on estimates.
+    deadline: float = 30 * 86400.0
 
 
 def in_order(nodes: Nodes, waiting: Sequence[Waiting], now: float, discipline: Discipline) -> list[Waiting]:
@@ -36,6 +38,7 @@ def in_order(nodes: Nodes, waiting: Sequence[Waiting], now: float, discipline: D
         if now >= job.submitted + discipline.patience:
             return -math.inf, job.submitted, job.name
         work = seconds_or_assumed(job.expected) * math.sqrt(size(job.request.replica) * job.request.count)
-        return -job.request.priority, job.submitted + discipline.deferral * work, job.name
+        deferred = min(discipline.deferral * work, discipline.longest_deferral)
+        return -job.request.priority, job.submitted + deferred, job.name
 
     return sorted(waiting, key=rank)

@@ -57,7 +57,10 @@ _OURS: dict[str, Callable[[BatchContest], Dispatcher]] = {
     "agent-no-durations": lambda contest: QueuePlayer(contest.scenario.speeds, None, contest.prices),
     "agent-true-durations": lambda contest: contest.queue(contest.prices),
     "agent-no-deadline": lambda contest: QueuePlayer(
-        contest.scenario.speeds, contest.durations, contest.prices, Discipline(patience=math.inf)
+        contest.scenario.speeds,
+        contest.durations,
+        contest.prices,
+        Discipline(patience=math.inf, deadline=math.inf),
     ),
     "network": lambda contest: contest.queue(contest.network),
     "agent": lambda contest: contest.queue(contest.prices),

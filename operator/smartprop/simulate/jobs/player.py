@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from smartprop.cluster.arrays import Floats
 from smartprop.cluster.nodes import Nodes
-from smartprop.scheduling.queue.capacity import ClusterCapacity
+from smartprop.scheduling.queue.capacity import ClusterCapacity, per_node_of
 from smartprop.scheduling.queue.choice import Picker
 from smartprop.scheduling.queue.dispatch import DISCIPLINE, dispatch
 from smartprop.scheduling.queue.durations import Durations, expected, learn
-from smartprop.scheduling.queue.jobs import Running, Start, Waiting, nodes_of
+from smartprop.scheduling.queue.jobs import Running, Start, Waiting
 from smartprop.scheduling.queue.order import Discipline
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
@@ -34,7 +34,8 @@ class QueuePlayer(Dispatcher):
     def submit(self, job: ScenarioJob) -> None:
         request = PlacementRequest(job.replica, job.pods, whole=True, priority=job.priority)
         self._jobs[job.name] = job
-        self._waiting[job.name] = Waiting(job.name, request, job.release, self._expected(job))
+        declared = job.expected is not None
+        self._waiting[job.name] = Waiting(job.name, request, job.release, self._expected(job), declared)
 
     def turn(self, nodes: Nodes, now: float) -> Iterator[Launch]:
         waiting, capacity = list(self._waiting.values()), ClusterCapacity(nodes)
@@ -44,9 +45,9 @@ class QueuePlayer(Dispatcher):
         for verdict in dispatch(nodes, waiting, running, now, table, speeds, self._discipline, self._pick):
             if isinstance(verdict, Start):
                 job = self._waiting.pop(verdict.job.name)
-                pods = nodes_of(verdict.per_node)
-                self._running[job.name] = Running(job.request.replica, pods, now, job.expected)
-                yield Launch(self._jobs[job.name], verdict.cluster, verdict.per_node)
+                pods = verdict.pods
+                self._running[job.name] = Running(job.request.replica, pods, now, job.expected, job.declared)
+                yield Launch(self._jobs[job.name], verdict.cluster, per_node_of(pods, nodes))
 
     def ended(self, launch: Launch, now: float) -> None:
         seconds = now - self._running.pop(launch.job.name).started
