@@ -139,15 +139,22 @@ def runs(job, pools):
     return any(capacity([pool], job) >= job["replicas"] for pool in pools)
 
 
-def scenario(name, seed, options):
+def identity(pools, speeds):
+    """Equal for fleets that differ only in their clusters' names."""
+    return sorted((speed, *pool.values()) for pool, speed in zip(pools, speeds, strict=False))
+
+
+def scenario(name, seed, options, used):
+    """`used` gathers the fleets so far: a small one is easily drawn twice."""
     (draw_jobs, shapes), rng = TRACES[name], np.random.default_rng([seed, *name.encode()])
     earlier, history, jobs = halves(sorted(draw_jobs(rng), key=lambda each: each["release"]))
     if options.tuning:
         _, history, jobs = halves(earlier)
     speeds = [1.0] * CLUSTERS if options.equal_speeds else rng.permutation(SPEEDS).tolist()
     pools, replica = [], mean_demand(jobs)
-    while not all(runs(each, pools) for each in jobs):
+    while not all(runs(each, pools) for each in jobs) or identity(pools, speeds) in used:
         pools = draw_fleet(rng, shapes(), speeds, replica, options.load)
+    used.append(identity(pools, speeds))
     names = [f"member{number + 1}" for number in range(CLUSTERS)]
     return {
         "name": f"{name}-{seed}",
@@ -161,14 +168,15 @@ def scenario(name, seed, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("out", type=Path, help="the folder to write to")
-    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 102), metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(200, 210), metavar=("FIRST", "END"))
     parser.add_argument("--load", type=float, default=0.9, help="of the scarcest resource")
     parser.add_argument("--equal-speeds", action="store_true")
     parser.add_argument("--tuning", action="store_true")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
+    used = []
     for name, seed in product(TRACES, range(*options.seeds)):
-        (options.out / f"{name}-{seed}.json").write_text(json.dumps(scenario(name, seed, options)))
+        (options.out / f"{name}-{seed}.json").write_text(json.dumps(scenario(name, seed, options, used)))
 
 
 if __name__ == "__main__":
