@@ -6,9 +6,9 @@ from collections import defaultdict
 
 import pytest
 
-from e2e.testbed import holds_for, wait_for
+from e2e.testbed import Node, holds_for, wait_for
 from e2e.testbed.kubelet import RUN_SECONDS
-from e2e.testbed.objects import job
+from e2e.testbed.objects import is_true, job
 from e2e.user import GENERATED, SMART, cores, only, selector
 
 JOB = "batch/v1", "Job"
@@ -21,6 +21,7 @@ class PodLog:
     def __init__(self, bed, namespace):
         self._bed, self._namespace, self._lock = bed, namespace, threading.Lock()
         self.runs, self.unschedulable, self.most_at_once = defaultdict(set), set(), 0
+        self.bound = defaultdict(set)
 
     def note(self):
         with self._lock:
@@ -35,6 +36,8 @@ class PodLog:
     def _note(self, member, pod):
         owner = pod["metadata"]["labels"]["app"]
         self.runs[owner].add((member, pod["metadata"]["uid"]))
+        if pod["spec"].get("nodeName"):
+            self.bound[owner].add(member)
         if any(entry.get("reason") == "Unschedulable" for entry in pod["status"].get("conditions", ())):
             self.unschedulable.add(owner)
 
@@ -114,3 +117,45 @@ def test_a_job_does_not_run_again_when_its_member_leaves_and_joins(bed, user, st
     bed.api.delete(*JOB, user.namespace, "done", propagationPolicy="Background")
     user.apply(job("done", 2, annotations={RUN_SECONDS: "1"}))
     wait_for(lambda: len(pod_log.runs["done"]), equals=4)
+
+
+def test_a_job_made_again_under_its_name_waits_behind_the_queue(bed, user, start, pod_log):
+    operator = start(cores(2, 0, 0))
+    user.wait_for_claim_rules()
+    user.apply(job("train", 2))
+    user.policy("batch", ALL_JOBS)
+    wait_for(lambda: len(pod_log.runs["train"]), equals=2)
+    user.apply(job("ahead", 2, annotations={RUN_SECONDS: "8"}))
+    user.wait_reason("Queued", "batch")
+
+    # As when the garbage collector is behind, and the operator too.
+    operator.process.stop()
+    bed.api.patch(*GENERATED, user.namespace, "smartprop-job-train", {"metadata": {"ownerReferences": None}})
+    bed.api.delete(*JOB, user.namespace, "train", propagationPolicy="Background")
+    wait_for(lambda: user.pods("train"), equals=[])
+    user.apply(job("train", 2, annotations={RUN_SECONDS: "1"}))
+    holds_for(lambda: len(pod_log.runs["train"]), 4, equals=2)
+
+    operator.restart()
+    wait_for(lambda: len(pod_log.runs["ahead"]), equals=2)
+    assert len(pod_log.runs["train"]) == 2
+    wait_for(lambda: reasons(user), 60, equals=["Finished"] * 2)
+    assert len(pod_log.runs["train"]) == 4 and not pod_log.unschedulable
+
+
+def test_a_job_that_no_node_matches_is_taken_back_and_runs_once_elsewhere(bed, user, start, pod_log):
+    """Prometheus shows no node labels here."""
+    start({"member1": [Node(8, 64)], "member2": [Node(8, 64, labels={"disk": "ssd"})], "member3": []})
+    picky = job("picky", 2, annotations={RUN_SECONDS: "2"})
+    picky["spec"]["template"]["spec"]["nodeSelector"] = {"disk": "ssd"}
+    user.apply(picky)
+    user.policy("batch", ALL_JOBS, placement=only("member1"), failoverAfterSeconds=5)
+    assert "its pods do not start" in user.wait_reason("DoesNotFit", "batch")
+
+    user.policy("batch", ALL_JOBS, failoverAfterSeconds=5)
+    wait_for(lambda: reasons(user), 90, equals=["Finished"])
+    assert sorted(member for member, _ in pod_log.runs["picky"]) == ["member1"] * 2 + ["member2"] * 2
+    assert pod_log.bound["picky"] == {"member2"}
+    assert bed.members["member1"].api.find(*JOB, user.namespace, "picky") is None
+    if bed.real:
+        wait_for(lambda: is_true(bed.api.get(*JOB, user.namespace, "picky"), "Complete"))
