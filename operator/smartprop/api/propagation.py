@@ -1,5 +1,6 @@
 """Karmada's PropagationPolicy and ClusterPropagationPolicy, as we read them back."""
 
+from datetime import datetime
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
@@ -80,6 +81,7 @@ class _Manager(Foreign):
 
 class Propagation(Object):
     spec: Json
+    created_at: datetime | None = Field(None, validation_alias=AliasPath("metadata", "creationTimestamp"))
     annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))
     owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))
     managers: list[_Manager] = Field([], validation_alias=AliasPath("metadata", "managedFields"))
