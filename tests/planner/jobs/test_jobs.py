@@ -1,5 +1,6 @@
 import json
 import random
+from datetime import UTC, datetime
 
 import pytest
 
@@ -68,6 +69,18 @@ def test_the_namesake_of_a_running_job_joins_the_queue(operator_down):
     assert again.runs == [{"a": 4}] and again.last.started >= ahead.last.ended
 
 
+def test_a_job_that_is_restored_with_its_policy_stays_in_its_cluster():
+    world = JobWorld(a=[8], b=[4])
+    world.submit("train", pods=6, seconds=500)
+    world.run(100, every=10).add_node("b", 64)
+    restored = {"owners": [], "created_at": datetime.fromtimestamp(world.now, UTC)}
+    world.generated["smartprop-job-train"] = world.generated["smartprop-job-train"].changed(**restored)
+    again = world.submit("train", pods=6)
+    world.job_policy(placement={"clusterAffinity": {"clusterNames": ["b"]}})
+    world.run(10)
+    assert again.runs == [{"a": 6}]
+
+
 def test_without_the_admission_rule_a_namesake_that_the_old_policy_dispatched_is_not_moved():
     world = JobWorld(a=[8], b=[4])
     world.karmada.has_admission_rules = False
@@ -129,7 +142,7 @@ def test_a_small_job_backfills_only_if_it_ends_before_the_head_can_start(declare
     world = JobWorld(a=[4])
     world.job_policy("urgent", {"name": "head"}, priority=1)
     world.submit("running", pods=3, seconds=60, metadata=lasting("60"))
-    world.run(3).submit("head", pods=4)
+    world.run(3).submit("head", pods=4, metadata=lasting("60"))
     small = world.run(3).submit("small", seconds=5, metadata=lasting(declared))
     world.run(15)
     assert bool(small.runs) == backfills

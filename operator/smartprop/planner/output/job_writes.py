@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from smartprop.api.propagation import Division
+from smartprop.api.propagation import Division, Propagation
 from smartprop.api.record import PlacementRecord, Split
+from smartprop.api.schema import Json
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.jobs.take_back import has_left, may_have_run, take_back_from
 from smartprop.planner.observe.cycle import Cycle
@@ -15,6 +16,8 @@ from smartprop.planner.timing import after_refusal
 
 # A toleration that tolerates nothing more. An admission rule compares its value with the Job's UID.
 ONLY_FOR = "smartprop.io/only-for"
+# Longer than a write takes, and than clocks differ.
+_RESTORED_AFTER = 60
 
 
 def for_job(decision: Decision, cycle: Cycle) -> Write | None:
@@ -79,10 +82,15 @@ def _taking_back(decision: Decision, weights: Split, cycle: Cycle) -> Write:
 def _pinned(decision: Decision, weights: Split, record: PlacementRecord, *, suspended: bool) -> Write:
     info, policy = decision.info, decision.policy
     body = render.pinned(policy, info.workload, weights, record, suspended=suspended)
-    if record.uid:
-        mark = {"key": ONLY_FOR, "operator": "Equal", "value": record.uid}
-        body["spec"]["placement"]["clusterTolerations"].append(mark)
+    body = _only_for(record.uid, body) if record.uid else body
     return Write(info.workload.generated_key, policy.key, body, info.generated, info.ref, split=weights)
+
+
+def _only_for(uid: str, body: Json) -> Json:
+    placement = body["spec"].get("placement", {})
+    tolerations = [each for each in placement.get("clusterTolerations", ()) if each.get("key") != ONLY_FOR]
+    tolerations.append({"key": ONLY_FOR, "operator": "Equal", "value": uid})
+    return body | {"spec": body["spec"] | {"placement": placement | {"clusterTolerations": tolerations}}}
 
 
 def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
@@ -93,8 +101,7 @@ def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
             continue
         if not info.has_own_policy:
             if generated.record and generated.record.uid and info.captured and not info.weights:
-                # An earlier Job's, which the admission rule keeps from dispatching this one.
-                yield Write(generated.key, None, None, generated, info.ref)
+                yield Write(generated.key, None, _inherited(generated, info, cycle), generated, info.ref)
             continue
         record = _followed(info, cycle)
         # A policy starts out suspended where it follows that of an ended Job of the same name.
@@ -103,6 +110,20 @@ def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
         if (record, suspended) != (info.record, generated.suspended):
             body = render.with_dispatch(generated, info.workload, record, suspended=suspended)
             yield Write(generated.key, None, body, generated, info.ref)
+
+
+def _inherited(generated: Propagation, info: WorkloadInfo, cycle: Cycle) -> Json | None:
+    """For a policy with another UID, which the admission rule keeps from dispatching the Job.
+
+    That of an earlier Job goes. One that was created long after we wrote it comes from a backup, like its
+    Job, which may be running in that cluster.
+    """
+    assert generated.record is not None
+    created = generated.created_at.timestamp() if generated.created_at else 0
+    if created < generated.record.written_at + _RESTORED_AFTER:
+        return None
+    record = generated.record.with_values(uid=info.workload.uid, written_at=cycle.now)
+    return _only_for(record.uid, render.with_dispatch(generated, info.workload, record, suspended=False))
 
 
 def _followed(info: WorkloadInfo, cycle: Cycle) -> PlacementRecord:
