@@ -140,8 +140,8 @@ def small(count, seconds=HOUR):
 
 
 def test_a_reservation_holds_only_as_many_jobs_as_it_is_worth():
-    assert held(1, small(2)) == 2
-    assert 2 < held(1, small(20)) == held(1, small(40)) < 20
+    assert held(1, small(2, 4 * HOUR)) == 2
+    assert 2 < held(1, small(20, 4 * HOUR)) == held(1, small(40, 4 * HOUR)) < 20
 
 
 def test_a_reservation_is_worth_more_for_more_jobs_and_the_longer_they_have_waited():
@@ -175,3 +175,14 @@ def test_a_long_job_is_passed_only_by_those_submitted_within_half_a_day():
         *(job(str(n), 1, submitted=n * HOUR, expected=1) for n in (11, 13)),
     ]
     assert [name for name, _ in outcomes({"a": [NODE]}, waiting, now=13 * HOUR)] == ["11", "long", "13"]
+
+
+def test_a_large_job_outranks_priority_after_a_day_and_a_small_one_after_a_week():
+    def order(days):
+        now = days * 24 * HOUR
+        waiting = [job("small", 1), job("large", 4, submitted=1), job("urgent", 1, submitted=now, priority=1)]
+        return [name for name, _ in outcomes({"a": [NODE]}, waiting, now=now)]
+
+    assert order(0.5)[0] == "urgent"
+    assert order(2) == ["large", "urgent", "small"]
+    assert order(8) == ["small", "large", "urgent"]

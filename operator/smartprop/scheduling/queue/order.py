@@ -18,6 +18,8 @@ class Discipline:
     longest_deferral: float = 12 * 3600.0
     # After waiting this long, a Job goes ahead of all that have not, whatever their priority.
     patience: float = 7 * 86400.0
+    # The same for a Job of at least a node's size, which smaller ones pass whenever it does not fit.
+    patience_if_large: float = 86400.0
     # After this long, its reservation holds whatever that costs, and stops relying on estimates.
     deadline: float = 30 * 86400.0
 
@@ -35,9 +37,11 @@ def in_order(nodes: Nodes, waiting: Sequence[Waiting], now: float, discipline: D
         return float((replica.size.max(axis=1, initial=0) / mean_node).max())
 
     def rank(job: Waiting) -> tuple[float, float, str]:
-        if now >= job.submitted + discipline.patience:
+        in_nodes = size(job.request.replica) * job.request.count
+        patience = min(discipline.patience, discipline.patience_if_large if in_nodes >= 1 else math.inf)
+        if now >= job.submitted + patience:
             return -math.inf, job.submitted, job.name
-        work = seconds_or_assumed(job.expected) * math.sqrt(size(job.request.replica) * job.request.count)
+        work = seconds_or_assumed(job.expected) * math.sqrt(in_nodes)
         deferred = min(discipline.deferral * work, discipline.longest_deferral)
         return -job.request.priority, job.submitted + deferred, job.name
 

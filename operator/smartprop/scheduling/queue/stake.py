@@ -8,7 +8,7 @@ from smartprop.scheduling.queue.jobs import Waiting, seconds_or_assumed
 from smartprop.scheduling.queue.reservation import Reservation
 
 # A second of delay to the reserved Job counts as this many to one behind it, which soon has other chances.
-_FIRST_URGENCY = 10.0
+_FIRST_URGENCY = 5.0
 # The urgency grows with the square of its wait, counted in this share of what it would make others wait.
 _PATIENT_SHARE = 0.5
 # A declared duration is doubted this much, beside one that is only a mean.
