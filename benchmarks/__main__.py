@@ -17,6 +17,7 @@ RUNS = {
     "profiles": "profiles_speed",
     "suitability": "suitability_speed",
     "jobs": "jobs_speed",
+    "jobs-plan": "jobs_plan",
     "latency": "latency",
     "reactions": "reactions",
 }
