@@ -1,5 +1,6 @@
 import json
 import random
+from datetime import UTC, datetime
 
 import pytest
 
@@ -54,8 +55,35 @@ def test_the_generated_policy_belongs_to_the_job_alone():
     ]
 
 
-def test_a_namesake_that_the_old_policy_dispatched_is_not_moved():
+@pytest.mark.parametrize("operator_down", [0, 30])
+def test_the_namesake_of_a_running_job_joins_the_queue(operator_down):
+    world = JobWorld(a=[4])
+    world.karmada.collector = lambda: None
+    world.submit("train", pods=4, seconds=100)
+    ahead = world.run(3).submit("ahead", pods=4)
+    again = world.run(3).submit("train", pods=4)
+    for _ in range(operator_down):
+        world.advance()
+    assert world.run(6).listed("train").reason == "Queued" and ahead.runs and not again.runs
+    world.run(30)
+    assert again.runs == [{"a": 4}] and again.last.started >= ahead.last.ended
+
+
+def test_a_job_that_is_restored_with_its_policy_stays_in_its_cluster():
     world = JobWorld(a=[8], b=[4])
+    world.submit("train", pods=6, seconds=500)
+    world.run(100, every=10).add_node("b", 64)
+    restored = {"owners": [], "created_at": datetime.fromtimestamp(world.now, UTC)}
+    world.generated["smartprop-job-train"] = world.generated["smartprop-job-train"].changed(**restored)
+    again = world.submit("train", pods=6)
+    world.job_policy(placement={"clusterAffinity": {"clusterNames": ["b"]}})
+    world.run(10)
+    assert again.runs == [{"a": 6}]
+
+
+def test_without_the_admission_rule_a_namesake_that_the_old_policy_dispatched_is_not_moved():
+    world = JobWorld(a=[8], b=[4])
+    world.karmada.has_admission_rules = False
     world.submit("train", pods=6, seconds=100)
     world.run(10).add_node("b", 64)
     again = world.submit("train", pods=6)
@@ -114,7 +142,7 @@ def test_a_small_job_backfills_only_if_it_ends_before_the_head_can_start(declare
     world = JobWorld(a=[4])
     world.job_policy("urgent", {"name": "head"}, priority=1)
     world.submit("running", pods=3, seconds=60, metadata=lasting("60"))
-    world.run(3).submit("head", pods=4)
+    world.run(3).submit("head", pods=4, metadata=lasting("60"))
     small = world.run(3).submit("small", seconds=5, metadata=lasting(declared))
     world.run(15)
     assert bool(small.runs) == backfills
