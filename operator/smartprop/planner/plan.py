@@ -57,8 +57,7 @@ def _plan_without(
 ) -> Plan:
     snapshot = without_failed_policies(snapshot, failures)
     ownership = settle_ownership(snapshot, earlier.ownership)
-    ending = caretakers(snapshot, ownership.contests)
-    ownership = replace(ownership, caretakers={ref: ending[ref] for ref in ending.keys() - failures})
+    ownership = replace(ownership, caretakers=caretakers(ownership, failures))
     cycle = start_cycle(snapshot, ownership, table, settings, earlier.history, failures)
     cache = Cache(earlier.cache, ownership, cycle)
     seen = observe(cycle.having(unsteady=[each for each in cycle.unsteady if each.ref not in cache.settled]))

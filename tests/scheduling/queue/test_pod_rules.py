@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
 from smartprop.scheduling.queue.dispatch import dispatch
-from smartprop.scheduling.queue.jobs import Running, Start, Wait, Waiting, nodes_of
+from smartprop.scheduling.queue.jobs import Running, Start, Wait, Waiting
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table
 from tests.cluster.test_filters import apart, fleet_of, place, pod, quota

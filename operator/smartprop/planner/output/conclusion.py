@@ -18,7 +18,7 @@ from smartprop.planner.output.cache import Cache
 from smartprop.planner.output.companions import Companions, CompanionWaits
 from smartprop.planner.output.handover import reassignments, removals
 from smartprop.planner.output.job_writes import for_job, for_started_jobs
-from smartprop.planner.output.placeholders import Placeholders
+from smartprop.planner.output.placeholders import Placeholders, PlaceholderWaits
 from smartprop.planner.output.reporter import StatusReporter, StatusReports
 from smartprop.planner.output.writes import Write, for_workload
 from smartprop.planner.timing import Since
@@ -30,7 +30,7 @@ class Handovers(NamedTuple):
 
     workloads: Since[Key] = frozendict()
     objects: CompanionWaits = CompanionWaits()
-    placeholders: Since[Key] = frozendict()
+    placeholders: PlaceholderWaits = PlaceholderWaits()
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,14 @@ def conclude(
     concluded = [_conclude_workload(each, cache, cycle) for each in sorted(decisions, key=_release_order)]
     active, writes = [decision for decision, _ in concluded], [write for _, write in concluded if write]
     deletions, waiting = removals(ownership, waits.workloads, cycle)
-    placeholders = Placeholders(ownership, cache.rivals, waits.placeholders, cycle)
+    placeholders = Placeholders(ownership, cache, waits.placeholders, cycle)
     writes += [*placeholders.writes(active, {write.ref for write in writes})]
     writes += [*deletions, *for_started_jobs(cycle)]
     companions = Companions(active, ownership, cache, waits.objects, cycle)
     reporter = StatusReporter(active, writes, ownership, failures, companions, cache, cycle)
     reports, own_objects = reporter.following(reports)
     writes = [*own_objects, *companions.writes_for_orphans(), *writes]
-    writes += reassignments(ownership.winners, {write.key for write in writes}, cycle)
+    writes += reassignments(active, {write.key for write in writes}, cycle)
     return Conclusion(active, cache.settled, writes, reports), Handovers(
         waiting, companions.waits, placeholders.waits
     )

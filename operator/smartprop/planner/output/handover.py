@@ -4,15 +4,17 @@ Karmada gives a workload whose policy is deleted to any other that matches, whic
 a generated policy has no ownerReference, and waits for a successor before it is removed.
 """
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator
 
 from smartprop.api.placement import Placement
 from smartprop.api.policy import Policy, Spec
 from smartprop.api.propagation import TOLERATE_ALL, Propagation
 from smartprop.api.selectors import may_match
-from smartprop.cluster.snapshot import Key, Snapshot
+from smartprop.cluster.snapshot import Key
+from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.owners.ownership import Ownership
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
 from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Since
@@ -25,14 +27,18 @@ def workload_of(generated: Propagation) -> Ref | None:
     return ref if ref and ref.generated_key == generated.key else None
 
 
-def caretakers(snapshot: Snapshot, selected: Container[Ref]) -> dict[Ref, Policy]:
+def caretakers(ownership: Ownership, omitted: Container[Ref]) -> dict[Ref, Policy]:
     """Policies that end a move, where no smart policy is left to do it."""
     return {
         ref: _caretaker(generated)
-        for generated in snapshot.propagations.values()
-        if generated.in_transit and generated.owner and generated.record
-        if (ref := workload_of(generated)) and ref in snapshot.workloads and ref not in selected
+        for generated in ownership.catalog.propagations.where(_is_moving).values()
+        if (ref := workload_of(generated)) and ref in ownership.catalog.workloads
+        if ref not in ownership.contests and ref not in omitted
     }
+
+
+def _is_moving(generated: Propagation) -> bool:
+    return bool(generated.owner and generated.in_transit and generated.record)
 
 
 def _caretaker(generated: Propagation) -> Policy:
@@ -45,9 +51,9 @@ def _caretaker(generated: Propagation) -> Policy:
 
 def removals(ownership: Ownership, earlier: Since[Key], cycle: Cycle) -> tuple[list[Write], Since[Key]]:
     """Deletes the generated policies that nothing needs, and times those that wait for a successor."""
-    in_use = {info.workload.generated_key for info in cycle.infos if info.selected}
+    in_use = cycle.history.infos.by(_key_in_use).keys()
     writes, waiting = [], {}
-    for key in sorted(cycle.snapshot.propagations.keys() - in_use):
+    for key in sorted(cycle.catalog.propagations.where(workload_of).keys() - in_use):
         generated = cycle.snapshot.propagations[key]
         ref, owner = workload_of(generated), (generated.namespace, generated.owner)
         if ref is None or ref in ownership.winners or ref in cycle.omitted or generated.deleted_at:
@@ -61,6 +67,10 @@ def removals(ownership: Ownership, earlier: Since[Key], cycle: Cycle) -> tuple[l
         if unwanted or _outlives_its_job(generated, ref, cycle):
             writes.append(Write(key, owner if unwanted else None, None, generated, ref))
     return writes, waiting
+
+
+def _key_in_use(info: WorkloadInfo) -> list[Key]:
+    return [info.workload.generated_key] if info.selected else []
 
 
 def _is_wanted(generated: Propagation, ref: Ref, ownership: Ownership, cycle: Cycle) -> bool:
@@ -94,15 +104,22 @@ def _outlives_its_job(generated: Propagation, ref: Ref, cycle: Cycle) -> bool:
     return gone and written_by_operator and not generated.owners
 
 
-def reassignments(winners: Mapping[Ref, Policy], written: Container[Key], cycle: Cycle) -> Iterator[Write]:
+def reassignments(active: list[Decision], written: Container[Key], cycle: Cycle) -> Iterator[Write]:
     """Even a policy that is frozen gets its new owner's name, and loses any ownerReference."""
-    heirs = {
-        info.workload.generated_key: policy.name
-        for info in cycle.infos
-        if (policy := winners.get(info.ref)) and policy.spec.mode == "Enforce"
-    }
-    for key, generated in cycle.snapshot.propagations.items():
-        owner = heirs.get(key, generated.owner)
-        outdated = generated.owner and (generated.collectable or owner != generated.owner)
-        if outdated and key not in written and not generated.deleted_at:
-            yield Write(key, None, render.reassigned(generated, owner), generated)
+    propagations = cycle.catalog.propagations
+    owners = {key: each.owner for key, each in propagations.where(_is_collectable).items()}
+    owners |= {each.workload.generated_key: each.policy.name for each in active if has_new_owner(each)}
+    for key, owner in sorted(owners.items()):
+        if key not in written and not propagations[key].deleted_at:
+            yield Write(key, None, render.reassigned(propagations[key], owner), propagations[key])
+
+
+def has_new_owner(decision: Decision) -> bool:
+    generated, policy = decision.info.generated, decision.policy
+    return (
+        generated is not None and generated.owner not in ("", policy.name) and policy.spec.mode == "Enforce"
+    )
+
+
+def _is_collectable(generated: Propagation) -> bool:
+    return generated.collectable

@@ -95,10 +95,9 @@ def _only_for(uid: str, body: Json) -> Json:
 
 def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
     """Whether or not a smart policy still selects them."""
-    for info in cycle.infos:
+    for _, info in sorted(cycle.history.infos.where(_may_yet_run).items()):
         generated = info.generated
-        if not (generated and info.workload.runs_to_completion) or generated.deleted_at:
-            continue
+        assert generated is not None
         if not info.has_own_policy:
             if generated.record and generated.record.uid and info.captured and not info.weights:
                 yield Write(generated.key, None, _inherited(generated, info, cycle), generated, info.ref)
@@ -110,6 +109,13 @@ def for_started_jobs(cycle: Cycle) -> Iterator[Write]:
         if (record, suspended) != (info.record, generated.suspended):
             body = render.with_dispatch(generated, info.workload, record, suspended=suspended)
             yield Write(generated.key, None, body, generated, info.ref)
+
+
+def _may_yet_run(info: WorkloadInfo) -> bool:
+    generated = info.generated
+    if not (generated and info.workload.runs_to_completion) or generated.deleted_at:
+        return False
+    return not (info.has_own_policy and info.record.ended and generated.suspended)
 
 
 def _inherited(generated: Propagation, info: WorkloadInfo, cycle: Cycle) -> Json | None:

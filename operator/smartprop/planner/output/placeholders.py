@@ -5,8 +5,10 @@ lets go of a workload only when its policy is deleted, so an intake hands over b
 releases all that it holds, so a workload that has to wait gets a reservation of its own.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Set
+from itertools import chain
+from typing import NamedTuple
 
 from smartprop.api.names import intake_name, intake_serial, is_companion_name
 from smartprop.api.policy import Policy
@@ -14,12 +16,14 @@ from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
+from smartprop.planner.observe.catalog import namespace_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.owners.delegates import is_reserved
 from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
-from smartprop.planner.output.rivals import Rivals
+from smartprop.planner.output.cache import Cache
+from smartprop.planner.output.rivals import owner_of_intake
 from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Since
 from smartprop.workloads.workload import Ref
@@ -28,37 +32,65 @@ from smartprop.workloads.workload import Ref
 _GATHERING = 3
 
 
+class PlaceholderWaits(NamedTuple):
+    # The placeholders that wait to let go, and the smart policies whose intakes were to be written.
+    letting_go: Since[Key] = frozendict()
+    unfinished: Set[Key] = frozenset()
+
+
 class Placeholders:
-    def __init__(self, ownership: Ownership, rivals: Rivals, earlier: Since[Key], cycle: Cycle) -> None:
-        self._ownership, self._rivals, self._earlier, self._cycle = ownership, rivals, earlier, cycle
-        self._snapshot = cycle.snapshot
-        # The placeholders that wait to let go.
-        self.waits: dict[Key, float] = {}
-        self._existing = {
-            key: each for key, each in self._snapshot.propagations.items() if each.is_placeholder
-        }
-        self._held: dict[Key, list[WorkloadInfo]] = defaultdict(list)
-        for info in cycle.infos if self._existing else ():
-            if info.workload.in_placeholder:
-                self._held[info.ref.namespace, info.workload.claimed_by].append(info)
+    def __init__(self, ownership: Ownership, cache: Cache, earlier: PlaceholderWaits, cycle: Cycle) -> None:
+        self._ownership, self._cache, self._earlier, self._cycle = ownership, cache, earlier, cycle
+        self._snapshot, self._rivals, self._existing = (
+            cycle.snapshot,
+            cache.rivals,
+            cycle.catalog.propagations,
+        )
+        self._letting_go: dict[Key, float] = {}
+        self._unfinished: set[Key] = set()
+
+    @property
+    def waits(self) -> PlaceholderWaits:
+        return PlaceholderWaits(self._letting_go, self._unfinished)
 
     def writes(self, decisions: list[Decision], written: Container[Ref | None]) -> Iterator[Write]:
         """`written` are the workloads that get their own policy in this cycle."""
-        intakes: dict[Key, list[Propagation]] = defaultdict(list)
-        for _, each in sorted(self._existing.items(), key=lambda item: intake_serial(item[0][1]) or 0):
-            if each.is_intake:
-                intakes[each.namespace, each.owner].append(each)
-            elif not each.deleted_at and self._has_served(each):
+        for _, each in sorted(self._existing.where(_is_reservation).items()):
+            if self._has_served(each):
                 yield Write(each.key, None, None, each)
-        contested = (key for key in self._ownership.policies if self._rivals.are_in(key[0]))
-        for key in sorted({*intakes, *contested}):
-            yield from self._intake_writes(key, intakes[key])
+        for owner in sorted(set(self._disturbed())):
+            intakes = sorted(
+                self._existing.under(owner_of_intake, owner).values(),
+                key=lambda each: intake_serial(each.name) or 0,
+            )
+            if intakes or self._rivals.are_in(owner[0]):
+                writes = list(self._intake_writes(owner, intakes))
+                self._unfinished |= {owner} if writes else set()
+                yield from writes
         room = Counter[Key]()
         for decision in (each for each in decisions if not each.cached and each.ref not in written):
             if self._needs_reservation(decision):
                 room[decision.policy.key] += 1
                 if room[decision.policy.key] <= self._cycle.settings.max_new_workloads:
                     yield self._reservation(decision)
+
+    def _disturbed(self) -> Iterator[Key]:
+        """The smart policies whose intakes may have to change, whether or not they still exist."""
+        ownership, existing = self._ownership, self._existing
+        holding = (existing[key] for key in self._cycle.history.infos.by(_holder) if key in existing)
+        for intake in chain(
+            existing.versions(), holding, filter(None, map(existing.get, self._earlier.letting_go))
+        ):
+            yield from owner_of_intake(intake)
+        yield from chain(ownership.edited, ownership.refused, self._earlier.unfinished)
+        yield from (key for keys in ownership.contests.versions() for key in keys)
+        if self._cache.is_void or "" in self._rivals.news:
+            yield from chain(ownership.policies, existing.by(owner_of_intake))
+        for namespace in self._rivals.news:
+            yield from ownership.policies.under(namespace_of, namespace)
+
+    def _held_by(self, intake: Propagation) -> Iterable[WorkloadInfo]:
+        return self._cycle.history.infos.under(_holder, intake.key).values()
 
     def _intake_writes(self, owner: Key, existing: list[Propagation]) -> Iterator[Write]:
         policy = self._ownership.policies.get(owner)
@@ -104,17 +136,17 @@ class Placeholders:
             )
 
     def _should_let_go(self, intake: Propagation) -> bool:
-        housed = [self._has_next_policy(info) for info in self._held.get(intake.key, ())]
+        housed = [self._has_next_policy(info) for info in self._held_by(intake)]
         return any(housed) and (all(housed) or self._has_waited(intake.key, _GATHERING))
 
     def _is_spare(self, intake: Propagation) -> bool:
         """For one that no policy needs. What it holds may still be waiting for a successor."""
-        held = self._held.get(intake.key, ())
+        held = self._held_by(intake)
         return all(self._has_next_policy(info) or self._is_given_up(info.ref, intake) for info in held)
 
     def _has_next_policy(self, info: WorkloadInfo) -> bool:
         reservation = self._existing.get(info.ref.reservation_key)
-        return _has_own_policy(info) or bool(reservation and not reservation.deleted_at)
+        return _has_own_policy(info) or bool(reservation and _is_reservation(reservation))
 
     def _has_served(self, reservation: Propagation) -> bool:
         if not reservation.workload_selector:
@@ -137,8 +169,8 @@ class Placeholders:
         return overdue and ref.namespace not in self._ownership.with_invalid
 
     def _has_waited(self, key: Key, seconds: float) -> bool:
-        self.waits[key] = self._earlier.get(key, self._cycle.now)
-        return self._cycle.now - self.waits[key] >= seconds
+        self._letting_go[key] = self._earlier.letting_go.get(key, self._cycle.now)
+        return self._cycle.now - self._letting_go[key] >= seconds
 
     def _needs_reservation(self, decision: Decision) -> bool:
         info, workload = decision.info, decision.workload
@@ -169,3 +201,11 @@ def _has_own_policy(info: WorkloadInfo) -> bool:
     """That of an earlier Job of its name is about to go."""
     generated = info.generated
     return bool(generated and not generated.deleted_at and (info.has_own_policy or not generated.owners))
+
+
+def _is_reservation(policy: Propagation) -> bool:
+    return policy.is_placeholder and not (policy.is_intake or policy.deleted_at)
+
+
+def _holder(info: WorkloadInfo) -> list[Key]:
+    return [(info.ref.namespace, info.workload.claimed_by)] if info.workload.in_placeholder else []

@@ -14,6 +14,7 @@ from smartprop.planner.constrain.rationing import in_line
 from smartprop.planner.findings import Reason
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.output.handover import has_new_owner
 from smartprop.workloads.workload import Ref
 
 # Of the workloads that lack capacity and might now find some, these many are planned in one cycle.
@@ -41,7 +42,7 @@ def may_rest(decision: Decision, cycle: Cycle) -> bool:
         held = info.workload.in_placeholder and not info.workload.is_reserved
         return reasons == {Reason.WaitingForTurn} and info.steady and not held
     claimed = info.generated or info.holder or decision.policy.spec.hands_off or info.workload.is_reserved
-    if decision.permission.untouchable or not claimed:
+    if decision.permission.untouchable or has_new_owner(decision) or not claimed:
         return False
     return (
         _only_lacks_capacity(decision, cycle)
