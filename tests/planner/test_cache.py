@@ -23,7 +23,7 @@ def splits(result):
     return {each.ref: (+each.split, each.unplaced, each.record.step) for each in result.decisions}
 
 
-class ComparingWorld(JudgedWorld):
+class Comparing:
     """Plans each cycle a second time, with nothing cached."""
 
     def decide(self):
@@ -35,7 +35,13 @@ class ComparingWorld(JudgedWorld):
         assert (self.plan.statuses, self.plan.outdated) == (awake.statuses, awake.outdated)
         assert self.plan.findings == awake.findings
         assert splits(self.plan) == splits(awake)
-        self.judge.tally.update(rested=sum(decision.cached for decision in self.plan.decisions))
+        return needed
+
+
+class ComparingWorld(Comparing, JudgedWorld):
+    def decide(self):
+        needed = super().decide()
+        self.judge.tally.update(rested=len(self.plan.settled))
         return needed
 
 
