@@ -19,7 +19,7 @@ def test_a_removal_frees_only_the_pods_that_were_placed():
         ScenarioWorkload("y", pod(500, 500), 6),
     ]
     outcomes = replay(nodes, events, STRATEGIES["karmada-equal"])
-    assert [astuple(outcome) for outcome in outcomes] == [(4, 1, 25, 0), (6, 1, 31.25, 0)]
+    assert [astuple(outcome) for outcome in outcomes] == [(4, 1, 25), (6, 1, 31.25)]
     assert astuple(score(outcomes)) == (20, 100, 28.125)
 
 
