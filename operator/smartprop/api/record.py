@@ -36,6 +36,10 @@ class Step(Foreign):
     template: int | None = None
     since: _Time = 0
 
+    def held_at(self, cluster: str) -> int:
+        """The count that one of its held clusters keeps."""
+        return max(self.before[cluster], self.after.get(cluster, 0))
+
     @model_validator(mode="after")
     def _holds_clusters_of_its_own(self) -> Self:
         if not self.before.keys() >= set(self.held):

@@ -60,7 +60,7 @@ def _running(info: WorkloadInfo, cluster: str) -> int:
     if step and step.kind == "surge":
         return step.before.get(cluster, 0)
     if step and cluster in step.held:
-        return max(step.before[cluster], step.after.get(cluster, 0))
+        return step.held_at(cluster)
     return info.expected.get(cluster, 0)
 
 

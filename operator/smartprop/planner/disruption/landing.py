@@ -59,7 +59,7 @@ class Landing:
         if cluster not in info.held:
             return info.expected[cluster]
         if step and cluster in step.held:
-            return max(step.before[cluster], step.after.get(cluster, 0))
+            return step.held_at(cluster)
         report = info.report(cluster)
         if not report.known:
             return max(info.counts.get(cluster, 0), info.bound(cluster))

@@ -13,8 +13,7 @@ import numpy as np
 from smartprop.api.placement import Placement
 from smartprop.api.policy import Policy, PolicyRecord
 from smartprop.cluster.arrays import Floats
-from smartprop.cluster.nodes import PODS
-from smartprop.cluster.snapshot import Key
+from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.affinity.groups import Label, labels_of
 from smartprop.planner.constrain.decision import NO_WAITS, Decision, Waits
 from smartprop.planner.constrain.eligibility import Eligibility, judge_clusters
@@ -51,13 +50,14 @@ class Cache:
     def __init__(self, earlier: CacheEntries, ownership: Ownership, cycle: Cycle) -> None:
         self._earlier, self._ownership, self._cycle = earlier, ownership, cycle
         self._kinds: dict[type[Workload], KindName | None] = {}
-        self._climate, self._basis = _climate(cycle), _basis(cycle)
+        self._climate, self._basis = _climate(cycle), _basis(cycle.snapshot)
         self._eligibility = self._judged_again()
         self.rivals = earlier.rivals.following(cycle.catalog.propagations)
         # Nothing from the last cycle stands, whether a decision or a status.
         self.is_void = self._basis != earlier.basis or any(
             each is not earlier.eligibility[key] for key, each in self._eligibility.items()
         )
+        self.nodes_differ = not np.array_equal(earlier.allocatable, cycle.layout.nodes.allocatable)
         expired, self._expiry = earlier.expiry.passed(cycle.now)
         self.awake = self._with_their_groups({*expired, *self._disturbed()})
         self.settled = earlier.settled.with_changes(dict.fromkeys(self.awake))
@@ -106,7 +106,7 @@ class Cache:
             yield from cycle.history.infos
         yield from chain(next_in_line(earlier.settled, cycle), worth_retrying(earlier.settled, cycle))
         # Their statuses name the nodes' sizes.
-        if not np.array_equal(earlier.allocatable, cycle.layout.nodes.allocatable):
+        if self.nodes_differ:
             yield from earlier.settled.where(lacks_capacity)
         for key in ownership.edited:
             yield from ownership.won(key)
@@ -189,11 +189,9 @@ def _placement_key(policy: PolicyRecord) -> list[str]:
     return [policy.spec.placement.key] if isinstance(policy, Policy) else []
 
 
-def _basis(cycle: Cycle) -> object:
-    snapshot, nodes = cycle.snapshot, cycle.layout.nodes
-    offered = nodes.resources, (nodes.per_cluster(nodes.allocatable[PODS + 1 :]) > 0).tobytes()
+def _basis(snapshot: Snapshot) -> object:
     served = {name: cluster.kinds for name, cluster in snapshot.clusters.items()}
-    return snapshot.served, snapshot.unread, snapshot.interpreters, served, offered, set(cycle.omitted)
+    return snapshot.served, snapshot.unread, snapshot.interpreters, served
 
 
 def _climate(cycle: Cycle) -> object:

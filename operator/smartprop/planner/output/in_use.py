@@ -1,7 +1,7 @@
 """The clusters in which managed workloads have pods, or will as soon as they are scaled."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -23,9 +23,12 @@ class ClustersInUse:
         for decision in active:
             for owner in (decision.policy.key, decision.policy.source_key, decision.ref.namespace, ""):
                 self._decided[owner] |= {*_clusters_of(decision.info), *+decision.split}
-        changed = chain(cycle.history.infos.changed, cycle.catalog.bindings.changed, settled.changed)
+        changed: Iterable[Ref | Key] = chain(
+            cycle.history.infos.changed, cycle.catalog.bindings.changed, settled.changed
+        )
+        changed = chain(changed, cycle.omitted, cycle.catalog.policies.changed)
         # The namespaces whose clusters may differ from the last cycle's.
-        self.touched = {"", *(ref.namespace for ref in changed), *(each.ref.namespace for each in active)}
+        self.touched = {"", *(each[0] for each in changed), *(each.ref.namespace for each in active)}
 
     def by_policy(self, policy: Policy) -> set[str]:
         """What a cluster-scoped policy has no namespace for serves its workloads in all of them."""

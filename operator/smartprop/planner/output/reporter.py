@@ -21,6 +21,7 @@ from smartprop.planner.output.companions import Companions
 from smartprop.planner.output.status import settled_of, status_of
 from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Deadlines
+from smartprop.scheduling.scoring.objectives import Cost
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class StatusReporter:
         yield from ((each.namespace, each.owner) for each in catalog.propagations.versions() if each.owner)
         if cache.is_void or self._cycle.snapshot.learned is not earlier.learned:
             yield from ownership.acting
+        if cache.nodes_differ:
+            yield from catalog.policies.where(_needs_prices)
         # A binding shows that Karmada propagates such a namespace after all.
         for namespace in {
             ref.namespace for ref in catalog.bindings.changed if ref.namespace.startswith("kube-")
@@ -160,6 +163,10 @@ class StatusReporter:
                 )
                 findings.append(Finding(Reason.NameTaken, message))
         return findings
+
+
+def _needs_prices(policy: PolicyRecord) -> bool:
+    return isinstance(policy, Policy) and policy.spec.objective == Cost.name
 
 
 def _with_findings(decision: Decision) -> list[Key]:
