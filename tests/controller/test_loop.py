@@ -47,6 +47,7 @@ async def test_a_standby_plans_nothing_and_a_new_leader_lists_first(karmada):
     beat = loop.heartbeat
     await until(lambda: loop.heartbeat > beat)
     assert loop.last_plan is None and not karmada.objects[PROPAGATION.plural]
+    await until(lambda: loop._store.clusters() and not loop._store._dirty)
     lead(leadership, 1)
     await until(lambda: karmada.objects[PROPAGATION.plural])
 

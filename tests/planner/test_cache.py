@@ -1,11 +1,16 @@
+import random
 from collections import Counter
 from dataclasses import replace
 
+import pytest
+
+from smartprop.api.policy import PolicyRecord
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.descendants import FleetPods
 from smartprop.planner.output.cache import CacheEntries
 from smartprop.planner.output.reporter import StatusReports
 from smartprop.planner.plan import plan
+from tests.planner.affinity.test_groups import APART, TOGETHER, deploy
 from tests.world import World
 from tests.world.chaos import Chaos, JudgedWorld
 from tests.world.stories import search
@@ -60,3 +65,49 @@ def test_a_change_to_one_workload_wakes_only_that_one():
         "api": True,
         "web": False,
     }
+
+
+class ComparedWorld(Comparing, World):
+    pass
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_writes_that_are_dropped_are_made_again_as_a_full_plan_would(seed):
+    rng, world = random.Random(seed), ComparedWorld(a=[8], b=[8], c=[8])
+    real = world.write
+    world.write = lambda writes: real([each for each in writes if rng.random() < 0.6])
+    both = [{"apiVersion": "apps/v1", "kind": "Deployment"}, {"apiVersion": "v1", "kind": "ConfigMap"}]
+
+    def app():
+        name = rng.choice("xyz")
+        if world.apps.pop(name, None) is None:
+            deploy(world, rng.choice([TOGETHER, APART]), **{name: (rng.randint(1, 3), 1)})
+
+    def cluster():
+        world.left.discard("c") if "c" in world.left else world.unjoin("c")
+
+    events = {
+        "app": app,
+        "app2": app,
+        "cluster": cluster,
+        "fleet": lambda: world.cluster_policy("fleet", *both, namespaceSelector={"matchLabels": {"t": "1"}}),
+        "label": lambda: setattr(world, "namespace_labels", {} if world.namespace_labels else {"t": "1"}),
+        "objects": lambda: world.config_policy(
+            placement={"clusterAffinity": {"clusterNames": [rng.choice("ab")]}}
+        ),
+        "config": lambda: world.configs.pop("settings", None) or world.add_config(),
+        "delete": lambda: world.policies and world.delete_policy(rng.choice(sorted(world.policies))),
+        "invalid": lambda: world.policies.update(
+            {(n := rng.choice(["x", "objects"])): PolicyRecord(name=n, namespace="shop", uid=n, fault="bad")}
+        ),
+        "rival": lambda: (
+            world.hand_written.clear()
+            if world.hand_written
+            else world.catch_all("a", fleet_wide=rng.random() < 0.5)
+        ),
+    }
+    world.namespace_labels = {"t": "1"}
+    for _ in range(22):
+        events[rng.choice(sorted(events))]()
+        world.run(rng.choice([1, 3, 6]))
+    assert world.writes

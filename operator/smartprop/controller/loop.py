@@ -74,6 +74,7 @@ class Loop:
         term = self._leadership.term
         if term is None or not self._lister.synced.is_set() or not self._feed.primed:
             self.last_plan = None
+            self._snapshots.catch_up()  # Or a standby would collect every key that ever changed.
             self._pace.skipped()
             return
         if term != self._term:
@@ -115,7 +116,10 @@ class Loop:
         pending = (
             item for items in decided.findings.values() for item in items if item.conditions != ("Degraded",)
         )
-        in_turns = any(each.waits.behind_since or each.waits.gathering for each in decided.active)
+        in_turns = any(
+            each.waits.behind_since or (each.waits.gathering and each.waits.passed_over_at)
+            for each in decided.active
+        )
         self._pace.planned(time.thread_time() - started, settled=not any(pending), in_turns=in_turns)
         return decided
 

@@ -22,31 +22,26 @@ class Snapshots:
         self._selecting = Counter[KindName]()
 
     def selected_kinds(self) -> set[KindName]:
-        self._catch_up()
+        self.catch_up()
         return set(+self._selecting)
 
     def take(self, **fields: Any) -> Snapshot:
         """Later changes do not reach it."""
-        self._catch_up()
+        self.catch_up()
         current = self._current
         copies = {name: copy(getattr(current, name)) for name in OBJECT_FIELDS}
         return replace(current, **copies, **fields)
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         changes = self._store.take_changes()
         self._current.excluding(was for was, _ in changes if was)
-        current = [item for _, item in changes if item]
-        # A workload of another project is counted by its binding, so the two are read together.
-        bindings = [each for pair in changes for each in pair if isinstance(each, Binding)]
-        self._current.including([*current, *filter(None, map(self._counted_by, bindings))])
+        # A workload of another project is counted by its binding, and may be watched in two versions.
+        refs = {each.ref for pair in changes for each in pair if isinstance(each, Binding | Workload)}
+        custom = (*self._store.workloads_named(ref) for ref in refs if ref.kind not in BY_KIND)
+        self._current.including([*(item for _, item in changes if item), *custom])
         for was, item in changes:
             self._selecting.subtract(_selected_by(was))
             self._selecting.update(_selected_by(item))
-
-    def _counted_by(self, binding: Binding) -> Object | None:
-        kind = None if binding.ref.kind in BY_KIND else self._store.kind_of(binding.selector)
-        found = kind and self._store.get(kind, (binding.namespace, binding.resource_name))
-        return found if isinstance(found, Workload) else None
 
 
 def _selected_by(item: Object | None) -> set[KindName]:

@@ -11,7 +11,7 @@ from smartprop.cluster.snapshot import Key
 from smartprop.kube.list_watch import ObjectChange
 from smartprop.kube.resources import BINDING, CLUSTER, Kind
 from smartprop.workloads.binding import Binding
-from smartprop.workloads.workload import Workload
+from smartprop.workloads.workload import Ref, Workload
 
 _SUMMARY = ("allocated",)
 
@@ -79,6 +79,10 @@ class Store:
         """None unless its objects are kept here."""
         name = selector["apiVersion"], selector["kind"]
         return next((kind for kind in self._objects if (kind.api_version, kind.name) == name), None)
+
+    def workloads_named(self, ref: Ref) -> list[Workload]:
+        found = (objects.get((ref.namespace, ref.name)) for objects in self._objects.values())
+        return [each for each in found if isinstance(each, Workload) and each.ref == ref]
 
     def _announce(self, kind: Kind) -> None:
         self.changed.set()

@@ -6,12 +6,7 @@ import random
 import pytest
 
 from tests.planner.affinity.test_groups import APART, DRAIN, TOGETHER, deploy
-from tests.planner.test_cache import Comparing
-from tests.world import World
-
-
-class ComparedWorld(Comparing, World):
-    pass
+from tests.planner.test_cache import ComparedWorld
 
 
 def change(world, rng, number):

@@ -68,3 +68,34 @@ def test_a_flood_goes_no_faster_than_karmada_schedules_it(monkeypatch):
     assert len(world.run(10).generated) == 4
     monkeypatch.undo()
     assert world.run(20).plan.statuses[NAMESPACE, "all"].placed == "40/40"
+
+
+def test_prices_clear_the_status():
+    world = World(a=[8], b=[8])
+    world.deploy("api", 2, objective="Cost")
+    world.run(15).annotations = {name: {"smartprop.io/prices": "cpu=1,memory=1"} for name in "ab"}
+    assert world.run(120, 5).condition("api", "Degraded").status == "False"
+
+
+def test_a_job_duration_survives_a_failed_status_write():
+    def learned(dropped):
+        world = World(a=[8])
+        world.job_policy()
+        world.submit("x", seconds=5)
+        for _ in range(25):
+            before = world.policies["batch"]
+            world.run(1)
+            if dropped and "jobHistory" in world.policies["batch"].status:
+                world.policies["batch"], dropped = before, dropped - 1
+        return "jobHistory" in world.policies["batch"].status
+
+    assert [learned(n) for n in range(5)] == [True] * 5
+
+
+def test_a_new_node_pool_wakes_what_does_not_fit():
+    world = World(a=[4], cloud=[1])
+    world.deploy("api", 4, 2)
+    assert active(world.run(20)) == set()
+    pools = '[{"allocatable": {"cpu": "16", "memory": "64Gi"}, "maxNodes": 4}]'
+    world.annotations["cloud"] = {"smartprop.io/node-pools": pools}
+    assert world.run(3).split("api") == {"a": 2, "cloud": 2}

@@ -9,12 +9,13 @@ from smartprop.planner.affinity.groups import Label, WorkloadGroup, clusters_of,
 from smartprop.planner.affinity.homes import Homing
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.rationing import passed_over
+from smartprop.planner.constrain.relocation import with_relocation
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.timing import lasting
 
 # A new group waits this long after its latest member, since one `kubectl apply` creates them one by one.
-_GATHERING = 3
+_GATHERING, _LONGEST_GATHERING = 3, 15
 _MOST_NAMED = 5
 
 
@@ -94,26 +95,32 @@ def _gathered(group: WorkloadGroup, cycle: Cycle) -> tuple[list[Decision], bool]
     refs = frozenset(each.ref for each in group.members)
     since = lasting(group.members[0].earlier.gathering, [refs], cycle.now)
     members = [replace(each, waits=each.waits._replace(gathering=since)) for each in group.members]
-    if cycle.now - since[refs] >= _GATHERING:
+    began = min(each.earlier.passed_over_at or cycle.now for each in members)
+    if cycle.now - since[refs] >= _GATHERING or cycle.now - began >= _LONGEST_GATHERING:
         return members, False
     message = f"waits a moment for more members of its group {group.label}."
-    return [each if each.frozen else passed_over(each, message, cycle) for each in members], True
+    return [passed_over(each, message, cycle) for each in members], True
 
 
 def _confined(decision: Decision, homing: Homing, clusters: set[str] | None) -> Decision:
-    """With no clusters chosen, a group's members may only grow where they are."""
-    group, label = homing.group, homing.group.label
-    if clusters is None:
-        kept = clusters_of(decision) if label else set(decision.eligibility.allowed) - homing.barred.keys()
-        why = f"unable to take all of its group {label}"
+    group, label, own = homing.group, homing.group.label, clusters_of(decision)
+    if not label:
+        kept = set(decision.eligibility.allowed) - homing.barred.keys() if clusters is None else clusters
+        why = "left to the rest of its anti-affinity group"
+    elif clusters is None:
+        # Until some clusters hold it all, each member stays where it is and a new one joins any other.
+        kept, why = own or group.clusters - homing.barred.keys(), f"unable to take all of its group {label}"
     else:
-        kept, why = (
-            clusters,
-            f"not a cluster of its group {label}" if label else "left to the rest of its anti-affinity group",
-        )
+        kept, why = clusters, f"not a cluster of its group {label}"
     closed = {name: homing.barred.get(name, why) for name in decision.eligibility.allowed if name not in kept}
     in_each = clusters is not None and len(group.lasting) > 1 and 1 < len(kept) <= decision.workload.replicas
-    return replace(decision, eligibility=decision.eligibility.narrowed(closed), in_each_cluster=in_each)
+    decision = replace(decision, eligibility=decision.eligibility.narrowed(closed), in_each_cluster=in_each)
+    must_follow = (
+        decision.info.indivisible
+        and own & closed.keys()
+        and not (decision.attempt or decision.findings or decision.reassignable)
+    )
+    return with_relocation(decision, homing.cycle) if must_follow and decision.movable else decision
 
 
 def _report(decision: Decision, homing: Homing, clusters: set[str] | None) -> Decision:
@@ -128,22 +135,21 @@ def _report(decision: Decision, homing: Homing, clusters: set[str] | None) -> De
 def _unmet(decision: Decision, homing: Homing, clusters: set[str] | None) -> str:
     """What no move is going to mend."""
     own, label = clusters_of(decision), homing.group.label
-    if shared := sorted(
-        (own - decision.eligibility.banned if clusters is None else own & homing.anchored)
-        & homing.barred.keys()
-    ):
+    staying = own - decision.eligibility.banned if clusters is None else own & homing.anchored
+    if shared := sorted(staying & homing.barred.keys()):
         return f"cannot leave {shared[0]}, which is {homing.barred[shared[0]]}"
     if not label or not own:
         return ""
     if clusters is None:
-        parted = homing.is_parted(homing.group.clusters)
-        return (
-            f"is parted from its group {label}, and no clusters have room for all of that" if parted else ""
-        )
+        cause = "no clusters that are open to all of it have the room"
+        return f"is parted from its group {label}: {cause}" if homing.is_parted(homing.group.clusters) else ""
     anchors = ", ".join(str(each.ref) for each in homing.anchors[:_MOST_NAMED])
-    if len({frozenset(clusters_of(each)) for each in homing.anchors}) > 1:
-        return f"is parted from its group {label}, of which {anchors} cannot move"
-    stranded = sorted(clusters & (decision.eligibility.of_policy.banned | decision.lost))
-    return (
-        f"stays in {stranded[0]} with its group {label}, of which {anchors} cannot move" if stranded else ""
+    cause = (
+        f"of which {anchors} cannot move now"
+        if anchors
+        else "which waits for a rollout or for a cluster's data"
     )
+    if len(clusters) > homing.most_clusters or any(clusters_of(each) != clusters for each in homing.anchors):
+        return f"is parted from its group {label}, {cause}" if homing.is_parted(homing.group.clusters) else ""
+    stranded = sorted(clusters & (decision.eligibility.of_policy.banned | decision.lost))
+    return f"stays in {stranded[0]} with its group {label}, {cause}" if stranded else ""

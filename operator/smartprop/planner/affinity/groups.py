@@ -48,9 +48,14 @@ class WorkloadGroup:
         """Those that each of its clusters must run. Jobs only visit one."""
         return [each for each in self.members if not each.workload.runs_to_completion]
 
+    @property
+    def core(self) -> list[Decision]:
+        """Those that decide where it is."""
+        return self.lasting or self.members
+
     @cached_property
     def clusters(self) -> set[str]:
-        return {*clusters_of(each) for each in self.lasting or self.members}
+        return {*clusters_of(each) for each in self.core}
 
     @cached_property
     def repels(self) -> Counter[Label]:
@@ -58,11 +63,12 @@ class WorkloadGroup:
 
 
 def groups_of(decisions: Iterable[Decision]) -> list[WorkloadGroup]:
-    """Without workloads that have nothing to run."""
+    """Without workloads that have nothing to run, or that run nowhere and may not be placed."""
     members: dict[Label | Ref, list[Decision]] = defaultdict(list)
     for each in decisions:
         together, apart = labels_of(each.policy, each.workload)
-        if (together or apart) and each.workload.replicas and not each.info.has_finished:
+        idle = not each.workload.replicas or each.info.has_finished or (each.frozen and not clusters_of(each))
+        if (together or apart) and not idle:
             members[together or each.ref].append(each)
     return [WorkloadGroup(key if isinstance(key, Label) else None, some) for key, some in members.items()]
 

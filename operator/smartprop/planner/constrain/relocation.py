@@ -55,17 +55,21 @@ def _in_outage(decision: Decision, home: str, cycle: Cycle) -> Decision:
 
 
 def _obstacle(decision: Decision, home: str, cycle: Cycle) -> str:
-    spec, unit = decision.policy.spec, decision.info.indivisible
+    spec = decision.policy.spec
     if home in spec.held_clusters:
         return f"spec.suspension holds {home}"
     if not decision.movable:
         return f"its {belongings(decision.workload)} would stay behind. Set spec.stateful.move to accept that"
     if home not in decision.banned and not caps_of(decision, cycle).keys() - {home}:
         return "every other cluster is closed to it, or has just failed it too"
-    harmless = (unit and unit.runs_on_schedule) or home in decision.failing
-    if not harmless and spec.moves.max_unavailable != "100%":
+    if not (may_stop_whole(decision) or home in decision.failing):
         return "all its pods would stop first. Set spec.moves.maxUnavailable to 100% to accept that"
     return ""
+
+
+def may_stop_whole(decision: Decision) -> bool:
+    unit = decision.info.indivisible
+    return bool(unit and unit.runs_on_schedule) or decision.policy.spec.moves.max_unavailable == "100%"
 
 
 def _may_be_running(decision: Decision, home: str) -> bool:

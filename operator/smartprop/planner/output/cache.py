@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 
 from smartprop.api.placement import Placement
-from smartprop.api.policy import Policy, PolicyRecord
+from smartprop.api.policy import GROUP, Policy, PolicyRecord
 from smartprop.cluster.arrays import Floats
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.affinity.groups import Label, labels_of
@@ -122,7 +122,11 @@ class Cache:
         visited = set[Label | None]([None])
         while unvisited:
             ref = unvisited.pop()
-            labels = set(labels_of(winners[ref], workloads[ref]) if ref in winners else ()) - visited
+            earlier = _labels(self._earlier.settled[ref]) if ref in self._earlier.settled else ()
+            labels = {
+                *earlier,
+                *(labels_of(winners[ref], workloads[ref]) if ref in winners else ()),
+            } - visited
             visited |= labels
             others = {*self._earlier.settled.under(_labels, label) for label in labels} - refs
             refs |= others
@@ -190,8 +194,14 @@ def _placement_key(policy: PolicyRecord) -> list[str]:
 
 
 def _basis(snapshot: Snapshot) -> object:
-    served = {name: cluster.kinds for name, cluster in snapshot.clusters.items()}
-    return snapshot.served, snapshot.unread, snapshot.interpreters, served
+    clusters = {
+        name: (
+            cluster.kinds,
+            {key: text for key, text in cluster.annotations.items() if key.startswith(GROUP)},
+        )
+        for name, cluster in snapshot.clusters.items()
+    }
+    return snapshot.served, snapshot.unread, snapshot.interpreters, clusters
 
 
 def _climate(cycle: Cycle) -> object:

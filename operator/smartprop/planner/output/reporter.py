@@ -13,6 +13,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.reach import namespace_findings, selector_findings
 from smartprop.planner.findings import Finding, Reason, located
 from smartprop.planner.isolation import Failures, policy_ref, unplanned_by_policy
+from smartprop.planner.jobs.times import history_of, stored_history
 from smartprop.planner.observe.catalog import namespace_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.owners.ownership import Ownership
@@ -69,7 +70,7 @@ class StatusReporter:
             findings.pop(key, None)
             if key in self._ownership.acting:
                 policy = cycle.snapshot.policies[key]
-                statuses[key], found, own = self._report(policy)
+                statuses[key], found, own = self._report(policy, earlier.statuses.get(key))
                 findings |= {key: found} if found else {}
                 outdated += [key] * (statuses[key].to_json() != policy.status)
                 writes += own
@@ -94,7 +95,7 @@ class StatusReporter:
         }:
             yield from ownership.policies.under(namespace_of, namespace)
 
-    def _report(self, policy: PolicyRecord) -> tuple[Status, list[Finding], list[Write]]:
+    def _report(self, policy: PolicyRecord, last: Status | None) -> tuple[Status, list[Finding], list[Write]]:
         key, cache, cycle = policy.key, self._cache, self._cycle
         active, unplanned = self._active[key], self._unplanned.get(key, {})
         findings = [*self._selection_findings(policy), *unplanned.values(), *self._own_findings(policy)]
@@ -112,6 +113,10 @@ class StatusReporter:
             findings += [*self._companions.findings(policy), *self._refusals(writes)]
         workloads = [cycle.snapshot.workloads[ref] for ref in unplanned]
         status = status_of(policy, findings, active, cache.settled, workloads, sources, cycle)
+        # Runs that the last status counted, and that were not stored, are of Jobs that rest by now.
+        unstored = last is not None and last.job_history != stored_history(policy)
+        jobs = [*active, *(settled_of(policy, cache.settled) if unstored else ())]
+        status = status.changed(job_history=history_of(policy, jobs, cycle.snapshot))
         if isinstance(policy, Policy) and policy.namespace and not cache.rivals.has_intake(policy):
             kinds = {each["kind"] for each in cycle.snapshot.adapters.workload_selectors(policy.spec)}
             status = status.changed(uncontested=sorted(kinds) or None)

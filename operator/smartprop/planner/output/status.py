@@ -10,7 +10,6 @@ from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.findings import Finding, Reason, show_split, show_time
 from smartprop.planner.indexer import Indexer
-from smartprop.planner.jobs.times import history_of
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.pod_rules import unverified_rules
 from smartprop.workloads.workload import Ref, Workload
@@ -55,7 +54,6 @@ def status_of(
         placed=f"{placed}/{wanted}",
         split=split,
         sources=sources or None,
-        job_history=history_of(policy, active, cycle.snapshot),
         workloads=list(islice(listed, MAX_LISTED_WORKLOADS)),
     )
 
