@@ -113,8 +113,8 @@ def read_fleet():
 
 def main():
     members = read_fleet()
-    show("Layout of members that are all new", [timed(layout_of, members, [])[1]])
-    show("Layout of a later cycle", [timed(layout_of, members, [])[1] for _ in range(50)])
+    show("Layout of members that are all new", [timed(layout_of, members, Indexer())[1]])
+    show("Layout of a later cycle", [timed(layout_of, members, Indexer())[1] for _ in range(50)])
     nodes = [
         node for _, each in sorted(members.items()) for node in sorted(each.nodes, key=lambda node: node.name)
     ]
