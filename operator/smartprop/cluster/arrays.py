@@ -39,6 +39,11 @@ def reduce_sorted[Array: (Floats, Ints)](
     return empty
 
 
+def differing(was: Floats, now: Floats) -> Ints:
+    """The columns that are not the same in both."""
+    return np.logical_or.reduce(was != now).nonzero()[0]
+
+
 def starts_of(sizes: Ints) -> Ints:
     starts: Ints = sizes.cumsum() - sizes
     return starts
@@ -46,7 +51,9 @@ def starts_of(sizes: Ints) -> Ints:
 
 def first_of(amounts: Ints, total: int | np.integer) -> Ints:
     """Takes from each amount in turn, up to the total."""
-    return np.asarray(np.diff(np.minimum(amounts.cumsum(), total), prepend=0))
+    taken: Ints = np.minimum(amounts.cumsum(), total)
+    taken[1:] -= taken[:-1].copy()
+    return taken
 
 
 def ranks_in(sizes: Ints) -> Ints:

@@ -1,15 +1,17 @@
 """Every node of the fleet as arrays, and what one replica asks of them."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
+from weakref import ref
 
 import numpy as np
 
 from smartprop.cluster.arrays import Bools as Bools
 from smartprop.cluster.arrays import Floats as Floats
 from smartprop.cluster.arrays import Ints as Ints
-from smartprop.cluster.arrays import reduce_sorted
+from smartprop.cluster.arrays import differing
 from smartprop.cluster.filters.rules import Rules
 from smartprop.cluster.occupancy.ledger import Ledger
 from smartprop.cluster.scoring import Scoring
@@ -60,6 +62,11 @@ class ReplicaRequirements:
         return np.asarray(self.profile.hourly[:PODS].mean(axis=1, keepdims=True), np.float64)
 
 
+def request_on(replica: ReplicaRequirements, node: Ints) -> Floats:
+    """The replica's size on these nodes, as [resources, 1 or len(node)]."""
+    return replica.size if replica.size.shape[1] == 1 else replica.size.take(node, axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Nodes:
     """The usable nodes, grouped by cluster in the order of `clusters`. A cluster may have none.
@@ -80,21 +87,70 @@ class Nodes:
     ledger: Ledger = field(default_factory=Ledger)
     # None when every cluster's kube-scheduler scores as `Scheduler()` does.
     scoring: Scoring | None = None
+    # Shared by all later states of these nodes, for work that is done again only where they have changed.
+    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def free(self) -> Floats:
         return np.maximum(self.allocatable - self.requested, 0)
 
+    def free_on(self, node: Ints) -> Floats:
+        return np.maximum(self.allocatable.take(node, axis=1) - self.requested.take(node, axis=1), 0)
+
+    def changed_since(self, requested: Floats) -> Ints:
+        """The nodes whose requests may differ from these."""
+        earlier, node = self._last_step
+        return node if earlier() is requested else differing(requested, self.requested)
+
+    @cached_property
+    def _last_step(self) -> tuple[Callable[[], Floats | None], Ints]:
+        """What `with_pods` began from, if that is still in use, and the nodes that it changed."""
+        return type(None), np.zeros(0, np.int64)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """[clusters]: the nodes of each."""
+        return np.bincount(self.cluster_of, minlength=len(self.clusters))
+
+    @cached_property
+    def total_allocatable(self) -> Floats:
+        """[CPU and memory, clusters]"""
+        return self.per_cluster(self.allocatable[:PODS])
+
+    @cached_property
+    def _starts(self) -> tuple[Ints, Ints]:
+        """The clusters that have nodes, and the first node of each."""
+        filled = self.sizes.nonzero()[0]
+        return filled, self.cluster_of.searchsorted(filled)
+
     def per_cluster(self, values: Floats | Ints | Bools) -> Floats:
         """Sums one value per node into one per cluster, along the last axis."""
-        sums = np.zeros((*values.shape[:-1], len(self.clusters)))
-        return reduce_sorted(np.add, self.cluster_of, values, sums)
+        sums, (filled, starts) = np.zeros((*values.shape[:-1], len(self.clusters))), self._starts
+        sums[..., filled] = np.add.reduceat(values, starts, axis=-1)
+        return sums
+
+    def with_excess(self, excess: Floats) -> Self:
+        return self._having(excess=excess)
 
     def with_pods(self, replica: ReplicaRequirements, per_node: Ints) -> Self:
         """The fleet after these replicas bind. Negative counts remove them."""
+        node = (per_node != 0).nonzero()[0]
         usage = self.usage and self.usage.with_pods(replica.profile, replica.size, per_node)
         ledger = replica.rules.after(self.ledger, per_node) if replica.rules else self.ledger
-        requested, excess = self.requested + replica.size * per_node, self.excess
+        requested, excess = self.requested.astype(np.float64), self.excess
+        requested[:, node] += request_on(replica, node) * per_node[node]
         if (carried := replica.unrequested if replica.excess is None else replica.excess) is not None:
             excess = excess + self.per_cluster(carried * per_node)
-        return replace(self, requested=requested, excess=excess, usage=usage, ledger=ledger)
+        step = ref(self.requested), node
+        return self._having(requested=requested, excess=excess, usage=usage, ledger=ledger, _last_step=step)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Training's subprocess is sent no caches."""
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"memo": {}}
+
+    def _having(self, **changes: object) -> Self:
+        """Unlike `replace`, this keeps the cached properties, but for `free`."""
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **changes)
+        vars(changed).pop("free", None)
+        return changed

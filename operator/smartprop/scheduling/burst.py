@@ -166,7 +166,7 @@ def _draft(
         costs = objective.steered(
             request.costs, emphasis, (variants[objective] if variants else objective).term
         )
-        counts = choose(replace(nodes, excess=nodes.excess + expected), request, burst.table, costs)
+        counts = choose(nodes.with_excess(nodes.excess + expected), request, burst.table, costs)
         plan.append(Planned(index, counts, narrowed(bind(nodes, request.replica, counts))))
         nodes = nodes.with_pods(request.replica, plan[-1].per_node)
     return _BurstDraft(burst, hardness, plan, nodes)

@@ -3,12 +3,17 @@
 `curves[c, x]` is the cost of x replicas in cluster c: 0 for none, and infinite where the mask forbids it.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from smartprop.cluster.arrays import Bools, Floats, Ints, first_of
 
 # Dynamic programming is used up to this many steps: about 600 replicas on 5 clusters, 140 on 100.
 _MOST_STEPS = 2_000_000
+# Below this many, ruling counts out takes longer than it saves.
+_FEW_STEPS = 200_000
 _BISECTIONS = 48
 _FEW_CLUSTERS = 12
 _ROUNDING = 1e-9
@@ -18,7 +23,7 @@ def cheapest(curves: Floats, count: int) -> Ints:
     """A split of `count`, which the mask must allow."""
     if curves.size * count > _MOST_STEPS:
         return _at_one_price(curves, count)
-    if len(curves) <= _FEW_CLUSTERS or not count:
+    if len(curves) <= _FEW_CLUSTERS or curves.size * count < _FEW_STEPS:
         return _exact(curves, count)
     worthwhile = _worthwhile(curves, count)
     running, width = np.flatnonzero(worthwhile[:, 1:].any(axis=1)), np.flatnonzero(worthwhile.any(axis=0))[-1]
@@ -47,18 +52,43 @@ def _worthwhile(curves: Floats, count: int) -> Bools:
 
 def _exact(curves: Floats, count: int) -> Ints:
     width = curves.shape[1]
-    # best[c, width - 1 + n] is the least cost of n replicas in the clusters before c.
+    # best[k, width - 1 + n] is the least cost of n replicas in the first k clusters that joined.
     best = np.full((len(curves) + 1, width + count), np.inf)
     best[0, width - 1] = 0
-    rest = np.arange(width - 1, width + count) - np.arange(width)[:, None]
-    for cluster, curve in enumerate(curves):
-        np.minimum.reduce(best[cluster].take(rest) + curve[:, None], out=best[cluster + 1, width - 1 :])
+    # rest[k, x, n] is that of n - x replicas.
+    row, step = best.strides
+    rest = as_strided(best[:, width - 1 :], (len(best), width, count + 1), (row, -step, step))
+    joined: list[int] = []
+    for cluster in _joining(curves, rest):
+        np.minimum.reduce(
+            rest[len(joined)] + curves[cluster, :, None], out=best[len(joined) + 1, width - 1 :]
+        )
+        joined.append(cluster)
     split = np.zeros(len(curves), dtype=np.int64)
-    for cluster in reversed(range(len(curves))):
-        if count:
-            split[cluster] = taken = int((best[cluster].take(rest[:, count]) + curves[cluster]).argmin())
-            count -= taken
+    while count and joined:
+        cluster = joined.pop()
+        split[cluster] = taken = int((rest[len(joined), :, count] + curves[cluster]).argmin())
+        count -= taken
     return split
+
+
+def _joining(curves: Floats, rest: Floats) -> Iterator[int]:
+    """The clusters worth adding, while the caller fills in `rest`.
+
+    Once no other cluster would lower the cost of any number of replicas by itself, no set of them would.
+    """
+    if len(curves) <= _FEW_CLUSTERS:
+        yield from range(len(curves))
+        return
+    others, counts, joined = curves.T.copy(), np.arange(curves.shape[1]), 0
+    while True:
+        cheapest_at = others.argmin(axis=1)
+        helps = np.logical_or.reduce(rest[joined] + others[counts, cheapest_at, None] < rest[joined, 0], 1)
+        if not (helping := sorted(set(cheapest_at[helps].tolist()))):
+            return
+        others[:, helping] = np.inf
+        joined += len(helping)
+        yield from helping
 
 
 def _at_one_price(curves: Floats, count: int) -> Ints:

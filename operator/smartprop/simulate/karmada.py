@@ -8,7 +8,8 @@ import numpy as np
 from smartprop.cluster.arrays import Floats, Ints
 from smartprop.cluster.nodes import BASE_RESOURCES, CPU, MEMORY, PODS, Nodes, ReplicaRequirements
 from smartprop.scheduling.model.division import divide
-from smartprop.scheduling.model.kube_scheduler import node_slots, slots_in
+from smartprop.scheduling.model.fits import slots_in
+from smartprop.scheduling.model.kube_scheduler import node_slots
 
 # Gives replicas per cluster, from the fleet, one replica, their number and the workload's UID.
 Strategy = Callable[[Nodes, ReplicaRequirements, int, str], Ints]

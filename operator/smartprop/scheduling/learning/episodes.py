@@ -7,7 +7,7 @@ import numpy as np
 from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.cluster.nodes import CPU, MEMORY, PODS, Nodes, ReplicaRequirements
 from smartprop.scheduling.learning.mix import RuleSets
-from smartprop.scheduling.model.kube_scheduler import slots_in
+from smartprop.scheduling.model.fits import slots_in
 from smartprop.scheduling.request import PlacementRequest
 
 # Random workloads leave to keep the offered load under this share of the scarcest resource.

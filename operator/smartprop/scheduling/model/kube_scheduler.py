@@ -1,19 +1,16 @@
 """Where kube-scheduler, with its default plugins, puts a workload's replicas."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from smartprop.api.schema import MAX_REPLICAS
-from smartprop.cluster.arrays import Floats, Ints, before_in_group, ranks_in, stable_order, starts_of
+from smartprop.cluster.arrays import Ints, before_in_group, ranks_in, stable_order, starts_of
 from smartprop.cluster.domains.ceilings import Ceiling
 from smartprop.cluster.filters.verdict import Verdict
-from smartprop.cluster.nodes import PODS, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements
+from smartprop.scheduling.model.fits import best_nodes, slots_by_resources
 from smartprop.scheduling.model.most_allocated import RankedReplicas, packed
 from smartprop.scheduling.model.node_scores import SCORE_RANGE, node_scores
-from smartprop.scheduling.model.node_scores import request_on as request_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +23,13 @@ class Landings:
     turn: Ints  # replicas of this list that reached the same cluster before
 
 
-def slots_in(free: NDArray[np.floating[Any]], request: NDArray[np.floating[Any]]) -> Floats:
-    """How many pods fit. Resources are the first axis of both, and the other axes broadcast."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # fmin skips the NaN of 0 / 0: a resource that is not requested sets no limit.
-        slots: Floats = free[PODS] / np.maximum(request[PODS], 1)
-        for row in range(len(free)):
-            if row != PODS and request[row].any():
-                np.fmin(slots, free[row] / request[row], out=slots)
-    return np.floor(slots, out=slots)
-
-
 def node_slots(nodes: Nodes, replica: ReplicaRequirements) -> Ints:
     """How many more replicas each node can hold. Rules for whole domains and quotas may allow fewer."""
-    # No workload has more, and arrays of replicas must not grow with a node's claim to hold billions.
-    slots = slots_in(nodes.free, replica.size).clip(max=MAX_REPLICAS)
+    slots = slots_by_resources(nodes, replica)
     if replica.node_limit is not None:
-        slots = np.clip(replica.node_limit, 0, slots)
+        slots = np.minimum(np.maximum(replica.node_limit, 0), slots).astype(np.int64)
     verdict = _verdict(nodes, replica)
-    return verdict.slots(slots.astype(np.int64)) if verdict else slots.astype(np.int64)
+    return verdict.slots(slots) if verdict else slots
 
 
 def capacity_in_clusters(nodes: Nodes, replica: ReplicaRequirements, slots: Ints) -> Ints:
@@ -62,43 +47,63 @@ def bind(nodes: Nodes, replica: ReplicaRequirements, counts: Ints) -> Ints:
         counts = np.minimum(counts, capacity_in_clusters(nodes, replica, slots))
     overflowing = counts >= nodes.per_cluster(slots)
     chosen = landings(nodes, replica, slots, np.where(overflowing, 0, counts)).node
-    return np.bincount(chosen, minlength=len(slots)) + slots * overflowing[nodes.cluster_of]
+    per_node = np.bincount(chosen, minlength=len(slots))
+    if (overflowing := overflowing & (counts > 0)).any():
+        per_node += slots * overflowing.repeat(nodes.sizes)
+    return per_node
 
 
 def landings(nodes: Nodes, replica: ReplicaRequirements, slots: Ints, counts: Ints) -> Landings:
-    """The first `counts` replicas of each cluster. A smaller count gives a prefix of the same list.
-
-    Each replica that could bind gets a rank, so one sort stands for the scheduler's loop over pods.
-    """
+    """The first `counts` replicas of each cluster. A smaller count gives a prefix of the same list."""
     resident, ceilings = _pace(nodes, replica, slots)
     packing = _packing(nodes, replica, counts)
-    if packing is None:
-        node, earlier, rank = _in_rounds(nodes, replica, slots, resident, counts, ceilings)
-    else:
-        parts = [packed(nodes, replica, slots, resident, packing)]
-        if (others := counts - packing).any():
-            parts.append(_in_rounds(nodes, replica, slots, resident, others, ceilings))
-        node, earlier, rank = map(np.concatenate, zip(*parts, strict=True))
+    # Most clusters have more nodes in the first round than replicas, and no later round is worked out.
+    starting = slots > 0 if resident is None else (slots > 0) & (resident == 0)
+    few = (counts - packing) * (nodes.per_cluster(starting) >= counts) * (not ceilings)
+    node = best_nodes(nodes, replica, starting & (few > 0).repeat(nodes.sizes), few)
+    earlier, held = np.zeros(len(node), np.int64), few
+    if (many := counts - few).any():
+        resident = np.zeros_like(slots) if resident is None else resident
+        later = _in_order(nodes, replica, slots, resident, many, packing, ceilings)
+        node, earlier = np.concatenate([node, later[0]]), np.concatenate([earlier, later[1]])
+        cluster = nodes.cluster_of[node]
+        order, held = stable_order(cluster), np.bincount(cluster, minlength=len(counts))
+        node, earlier = node[order], earlier[order]
+    return Landings(node, earlier, np.arange(len(counts)).repeat(held), ranks_in(held))
+
+
+def _in_order(
+    nodes: Nodes,
+    replica: ReplicaRequirements,
+    slots: Ints,
+    resident: Ints,
+    counts: Ints,
+    packing: Ints,
+    ceilings: list[Ceiling],
+) -> tuple[Ints, Ints]:
+    """Each replica that could bind gets a rank, so one sort stands for the scheduler's loop over pods."""
+    parts = [packed(nodes, replica, slots, resident, packing)] if packing.any() else []
+    if (others := counts - packing).any():
+        parts.append(_in_rounds(nodes, replica, slots, resident, others, ceilings))
+    node, earlier, rank = map(np.concatenate, zip(*parts, strict=True))
     cluster = nodes.cluster_of[node]
     order = stable_order(cluster * (rank.max(initial=0) + 1) + rank)
     for ceiling in ceilings:
         order = _evenly(order, node[order], cluster[order], ceiling)
-    cluster = cluster[order] if ceilings or packing is not None else cluster
-    held = np.diff(cluster.searchsorted(np.arange(len(counts) + 1)))
+    held = np.bincount(cluster[order], minlength=len(counts))
     wanted = np.minimum(held, counts)
-    cluster, turn = np.arange(len(counts)).repeat(wanted), ranks_in(wanted)
-    order = order[starts_of(held)[cluster] + turn]
-    return Landings(node[order], earlier[order], cluster, turn)
+    order = order[starts_of(held).repeat(wanted) + ranks_in(wanted)]
+    return node[order], earlier[order]
 
 
 def _verdict(nodes: Nodes, replica: ReplicaRequirements) -> Verdict | None:
     return replica.rules.verdict(nodes.ledger) if replica.rules else None
 
 
-def _pace(nodes: Nodes, replica: ReplicaRequirements, slots: Ints) -> tuple[Ints, list[Ceiling]]:
+def _pace(nodes: Nodes, replica: ReplicaRequirements, slots: Ints) -> tuple[Ints | None, list[Ceiling]]:
     """The round in which each node joins, and the ceilings that rounds alone would not keep to."""
     verdict = _verdict(nodes, replica)
-    resident = np.zeros_like(slots) if replica.resident is None else replica.resident
+    resident = replica.resident
     wider = []
     for ceiling in verdict.ceilings if verdict else ():
         if ceiling.single_nodes:
@@ -109,12 +114,11 @@ def _pace(nodes: Nodes, replica: ReplicaRequirements, slots: Ints) -> tuple[Ints
     return resident, sorted(wider, key=lambda each: (not each.flat.all(), -len(each.cluster)))
 
 
-def _packing(nodes: Nodes, replica: ReplicaRequirements, counts: Ints) -> Ints | None:
-    """The counts of the clusters that run MostAllocated, if any. A required spread still takes rounds."""
-    if not nodes.scoring or not (packing := counts * nodes.scoring.packs).any():
-        return None
-    verdict = _verdict(nodes, replica)
-    return None if verdict and verdict.ceilings else packing
+def _packing(nodes: Nodes, replica: ReplicaRequirements, counts: Ints) -> Ints:
+    """The counts of the clusters that run MostAllocated. A required spread still takes rounds."""
+    if not nodes.scoring or ((verdict := _verdict(nodes, replica)) and verdict.ceilings):
+        return counts * 0
+    return counts * nodes.scoring.packs
 
 
 def _in_rounds(
@@ -127,7 +131,7 @@ def _in_rounds(
 ) -> RankedReplicas:
     """The default topology spread outweighs LeastAllocated, so each round gives a node one replica."""
     node, earlier = _candidates(
-        nodes, np.minimum(slots, counts[nodes.cluster_of]), resident, counts, ceilings
+        nodes, np.minimum(slots, counts.repeat(nodes.sizes)), resident, counts, ceilings
     )
     lack = SCORE_RANGE - 1 - node_scores(nodes, replica, node, earlier)
     return RankedReplicas(node, earlier, (resident[node] + earlier) * SCORE_RANGE + lack)

@@ -4,16 +4,12 @@ import numpy as np
 
 from smartprop.cluster.arrays import Floats, Ints
 from smartprop.cluster.nodes import CPU, MEMORY, PODS, Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import request_on as request_on
 
 SCORE_RANGE = 256  # Two scores of 0 to 100 fit below it.
 
 
-def request_on(replica: ReplicaRequirements, node: Ints) -> Floats:
-    """The replica's size on these nodes, as [resources, 1 or len(node)]."""
-    return replica.size if replica.size.shape[1] == 1 else replica.size.take(node, axis=1)
-
-
-def node_scores(nodes: Nodes, replica: ReplicaRequirements, node: Ints, earlier: Ints) -> Ints:
+def node_scores(nodes: Nodes, replica: ReplicaRequirements, node: Ints, earlier: Ints | int) -> Ints:
     """NodeResourcesFit plus BalancedAllocation, for a replica that follows `earlier` others to its node."""
     allocatable = np.maximum(nodes.allocatable[:PODS].take(node, axis=1), 1)
     requested, request = nodes.requested[:PODS].take(node, axis=1), request_on(replica, node)[:PODS]

@@ -4,7 +4,7 @@ import numpy as np
 
 from smartprop.cluster.arrays import Floats
 from smartprop.cluster.load import totals
-from smartprop.cluster.nodes import PODS
+from smartprop.cluster.nodes import CPU, MEMORY, PODS
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
 from smartprop.scheduling.scoring.units import pods_per_share, scored_request
@@ -22,15 +22,17 @@ def balance(options: Options, table: Table, departure: float = _DEPARTURE_WEIGHT
     request = scored_request(options)
     if options.replica.excess is not None:
         request = np.maximum(request, options.request[:PODS] + options.replica.excess)
-    added = np.array([options.curves(row) for row in request]) / options.allocatable[..., None]
-    even_share = (options.count * request.mean(axis=1) / options.usable_allocatable)[:, None, None]
-    weights = options.usable / options.usable.sum()
+    added = options.summed(request) / options.allocatable[..., None]
+    even_share = options.count * request.sum(axis=1) / request.shape[1] / options.usable_allocatable
+    weights = options.usable / np.count_nonzero(options.usable)
     load = (totals(options.nodes, options.nodes.requested) + options.nodes.excess) / options.allocatable
     mean = load @ weights
     offset = load - mean[:, None]
-    arriving = added * (2 * (offset[..., None] - even_share) + added)
-    leaving = added * (added - 2 * even_share)
-    variance = (arriving + departure * leaving) * weights[:, None]
-    deviation = variance / (np.sqrt(offset**2 @ weights) + _LEAST_DEVIATION)[:, None, None]
-    fullness = max(float((mean + even_share.ravel()).max()), _CALM_LOAD)
-    return np.asarray(deviation.sum(axis=0) * fullness**2 * pods_per_share(options, table))
+    fullness = max(*(mean + even_share).tolist(), _CALM_LOAD)
+    deviation = np.sqrt(offset**2 @ weights) + _LEAST_DEVIATION
+    scale = weights * (fullness**2 * pods_per_share(options, table) / deviation)[:, None]
+    # The variance grows by added * (added - 2 * even_share) on arriving and on leaving, and by the offset once.
+    twice = 1 + departure
+    slope = 2 * (offset - twice * even_share[:, None])
+    growth = added * ((scale * slope)[..., None] + (scale * twice)[..., None] * added)
+    return np.asarray(growth[CPU] + growth[MEMORY])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from smartprop.cluster.arrays import Floats
-from smartprop.cluster.nodes import PODS
+from smartprop.cluster.nodes import CPU, MEMORY, PODS
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
 from smartprop.scheduling.scoring.units import pods_per_share
@@ -17,4 +17,5 @@ def fragmentation(options: Options, table: Table) -> Floats:
 
 
 def stranded(free: Floats, size: Floats) -> Floats:
-    return np.asarray(free[:PODS] - (free[:PODS] / size).min(axis=0) * size)
+    share = free[:PODS] / size
+    return np.asarray(free[:PODS] - np.minimum(share[CPU], share[MEMORY]) * size)

@@ -6,10 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from smartprop.cluster.arrays import Bools, Floats, Ints
-from smartprop.cluster.load import totals
-from smartprop.cluster.nodes import Nodes, ReplicaRequirements
+from smartprop.cluster.nodes import Nodes, ReplicaRequirements, request_on
 from smartprop.scheduling.model.kube_scheduler import Landings, landings
-from smartprop.scheduling.model.node_scores import request_on as request_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +30,7 @@ class Options:
     @cached_property
     def free_before(self) -> Floats:
         """[resources, landings]: what each replica finds on its node."""
-        return self.nodes.free.take(self.landings.node, axis=1) - self.request * self.landings.earlier
+        return self.nodes.free_on(self.landings.node) - self.request * self.landings.earlier
 
     @cached_property
     def free_after(self) -> Floats:
@@ -45,7 +43,7 @@ class Options:
     @cached_property
     def allocatable(self) -> Floats:
         """[CPU and memory, clusters]"""
-        return np.maximum(totals(self.nodes, self.nodes.allocatable), 1)
+        return np.maximum(self.nodes.total_allocatable, 1)
 
     @cached_property
     def usable_allocatable(self) -> Floats:
@@ -60,5 +58,16 @@ class Options:
     def curves(self, per_landing: Floats) -> Floats:
         """Running totals: entry [c, x] sums the first x replicas of cluster c."""
         steps = np.zeros(self.allowed.shape)
-        steps[self.landings.cluster, self.landings.turn + 1] = per_landing
-        return steps.cumsum(axis=1)
+        steps.ravel()[self._places] = per_landing
+        return np.add.accumulate(steps, axis=1)
+
+    def summed(self, request: Floats) -> Floats:
+        """`curves` for each row of a request."""
+        if request.shape[1] > 1:
+            return np.array([self.curves(row) for row in request])
+        landed = np.bincount(self.landings.cluster, minlength=len(self.limit))
+        return request[..., None] * np.minimum(np.arange(self.allowed.shape[1]), landed[:, None])
+
+    @cached_property
+    def _places(self) -> Ints:
+        return self.landings.cluster * self.allowed.shape[1] + self.landings.turn + 1

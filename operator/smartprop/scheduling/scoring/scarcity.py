@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smartprop.cluster.arrays import Floats
+from smartprop.cluster.arrays import Floats, Ints
 from smartprop.scheduling.scoring.options import Options
 from smartprop.scheduling.scoring.table import Table
 
@@ -11,9 +11,11 @@ def scarcity(options: Options, table: Table) -> Floats:
     """The slots that the replicas destroy, at the table's prices."""
     if not len(table.values):
         return np.zeros(options.allowed.shape)
-    return options.curves(table.prices(options.nodes) @ slots_destroyed(options, table))
+    prices = table.prices(options.nodes)
+    priced = prices.nonzero()[0]
+    return options.curves(prices[priced] @ slots_destroyed(options, table, priced))
 
 
-def slots_destroyed(options: Options, table: Table) -> Floats:
+def slots_destroyed(options: Options, table: Table, classes: Ints | slice = slice(None)) -> Floats:
     """[classes, landings]"""
-    return table.destroyed(options.free_before, options.free_after, options.landings.node)
+    return table.destroyed(options.free_before, options.free_after, options.landings.node, classes)

@@ -11,10 +11,11 @@ from smartprop.cluster.arrays import Bools, Floats, Ints
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import BASE_RESOURCES, CPU, Nodes
 from smartprop.scheduling.scoring.node_rules import NodeRules
-from smartprop.scheduling.scoring.tally import Tally, class_slots
+from smartprop.scheduling.scoring.tally import Tally, class_slots, slots_lost
 
 # The capacity at each column of the table. Capacity in between is shared by the two nearest columns.
 BUCKETS = np.array([0, 1, 2, 3, *np.round(4 * 1.46 ** np.arange(20))])
+_COLUMNS = np.arange(len(BUCKETS), dtype=np.float64)
 # A slope is taken this far to either side, since one workload destroys many slots at once.
 _WINDOW_SHARE, _WINDOW_LEAST = 0.42, 4
 
@@ -68,15 +69,17 @@ class Table:
         """[classes, nodes]: the pods of each class that each node could hold, rules aside."""
         return class_slots(free, self.requests)
 
-    def destroyed(self, before: Floats, after: Floats, node: Ints) -> Floats:
+    def destroyed(
+        self, before: Floats, after: Floats, node: Ints, classes: Ints | slice = slice(None)
+    ) -> Floats:
         """[classes, len(node)]: the slots lost when what is free on these nodes shrinks."""
-        lost = self.slots(before) - self.slots(after)
-        return lost if self.admitted is None else lost * self.admitted.take(node, axis=1)
+        lost = slots_lost(before, after, self.requests[:, classes])
+        return lost if self.admitted is None else lost * self.admitted.take(node, axis=1)[classes]
 
     def capacity(self, nodes: Nodes) -> Floats:
         """The state: the pods of each class that the fleet could still hold."""
-        scale = min(self.cpu / max(float(nodes.allocatable[CPU].sum()), 1), 1)
-        return self._tally.at(nodes.free) * scale
+        scale = min(self.cpu / max(float(nodes.total_allocatable[CPU].sum()), 1), 1)
+        return self._tally.at(nodes) * scale
 
     @cached_property
     def _tally(self) -> Tally:
@@ -106,6 +109,6 @@ class Table:
 
 def locate(capacity: Floats) -> tuple[Ints, Floats]:
     """The bucket at or below each capacity, and how far the capacity lies toward the next."""
-    position = np.interp(capacity, BUCKETS, np.arange(len(BUCKETS)))
+    position = np.interp(capacity, BUCKETS, _COLUMNS)
     column = np.minimum(position.astype(np.int64), len(BUCKETS) - 2)
     return column, position - column

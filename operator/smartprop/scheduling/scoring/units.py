@@ -11,7 +11,7 @@ from smartprop.scheduling.scoring.table import Table
 def scored_request(options: Options) -> Floats:
     """[CPU and memory, 1 or landings], and never nothing."""
     request = options.request[:PODS]
-    return np.where(request > 0, request, options.replica.assumed)
+    return request if request.all() else np.where(request > 0, request, options.replica.assumed)
 
 
 def pods_per_share(options: Options, table: Table) -> float:

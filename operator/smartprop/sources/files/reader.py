@@ -65,7 +65,12 @@ def read_yaml(file: Path, name: str) -> list[Any]:
 def _json_values(content: bytes) -> Iterator[Any]:
     """kubectl and jq print one object after another. The json module is ten times quicker than YAML's."""
     text, end = content.decode(json.detect_encoding(content)), 0
-    decoder = json.JSONDecoder(object_hook=without_nulls)
+    decoder = json.JSONDecoder(object_hook=_without_nulls)
     while start := _JSON_START.search(text, end):
         value, end = decoder.raw_decode(text, start.start())
         yield value
+
+
+def _without_nulls(mapping: dict[str, Any]) -> dict[str, Any]:
+    """JSON's keys are text already, and few objects have a null."""
+    return without_nulls(mapping) if None in mapping.values() else mapping
