@@ -96,7 +96,8 @@ def measure(title, *arguments):
     said = process.stderr.read().decode().strip()[-90:]
     _, status, used = os.wait4(process.pid, 0)
     seconds, code = time.monotonic() - started, os.waitstatus_to_exitcode(status)
-    print(f"{title:34}{seconds:6.2f} s {used.ru_maxrss / 1024:5.0f} MiB  exit {code}  {said}", flush=True)
+    times = f"{seconds:6.2f} s {used.ru_utime + used.ru_stime:6.2f} s of CPU"
+    print(f"{title:34}{times} {used.ru_maxrss / 1024:5.0f} MiB  exit {code}  {said}", flush=True)
 
 
 def main():
