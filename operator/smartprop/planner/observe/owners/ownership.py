@@ -120,9 +120,9 @@ def settle_ownership(snapshot: Snapshot, earlier: Ownership | None = None) -> Ow
         catalog.propagations.changed
     )
     for key in ownership.edited | (ownership.refused ^ earlier.refused):
-        due |= ownership.matches.under(_each, key).keys()
+        due.update(ownership.matches.under(_each, key))
         if ownership.is_invalid(key) or earlier.is_invalid(key):
-            due |= catalog.workloads.under(namespace_of, key[0]).keys()
+            due.update(catalog.workloads.under(namespace_of, key[0]))
     contests = _changing(ownership.contests, {ref: _contest(ref, ownership, snapshot) for ref in due})
     return replace(ownership, contests=contests, caretakers={})
 
