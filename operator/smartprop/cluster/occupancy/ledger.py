@@ -20,23 +20,35 @@ class Change(NamedTuple):
     pods: Ints  # on each of them; negative for pods that have gone
 
 
+# The newest items, and the pile below them.
+type _Pile[Item] = tuple[list[Item], _Pile[Item]] | None
+
+
 @dataclass(frozen=True, eq=False)
 class _Shelf[Item]:
     """Items by key, never changed. It is kept in parts, so that adding to it copies only a little."""
 
-    parts: tuple[Mapping[Hashable, tuple[Item, ...]], ...] = ({},) * _PARTS
+    parts: tuple[Mapping[Hashable, _Pile[Item]], ...] = ({},) * _PARTS
 
     def under(self, keys: Iterable[Hashable]) -> list[Item]:
-        return [item for key in keys for item in self.parts[hash(key) % _PARTS].get(key, ())]
+        found: list[Item] = []
+        for key in keys:
+            pile = self.parts[hash(key) % _PARTS].get(key)
+            while pile:
+                items, pile = pile
+                found += items
+        return found
 
     def including(self, entries: Iterable[tuple[Hashable, Item]]) -> _Shelf[Item]:
         new = defaultdict(list)
         for key, item in entries:
             new[key].append(item)
+        if not new:
+            return self
         parts = list(self.parts)
         for key, items in new.items():
             part = hash(key) % _PARTS
-            parts[part] = {**parts[part], key: (*parts[part].get(key, ()), *items)}
+            parts[part] = {**parts[part], key: (items, parts[part].get(key))}
         return _Shelf(tuple(parts))
 
 
