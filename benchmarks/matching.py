@@ -19,7 +19,7 @@ from smartprop.workloads.pod.spec import PodSpec
 from tests.combinations import HOST, POOL, RACK, REQUIRED, ZONE, Draw, combination, named
 from tests.fitting import PARSE, workload
 
-CLUSTERS, NODES, PODS, APPS, SETS = 100, 125, 1500, 300, 150
+CLUSTERS, NODES, PODS, APPS, SETS = 100, 125, 1500, 300, 600
 
 
 def member_objects(cluster):

@@ -1,5 +1,6 @@
 """The certain count, against every order in which a scheduler could pick nodes."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -64,3 +65,31 @@ def test_no_order_falls_short_of_the_count_under_any_rules():
         for seed in range(25):
             promised, lowest = counts(seed, kinds)
             assert bool(lowest) <= promised <= lowest, (kinds, seed)
+
+
+def test_two_nested_spreads_give_the_lowest_count_on_large_nodes():
+    rack = np.arange(3)
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        ceilings, slots = [drawn(rng, rack, False), drawn(rng, rack // 2, False)], rng.integers(5, 40, 3)
+        assert certain_capacity(ceilings, slots, np.zeros(3, int))[0] == fewest(ceilings, slots), seed
+
+
+def test_clusters_that_are_searched_together_get_the_counts_that_they_get_alone():
+    rng, zone, pool = np.random.default_rng(0), np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
+    rules = [[replace(drawn(rng, key, False), skew=1) for key in (zone, pool)] for _ in range(30)]
+    slots, cluster = rng.integers(0, 4, (30, 4)), np.arange(30)
+    fleet = [
+        replace(
+            parts[0],
+            domain=(parts[0].domain + 2 * cluster[:, None]).ravel(),
+            cluster=cluster.repeat(2),
+            **{
+                name: np.hstack([getattr(each, name) for each in parts])
+                for name in ("counted", "pods", "flat")
+            },
+        )
+        for parts in zip(*rules, strict=True)
+    ]
+    together = certain_capacity(fleet, slots.ravel(), cluster.repeat(4))
+    assert together.tolist() == [fewest(*each) for each in zip(rules, slots, strict=True)]

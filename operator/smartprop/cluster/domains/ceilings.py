@@ -63,8 +63,11 @@ class Ceiling:
         return sum_sorted(self.cluster, per_domain, len(self.flat))
 
     def capacity(self, slots: Ints) -> Ints:
-        """[domains]. The emptiest domain rises until one is full, and holds the rest back from then on."""
-        held = self.per_domain(slots)
+        """[domains]"""
+        return self.taking(self.per_domain(slots))
+
+    def taking(self, held: Ints) -> Ints:
+        """The emptiest domain rises until one is full, and holds the rest back from then on."""
         return np.asarray(np.minimum(held, self.allowance(self.least(self.pods + held))))
 
     def trimmed(self, slots: Ints) -> Ints:

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smartprop.cluster.arrays import ENDLESS, Bools, Ints, min_by, sum_by, sum_sorted
+from smartprop.cluster.arrays import Bools, Ints, min_by, sum_by, sum_sorted
 from smartprop.cluster.domains import worst_order
 from smartprop.cluster.domains.ceilings import Ceiling, cells_of
-
-# Bounds the table that two nested spreads need. Stopping early only lowers the count.
-_LARGEST_TABLE = 2**21
+from smartprop.cluster.domains.nesting import nested_capacity
 
 
 class _Cells(NamedTuple):
@@ -75,50 +73,15 @@ def _capacity_of_shape(
     if len(left) == 1:
         return left[0].per_cluster(left[0].capacity(slots))
     if len(left) == 2 and left[1] in around[left[0]] and left[1].counted[left[1].domain[slots > 0]].all():
-        return _nested_capacity(left[0], left[1], slots)
+        return nested_capacity(left[0], left[1], slots)
     cells = _Cells.of(left, slots)
     capacity = np.maximum(
         _capacity_now(left, around, slots, cluster_of), _capacity_until_a_cell_fills(left, cells)
     )
     few = np.bincount(cells.cluster, minlength=len(capacity)) <= worst_order.MOST_CELLS
-    for cluster in np.flatnonzero(few & (capacity > 0) & (capacity < worst_order.MOST_REPLICAS)):
-        capacity[cluster] = max(capacity[cluster], _searched_capacity(left, cells, int(cluster)))
+    if len(small := np.flatnonzero(few & (capacity > 0) & (capacity < worst_order.MOST_REPLICAS))):
+        capacity[small] = np.maximum(capacity[small], _searched_capacity(left, cells, small))
     return capacity
-
-
-def _nested_capacity(inner: Ceiling, outer: Ceiling, slots: Ints) -> Ints:
-    """Raises the emptiest inner domain level by level, up to the first at which it could be passed over."""
-    held, start = inner.per_domain(slots), inner.least(inner.pods)
-    last = inner.least(inner.pods + held) - start
-    levels = min(int(last.max(initial=0)), _LARGEST_TABLE // len(outer.cluster)) + 1
-    level, size = np.arange(levels), len(outer.cluster) * (levels + 1)
-
-    live = np.flatnonzero(held > 0)
-    node = np.flatnonzero(slots > 0)
-    home = min_by(inner.domain[node], outer.domain[node], len(held))[live]
-    above, held, row = (inner.pods - start[inner.cluster])[live], held[live], home * (levels + 1)
-    opens, closes = (row + np.clip(above - inner.skew + edge, 0, levels) for edge in (0, held))
-    rate = (np.bincount(opens, minlength=size) - np.bincount(closes, minlength=size)).reshape(-1, levels + 1)
-    rate = rate.cumsum(axis=1)[:, :levels]
-    # All three are [outer domains, levels].
-    offered = (
-        sum_by(home, np.clip(inner.skew - above, 0, held), len(rate))[:, None] + rate.cumsum(axis=1) - rate
-    )
-    taken = _taken(outer, offered)
-    lowest_top = min_by(row + np.minimum(above, levels), above + held, size).reshape(-1, levels + 1)
-    lowest_top = np.minimum.accumulate(lowest_top, axis=1)[:, :levels]
-
-    passed_over = (lowest_top < ENDLESS) & (offered - taken >= np.minimum(lowest_top - level, inner.skew))
-    first = np.where(passed_over.any(axis=1), passed_over.argmax(axis=1), levels - 1)
-    stop = np.minimum(min_by(outer.cluster, first, len(last)), last)
-    return outer.per_cluster(taken[np.arange(len(taken)), stop[outer.cluster]])
-
-
-def _taken(ceiling: Ceiling, offered: Ints) -> Ints:
-    """`Ceiling.capacity` for each column of slots by domain."""
-    pods = ceiling.pods[:, None]
-    least = ceiling.least((pods + offered).T).T
-    return np.asarray(np.clip(least[ceiling.cluster] + ceiling.skew - pods, 0, offered))
 
 
 def _capacity_now(
@@ -150,15 +113,8 @@ def _capacity_until_a_cell_fills(ceilings: list[Ceiling], cells: _Cells) -> Ints
     return np.asarray(np.max(capacities, axis=0))
 
 
-def _searched_capacity(ceilings: list[Ceiling], cells: _Cells, cluster: int) -> int:
-    here, small = cells.cluster == cluster, []
-    for each in ceilings:
-        counted, domain = (
-            np.flatnonzero(each.counted & (each.cluster == cluster)),
-            each.domain[cells.node[here]],
-        )
-        local = np.where(each.counted[domain], counted.searchsorted(domain), -1)
-        pods, flat = each.pods[counted].tolist(), bool(each.flat[cluster])
-        small.append(worst_order.SmallCeiling(tuple(local.tolist()), tuple(pods), each.skew, flat))
-    slots = np.minimum(cells.slots[here], worst_order.MOST_REPLICAS)
-    return worst_order.shortest_run(tuple(small), tuple(slots.tolist()))
+def _searched_capacity(ceilings: list[Ceiling], cells: _Cells, clusters: Ints) -> Ints:
+    first, end = (cells.cluster.searchsorted(clusters + edge)[:, None] for edge in (0, 1))
+    cell = first + np.arange(worst_order.MOST_CELLS)
+    real = np.minimum(cell, end - 1)
+    return worst_order.shortest_runs(ceilings, cells.node[real], cells.slots[real] * (cell < end))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from smartprop.api.selectors import Taint, label_passes
-from smartprop.cluster.arrays import Bools, Ints, flags_of, joined, starts_of, sum_by
+from smartprop.cluster.arrays import Bools, Ints, flags_of, joined, starts_of
 from smartprop.cluster.member_arrays import HOSTNAME, Coded, arrays_of
 from smartprop.cluster.members import Member
 from smartprop.workloads.pod.spec import NodeRequirement
@@ -44,11 +44,10 @@ class Domains:
         """Each domain's value, numbered across the fleet."""
         return Coded.of([value for _, codes in self.codes for value in codes])
 
-    def sums(self, per_node: Ints | Bools) -> Ints:
-        return sum_by(self.of_node, per_node, len(self.cluster))
-
     def having(self, nodes: Bools) -> Bools:
         """[domains]: those with one of these nodes."""
+        if nodes.all():
+            return np.ones(len(self.cluster), np.bool_)
         found = np.zeros(len(self.cluster), np.bool_)
         found[self.of_node.compress(nodes)] = True
         return found

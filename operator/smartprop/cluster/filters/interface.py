@@ -65,6 +65,11 @@ class Newcomer:
         picked = all(term.picks(self.traits.labels) for term in terms)
         return self.occupants.covering(terms, self.traits.namespace) & picked
 
+    def of_usable[Array: (Bools, Ints)](self, values: Array) -> Array:
+        """From all nodes to the usable ones, which are often all."""
+        return values if len(values) == len(self.usable) else values[self.usable]
+
     def bar(self, verdict: Verdict, rule: str, nodes: Bools) -> None:
         """`nodes` is over all nodes."""
-        verdict.barred[rule] = verdict.barred.get(rule, False) | nodes[self.usable]
+        barred = self.of_usable(nodes)
+        verdict.barred[rule] = verdict.barred[rule] | barred if rule in verdict.barred else barred

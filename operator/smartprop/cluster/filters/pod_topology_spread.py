@@ -1,8 +1,10 @@
 """Topology spread constraints with DoNotSchedule."""
 
+from functools import reduce
+
 import numpy as np
 
-from smartprop.cluster.arrays import Bools, sum_sorted
+from smartprop.cluster.arrays import Bools, sum_by, sum_sorted
 from smartprop.cluster.domains.ceilings import Ceiling
 from smartprop.cluster.filters.interface import Newcomer, PodFilter
 from smartprop.cluster.filters.verdict import Verdict
@@ -26,10 +28,11 @@ def _spread(newcomer: Newcomer, constraint: TopologySpread, ledger: Ledger, verd
     if not term.tests:
         return
     eligible = _eligible(newcomer, constraint)
-    pods = domains.sums(newcomer.occupants.picked_by((term,), ledger, terminating=False) * eligible)
-    counted = domains.labelled & domains.having(eligible)
+    counted, domain = domains.labelled & domains.having(eligible), newcomer.of_usable(domains.of_node)
+    picked = newcomer.occupants.picked_by((term,), ledger, terminating=False)
+    node = (eligible & (picked != 0)).nonzero()[0]
+    pods, skew = sum_by(domains.of_node[node], picked[node], len(counted)), constraint.max_skew
     too_few = sum_sorted(domains.cluster, counted, newcomer.clusters) < constraint.min_domains
-    domain, skew = domains.of_node[newcomer.usable], constraint.max_skew
     ceiling = Ceiling(rule, domain, domains.cluster, counted, pods, skew, too_few, domains.single_nodes)
     if term.picks(newcomer.traits.labels):
         verdict.ceilings.append(ceiling)
@@ -42,7 +45,7 @@ def _eligible(newcomer: Newcomer, constraint: TopologySpread) -> Bools:
     needs = [newcomer.domains(each.topology_key).keyed for each in newcomer.pod.spreads]
     needs += [newcomer.selected] * (constraint.node_affinity_policy == "Honor")
     needs += [newcomer.tolerated] * (constraint.node_taints_policy == "Honor")
-    return np.asarray(np.all(needs, axis=0))
+    return reduce(np.logical_and, needs)
 
 
 POD_TOPOLOGY_SPREAD = PodFilter(applies=lambda newcomer: newcomer.pod.spreads, judge=_judge)

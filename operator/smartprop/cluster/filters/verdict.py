@@ -26,8 +26,8 @@ class Verdict:
     unsettled: Bools | None = None
 
     def slots(self, slots: Ints) -> Ints:
-        if self.barred:
-            slots = slots * ~np.any(list(self.barred.values()), axis=0)
+        if closed := [nodes for nodes in self.barred.values() if nodes.any()]:
+            slots = slots * ~np.any(closed, axis=0)
         for single in self.single:
             slots = np.where(single, np.minimum(slots, 1), slots)
         if self.gathering is None or self.unsettled is None:

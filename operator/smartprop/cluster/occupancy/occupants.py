@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from smartprop.cluster.arrays import Bools, Ints, joined, ranks_in, starts_of
+from smartprop.cluster.arrays import Bools, Ints, joined, starts_of
 from smartprop.cluster.domains.topology import Topology
 from smartprop.cluster.member_arrays import BoundPods
 from smartprop.cluster.members import PodGroup
@@ -116,7 +116,8 @@ class Occupants:
         if not len(pods):
             return pods
         residents, counts = self._residents, self._residents.pods[pods]
-        local = residents.node[self._first_resident[pods].repeat(counts) + ranks_in(counts)]
+        shift = self._first_resident[pods] - starts_of(counts)
+        local = residents.node[shift.repeat(counts) + np.arange(counts.sum())]
         return np.asarray(self._first_node[pods].repeat(counts) + local)
 
     def _inferred_nodes(self, pod: int, terminating: bool) -> Ints:
