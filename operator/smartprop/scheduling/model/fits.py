@@ -13,7 +13,7 @@ from smartprop.cluster.arrays import Bools, Floats, Ints, ranks_in
 from smartprop.cluster.nodes import PODS, Nodes, ReplicaRequirements, request_on
 from smartprop.scheduling.model.node_scores import SCORE_RANGE, node_scores
 
-# Bounds the memory of a fleet's fits, at 12 to 16 bytes each.
+# Bounds the memory of a fleet's fits, at 12 bytes each.
 _MOST_NODE_FITS, _MOST_SIZES = 2**20, 256
 
 
@@ -33,16 +33,30 @@ def slots_by_resources(nodes: Nodes, replica: ReplicaRequirements) -> Ints:
     return _fit(nodes, replica).slots
 
 
-def best_nodes(nodes: Nodes, replica: ReplicaRequirements, among: Bools, counts: Ints) -> Ints:
-    """Each cluster's count of these nodes, by score and then in order. It must have that many."""
+def best_nodes(
+    nodes: Nodes, replica: ReplicaRequirements, among: Bools, group: Ints, counts: Ints
+) -> tuple[Ints, Ints]:
+    """Each group's count of these nodes, by score and then in order, or none if it has fewer.
+
+    Also how many that is for each group.
+    """
+    if not counts.any():
+        return np.zeros(0, np.int64), counts
     ranks, size = _fit(nodes, replica).ranks, len(among)
     if len(node := (among & (ranks == 0)).nonzero()[0]):
-        lack = SCORE_RANGE - 1 - node_scores(nodes, replica, node, 0)
-        ranks[node] = (nodes.cluster_of[node] * SCORE_RANGE + lack) * size + node
-    ranked = ranks[among]
+        ranks[node] = (SCORE_RANGE - 1 - node_scores(nodes, replica, node, 0)) * size + node
+    span = SCORE_RANGE * size
+    floors = (np.arange(len(counts) + 1) * span).astype(_holding(len(counts) * span))
+    ranked = (floors.take(group) + ranks)[among]
     ranked.sort()
-    starts = ranked.searchsorted((np.arange(len(counts)) * (SCORE_RANGE * size)).astype(ranked.dtype))
-    return (ranked[starts.repeat(counts) + ranks_in(counts)] % size).astype(np.int64)
+    edges = ranked.searchsorted(floors)
+    taken = counts * (edges[1:] - edges[:-1] >= counts)
+    return (ranked.take(edges[:-1].repeat(taken) + ranks_in(taken)) % size).astype(np.int64), taken
+
+
+def _holding(largest: int) -> type[np.int32 | np.int64]:
+    """The narrower sorts twice as quickly."""
+    return np.int32 if largest < 2**31 else np.int64
 
 
 @dataclass(eq=False)
@@ -51,7 +65,7 @@ class _Fit:
     size: Floats
     version: int
     slots: Ints
-    # Cluster, points lacking and node in one number, which sorts quicker than indices. 0 until it is needed.
+    # Points lacking and node in one number, which sorts quicker than indices. 0 until it is needed.
     ranks: NDArray[np.integer[Any]]
 
 
@@ -66,7 +80,7 @@ class _Fits:
         self._by_size: dict[bytes | int, _Fit] = {}
 
     def describes(self, nodes: Nodes) -> bool:
-        return all(map(is_, self._fixed, (nodes.allocatable, nodes.cluster_of, nodes.scoring)))
+        return all(map(is_, self._fixed, (nodes.allocatable, nodes.cluster_of, nodes.scoring), strict=True))
 
     def of(self, nodes: Nodes, replica: ReplicaRequirements) -> _Fit:
         if nodes.requested is not self._requested:
@@ -74,7 +88,8 @@ class _Fits:
             self._changed_in[nodes.changed_since(self._requested)] = self._version
             self._requested = nodes.requested
         key = replica.size.tobytes() if replica.size.shape[1] == 1 else id(replica.size)
-        fit = self._by_size[key] = self._by_size.pop(key, None) or self._new(nodes, replica)
+        fit = self._by_size.pop(key) if key in self._by_size else self._new(nodes, replica)
+        self._by_size[key] = fit
         if fit.version != self._version:
             node = (self._changed_in > fit.version).nonzero()[0]
             slots = fit.slots.copy()
@@ -87,8 +102,7 @@ class _Fits:
         size = len(nodes.cluster_of)
         if len(self._by_size) > min(_MOST_NODE_FITS // max(size, 1), _MOST_SIZES):
             del self._by_size[next(iter(self._by_size))]
-        wide = len(nodes.clusters) * SCORE_RANGE * size >= 2**31
-        ranks = np.zeros(size, np.int64 if wide else np.int32)
+        ranks = np.zeros(size, _holding(SCORE_RANGE * size))
         return _Fit(replica.size, self._version, _slots(nodes.free, replica.size), ranks)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smartprop.cluster.arrays import Ints, before_in_group, ranks_in, stable_order, starts_of
+from smartprop.cluster.arrays import Bools, Ints, before_in_group, ranks_in, stable_order, starts_of, sum_by
 from smartprop.cluster.domains.ceilings import Ceiling
 from smartprop.cluster.filters.verdict import Verdict
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
@@ -58,11 +58,11 @@ def landings(nodes: Nodes, replica: ReplicaRequirements, slots: Ints, counts: In
     resident, ceilings = _pace(nodes, replica, slots)
     packing = _packing(nodes, replica, counts)
     # Most clusters have more nodes in the first round than replicas, and no later round is worked out.
-    starting = slots > 0 if resident is None else (slots > 0) & (resident == 0)
-    few = (counts - packing) * (nodes.per_cluster(starting) >= counts) * (not ceilings)
-    node = best_nodes(nodes, replica, starting & (few > 0).repeat(nodes.sizes), few)
-    earlier, held = np.zeros(len(node), np.int64), few
-    if (many := counts - few).any():
+    few = (counts - packing) * (not ceilings)
+    starting = _starting(nodes, slots, resident, few)
+    node, held = best_nodes(nodes, replica, starting, nodes.cluster_of, few)
+    earlier = np.zeros(len(node), np.int64)
+    if (many := counts - held).any():
         resident = np.zeros_like(slots) if resident is None else resident
         later = _in_order(nodes, replica, slots, resident, many, packing, ceilings)
         node, earlier = np.concatenate([node, later[0]]), np.concatenate([earlier, later[1]])
@@ -70,6 +70,12 @@ def landings(nodes: Nodes, replica: ReplicaRequirements, slots: Ints, counts: In
         order, held = stable_order(cluster), np.bincount(cluster, minlength=len(counts))
         node, earlier = node[order], earlier[order]
     return Landings(node, earlier, np.arange(len(counts)).repeat(held), ranks_in(held))
+
+
+def _starting(nodes: Nodes, slots: Ints, resident: Ints | None, counts: Ints) -> Bools:
+    """[nodes]: those in the first round of a cluster that gets replicas."""
+    starting: Bools = (slots > 0) & (counts > 0).repeat(nodes.sizes)
+    return starting if resident is None else starting & (resident == 0)
 
 
 def _in_order(
@@ -130,23 +136,41 @@ def _in_rounds(
     ceilings: list[Ceiling],
 ) -> RankedReplicas:
     """The default topology spread outweighs LeastAllocated, so each round gives a node one replica."""
-    node, earlier = _candidates(
-        nodes, np.minimum(slots, counts.repeat(nodes.sizes)), resident, counts, ceilings
-    )
+    live = _contenders(nodes, replica, slots, resident, counts, ceilings)
+    node, earlier = _candidates(nodes, live, slots, resident, counts, ceilings)
     lack = SCORE_RANGE - 1 - node_scores(nodes, replica, node, earlier)
     return RankedReplicas(node, earlier, (resident[node] + earlier) * SCORE_RANGE + lack)
 
 
+def _contenders(
+    nodes: Nodes,
+    replica: ReplicaRequirements,
+    slots: Ints,
+    resident: Ints,
+    counts: Ints,
+    ceilings: list[Ceiling],
+) -> Ints:
+    """The nodes that could get a replica. Under one ceiling, those are the best of each domain."""
+    live = _starting(nodes, slots, None, counts)
+    if len(ceilings) == 1:
+        domain, wanted = ceilings[0].domain, counts[ceilings[0].cluster]
+        best, taken = best_nodes(nodes, replica, live & (resident == 0), domain, wanted)
+        live &= (taken == 0).take(domain)
+        live[best] = True
+    return live.nonzero()[0]
+
+
 def _candidates(
-    nodes: Nodes, slots: Ints, resident: Ints, counts: Ints, ceilings: list[Ceiling]
+    nodes: Nodes, live: Ints, slots: Ints, resident: Ints, counts: Ints, ceilings: list[Ceiling]
 ) -> tuple[Ints, Ints]:
     """Enough replicas for any one domain to take its cluster's count: their nodes, and their ranks there."""
-    live = np.flatnonzero(slots > 0)
-    held, joins = slots[live], resident[live]
-    depth = _depths(nodes.cluster_of[live], held, joins, counts)
+    cluster = nodes.cluster_of[live]
+    held, joins = np.minimum(slots[live], counts[cluster]), resident[live]
+    depth = _depths(cluster, held, joins, counts)
     for ceiling in ceilings:
-        most = np.minimum(counts[ceiling.cluster], ceiling.capacity(slots))
-        depth = np.maximum(depth, _depths(ceiling.domain[live], held, joins, most))
+        domain = ceiling.domain[live]
+        most = np.minimum(counts[ceiling.cluster], ceiling.taking(sum_by(domain, held, len(ceiling.cluster))))
+        depth = np.maximum(depth, _depths(domain, held, joins, most))
     if len(ceilings) > 1:
         depth = np.maximum(depth, 1)
     if depth.max(initial=0) > 1:

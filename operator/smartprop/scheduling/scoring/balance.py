@@ -31,8 +31,8 @@ def balance(options: Options, table: Table, departure: float = _DEPARTURE_WEIGHT
     fullness = max(*(mean + even_share).tolist(), _CALM_LOAD)
     deviation = np.sqrt(offset**2 @ weights) + _LEAST_DEVIATION
     scale = weights * (fullness**2 * pods_per_share(options, table) / deviation)[:, None]
-    # The variance grows by added * (added - 2 * even_share) on arriving and on leaving, and by the offset once.
-    twice = 1 + departure
-    slope = 2 * (offset - twice * even_share[:, None])
-    growth = added * ((scale * slope)[..., None] + (scale * twice)[..., None] * added)
+    # The variance grows by added * (added - 2 * even_share) both ways, and by 2 * added * offset on arriving.
+    both_ways = 1 + departure
+    slope = 2 * (offset - both_ways * even_share[:, None])
+    growth = added * ((scale * slope)[..., None] + (scale * both_ways)[..., None] * added)
     return np.asarray(growth[CPU] + growth[MEMORY])

@@ -70,4 +70,4 @@ class Options:
 
     @cached_property
     def _places(self) -> Ints:
-        return self.landings.cluster * self.allowed.shape[1] + self.landings.turn + 1
+        return np.asarray(self.landings.cluster * self.allowed.shape[1] + self.landings.turn + 1)
