@@ -1,6 +1,7 @@
 """How many more replicas a workload's rules allow in each cluster, and the request for the agent."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from smartprop.api.record import Split
@@ -15,49 +16,52 @@ from smartprop.scheduling.spread import Spread, default_cap
 
 def why_closed(decision: Decision, cluster: str, cycle: Cycle) -> str:
     """Why a cluster gets no more replicas, whatever its capacity."""
-    info, eligibility, kept = decision.info, decision.eligibility, cycle.disruptions.kept
-    if cluster in eligibility.closed:
-        return eligibility.closed[cluster]
-    if cluster in decision.policy.spec.held_clusters:
-        return "held by spec.suspension"
-    if rooted := _why_rooted(decision, cluster):
-        return rooted
-    # Summaries are for a workload that has nowhere else to start.
-    if cluster in cycle.stale and (info.counts or any(map(cycle.sees, eligibility.open))):
-        return "no trusted metrics"
-    if info.binding and cluster in info.binding.evicting:
-        return "Karmada is evicting the workload"
-    # A new count rescales both ReplicaSets, which can stop old pods. Only an outage is worth that.
-    report = info.report(cluster)
-    if info.counts and report.rolling and not decision.lost:
-        return "in the middle of a rollout"
-    if report.rejected:
-        return "refusing the workload; see its ResourceBinding"
-    if cluster in decision.refused or decision.record.avoid.get(cluster, 0) > cycle.now:
-        return "replicas do not start there; see the pods' events, and any quota"
-    owner, priority = kept.get(cluster, (info.ref, 0))
-    yields = owner != info.ref and decision.policy.spec.priority <= priority and not decision.lost
-    if yields and not kept.keys() >= set(eligibility.open):
-        return "keeping its free room for a workload that waits, for some minutes"
-    return f"at maxReplicasPerCluster, {decision.limit}" if decision.split[cluster] >= decision.limit else ""
-
-
-def _why_rooted(decision: Decision, cluster: str) -> str:
-    info = decision.info
-    if info.counts:
-        paused = info.workload.paused and not decision.split[cluster]
-        return "new to it, and a paused Deployment starts no pods there" if paused else ""
-    if not info.pods or cluster in info.pods or decision.movable or info.workload.indivisible:
-        return ""
-    return "without its volumes" if info.pods.keys() & decision.eligibility.allowed else ""
+    if cluster in decision.eligibility.closed:
+        return decision.eligibility.closed[cluster]
+    return next((why for names, why in _closures(decision, {cluster}, cycle) if cluster in names), "")
 
 
 def caps_of(decision: Decision, cycle: Cycle) -> Split:
-    return {
-        name: decision.limit - decision.split[name]
-        for name in decision.eligibility.allowed
-        if not why_closed(decision, name, cycle) and name not in decision.unschedulable
-    }
+    eligibility, limit = decision.eligibility, decision.limit
+    closures = _closures(decision, set(eligibility.allowed), cycle)
+    closed = {*eligibility.closed, *decision.unschedulable}.union(*(names for names, _ in closures))
+    return {name: limit - decision.split.get(name, 0) for name in eligibility.allowed if name not in closed}
+
+
+def _closures(decision: Decision, among: set[str], cycle: Cycle) -> Iterator[tuple[Collection[str], str]]:
+    """The clusters that each rule closes, and why. Few rules have to look at every cluster."""
+    info, eligibility, split = decision.info, decision.eligibility, decision.split
+    yield decision.policy.spec.held_clusters, "held by spec.suspension"
+    yield from _rooted(decision, among)
+    # Summaries are for a workload that has nowhere else to start.
+    if (stale := among.intersection(cycle.stale)) and (info.counts or any(map(cycle.sees, eligibility.open))):
+        yield stale, "no trusted metrics"
+    if info.binding:
+        yield info.binding.evicting, "Karmada is evicting the workload"
+        reports = info.binding.reports
+        # A new count rescales both ReplicaSets, which can stop old pods. Only an outage is worth that.
+        if info.counts and not decision.lost:
+            yield [name for name, each in reports.items() if each.rolling], "in the middle of a rollout"
+        rejecting = [name for name, each in reports.items() if each.rejected]
+        yield rejecting, "refusing the workload; see its ResourceBinding"
+    avoided = [name for name, until in decision.record.avoid.items() if until > cycle.now]
+    yield [*decision.refused, *avoided], "replicas do not start there; see the pods' events, and any quota"
+    if (kept := cycle.disruptions.kept) and not (decision.lost or kept.keys() >= set(eligibility.open)):
+        own = decision.policy.spec.priority
+        others = [name for name, (owner, priority) in kept.items() if owner != info.ref and own <= priority]
+        yield others, "keeping its free room for a workload that waits, for some minutes"
+    limit = decision.limit
+    yield [name for name, count in split.items() if count >= limit], f"at maxReplicasPerCluster, {limit}"
+
+
+def _rooted(decision: Decision, among: set[str]) -> Iterator[tuple[Collection[str], str]]:
+    info = decision.info
+    if info.counts and info.workload.paused:
+        yield among.difference(+decision.split), "new to it, and a paused Deployment starts no pods there"
+    if info.counts or not info.pods or decision.movable or info.workload.indivisible:
+        return
+    if info.pods.keys() & decision.eligibility.allowed:
+        yield among.difference(info.pods), "without its volumes"
 
 
 def request_for(
