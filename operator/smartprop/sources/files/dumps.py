@@ -21,13 +21,8 @@ class _Node(Object):
     allocatable: Quantities = Field(validation_alias=AliasPath("status", "allocatable"))
 
 
-class _Owned(Object):
-    owners: list[Owner] = Field(
-        default_factory=list, validation_alias=AliasPath("metadata", "ownerReferences")
-    )
-
-
-class _Pod(_Owned):
+class _Pod(Object):
+    owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))
     spec: PodSpec
     status: Json = {}
     created: datetime | None = Field(None, validation_alias=AliasPath("metadata", "creationTimestamp"))
@@ -35,7 +30,7 @@ class _Pod(_Owned):
 
 
 # No API server has checked a file, so a fault in one is found here, where its field can be named.
-_CHECKS: dict[str, type[Object]] = {"Node": _Node, "Pod": _Owned}
+_CHECKS: dict[str, type[Object]] = {"Node": _Node}
 _PARSERS = {kind.name: kind.parse for kind in (*MEMBER_KINDS, *DEVICE_KINDS)}
 _SPELLINGS = {name.lower(): name for name in _PARSERS}
 
@@ -55,11 +50,20 @@ def _is_read(document: Document) -> bool:
 
 
 def _keyed(document: Document) -> tuple[tuple[str, tuple[str, str]], Record | None]:
-    key = _checked(document, _CHECKS.get(document.kind, Object)).key
+    key = _key_of(document)
     try:
         return (document.kind, key), _PARSERS[document.kind](document.body)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise _fault(document, error) from None
+
+
+def _key_of(document: Document) -> tuple[str, str]:
+    """Most objects are pods, and their parser checks the rest of the metadata that is used."""
+    metadata = document.body["metadata"]
+    name, namespace = metadata.get("name"), metadata.get("namespace", "")
+    if document.kind == "Pod" and name and isinstance(name, str) and isinstance(namespace, str):
+        return namespace, name
+    return _checked(document, _CHECKS.get(document.kind, Object)).key
 
 
 def _checked(document: Document, model: type[Object]) -> Object:
