@@ -1,6 +1,7 @@
 """The commands. Their imports are lazy, so that --help is quick."""
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,8 @@ from smartprop.cli.simulate import simulate
 lazy from smartprop.api.errors import InputError
 
 BAD_INPUT = 2
+# What a command reads lives until it ends. By default the collector would walk it again and again.
+_YOUNG_OBJECTS = 1_000_000
 
 
 class _PlainGroup(TyperGroup):
@@ -44,6 +47,7 @@ app = typer.Typer(
 def _reporting_bad_input(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
+        gc.set_threshold(_YOUNG_OBJECTS)
         try:
             command(**options)
         except InputError as error:
