@@ -6,7 +6,7 @@ import pytest
 
 from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.scheduling.cheapest import _exact, cheapest
-from smartprop.scheduling.choice import choose
+from smartprop.scheduling.choice import choose, choose_and_bind
 from smartprop.scheduling.mask import capacity
 from smartprop.scheduling.model.kube_scheduler import bind, node_slots
 from smartprop.scheduling.request import PlacementRequest
@@ -174,3 +174,24 @@ def test_the_room_of_a_large_fleet_does_not_depend_on_what_was_counted_before():
         assert (
             table.capacity(nodes).tolist() == (table.slots(nodes.free) * table.admitted).sum(axis=1).tolist()
         )
+
+
+def test_the_nodes_found_while_pricing_are_those_that_the_split_binds_to():
+    for nodes, request, table in map(random_case, range(100)):
+        split, per_node = choose_and_bind(nodes, request, table)
+        assert split.tolist() == choose(nodes, request, table).tolist()
+        assert per_node.tolist() == bind(nodes, request.replica, split).tolist()
+
+
+def test_clusters_that_the_search_leaves_out_could_not_have_helped(monkeypatch):
+    rng = np.random.default_rng(0)
+    cases = []
+    for count in rng.integers(1, 15, 100):
+        # Whole numbers, so that many splits tie.
+        curves = (rng.integers(-3, 6, (40, count + 1)) * (np.arange(count + 1) > 0)).cumsum(axis=1)
+        curves = np.where(np.arange(count + 1) <= rng.integers(0, count + 1, (40, 1)), curves, np.inf)
+        cases.append((curves, count, cheapest(curves, count)))
+    monkeypatch.setattr("smartprop.scheduling.cheapest._FEW_CLUSTERS", 40)
+    for curves, count, split in cases:
+        assert split.sum() == count
+        assert curves[range(40), split].sum() == curves[range(40), cheapest(curves, count)].sum()

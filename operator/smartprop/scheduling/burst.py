@@ -1,7 +1,7 @@
 """Plans workloads that wait together: priority first, hardest first, then local search."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -11,7 +11,7 @@ import numpy as np
 from smartprop.cluster.arrays import Bools, Floats, Ints, narrowed
 from smartprop.cluster.load import totals
 from smartprop.cluster.nodes import PODS, Nodes
-from smartprop.scheduling.choice import choose, placeable
+from smartprop.scheduling.choice import choose_and_bind, placeable
 from smartprop.scheduling.followers import Leaders, behind_leaders, leaders_of
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import bind
@@ -30,6 +30,13 @@ _DISORDERS = (2, 4)
 # Points of the objective that are worth one percent of pods lost to that disorder.
 _POINTS_PER_PERCENT_LOST = 4
 
+# Is told how many are done, and of how many.
+type Progress = Callable[[int, int], None]
+
+
+def unreported(done: int, total: int) -> None:
+    """The progress that nobody watches."""
+
 
 @dataclass(frozen=True, eq=False)
 class Planned:
@@ -40,21 +47,40 @@ class Planned:
 
 def plan_burst(nodes: Nodes, requests: Sequence[PlacementRequest], table: Table) -> list[Planned]:
     """One placement for each request, in the order to release them."""
+    masks = {index: limits(nodes, request) for index, request in enumerate(requests)}
+    return _plan(nodes, requests, masks, table, unreported)
+
+
+def plan_hopeful(
+    nodes: Nodes, requests: Sequence[PlacementRequest], table: Table, progress: Progress
+) -> list[Planned]:
+    """Leaves out those that fit nowhere, which would be searched for in every cycle."""
+    leaders = leaders_of(requests)
+    masks = {index: limits(nodes, request) for index, request in enumerate(requests) if request.count}
+    hopeful = {index: mask for index, mask in masks.items() if leaders.get(index) or mask.any()}
+    return _plan(nodes, requests, hopeful, table, progress) if hopeful else []
+
+
+def _plan(
+    nodes: Nodes,
+    requests: Sequence[PlacementRequest],
+    masks: dict[int, Ints],
+    table: Table,
+    progress: Progress,
+) -> list[Planned]:
     # The search draws numbers by position, so positions must not depend on the caller's order.
-    original = sorted(range(len(requests)), key=lambda index: _fingerprint(requests[index]))
-    burst = _Burst(nodes, [requests[index] for index in original], table.for_resources(nodes.resources))
-    return [replace(placement, index=original[placement.index]) for placement in _search(burst).plan]
+    original = sorted(masks, key=lambda index: _fingerprint(requests[index]))
+    ordered, table = [requests[index] for index in original], table.for_resources(nodes.resources)
+    best = _search(_Burst(nodes, ordered, [masks[index] for index in original], table), progress)
+    return [replace(placement, index=original[placement.index]) for placement in best.plan]
 
 
 @dataclass(frozen=True, eq=False)
 class _Burst:
     nodes: Nodes
     requests: list[PlacementRequest]
+    limits: list[Ints]
     table: Table
-
-    @cached_property
-    def limits(self) -> list[Ints]:
-        return [limits(self.nodes, request) for request in self.requests]
 
     @cached_property
     def usable(self) -> Bools:
@@ -119,11 +145,10 @@ class _BurstDraft:
         return self.points < other.flaws and self.flaws < other.flaws
 
 
-def _search(burst: _Burst) -> _BurstDraft:
+def _search(burst: _Burst, progress: Progress) -> _BurstDraft:
     capacity = np.array([limit.sum() for limit in burst.limits])
-    best = _draft(
-        burst, _COUNT_HARDNESS * np.log1p([request.count for request in burst.requests]) - np.log1p(capacity)
-    )
+    hardness = _COUNT_HARDNESS * np.log1p([request.count for request in burst.requests]) - np.log1p(capacity)
+    best = _draft(burst, hardness, progress=progress)
     if len(burst.requests) < 2:
         return best
     decisions = len(burst.requests) * (1 + len(burst.nodes.cluster_of) // _NODES_PER_DECISION)
@@ -153,6 +178,7 @@ def _draft(
     emphasis: float = 1,
     guess: Sequence[Planned] = (),
     variants: Mapping[Objective, Objective] | None = None,
+    progress: Progress = unreported,
 ) -> _BurstDraft:
     """Chooses in turn. For balance, the asks still to come count as load where `guess` put them."""
     nodes, plan = burst.nodes, []
@@ -166,9 +192,12 @@ def _draft(
         costs = objective.steered(
             request.costs, emphasis, (variants[objective] if variants else objective).term
         )
-        counts = choose(nodes.with_excess(nodes.excess + expected), request, burst.table, costs)
-        plan.append(Planned(index, counts, narrowed(bind(nodes, request.replica, counts))))
-        nodes = nodes.with_pods(request.replica, plan[-1].per_node)
+        counts, per_node = choose_and_bind(
+            nodes.with_excess(nodes.excess + expected), request, burst.table, costs
+        )
+        plan.append(Planned(index, counts, narrowed(per_node)))
+        nodes = nodes.with_pods(request.replica, per_node)
+        progress(len(plan), len(burst.requests))
     return _BurstDraft(burst, hardness, plan, nodes)
 
 

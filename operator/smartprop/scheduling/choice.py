@@ -1,6 +1,6 @@
 """Chooses one workload's split: the cheapest that the mask allows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,20 +24,23 @@ _BEYOND_SOFT_CAP = 500
 
 def choose(nodes: Nodes, request: PlacementRequest, table: Table, costs: Costs | None = None) -> Ints:
     """Replicas per cluster. They sum to the count, or to all that the mask allows if that is less."""
-    slots = node_slots(nodes, request.replica)
-    choice = _Choice(nodes, request, slots, table.for_resources(nodes.resources), costs or request.costs)
-    limit = limits(nodes, request, slots)
-    groups = request.groups
-    if request.aggregated is not None:
-        groups = tuple(_fewest(tiers, limit, request.aggregated) for tiers in groups or (limit[None] >= 0,))
-    if not groups:
-        return choice.spread_over(limit)
-    splits = []
-    for tiers in groups:
-        splits.append(choice.overflowing(tiers, limit))
-        if choice.shortfall(splits[-1]) == (0, 0):
-            break
-    return min(splits, key=choice.shortfall)
+    return _Choice.of(nodes, request, table, costs).split()
+
+
+def choose_and_bind(
+    nodes: Nodes, request: PlacementRequest, table: Table, costs: Costs | None = None
+) -> tuple[Ints, Ints]:
+    """Replicas per cluster and per node. Pricing has usually found their nodes already."""
+    choice = _Choice.of(nodes, request, table, costs)
+    split = choice.split()
+    for options in choice.priced:
+        landed = options.landings
+        if (
+            options.nodes is nodes
+            and len(node := landed.node[landed.turn < split[landed.cluster]]) == split.sum()
+        ):
+            return split, np.bincount(node, minlength=len(choice.slots))
+    return split, bind(nodes, request.replica, split)
 
 
 def _fewest(tiers: Bools, limit: Ints, used: Bools) -> Bools:
@@ -57,6 +60,28 @@ class _Choice:
     slots: Ints
     table: Table
     costs: Costs
+    priced: list[Options] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, nodes: Nodes, request: PlacementRequest, table: Table, costs: Costs | None) -> _Choice:
+        slots = node_slots(nodes, request.replica)
+        return cls(nodes, request, slots, table.for_resources(nodes.resources), costs or request.costs)
+
+    def split(self) -> Ints:
+        request = self.request
+        limit, groups = limits(self.nodes, request, self.slots), request.groups
+        if request.aggregated is not None:
+            groups = tuple(
+                _fewest(tiers, limit, request.aggregated) for tiers in groups or (limit[None] >= 0,)
+            )
+        if not groups:
+            return self.spread_over(limit)
+        splits = []
+        for tiers in groups:
+            splits.append(self.overflowing(tiers, limit))
+            if self.shortfall(splits[-1]) == (0, 0):
+                break
+        return min(splits, key=self.shortfall)
 
     def shortfall(self, split: Ints) -> tuple[int, int]:
         """Replicas left over, and groups too few."""
@@ -99,6 +124,7 @@ class _Choice:
             return self._on_top_of(
                 (shares * ((count - PRICED_REPLICAS) / shares.sum())).astype(np.int64), most, count
             )
+        self.priced.append(options)
         curves = total_cost(options, self.table, self.costs)
         if soft_cap is not None:
             beyond = np.maximum(np.arange(curves.shape[1]) - soft_cap[:, None], 0)

@@ -14,7 +14,7 @@ import numpy as np
 
 from smartprop.cluster.arrays import Floats, Ints
 from smartprop.cluster.nodes import CPU, Nodes
-from smartprop.scheduling.choice import choose
+from smartprop.scheduling.choice import choose_and_bind
 from smartprop.scheduling.learning.classes import ruled_classes
 from smartprop.scheduling.learning.mix import RuleSets
 from smartprop.scheduling.mask import limits
@@ -69,8 +69,7 @@ class Learner:
 
     def act(self, nodes: Nodes, request: PlacementRequest, rng: np.random.Generator) -> Ints:
         """Places one arrival, and remembers the step. Returns replicas per node."""
-        greedy = choose(nodes, request, self.table, self._costs)
-        per_node = bind(nodes, request.replica, greedy)
+        greedy, per_node = choose_and_bind(nodes, request, self.table, self._costs)
         best = self.table.capacity(nodes.with_pods(request.replica, per_node))
         self._recent.append((self._after, self.table.capacity(nodes), best))
         self._after = best
