@@ -24,6 +24,7 @@ from smartprop.planner.observe.profiles import Profiles
 from smartprop.planner.observe.requirements import layout_of, requirements_of, without
 from smartprop.planner.observe.sources import judge_sources
 from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.scheduling.burst import Progress, unreported
 from smartprop.scheduling.queue.jobs import nodes_of
 from smartprop.scheduling.scoring.table import Table
 from smartprop.workloads.workload import Ref
@@ -43,6 +44,8 @@ class Settings:
     release_in_turns: bool = True
     # Assumed replicas that will find no node are sent on at once, without waiting for evidence.
     foresight: bool = False
+    # Is told how many of the workloads that wait together have their split.
+    progress: Progress = unreported
 
 
 @dataclass(eq=False)

@@ -16,10 +16,8 @@ from smartprop.planner.observe.requirements import capacity_by_name, without
 from smartprop.planner.place.overflow import overflow, overflow_whole
 from smartprop.planner.place.redirects import in_proportion, park, redirect
 from smartprop.planner.place.release import safe_to_release, turns_to_release
-from smartprop.scheduling.burst import plan_burst
+from smartprop.scheduling.burst import plan_hopeful
 from smartprop.scheduling.choice import choose
-from smartprop.scheduling.followers import leaders_of
-from smartprop.scheduling.mask import limits
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.workloads.workload import Ref
 
@@ -119,16 +117,11 @@ def _must_wait(
 
 
 def _plan_together(requests: dict[_Need, PlacementRequest], cycle: Cycle) -> dict[_Need, Arrival]:
-    """In the order of release. Those that fit nowhere are left out: they would be searched every cycle."""
-    leaders = leaders_of(list(requests.values()))
-    hopeful = [
-        need
-        for index, (need, request) in enumerate(requests.items())
-        if request.count and (leaders.get(index) or limits(cycle.nodes, request).any())
-    ]
-    placements = plan_burst(cycle.nodes, [requests[need] for need in hopeful], cycle.table) if hopeful else []
+    """In the order of release. Those that fit nowhere are left out."""
+    needs, burst = list(requests), list(requests.values())
+    placements = plan_hopeful(cycle.nodes, burst, cycle.table, cycle.settings.progress) if burst else []
     return {
-        hopeful[item.index]: Arrival(requests[hopeful[item.index]].replica, item.counts, item.per_node)
+        needs[item.index]: Arrival(burst[item.index].replica, item.counts, item.per_node)
         for item in placements
     }
 
@@ -190,7 +183,8 @@ def _need_of(decision: Decision, cycle: Cycle) -> _Need | None:
     if decision.whole and reclaimed:
         home, kept = reclaimed.most_common(1)[0]
         caps, reclaimed = {home: caps[home]}, Counter({home: kept})
-    return _Need(decision, count, dict(Counter(caps) - reclaimed), reclaimed)
+    left = {name: rest for name, cap in caps.items() if (rest := cap - reclaimed.get(name, 0)) > 0}
+    return _Need(decision, count, left, reclaimed)
 
 
 def _need_of_added(decision: Decision, cycle: Cycle) -> _Need | None:
