@@ -32,7 +32,9 @@ def member(draw):
         )
     for number in range(NODES * PODS_PER_NODE):
         spec = pod_spec(draw) | {"nodeName": f"node-{draw.randrange(NODES)}"}
-        items.append({"kind": "Pod", "metadata": {"name": f"pod-{number}", "namespace": "others"}, "spec": spec})
+        items.append(
+            {"kind": "Pod", "metadata": {"name": f"pod-{number}", "namespace": "others"}, "spec": spec}
+        )
     return {"kind": "List", "items": items}
 
 

@@ -11,6 +11,7 @@ lazy from smartprop.api.errors import InputError
 lazy from smartprop.cli.input.snapshot import gather
 lazy from smartprop.cli.output import printing
 lazy from smartprop.cli.output.moves import print_outlook
+lazy from smartprop.cli.output.progress import progress_bar
 lazy from smartprop.offline.naming import what_if_of
 lazy from smartprop.offline.preview import preview
 lazy from smartprop.offline.rebalance_preview import outlook
@@ -49,7 +50,8 @@ def plan(
     """Show where replicas would go, and write nothing. Exits 0 if all fit, 1 if not, 2 on bad input."""
     snapshot, asked = gather(files or [], cluster_files or [], namespace, connection, rebalance=rebalance)
     what_if = what_if_of(lost or [], scaled or [], namespace, snapshot)
-    result = preview(snapshot, asked, connection.max_data_age, what_if)
+    with progress_bar("Planning") as progress:
+        result = preview(snapshot, asked, connection.max_data_age, what_if, progress)
     if result.in_vain:
         raise InputError(" ".join(["nothing to plan.", *result.notes]))
     if rebalance:

@@ -12,13 +12,20 @@ from smartprop.planner.output import render
 from smartprop.planner.output.job_writes import first_policy
 from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import Plan, plan
+from smartprop.scheduling.burst import Progress, unreported
 from smartprop.scheduling.learning.training import train
 
 
-def dry_run(snapshot: Snapshot, max_data_age: float, *, foresight: bool) -> Plan:
+def dry_run(
+    snapshot: Snapshot, max_data_age: float, *, foresight: bool, progress: Progress = unreported
+) -> Plan:
     """It is trained on the spot, and releases everything at once: no later cycle would finish the job."""
     settings = Settings(
-        max_data_age, max_new_workloads=MAX_INT32, release_in_turns=False, foresight=foresight
+        max_data_age,
+        max_new_workloads=MAX_INT32,
+        release_in_turns=False,
+        foresight=foresight,
+        progress=progress,
     )
     experience = experience_of(snapshot, settings)
     return plan(snapshot, train(experience.nodes, experience.mix), settings)

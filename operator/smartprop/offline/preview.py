@@ -17,6 +17,7 @@ from smartprop.planner.observe.cycle import Cycle, Settings
 from smartprop.planner.output.render import asked_suspension
 from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import Plan, plan
+from smartprop.scheduling.burst import Progress, unreported
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.workloads.workload import Ref, Workload
 
@@ -62,11 +63,12 @@ def preview(
     asked: set[Key],
     max_data_age: float = Settings.max_data_age,
     what_if: WhatIf | None = None,
+    progress: Progress = unreported,
 ) -> Preview:
     snapshot.including(
         _enforced(policy) for key in asked if isinstance(policy := snapshot.policies[key], Policy)
     )
-    result = dry_run(snapshot, max_data_age, foresight=True)
+    result = dry_run(snapshot, max_data_age, foresight=True, progress=progress)
     if not what_if:
         return _shown(result, asked)
     before = {decision.ref: decision.info.counts or dict(+decision.split) for decision in result.decisions}

@@ -11,8 +11,10 @@ from smartprop.api.errors import InputError
 from smartprop.api.policy import Object, Policy
 from smartprop.cli.input.connection import Connection
 from smartprop.cli.output.printing import print_note
+from smartprop.cli.output.progress import progress_bar
 from smartprop.cluster import pools
 from smartprop.cluster.clusters import Cluster, ready_cluster
+from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.offline.preview import default_policies
 from smartprop.offline.what_if import scale
@@ -122,7 +124,7 @@ def read_fleet(cluster_files: list[str], connection: Connection) -> Snapshot:
 
 def _read_fleet(cluster_files: list[str], connection: Connection, manifests: list[Object]) -> Snapshot:
     """A cluster's files stand in for its live sources."""
-    dumps = {name: read_member(paths) for name, paths in _by_cluster(cluster_files).items()}
+    dumps = _read_dumps(_by_cluster(cluster_files))
     if connection.kubeconfig:
         snapshot = _read_live(connection, set(dumps), manifests)
     else:
@@ -131,6 +133,17 @@ def _read_fleet(cluster_files: list[str], connection: Connection, manifests: lis
     saved = {name: replace(member, observed_at=snapshot.now) for name, member in dumps.items()}
     snapshot.members = {**snapshot.members, **saved}
     return snapshot
+
+
+def _read_dumps(files: dict[str, list[Path]]) -> dict[str, Member]:
+    # A bar would overwrite what is being typed.
+    typed = any(Path("-") in paths for paths in files.values())
+    dumps = {}
+    with progress_bar("Reading clusters", wanted=bool(files) and not typed) as progress:
+        for name, paths in files.items():
+            dumps[name] = read_member(paths)
+            progress(len(dumps), len(files))
+    return dumps
 
 
 def _read_live(connection: Connection, saved: set[str], manifests: list[Object]) -> Snapshot:
