@@ -1192,7 +1192,7 @@ spec:
                           description: Its place among all waiting Jobs of the fleet, from 1.
                           type: integer
                         waitsFor:
-                          description: NoRoom, RoomReserved or NeverFits.
+                          description: NoRoom, NoQuota, RoomReserved or NeverFits.
                           type: string
                       required:
                       - place
@@ -2451,7 +2451,7 @@ spec:
                           description: Its place among all waiting Jobs of the fleet, from 1.
                           type: integer
                         waitsFor:
-                          description: NoRoom, RoomReserved or NeverFits.
+                          description: NoRoom, NoQuota, RoomReserved or NeverFits.
                           type: string
                       required:
                       - place
