@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -72,7 +73,9 @@ class Layout:
         return np.array(as_rows(amounts, self._resources), dtype=np.float64)
 
     def per_cluster(self, counts: Mapping[str, int]) -> Ints:
-        return np.array([counts.get(name, 0) for name in self.members], dtype=np.int64)
+        return np.fromiter(
+            map(counts.get, self.members, repeat(0), strict=False), np.int64, len(self.members)
+        )
 
     def by_name(self, counts: Ints | Floats) -> dict[str, int]:
         return {name: int(count) for name, count in zip(self.members, counts.tolist(), strict=True) if count}

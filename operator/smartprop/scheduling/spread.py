@@ -1,8 +1,11 @@
 """Spread rules pick the set of clusters, before costs divide the replicas among them."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smartprop.cluster.arrays import Bools, Ints, first_of
 
@@ -18,7 +21,14 @@ class Grouping:
 
     def used(self, clusters: Bools) -> Ints:
         """The groups that each set touches. The last axis is the cluster."""
-        return np.asarray((clusters.astype(np.float32) @ self.members.T.astype(np.float32) > 0).sum(axis=-1))
+        touched = clusters.astype(np.float32) @ self._columns
+        return np.asarray(touched[..., 0] + np.add.reduce(touched[..., 1:] > 0, axis=-1), np.int64)
+
+    @cached_property
+    def _columns(self) -> NDArray[np.float32]:
+        """[clusters, columns]. Groups of one cluster need no column each: the first counts them all."""
+        alone = self.members.sum(axis=1) == 1
+        return np.column_stack([self.members[alone].sum(axis=0), self.members[~alone].T]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +39,13 @@ class Spread:
 
     def excess(self, clusters: Bools) -> Ints:
         """Groups beyond a maximum. What is placed already may exceed it, but gains no further group."""
-        placed = self.staying > 0
-        over = (
-            np.maximum(each.used(clusters) - np.maximum(each.most, each.used(placed)), 0)
-            for each in self.groupings
-        )
+        pairs = zip(self.groupings, self._most, strict=True)
+        over = (np.maximum(each.used(clusters) - most, 0) for each, most in pairs)
         return sum(over, np.zeros(clusters.shape[:-1], dtype=np.int64))
+
+    @cached_property
+    def _most(self) -> list[int]:
+        return [max(each.most, int(each.used(self.staying > 0))) for each in self.groupings]
 
     def is_met(self, split: Ints, usable: Ints) -> bool:
         return not (self.excess(split > 0) or self.lack(split > 0) or self.shortfall(split, usable))
@@ -100,9 +111,10 @@ def _candidates(spread: Spread, limit: Ints, count: int, preferred: Ints) -> Boo
         sets[:, free] = np.arange(len(sets))[:, None] >> np.arange(len(free)) & 1
         return sets
     orders = [free[np.lexsort((-limit[free], -merit[free]))] for merit in _merits(spread, limit, preferred)]
-    orders += [np.insert(np.delete(orders[1], start), 0, orders[1][start]) for start in range(1, _STARTS)]
+    largest = orders[1]
+    others = (np.insert(np.delete(largest, start), 0, largest[start]) for start in range(1, _STARTS))
     built = [placed]
-    for order in orders:
+    for order in chain(orders, others):
         built += grown(spread, order, count)
         if built[-1] @ limit >= count and not spread.lack(built[-1]):
             break
@@ -116,14 +128,14 @@ def _merits(spread: Spread, limit: Ints, preferred: Ints) -> list[Ints]:
 
 def grown(spread: Spread, order: Ints, count: int) -> list[Bools]:
     """Adds clusters in this order, except that those go first that help to meet a minimum."""
-    steps = [spread.staying > 0]
+    steps, each_alone = [spread.staying > 0], np.eye(len(spread.staying), dtype=np.bool_)
     while len(order) and len(steps) <= count:
-        options = steps[-1] | (order[:, None] == np.arange(len(spread.staying)))
+        options = steps[-1] | each_alone[order]
         permitted = spread.excess(options) == 0
         if not permitted.any():
             break
         options, order = options[permitted], order[permitted]
         best = int(spread.lack(options).argmin())
         steps.append(options[best])
-        order = np.delete(order, best)
+        order = order[order != order[best]]
     return steps[1:]

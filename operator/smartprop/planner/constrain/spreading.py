@@ -49,12 +49,11 @@ def rules_of(decision: Decision, cycle: Cycle) -> SpreadRules | None:
         return None
     split = cycle.layout.per_cluster(decision.split)
     spread = spread_of(decision, split * 0) or Spread((), 0, split * 0)
-    tiers = (
-        request_for(decision, 0, caps_of(decision, cycle), cycle, decision.split).groups
-        or decision.eligibility.groups
-    )[0]
+    groups = tuple(decision.eligibility.groups)
+    if decision.eligibility.grouped:
+        groups = request_for(decision, 0, caps_of(decision, cycle), cycle, decision.split).groups or groups
     is_open = cycle.layout.per_cluster(dict.fromkeys(decision.eligibility.open, 1)) > 0
-    reached = np.logical_or.accumulate(tiers)
+    reached = np.logical_or.accumulate(groups[0])
     enough = (row for row in reached if not split @ ~row and not spread.lack(row & is_open))
     # A misspelt name must not empty the cluster that was meant.
     group = reached[-1] | bool(decision.eligibility.unknown)
