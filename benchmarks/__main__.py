@@ -10,6 +10,7 @@ RUNS = {
     "growth": "decisions --growth",
     "matching": "matching",
     "commands": "commands",
+    "large-files": "large_files",
     "small-operator": "quiet --clusters 5 --policies 100 --nodes-each 50 --burst 100",
     "medium-operator": "quiet --clusters 10 --policies 500 --burst 100",
     "large-operator": "quiet",
