@@ -20,7 +20,6 @@ RUNS = {
     "profiles": "profiles_speed",
     "suitability": "suitability_speed",
     "jobs": "jobs_speed",
-    "jobs-plan": "jobs_plan",
     "latency": "latency",
     "reactions": "reactions",
 }

@@ -139,9 +139,9 @@ def huge_decision(replicas, nodes):
 
 
 def burst(workloads, nodes, rules):
-    """One cycle of the operator's planner, from the snapshot to the policies."""
+    """One cycle of the operator's planner, from the snapshot to the policies, with no ration."""
     snapshot = fleet(100, nodes, workloads, rules)
-    result, spent = timed(plan, snapshot, trained(snapshot), Settings())
+    result, spent = timed(plan, snapshot, trained(snapshot), Settings(max_new_workloads=workloads))
     released = sum(case.split.total() == case.workload.replicas for case in result.decisions)
     case = f"{workloads:,} waiting workloads, 100 clusters, {nodes:,} nodes{rules}"
     row(case, f"{spent / 1000:.1f} s, {released:,} released")

@@ -30,14 +30,16 @@ class Layout:
         resources: Iterable[str],
         known: Collection[Known] = (),
         clusters: Mapping[str, Cluster] = frozendict(),
+        notable: Collection[Known] = (),
     ) -> None:
+        """`notable` are those of the known that `is_notable` picks."""
         self.members, self.clusters = dict(sorted(members.items())), clusters
         self.cluster_index = {name: index for index, name in enumerate(self.members)}
         self.topology = topology = Topology(list(self.members.values()))
-        self.occupants = Occupants(topology, self.cluster_index, known)
+        self.occupants = Occupants(topology, self.cluster_index, known, notable)
         # A cordoned node is of use only to a pod that tolerates the cordon.
         cordons_hold = not (
-            topology.cordoned.any() and any(item.workload.pod.tolerates(CORDON) for item in known)
+            topology.cordoned.any() and any(item.workload.pod.tolerates(CORDON) for item in notable)
         )
         # Each usable node's place among all nodes, and the other way round.
         self.usable = np.flatnonzero(topology.ready & ~(topology.cordoned & cordons_hold))
@@ -170,3 +172,8 @@ class Layout:
         if (key := (node_filter.cause, node_filter.key(pod))) not in self._passing:
             self._passing[key] = node_filter.passing(pod, self.topology)
         return self._passing[key]
+
+
+def is_notable(known: Known) -> bool:
+    """Its rules bear on the whole layout."""
+    return bool(known.workload.pod.anti_affinity) or known.workload.pod.tolerates(CORDON)

@@ -11,7 +11,7 @@ from smartprop.cluster.arrays import Ints
 from smartprop.cluster.load import imbalance
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.scheduling.model.kube_scheduler import bind
-from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
+from smartprop.scheduling.queue.capacity import nodes_of
 from smartprop.simulate.karmada import Strategy
 
 # Imbalance is averaged over this many final adds, which leaves out the filling of an empty fleet.

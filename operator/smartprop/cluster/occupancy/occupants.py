@@ -29,9 +29,14 @@ class Known(Protocol):
 
 class Occupants:
     def __init__(
-        self, topology: Topology, cluster_index: Mapping[str, int], known: Collection[Known]
+        self,
+        topology: Topology,
+        cluster_index: Mapping[str, int],
+        known: Collection[Known],
+        notable: Collection[Known],
     ) -> None:
         self.topology, self._cluster_index, self._known = topology, cluster_index, known
+        self._notable = notable
         self.blind: Bools = np.array([member.occupants is None for member in topology.members], np.bool_)
         # Rules, a ledger and their verdict. Only one is kept, since it has several values for each node.
         self.last_verdict: tuple[Any, ...] = ()
@@ -153,7 +158,7 @@ class Occupants:
 
     @cached_property
     def _may_infer_terms(self) -> bool:
-        return bool(self.blind.any()) and any(item.workload.pod.anti_affinity for item in self._known)
+        return bool(self.blind.any()) and any(item.workload.pod.anti_affinity for item in self._notable)
 
     @cached_property
     def _inferred(self) -> dict[Traits, list[Mapping[str, list[PodGroup]]]]:

@@ -26,8 +26,7 @@ from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.place.overflow import overflow_whole
 from smartprop.planner.place.placing import UnderWay, last_recommendation
 from smartprop.planner.place.release import safe_to_release
-from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
-from smartprop.scheduling.queue.capacity import per_node_of
+from smartprop.scheduling.queue.capacity import nodes_of, per_node_of
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.durations import Durations
 from smartprop.scheduling.queue.jobs import Hold, Running, Start, Waiting

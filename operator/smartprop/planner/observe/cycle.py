@@ -24,8 +24,8 @@ from smartprop.planner.observe.profiles import Profiles
 from smartprop.planner.observe.requirements import layout_of, requirements_of, without
 from smartprop.planner.observe.sources import judge_sources
 from smartprop.planner.observe.workloads import WorkloadInfo
-from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
 from smartprop.scheduling.burst import Progress, unreported
+from smartprop.scheduling.queue.capacity import nodes_of
 from smartprop.scheduling.scoring.table import Table
 from smartprop.workloads.workload import Ref
 

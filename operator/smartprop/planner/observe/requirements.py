@@ -9,7 +9,7 @@ import numpy as np
 from smartprop.api.quantity import Amounts, countable, largest, smallest
 from smartprop.cluster.arrays import ENDLESS, Floats, Ints
 from smartprop.cluster.clusters import Cluster
-from smartprop.cluster.layout import Layout
+from smartprop.cluster.layout import Layout, is_notable
 from smartprop.cluster.member_arrays import HOSTNAME
 from smartprop.cluster.members import Member, PodGroup, newest
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
@@ -30,7 +30,7 @@ def layout_of(
     clusters: Mapping[str, Cluster] = frozendict(),
 ) -> Layout:
     resources = infos.tally(_resources, None)
-    layout = Layout(members, resources, infos.values(), clusters)
+    layout = Layout(members, resources, infos.values(), clusters, infos.where(is_notable).values())
     if any(member.occupants is None for member in members.values()):
         _count_pod_level_requests(infos.where(has_pod_level_requests).values(), layout)
     return layout

@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from smartprop.cluster.arrays import Floats, Ints, joined
-from smartprop.cluster.nodes import ReplicaRequirements
-from smartprop.scheduling.model.node_scores import request_on as request_on
+from smartprop.cluster.nodes import ReplicaRequirements, request_on
 from smartprop.scheduling.queue.capacity import BoundPart
 from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
 from smartprop.scheduling.request import PlacementRequest

@@ -11,11 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from smartprop.cluster.arrays import Floats, Ints
-from smartprop.cluster.nodes import Nodes
+from smartprop.cluster.nodes import Nodes, request_on
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.model.kube_scheduler import node_slots
-from smartprop.scheduling.model.node_scores import request_on as request_on
 from smartprop.scheduling.model.replicaset import Rung, ladder
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.table import Table

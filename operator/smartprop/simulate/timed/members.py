@@ -10,7 +10,7 @@ from smartprop.cluster.arrays import Ints
 from smartprop.cluster.nodes import Nodes
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.model.replicaset import deleted
-from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
+from smartprop.scheduling.queue.capacity import nodes_of
 from smartprop.simulate.replay import ScenarioWorkload
 
 START_SECONDS = 20
