@@ -168,7 +168,7 @@ def scenario(name, seed, options, used):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("out", type=Path, help="the folder to write to")
-    parser.add_argument("--seeds", type=int, nargs=2, default=(200, 210), metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(300, 310), metavar=("FIRST", "END"))
     parser.add_argument("--load", type=float, default=0.9, help="of the scarcest resource")
     parser.add_argument("--equal-speeds", action="store_true")
     parser.add_argument("--tuning", action="store_true")

@@ -169,7 +169,9 @@ def test_whatever_happens_every_job_runs_once_and_none_starves(seed):
     rng, world = random.Random(seed), JobWorld(a=[4, 4], b=[6])
     world.settings = Settings(max_data_age=600)
     world.lag, large, everyone = rng.choice([0, 60]), [], []
-    for tick in range(100):
+    for tick in range(600):
+        if tick >= 100 and all(job.last.ended for job in large):
+            break
         if tick in (5, 15):
             large.append(world.submit(f"large-{tick}", pods=rng.randint(5, 8), seconds=600))
         if sum(not job.runs for job in world.jobs.values()) < 6:

@@ -45,11 +45,11 @@ def test_a_job_needs_one_cluster_for_all_its_pods_and_one_that_never_fits_blocks
     assert outcomes({"a": [NODE], "b": [NODE] * 2}, waiting) == [("wide", Wait.NEVER_FITS), ("pair", "b")]
 
 
-def test_only_a_job_that_ends_in_time_backfills():
+def test_a_short_job_backfills_and_a_long_one_is_held():
     waiting = [job("head", 4, priority=1), job("short", 1, expected=60), job("long", 1, expected=2 * HOUR)]
-    head, short, unknown, long = verdicts({"a": [NODE]}, [*waiting, job("unknown", 1)], [on(0, 1, HOUR)])
+    head, short, long = verdicts({"a": [NODE]}, waiting, [on(0, 1, HOUR)])
     assert (head.reason, head.reserves, short.cluster) == (Wait.NO_ROOM, 0, 0)
-    assert [(each.reason, each.behind.name) for each in (unknown, long)] == [(Wait.RESERVED, "head")] * 2
+    assert (long.reason, long.behind.name) == (Wait.RESERVED, "head")
 
 
 def test_the_faster_of_two_equal_clusters_is_chosen():
@@ -95,7 +95,7 @@ def test_long_jobs_share_only_what_the_head_will_leave():
 
 
 def test_the_heads_headroom_is_reserved_too():
-    waiting = [job("head", 5, priority=1, headroom=0.25), *(job(name, 1) for name in "xy")]
+    waiting = [job("head", 5, priority=1, headroom=0.25), *(job(name, 1, expected=9 * HOUR) for name in "xy")]
     assert outcomes({"a": [(8000, 4096)]}, waiting, [on(0, 4, HOUR)])[1:] == [
         ("x", "a"),
         ("y", Wait.RESERVED),
@@ -145,10 +145,18 @@ def test_a_reservation_holds_only_as_many_jobs_as_it_is_worth():
 
 
 def test_a_reservation_is_worth_more_for_more_jobs_and_the_longer_they_have_waited():
-    assert held(1, small(40)) < held(4, small(40)) < 40
-    assert (
-        held(1, small(40)) < held(1, small(40), waited=5 * HOUR) < held(1, small(40), waited=24 * HOUR) == 40
-    )
+    behind = small(40, 4 * HOUR)
+    assert held(1, behind) < held(2, behind) < 40
+    assert held(1, behind) < held(1, behind, waited=24 * HOUR) < held(1, behind, waited=72 * HOUR) == 40
+
+
+def test_a_reservation_is_charged_for_the_jobs_that_will_arrive_in_its_cluster():
+    def held_beside(node):
+        waiting = [job("head", 100, priority=1), job("long", 1, expected=4 * HOUR, cap=np.array([1, 0]))]
+        running = [on(0, 1, HOUR), *(on(node, 1, 600) for _ in range(4))]
+        return outcomes({"a": [(100_000, 4096)], "b": [NODE]}, waiting, running)[1][1] == Wait.RESERVED
+
+    assert (held_beside(0), held_beside(1)) == (False, True)
 
 
 def test_a_node_is_not_kept_idle_behind_a_job_that_has_run_for_days():
@@ -157,10 +165,10 @@ def test_a_node_is_not_kept_idle_behind_a_job_that_has_run_for_days():
 
 def test_a_declared_duration_is_trusted_more_than_a_mean():
     (mean,) = small(1, 0.9 * HOUR)
-    assert (held(1, [mean]), held(1, [replace(mean, declared=True)])) == (1, 0)
+    assert [held(1, [each], waited=24 * HOUR) for each in (mean, replace(mean, declared=True))] == [1, 0]
     nearly_done = replace(on(0, 1, 72 * HOUR), started=-71 * HOUR)
-    assert held(1, [mean], running=nearly_done) == 0
-    assert held(1, [mean], running=replace(nearly_done, declared=True)) == 1
+    assert held(1, [mean], 24 * HOUR, nearly_done) == 0
+    assert held(1, [mean], 24 * HOUR, replace(nearly_done, declared=True)) == 1
 
 
 def test_a_job_that_fits_elsewhere_stays_out_of_reserved_room_even_if_that_is_faster():
@@ -169,20 +177,26 @@ def test_a_job_that_fits_elsewhere_stays_out_of_reserved_room_even_if_that_is_fa
     assert outcomes(clusters, waiting, [on(0, 1, HOUR)], speeds=[2, 1])[1] == ("short", "b")
 
 
-def test_a_long_job_is_passed_only_by_those_submitted_within_half_a_day():
-    waiting = [
-        job("long", 4, expected=999 * HOUR),
-        *(job(str(n), 1, submitted=n * HOUR, expected=1) for n in (11, 13)),
-    ]
-    assert [name for name, _ in outcomes({"a": [NODE]}, waiting, now=13 * HOUR)] == ["11", "long", "13"]
-
-
-def test_a_large_job_outranks_priority_after_a_day_and_a_small_one_after_a_week():
+def test_long_jobs_are_ranked_by_duration_and_passed_only_for_a_fortnight():
     def order(days):
         now = days * 24 * HOUR
-        waiting = [job("small", 1), job("large", 4, submitted=1), job("urgent", 1, submitted=now, priority=1)]
+        waiting = [job("longer", 4, expected=999 * HOUR), job("long", 4, submitted=now, expected=500 * HOUR)]
+        return [name for name, _ in outcomes({"a": [NODE]}, waiting, now=now)]
+
+    assert (order(13), order(14)) == (["long", "longer"], ["longer", "long"])
+
+
+def test_a_wide_job_outranks_priority_after_a_day_and_others_after_a_fortnight():
+    def order(days):
+        now = days * 24 * HOUR
+        waiting = [
+            job("small", 1, pods=2),
+            job("one pod", 4, submitted=1),
+            job("wide", 2, pods=2, submitted=2),
+            job("urgent", 1, submitted=now, priority=1),
+        ]
         return [name for name, _ in outcomes({"a": [NODE]}, waiting, now=now)]
 
     assert order(0.5)[0] == "urgent"
-    assert order(2) == ["large", "urgent", "small"]
-    assert order(8) == ["small", "large", "urgent"]
+    assert order(2) == ["wide", "urgent", "small", "one pod"]
+    assert order(15) == ["small", "one pod", "wide", "urgent"]

@@ -14,7 +14,7 @@ from smartprop.scheduling.queue.jobs import Hold, Ruling, Running, Start, Wait, 
 from smartprop.scheduling.queue.leases import Leases
 from smartprop.scheduling.queue.order import Discipline, in_order
 from smartprop.scheduling.queue.reservation import Reservation
-from smartprop.scheduling.queue.stake import Stake
+from smartprop.scheduling.queue.stake import Stake, arrival_rate
 from smartprop.scheduling.scoring.table import Table
 
 DISCIPLINE = Discipline()
@@ -94,8 +94,13 @@ class _Turn:
         kept = Reservation.soonest(self.capacity.nodes, job, self._leases(), self.now, due)
         self.reservations[kept.cluster] = kept
         speed = float(self.speeds[kept.cluster])
-        self.stakes[kept.cluster] = Stake.of(kept, self._shapes[_shape(job)], speed, self.now)
+        arrivals = arrival_rate(self._running_in(kept.cluster), speed)
+        self.stakes[kept.cluster] = Stake.of(kept, self._shapes[_shape(job)], arrivals, speed, self.now)
         return Hold(job, Wait.NO_ROOM, reserves=kept.cluster)
+
+    def _running_in(self, cluster: int) -> list[Running]:
+        cluster_of = self.capacity.nodes.cluster_of
+        return [job for job in self.running if len(job.pods) and cluster_of[job.pods[0]] == cluster]
 
     def _yields(self, cluster: int, job: Waiting) -> bool:
         return not self.reservations[cluster].firm and self.stakes[cluster].yields_to(job)

@@ -60,7 +60,7 @@ _OURS: dict[str, Callable[[BatchContest], Dispatcher]] = {
         contest.scenario.speeds,
         contest.durations,
         contest.prices,
-        Discipline(patience=math.inf, patience_if_large=math.inf, deadline=math.inf),
+        Discipline(patience=math.inf, patience_if_wide=math.inf, deadline=math.inf),
     ),
     "network": lambda contest: contest.queue(contest.network),
     "agent": lambda contest: contest.queue(contest.prices),
