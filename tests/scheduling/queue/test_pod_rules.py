@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
+from smartprop.scheduling.queue.capacity import nodes_of
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.jobs import Running, Start, Wait, Waiting
 from smartprop.scheduling.request import PlacementRequest

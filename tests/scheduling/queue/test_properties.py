@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from smartprop.scheduling.model.kube_scheduler import node_slots
-from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
-from smartprop.scheduling.queue.capacity import per_node_of
+from smartprop.scheduling.queue.capacity import nodes_of, per_node_of
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.jobs import Running, Start, Waiting
 from smartprop.scheduling.queue.order import Discipline

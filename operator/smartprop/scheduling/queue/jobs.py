@@ -12,7 +12,6 @@ import numpy as np
 from smartprop.cluster.arrays import Floats, Ints, joined
 from smartprop.cluster.nodes import ReplicaRequirements, request_on
 from smartprop.scheduling.queue.capacity import BoundPart
-from smartprop.scheduling.queue.capacity import nodes_of as nodes_of
 from smartprop.scheduling.request import PlacementRequest
 
 # Stands for the duration of a Job when nothing is known of it.
