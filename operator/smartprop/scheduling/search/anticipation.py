@@ -13,7 +13,7 @@ from smartprop.scheduling.search.tenants import Tenant
 
 _CLASSES_TRIED, _SLOTS_AT_ONCE = 2, 3
 # Below this expected shortfall, a class is not worth a search.
-_LIKELY = 1.0
+_LIKELY = 2.0
 
 
 def anticipate(nodes: Nodes, tenants: Sequence[Tenant], table: Table) -> Iterator[Improvement | None]:

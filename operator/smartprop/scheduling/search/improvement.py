@@ -34,9 +34,9 @@ DECISIONS, _PATIENCE = 2000, 4
 # While workloads come and go, a long plan would be out of date before it was carried out.
 FEW_DECISIONS = 60
 # Moves that gain nothing else must avert this many waiting pods, and this many for each pod that they move.
-_LEAST_AVERTED, _AVERTED_PER_POD = 1.0, 0.25
+_LEAST_AVERTED, _AVERTED_PER_POD = 2.0, 1.0
 # Points of an objective that a move must gain for each pod that it will leave waiting.
-_POINTS_PER_WAITING_POD = 0.5
+_POINTS_PER_WAITING_POD = 0.1
 # The share of rounds that start by pushing a few workloads out of a cluster, for others to take their nodes.
 _EXCHANGES = 0.15
 # A round weighs the objective up to this many times more than a placement does, against the other terms.
