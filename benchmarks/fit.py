@@ -1,29 +1,18 @@
 """Compares promised counts with the real kube-scheduler's: python -m benchmarks.fit [FIRST_SEED [COUNT]]"""
 
 import sys
-import tempfile
-from pathlib import Path
 
 from e2e.referee import judge
-from e2e.testbed.kube import Host
-from e2e.testbed.member import Member
+from e2e.testbed.lone_member import lone_member
 
 
 def outcomes(seeds):
-    with tempfile.TemporaryDirectory() as folder:
-        host = Host(Path(folder))
-        member = Member(host, "member")
-        try:
-            host.start()
-            member.start()
-            for seed in seeds:
-                outcome = judge(member.api, seed)
-                if set(outcome.runs) != {outcome.promised}:
-                    print(outcome, flush=True)
-                yield outcome
-        finally:
-            member.stop()
-            host.stop()
+    with lone_member() as member:
+        for seed in seeds:
+            outcome = judge(member.api, seed)
+            if set(outcome.runs) != {outcome.promised}:
+                print(outcome, flush=True)
+            yield outcome
 
 
 def main(first=10_000, count=330):

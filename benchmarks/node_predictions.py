@@ -1,34 +1,16 @@
 """How often the model names the real kube-scheduler's node: python -m benchmarks.node_predictions [FLEETS]"""
 
 import sys
-import tempfile
 from collections import Counter
-from contextlib import contextmanager
 from itertools import product
-from pathlib import Path
 
 from e2e.placements import predictions
 from e2e.testbed import wait_for
-from e2e.testbed.kube import Host
-from e2e.testbed.member import Member
+from e2e.testbed.lone_member import lone_member
 from e2e.testbed.objects import manifest
 from smartprop.cluster.scoring import STRATEGIES
 
 FIRST_SEED = 1000
-
-
-@contextmanager
-def lone_member():
-    with tempfile.TemporaryDirectory() as folder:
-        host = Host(Path(folder))
-        member = Member(host, "member")
-        try:
-            host.start()
-            member.start()
-            yield member
-        finally:
-            member.stop()
-            host.stop()
 
 
 def one_fleet(member, name, seed, zones):
