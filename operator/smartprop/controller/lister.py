@@ -75,7 +75,7 @@ class Lister:
 
     async def _try_kinds(self) -> None:
         for kind in WATCHED:
-            await self._api.check(kind)
+            await self._api.revision(kind)
 
     async def _list_due(self) -> None:
         due, started = [kind for kind in WATCHED if kind in self._due], time.monotonic()

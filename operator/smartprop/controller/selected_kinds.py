@@ -10,19 +10,17 @@ from functools import partial
 
 from smartprop.api.errors import InputError
 from smartprop.api.kinds import Served
-from smartprop.api.policy import Object
 from smartprop.controller.discovery import Discovery
 from smartprop.controller.store import Store
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.discovery import why_unread
-from smartprop.kube.list_watch import Bookmark, ObjectChange
 from smartprop.kube.resources import INTERPRETERS, Kind
 from smartprop.workloads.custom.interpreters import Interpreter
 from smartprop.workloads.registry import Adapters, KindName
 
 log = logging.getLogger(__name__)
-_WATCH_SECONDS, _RETRY = 60, 3
+_RETRY = 3
 # The longest that a cycle waits for a first list.
 _PATIENCE = 0.5
 
@@ -85,18 +83,8 @@ class SelectedKinds:
     async def _list_and_watch(self, kind: Kind) -> None:
         items, listed = await self._api.list(kind, self._store.of(kind))
         self._store.replace(kind, items, listed)
-        revision = str(listed)
-
-        def on_news(news: ObjectChange[Object] | Bookmark) -> None:
-            nonlocal revision
-            revision = news.revision
-            if isinstance(news, ObjectChange):
-                self._store.apply(kind, news)
-
-        while True:
-            await self._api.source(kind).watch(
-                revision, _WATCH_SECONDS, partial(self._note, kind, None), on_news
-            )
+        on_open = partial(self._note, kind, None)
+        await self._api.follow(kind, listed, self._store.of(kind), on_open, self._store.apply)
 
     def _note(self, kind: Kind, problem: str | None) -> None:
         if problem == self._unread.get(kind):

@@ -20,9 +20,9 @@ from smartprop.controller.loop import Loop
 from smartprop.controller.metrics.gauges import Gauges
 from smartprop.controller.selected_kinds import SelectedKinds
 from smartprop.controller.store import Store
+from smartprop.controller.watches import Watches
 from smartprop.controller.writer import Writer
 from smartprop.kube.control_plane import ControlPlane
-from smartprop.kube.kopf_watches import Watches
 from smartprop.planner.observe.cycle import Settings
 from smartprop.sources.live import Sources
 
@@ -46,7 +46,7 @@ class Operator:
         self._options = options
         self._api, store = ControlPlane(options.sources.kubeconfig), Store()
         self._lister = Lister(self._api, store)
-        self._watches = Watches(self._api, store.apply, on_gap=self._lister.request)
+        self._watches = Watches(self._api, store, on_gap=self._lister.request)
         self._leadership = Leadership(self._api, options.lease_namespace, on_contact=self._lister.request)
         self._feed = Feed(options.sources, store, options.poll_interval, options.settings.max_data_age)
         self._trainer = Trainer(options.settings)

@@ -168,7 +168,7 @@ class Writer:
         return self._keep(kind, raw) if raw else None
 
     def _keep(self, kind: Kind, raw: Json) -> Object | None:
-        _, item = self._api.source(kind).read(msgspec.json.encode(raw))
+        _, item = self._api.source(kind, self._store.of(kind)).read(msgspec.json.encode(raw))
         if item:
             self._store.put(kind, item)
         return item

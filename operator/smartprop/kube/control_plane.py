@@ -1,8 +1,9 @@
 """Karmada's API server."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import NoReturn
 
 from msgspec import Raw
 
@@ -11,8 +12,10 @@ from smartprop.api.propagation import MANAGER
 from smartprop.api.schema import Json
 from smartprop.cluster.snapshot import Key
 from smartprop.kube.api_server import ApiError, ApiServer, decoded
-from smartprop.kube.list_watch import ListWatch, metadata_in
+from smartprop.kube.list_watch import Bookmark, ListWatch, ObjectChange, metadata_in
 from smartprop.kube.resources import Kind
+
+_WATCH_SECONDS = 60
 
 
 class ControlPlane(ApiServer):
@@ -46,10 +49,30 @@ class ControlPlane(ApiServer):
             items, revision = await self.source(kind, known).list()
         return [*items.values()], int(revision)
 
-    async def check(self, kind: Kind) -> None:
-        """Raises what `list` would, for the price of one object."""
+    async def revision(self, kind: Kind) -> int:
+        """The present one. It raises what `list` would, for the price of one object."""
         with _listing(kind):
-            await self.source(kind).page(size=1)
+            return int((await self.source(kind).page(size=1)).metadata.resource_version)
+
+    async def follow(
+        self,
+        kind: Kind,
+        revision: int,
+        known: Mapping[Key, Object],
+        on_open: Callable[[], None],
+        on_change: Callable[[Kind, ObjectChange[Object]], None],
+    ) -> NoReturn:
+        """One watch after the other, until one fails."""
+        source, latest = self.source(kind, known), str(revision)
+
+        def on_news(news: ObjectChange[Object] | Bookmark) -> None:
+            nonlocal latest
+            latest = news.revision
+            if isinstance(news, ObjectChange):
+                on_change(kind, news)
+
+        while True:
+            await source.watch(latest, _WATCH_SECONDS, on_open, on_news)
 
     async def apply(self, path: str, body: Json, current: Object | None) -> Json:
         """Server-side apply that fails with 409 unless the object is still `current`, or still absent."""

@@ -1,4 +1,4 @@
-"""Kopf, which keeps the watches on Karmada open. This is the one module that knows its ways.
+"""Kopf, which keeps the watches on smart policies open. This is the one module that knows its ways.
 
 It only carries events: `ListWatch` lists, and reads each one. tests/kube/test_kopf.py checks what we assume.
 """
@@ -20,12 +20,12 @@ from smartprop.api.policy import Object
 from smartprop.kube.api_server import CREDENTIALS_LIFETIME, authorization, load_configuration
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.list_watch import ObjectChange
-from smartprop.kube.resources import WATCHED, Kind
+from smartprop.kube.resources import POLICIES, Kind
 
 log = logging.getLogger(__name__)
 # A watch reconnects within the first. Kopf is started afresh after the second.
-_RECONNECT, _GIVE_UP = 5, 20
-_BY_PLURAL = {kind.plural: kind for kind in WATCHED}
+RECONNECT, _GIVE_UP = 5, 20
+_BY_PLURAL = {kind.plural: kind for kind in POLICIES}
 # No object can have this name.
 _NOTHING = {"fieldSelector": "metadata.name=-"}
 
@@ -37,7 +37,7 @@ class _NoDiffBase(kopf.AnnotationsDiffBaseStorage):
         return {}
 
 
-class Watches:
+class PolicyWatches:
     def __init__(
         self,
         api: ControlPlane,
@@ -53,7 +53,7 @@ class Watches:
 
     @property
     def healthy(self) -> bool:
-        return time.monotonic() - self._all_open_at < _RECONNECT
+        return time.monotonic() - self._all_open_at < RECONNECT
 
     async def run(self) -> None:
         """Every kind must be installed by now, since Kopf skips one that is not."""
@@ -92,7 +92,7 @@ class Watches:
         while not deadline.expired():
             if self._stop.is_set():
                 deadline.reschedule(0)
-            elif sum(not stream.closed for stream in self._streams.values()) == len(WATCHED):
+            elif sum(not stream.closed for stream in self._streams.values()) == len(POLICIES):
                 self._all_open_at = time.monotonic()
                 deadline.reschedule(asyncio.get_running_loop().time() + _GIVE_UP)
             await asyncio.sleep(0.5)
@@ -108,7 +108,7 @@ class Watches:
         settings.persistence.finalizer = "smartprop.io/unused"
         settings.persistence.diffbase_storage = _NoDiffBase()
         kopf.on.login(registry=registry)(self._login)
-        for kind in WATCHED:
+        for kind in POLICIES:
             kopf.on.event(kind.api_version, kind.plural, id=kind.plural, param=kind, registry=registry)(
                 self._event
             )

@@ -76,9 +76,9 @@ INTERPRETERS = tuple(
     )
 )
 WORKLOADS = {name: Kind(each.api_version, name, each.plural, each) for name, each in BY_KIND.items()}
+POLICIES = (POLICY, CLUSTER_POLICY)
 WATCHED = (
-    POLICY,
-    CLUSTER_POLICY,
+    *POLICIES,
     PROPAGATION,
     CLUSTER_PROPAGATION,
     BINDING,
