@@ -14,7 +14,7 @@ from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.requirements import layout_of, requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
-from smartprop.sources.member.objects import member_of
+from smartprop.sources.member.assembly import member_of
 from smartprop.workloads.pod.spec import PodSpec
 from tests.combinations import HOST, POOL, RACK, REQUIRED, ZONE, Draw, combination, named
 from tests.fitting import PARSE, workload

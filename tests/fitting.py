@@ -6,7 +6,8 @@ from smartprop.planner.observe.descendants import FleetPods
 from smartprop.planner.observe.requirements import layout_of, requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.mask import capacity
-from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS, member_of
+from smartprop.sources.member.assembly import member_of
+from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS
 from smartprop.workloads.registry import BY_KIND
 
 PARSE = {kind.name: kind.parse for kind in (*MEMBER_KINDS, *DEVICE_KINDS)}

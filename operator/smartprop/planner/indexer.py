@@ -26,12 +26,8 @@ class Indexer[Key, Value](dict[Key, Value]):
         self._tallies: dict[_Measure[Value], dict[Any, Counter[Any]]] = {}
 
     def following(self, items: Mapping[Key, Value]) -> Self:
-        """With these items. Values are compared by identity, which takes a millisecond for 10,000."""
-        differing = compress(items.items(), map(is_not, items.values(), map(self.get, items), strict=True))
-        changes: dict[Key, Value | None] = dict(differing)
-        if len(self) + len(changes.keys() - self.keys()) != len(items):
-            changes |= dict.fromkeys(self.keys() - items.keys())
-        return self.with_changes(changes)
+        """With these items."""
+        return self.with_changes(differing(self, items))
 
     def with_changes(self, changes: Mapping[Key, Value | None]) -> Self:
         """None removes a key."""
@@ -110,6 +106,15 @@ class Indexer[Key, Value](dict[Key, Value]):
                         touched[group] = Counter(earlier.get(group, ()))
                     touched[group][item] += sign * amount
         return _merged(earlier, {group: +counts for group, counts in touched.items()})
+
+
+def differing[Key, Value](was: Mapping[Key, Value], now: Mapping[Key, Value]) -> dict[Key, Value | None]:
+    """None for a key that is gone. Values are compared by identity, which takes a millisecond for 10,000."""
+    others = compress(now.items(), map(is_not, now.values(), map(was.get, now), strict=True))
+    changes: dict[Key, Value | None] = dict(others)
+    if len(was) + sum(key not in was for key in changes) != len(now):
+        changes |= dict.fromkeys(was.keys() - now.keys())
+    return changes
 
 
 def _merged[Content: Sized](

@@ -11,8 +11,8 @@ from smartprop.cluster.members import Member
 from smartprop.controller.metrics.counters import ERRORS
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.list_watch import SHORTEST_WATCH
+from smartprop.sources.member.assembly import Assembly
 from smartprop.sources.member.collection import Collection, collections, records_in
-from smartprop.sources.member.objects import member_of
 from smartprop.sources.member.routes import Route
 
 log = logging.getLogger(__name__)
@@ -84,6 +84,7 @@ class MemberWatch:
         self._name, self._route, self._turns, self._period, self._wake = name, route, turns, period, wake
         self._with_devices = with_devices
         self._streams: list[_Stream] = []
+        self._assembly = Assembly()
         self._built: Member | None = None
         self._changed = True
         self._failure: Member | None = None
@@ -121,7 +122,7 @@ class MemberWatch:
         if self._changed or not self._built:
             self._changed, self._built = False, None
             records = records_in(stream.collection for stream in self._streams)
-            self._built = await asyncio.to_thread(member_of, records, observed_at, "memberApi")
+            self._built = await asyncio.to_thread(self._assembly.member, records, observed_at, "memberApi")
         return self._built, observed_at
 
     async def run(self) -> None:
@@ -137,6 +138,7 @@ class MemberWatch:
                 self._give_up(f"reading its API failed with {type(failures.exceptions[0]).__name__}")
             pause = FIRST_RETRY if self.live else min(2 * pause, _LONGEST_RETRY)
             self.live, self.tried, self._streams, self._built = False, True, [], None
+            self._assembly = Assembly()
             await asyncio.sleep(pause)
 
     async def _follow(self, route: Route) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from smartprop.cluster.members import Member, PodGroup
 from smartprop.cluster.snapshot import Key
-from smartprop.planner.indexer import Indexer
+from smartprop.planner.indexer import Indexer, differing
 from smartprop.planner.observe.catalog import Catalog
 from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref, Workload
@@ -30,7 +30,7 @@ class FleetPods:
         changes: dict[Ref, Pods] = {}
         for name in sorted({*self.by_cluster, *by_cluster}):
             was, now = self.by_cluster.get(name, {}), by_cluster.get(name, {})
-            for ref in () if was is now else was.keys() | now.keys():
+            for ref in () if was is now else differing(was, now):
                 if not _are_same(was.get(ref, []), now.get(ref, [])):
                     pods = {**changes.get(ref, self.by_owner.get(ref, {})), name: now.get(ref, [])}
                     changes[ref] = {cluster: groups for cluster, groups in sorted(pods.items()) if groups}

@@ -13,7 +13,8 @@ from smartprop.api.quantity import Quantities
 from smartprop.api.schema import Json
 from smartprop.cluster.members import Member
 from smartprop.sources.files.documents import Document, read_documents
-from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS, Record, member_of
+from smartprop.sources.member.assembly import member_of
+from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS, Record
 from smartprop.workloads.pod.spec import PodSpec
 
 

@@ -13,14 +13,8 @@ from smartprop.cluster.members import Member
 from smartprop.cluster.snapshot import Key
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.list_watch import Bookmark, ListWatch, ObjectChange, metadata_of
-from smartprop.sources.member.objects import (
-    DEVICE_KINDS,
-    MEMBER_KINDS,
-    MemberKind,
-    Record,
-    Refusal,
-    member_of,
-)
+from smartprop.sources.member.assembly import member_of
+from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS, MemberKind, Record, Refusal
 from smartprop.sources.member.routes import Route
 
 # A page of these is megabytes before it is slimmed, so the whole fleet reads only a few such lists at once.

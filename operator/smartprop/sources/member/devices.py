@@ -145,7 +145,8 @@ def add_devices(
             if (count := present[node.name] + present[""]) and not node.allocatable.get(resource):
                 node.allocatable = node.allocatable | {resource: count}
                 # Pods that request the resource have claims too, but a claim can reach us later.
-                node.requested[resource] = max(node.requested.get(resource, 0), used[node.name] + used[""])
+                held = max(node.requested.get(resource, 0), used[node.name] + used[""])
+                node.requested = node.requested | {resource: held}
     return frozenset(overstated)
 
 

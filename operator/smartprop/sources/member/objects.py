@@ -1,9 +1,7 @@
-"""The objects that are read from a member, by watch or from files, and the Member that they add up to."""
+"""The objects that are read from a member, by watch or from files, as slim records."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter
 from sys import intern
 from typing import Any, Literal, NamedTuple, TypedDict
 
@@ -11,20 +9,15 @@ import msgspec
 from pydantic import AliasPath, Field
 
 from smartprop.api.policy import Object
-from smartprop.api.quantity import Amounts, Quantities, Quantity, in_whole_units, largest
+from smartprop.api.quantity import Amounts, Quantities, Quantity, in_whole_units
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import Taint
-from smartprop.cluster.members import Member, Node, PodGroup
 from smartprop.sources.member import devices
 from smartprop.sources.member.devices import Allocation, DeviceClass, Slice
-from smartprop.sources.member.pods import Likeness, Pod, PodRecord, RawCondition, denies, pod_record
+from smartprop.sources.member.pods import Pod, PodRecord, RawCondition, denies, pod_record
 from smartprop.workloads.pod.admission import Bounds, LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Quota, by_quota_key
-from smartprop.workloads.pod.traits import Labels, Test, Traits
-from smartprop.workloads.registry import BY_KIND
-from smartprop.workloads.workload import Ref, Workload
-
-_CREATED: Callable[[PodRecord], float] = attrgetter("created")
+from smartprop.workloads.pod.traits import Labels, Test
 
 
 class NodeRecord(NamedTuple):
@@ -176,111 +169,3 @@ DEVICE_KINDS = (
     MemberKind("ResourceSlice", "/apis/resource.k8s.io/v1/resourceslices", devices.parse_slice),
     MemberKind("ResourceClaim", "/apis/resource.k8s.io/v1/resourceclaims", devices.parse_claim),
 )
-
-
-def member_of(records: Iterable[Record], observed_at: float, source: Literal["memberApi", "files"]) -> Member:
-    """Records may come in any order."""
-    of_type: dict[type, list[Any]] = defaultdict(list)
-    for record in records:
-        of_type[type(record)].append(record)
-    batches = _batches(of_type[PodRecord])
-    nodes, refusals = _nodes(of_type[NodeRecord], batches), of_type[Refusal]
-    # Without the claims, every device would look free.
-    classes = [] if refusals else of_type[DeviceClass]
-    overstated = devices.add_devices(nodes, classes, of_type[Slice], of_type[Allocation])
-    return Member(
-        observed_at,
-        nodes,
-        _by_workload(batches),
-        source=source,
-        occupants=_occupants(batches),
-        quotas=by_namespace(of_type[Quota]),
-        limit_ranges=by_namespace(of_type[LimitRange]),
-        namespaces=dict(of_type[NamespaceRecord]),
-        runtime_classes={item.name: item for item in of_type[RuntimeClass]},
-        overstated_devices=overstated,
-        device_problem=refusals[0].problem if refusals else "",
-    )
-
-
-def by_namespace(items: Iterable[Any]) -> dict[str, list[Any]]:
-    grouped = defaultdict(list)
-    for item in sorted(items, key=lambda item: item.name):
-        grouped[item.namespace].append(item)
-    return dict(grouped)
-
-
-class _Batch(NamedTuple):
-    """Pods that are alike."""
-
-    likeness: Likeness
-    traits: Traits
-    nodes: list[str]
-    pods: list[PodRecord]
-
-
-def _batches(pods: list[PodRecord]) -> list[_Batch]:
-    alike: dict[int, list[PodRecord]] = defaultdict(list)
-    for pod in pods:
-        alike[id(pod.likeness)].append(pod)
-    oldest_first = sorted(alike.values(), key=lambda same: (_newest(same), same[0].likeness.revision))
-    newest = {same[0].likeness.owner: same[0].likeness.revision for same in oldest_first}
-    batches = []
-    for same in oldest_first:
-        likeness = same[0].likeness
-        traits, owner = likeness.traits, likeness.owner
-        if owner and likeness.revision == newest[owner]:
-            for label in BY_KIND.get(owner.kind, Workload).newest_revision(owner.name).items():
-                traits = traits.relabelled(*label)
-        batches.append(_Batch(likeness, traits, [pod.node for pod in same if pod.node], same))
-    return batches
-
-
-def _newest(pods: list[PodRecord]) -> float:
-    return max(map(_CREATED, pods))
-
-
-def _nodes(records: list[NodeRecord], batches: list[_Batch]) -> list[Node]:
-    requested: dict[str, Amounts] = defaultdict(dict)
-    for batch in batches:
-        size = list(batch.likeness.size.items())
-        waiting = batch.pods if len(batch.nodes) < len(batch.pods) else ()
-        for node in batch.nodes + [pod.nominated for pod in waiting if pod.nominated]:
-            total = requested[node]
-            for name, amount in size:
-                total[name] = total.get(name, 0) + amount
-    return [
-        Node(name, allocatable, requested[name], {}, ready, cordoned, taints, labels)
-        for name, allocatable, ready, cordoned, taints, labels in sorted(records, key=lambda node: node.name)
-    ]
-
-
-def _occupants(batches: list[_Batch]) -> dict[Traits, list[str]]:
-    occupants: dict[Traits, list[str]] = defaultdict(list)
-    for batch in batches:
-        occupants[batch.traits] += batch.nodes
-    return dict(occupants)
-
-
-def _by_workload(batches: list[_Batch]) -> dict[Ref, list[PodGroup]]:
-    groups: dict[Ref, dict[str, PodGroup]] = defaultdict(dict)
-    for likeness, traits, nodes, pods in batches:
-        if not likeness.owner:
-            continue
-        group = groups[likeness.owner].setdefault(likeness.revision, PodGroup(likeness.size))
-        if group.size != likeness.size:
-            group.size = largest(group.size, likeness.size)
-        group.traits, group.bill = (
-            traits._replace(terminating=False) if traits.terminating else traits,
-            likeness.bill,
-        )
-        group.newest_created, oldest = _newest(pods), min(map(_CREATED, pods))
-        group.oldest_created = min(group.oldest_created or oldest, oldest)
-        (group.terminating if traits.terminating else group.bound).update(nodes)
-        group.unschedulable += sum(pod.unschedulable for pod in pods)
-        if not traits.terminating:
-            group.deletion_costs += tuple(
-                (pod.node, pod.deletion_cost) for pod in pods if pod.deletion_cost and pod.node
-            )
-        group.unbound += 0 if traits.terminating else len(pods) - len(nodes)
-    return {ref: list(revisions.values()) for ref, revisions in groups.items()}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from smartprop.api.quantity import Amounts, from_metric
 from smartprop.cluster.members import PodGroup
-from smartprop.sources.member.objects import by_namespace
+from smartprop.sources.member.assembly import by_namespace
 from smartprop.workloads.pod.admission import Bounds, LimitRange
 from smartprop.workloads.pod.quotas import Quota, by_quota_key, quota_key
 from smartprop.workloads.workload import Ref

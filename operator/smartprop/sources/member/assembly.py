@@ -1,0 +1,174 @@
+"""The Member that a member's records add up to."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
+
+from smartprop.api.quantity import Amounts, largest
+from smartprop.cluster.members import Member, Node, PodGroup
+from smartprop.sources.member.devices import Allocation, DeviceClass, Slice, add_devices
+from smartprop.sources.member.objects import NamespaceRecord, NodeRecord, Record, Refusal
+from smartprop.sources.member.pods import Likeness, PodRecord
+from smartprop.workloads.pod.admission import LimitRange, RuntimeClass
+from smartprop.workloads.pod.quotas import Quota
+from smartprop.workloads.pod.traits import Traits
+from smartprop.workloads.registry import BY_KIND
+from smartprop.workloads.workload import Ref, Workload
+
+type _Source = Literal["memberApi", "files"]
+_CREATED: Callable[[PodRecord], float] = attrgetter("created")
+
+
+class _Batch(NamedTuple):
+    """Pods that are alike."""
+
+    likeness: Likeness
+    traits: Traits
+    pods: list[PodRecord]
+    nodes: list[str]
+
+
+class _Family(NamedTuple):
+    """The pods of one owner, or like pods that have none."""
+
+    pods: list[PodRecord]
+    occupants: tuple[tuple[Traits, list[str]], ...]
+    groups: list[PodGroup]
+
+
+class Assembly:
+    """From one Member to the next, only the owners whose pods have changed are worked out again."""
+
+    def __init__(self) -> None:
+        self._families: dict[Ref | int, _Family] = {}
+        # By node. Earlier Members share these amounts, so they are replaced and never changed.
+        self._requested: dict[str, Amounts] = {}
+
+    def member(self, records: Iterable[Record], observed_at: float, source: _Source) -> Member:
+        """Records may come in any order."""
+        of_type: dict[type, list[Any]] = defaultdict(list)
+        for kind, some in groupby(records, type):
+            of_type[kind] += some
+        self._follow(of_type[PodRecord])
+        nodes, refusals = self._nodes(of_type[NodeRecord]), of_type[Refusal]
+        # Without the claims, every device would look free.
+        classes = [] if refusals else of_type[DeviceClass]
+        overstated = add_devices(nodes, classes, of_type[Slice], of_type[Allocation])
+        return Member(
+            observed_at,
+            nodes,
+            {ref: family.groups for ref, family in self._families.items() if isinstance(ref, Ref)},
+            source=source,
+            occupants=self._occupants(),
+            quotas=by_namespace(of_type[Quota]),
+            limit_ranges=by_namespace(of_type[LimitRange]),
+            namespaces=dict(of_type[NamespaceRecord]),
+            runtime_classes={item.name: item for item in of_type[RuntimeClass]},
+            overstated_devices=overstated,
+            device_problem=refusals[0].problem if refusals else "",
+        )
+
+    def _follow(self, pods: list[PodRecord]) -> None:
+        owned: dict[Ref | int, list[PodRecord]] = defaultdict(list)
+        for pod in pods:
+            owned[pod.likeness.owner or id(pod.likeness)].append(pod)
+        earlier, families, come = dict(self._families), {}, []
+        for owner, own in owned.items():
+            if owner in earlier and earlier[owner].pods == own:
+                families[owner] = earlier.pop(owner)
+            else:
+                families[owner] = _family(own)
+                come += own
+        gone = [*family.pods for family in earlier.values()]
+        self._families, self._requested = families, _requests(self._requested, gone, come)
+
+    def _nodes(self, records: list[NodeRecord]) -> list[Node]:
+        return [
+            Node(name, allocatable, self._requested.get(name, {}), {}, ready, cordoned, taints, labels)
+            for name, allocatable, ready, cordoned, taints, labels in sorted(records, key=attrgetter("name"))
+        ]
+
+    def _occupants(self) -> dict[Traits, list[str]]:
+        alike: dict[Traits, list[list[str]]] = defaultdict(list)
+        for family in self._families.values():
+            for traits, nodes in family.occupants:
+                alike[traits].append(nodes)
+        return {
+            traits: parts[0] if len(parts) == 1 else [*part for part in parts]
+            for traits, parts in alike.items()
+        }
+
+
+def member_of(records: Iterable[Record], observed_at: float, source: _Source) -> Member:
+    return Assembly().member(records, observed_at, source)
+
+
+def by_namespace(items: Iterable[Any]) -> dict[str, list[Any]]:
+    grouped = defaultdict(list)
+    for item in sorted(items, key=lambda item: item.name):
+        grouped[item.namespace].append(item)
+    return dict(grouped)
+
+
+def _requests(
+    earlier: dict[str, Amounts], gone: list[PodRecord], come: list[PodRecord]
+) -> dict[str, Amounts]:
+    changed: dict[str, Amounts] = {}
+    for pods, sign in ((gone, -1), (come, 1)):
+        for pod in pods:
+            if node := pod.node or pod.nominated:
+                if (total := changed.get(node)) is None:
+                    total = changed[node] = dict(earlier.get(node, ()))
+                for name, amount in pod.likeness.size.items():
+                    total[name] = total.get(name, 0) + sign * amount
+    requested = dict(earlier)
+    for node, total in changed.items():
+        requested[node] = {name: amount for name, amount in total.items() if amount}
+        if not requested[node]:
+            del requested[node]
+    return requested
+
+
+def _family(pods: list[PodRecord]) -> _Family:
+    groups: dict[str, PodGroup] = {}
+    batches = list(_batches(pods))
+    for batch in batches if pods[0].likeness.owner else ():
+        _count_in(groups.setdefault(batch.likeness.revision, PodGroup(batch.likeness.size)), batch)
+    return _Family(pods, tuple((batch.traits, batch.nodes) for batch in batches), list(groups.values()))
+
+
+def _batches(pods: list[PodRecord]) -> Iterable[_Batch]:
+    alike: dict[int, list[PodRecord]] = defaultdict(list)
+    for pod in pods:
+        alike[id(pod.likeness)].append(pod)
+    oldest_first = sorted(alike.values(), key=lambda same: (_newest(same), same[0].likeness.revision))
+    for same in oldest_first:
+        likeness = same[0].likeness
+        traits, owner = likeness.traits, likeness.owner
+        if owner and likeness.revision == oldest_first[-1][0].likeness.revision:
+            for label in BY_KIND.get(owner.kind, Workload).newest_revision(owner.name).items():
+                traits = traits.relabelled(*label)
+        yield _Batch(likeness, traits, same, [pod.node for pod in same if pod.node])
+
+
+def _newest(pods: list[PodRecord]) -> float:
+    return max(map(_CREATED, pods))
+
+
+def _count_in(group: PodGroup, batch: _Batch) -> None:
+    likeness, traits, pods, nodes = batch
+    if group.size != likeness.size:
+        group.size = largest(group.size, likeness.size)
+    group.traits = traits._replace(terminating=False) if traits.terminating else traits
+    group.bill = likeness.bill
+    group.newest_created, oldest = _newest(pods), min(map(_CREATED, pods))
+    group.oldest_created = min(group.oldest_created or oldest, oldest)
+    (group.terminating if traits.terminating else group.bound).update(nodes)
+    group.unschedulable += sum(pod.unschedulable for pod in pods)
+    if not traits.terminating:
+        group.deletion_costs += tuple(
+            (pod.node, pod.deletion_cost) for pod in pods if pod.deletion_cost and pod.node
+        )
+        group.unbound += len(pods) - len(nodes)
