@@ -13,6 +13,7 @@ from smartprop.api.placement import CheckedPlacement, Placement
 from smartprop.api.profile import DeclaredProfile
 from smartprop.api.schema import MAX_INT32, Foreign, Json, Model, Rule, pruned
 from smartprop.api.selectors import Anchor, Name, PlaceableSelector, selector_key
+from smartprop.api.sharing import SharedJson
 
 GROUP, VERSION, KIND, PLURAL = (
     "smartprop.io",
@@ -260,7 +261,7 @@ def source_of(key: tuple[str, str]) -> tuple[str, str]:
 class PolicyRecord(Object):
     """A policy as far as its status goes, which is all that is known of an invalid one."""
 
-    status: Json = Field({})
+    status: SharedJson = Field({})
     fault: str = ""
 
     @cached_property

@@ -11,6 +11,7 @@ from smartprop.api.policy import KIND, Object
 from smartprop.api.record import ANNOTATION, PlacementRecord, Split, read_record
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import selector_key
+from smartprop.api.sharing import SharedJson
 
 MANAGER = "smartprop"
 MANAGED_LABEL = {"app.kubernetes.io/managed-by": MANAGER}
@@ -80,7 +81,7 @@ class _Manager(Foreign):
 
 
 class Propagation(Object):
-    spec: Json
+    spec: SharedJson
     created_at: datetime | None = Field(None, validation_alias=AliasPath("metadata", "creationTimestamp"))
     annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))
     owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))

@@ -92,7 +92,7 @@ class Loop:
         self._state = decided.state
         self._ask_for_evidence(decided)
         self.optimiser.offer(decided)
-        self._trainer.offer(without_failed(decided.state.failures, snapshot))
+        self._trainer.offer(without_failed(decided.state.failures, snapshot), decided.state)
         await self._writer.carry_out(decided, snapshot, lambda: self._beat() == term)
         await asyncio.to_thread(self._predictions.count, decided.cycle)
 

@@ -33,7 +33,7 @@ from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import Plan
 
 log = logging.getLogger(__name__)
-_AT_ONCE = 8
+_AT_ONCE, _FLOOD = 8, 30
 _RETRY_REFUSED = 5
 # No answer, bad credentials and throttling are not about one object, so they end the cycle.
 _GENERAL = (0, 401, 429)
@@ -65,7 +65,7 @@ class Writer:
         refused = (write for write in companions if write.key in self.refusals)
         lacking = {write.owner for write in refused if write.owner and is_companion_name(write.key[1])}
         rest = (write for write in needed if write.ref and (write.owner not in lacking or _runs(write)))
-        await _each(rest, lambda write: self._write(write, snapshot, leading))
+        await _each(_floods_last(list(rest)), lambda write: self._write(write, snapshot, leading))
         await _each(
             (write for write in needed if write.is_reservation),
             lambda write: self._write(write, snapshot, leading),
@@ -172,6 +172,12 @@ class Writer:
         if item:
             self._store.put(kind, item)
         return item
+
+
+def _floods_last(writes: list[Write]) -> list[Write]:
+    """Karmada has one queue, and a namespace with much to write must not hold up the others."""
+    counts = Counter(write.key[0] for write in writes)
+    return sorted(writes, key=lambda write: counts[write.key[0]] > _FLOOD)
 
 
 def _runs(write: Write) -> bool:

@@ -15,6 +15,7 @@ from smartprop.planner.observe.cycle import Cycle, Settings, start_cycle
 from smartprop.planner.observe.owners.ownership import Ownership, settle_ownership
 from smartprop.planner.observe.requirements import request_of, requested_without
 from smartprop.planner.observe.workloads import WorkloadInfo
+from smartprop.planner.state import PlannerState
 from smartprop.scheduling.learning.mix import ruled_mix
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.node_rules import NodeRules
@@ -32,9 +33,11 @@ class Experience:
     mix: list[PlacementRequest]
 
 
-def experience_of(snapshot: Snapshot, settings: Settings) -> Experience:
-    ownership = settle_ownership(snapshot)
-    cycle = start_cycle(snapshot, ownership, Table.empty(), settings)
+def experience_of(snapshot: Snapshot, settings: Settings, known: PlannerState | None = None) -> Experience:
+    """What a plan has `known` is not worked out again."""
+    known = known or PlannerState()
+    ownership = settle_ownership(snapshot, known.ownership)
+    cycle = start_cycle(snapshot, ownership, Table.empty(), settings, known.history)
     infos = [info for info in cycle.infos if 0 < info.workload.replicas <= MAX_REPLICAS]
     layout, barred = cycle.layout, _barred_clusters(ownership, cycle)
     mix = ruled_mix(layout, (_entry(item, layout, barred.get(item.ref, frozenset())) for item in infos))

@@ -10,6 +10,7 @@ from smartprop.api.policy import Object
 from smartprop.api.propagation import NO_SCHEDULER, TOLERATE_ALL, Division, division_in, is_duplicated
 from smartprop.api.record import Split
 from smartprop.api.schema import Foreign, Json
+from smartprop.api.sharing import SharedJson
 from smartprop.workloads.custom.statuses import as_reports
 from smartprop.workloads.custom.templates import bare_pod, dig, list_at, mapping_at, template_of
 from smartprop.workloads.pod.spec import PodSpec
@@ -85,7 +86,7 @@ class Binding(Object):
     )
     in_placeholder: bool = False
     propagate_deps: bool = Field(False, validation_alias=AliasPath("spec", "propagateDeps"))
-    placement: Json = Field({}, validation_alias=AliasPath("spec", "placement"))
+    placement: SharedJson = Field({}, validation_alias=AliasPath("spec", "placement"))
     suspended: bool = Field(False, validation_alias=AliasPath("spec", "suspension", "dispatching"))
     held: list[str] = Field(
         [], validation_alias=AliasPath("spec", "suspension", "dispatchingOnClusters", "clusterNames")

@@ -31,7 +31,7 @@ def test_a_burst_goes_in_turns_only_if_another_order_would_crowd_a_node(disk, al
         )
         planned.append(Arrival(replica, np.array([1]), bind(nodes, replica, np.array([1]))))
         nodes = nodes.with_pods(replica, planned[-1].per_node)
-    assert (safe_to_release([], planned, start) == 4) == all_at_once
+    assert (safe_to_release([], planned, start) == [0, 1, 2, 3]) == all_at_once
 
 
 @pytest.mark.parametrize(("spare_nodes", "going"), [(0, [0]), (3, [1, 2])])
@@ -46,6 +46,33 @@ def test_a_workload_that_could_be_crowded_out_goes_first_unless_it_has_ample_roo
         )
         nodes = nodes.with_pods(request.replica, planned[-1].per_node)
     assert sorted(turns_to_release([], planned, requests, start)) == going
+
+
+def planned_on(nodes, *wishes):
+    planned = []
+    for size, counts in wishes:
+        replica, counts = pod(size, size), np.array(counts)
+        planned.append(Arrival(replica, counts, bind(nodes, replica, counts)))
+        nodes = nodes.with_pods(replica, planned[-1].per_node)
+    return planned
+
+
+@pytest.mark.parametrize(
+    ("wishes", "going"),
+    [
+        ([(4000, [1, 0, 0]), (1000, [1, 0, 0]), (4000, [0, 1, 0]), (1000, [0, 0, 1])], [0, 2, 3]),
+        ([(4000, [1, 0, 0]), (2000, [1, 1, 0]), (1000, [0, 0, 1])], [0, 2]),
+    ],
+)
+def test_a_contest_for_one_cluster_holds_up_no_other(wishes, going):
+    nodes = fleet({name: [(4000, 4000), (2000, 2000)] for name in "abc"})
+    assert safe_to_release([], planned_on(nodes, *wishes), nodes) == going
+
+
+def test_nobody_overtakes_a_workload_that_waits_for_another_cluster():
+    nodes = fleet({"a": [(4000, 4000), (3000, 3000)], "b": [(3000, 3000), (1000, 1000)]})
+    planned = planned_on(nodes, (4000, [1, 0]), (3000, [1, 1]), (1000, [0, 1]))
+    assert safe_to_release([], planned, nodes) == [0]
 
 
 def priced_fleet():

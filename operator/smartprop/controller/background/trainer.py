@@ -11,6 +11,7 @@ from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.metrics.counters import ERRORS
 from smartprop.planner.experience import Census, experience_of
 from smartprop.planner.observe.cycle import Settings
+from smartprop.planner.state import PlannerState
 from smartprop.scheduling.scoring.table import Table
 
 log = logging.getLogger(__name__)
@@ -22,38 +23,38 @@ _DUTY = 0.003
 class Trainer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._latest: asyncio.Queue[Snapshot] = asyncio.Queue(1)
+        self._latest: asyncio.Queue[tuple[Snapshot, PlannerState | None]] = asyncio.Queue(1)
         self._learned: Census | None = None
         self.table = Table.empty()
 
-    def offer(self, snapshot: Snapshot) -> None:
+    def offer(self, snapshot: Snapshot, known: PlannerState | None = None) -> None:
         if self._latest.full():
             self._latest.get_nowait()
-        self._latest.put_nowait(snapshot)
+        self._latest.put_nowait((snapshot, known))
 
     async def run(self) -> None:
         while True:
-            snapshot = await self._latest.get()
-            if not snapshot.workloads:
-                continue
             try:
-                await self._follow(snapshot)
+                # The pause is out here, so that it keeps no old snapshot alive.
+                await asyncio.sleep(await self._follow(*await self._latest.get()))
             except Exception:
                 ERRORS.labels("training").inc()
                 log.exception("Training failed; the last table stays in use")
                 await asyncio.sleep(_PAUSE)
 
-    async def _follow(self, snapshot: Snapshot) -> None:
+    async def _follow(self, snapshot: Snapshot, known: PlannerState | None) -> float:
+        """Returns the seconds to rest."""
+        if not snapshot.workloads:
+            return 0
         census, cpu_seconds = await asyncio.to_thread(_timed_census, snapshot)
-        if self._learned is None or census.drifted_from(self._learned):
-            if await self._train(snapshot):
-                self._learned = census
-            await asyncio.sleep(_PAUSE)
-        await asyncio.sleep(max(1, cpu_seconds / _DUTY))
+        drifted = self._learned is None or census.drifted_from(self._learned)
+        if drifted and await self._train(snapshot, known):
+            self._learned = census
+        return _PAUSE * drifted + max(1, cpu_seconds / _DUTY)
 
-    async def _train(self, snapshot: Snapshot) -> bool:
+    async def _train(self, snapshot: Snapshot, known: PlannerState | None) -> bool:
         started = time.monotonic()
-        experience = await asyncio.to_thread(experience_of, snapshot, self._settings)
+        experience = await asyncio.to_thread(experience_of, snapshot, self._settings, known)
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "smartprop.controller.background.training_process"),
             stdin=asyncio.subprocess.PIPE,

@@ -46,7 +46,7 @@ class Attempt(NamedTuple):
     obstacle: str
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, slots=True)
 class Constraints:
     """What is settled before any replica is placed."""
 
@@ -131,7 +131,7 @@ class Constraints:
         return self.policy.spec.placement.max_replicas_per_cluster or MAX_INT32
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, slots=True)
 class Decision(Constraints):
     split: Counter[str]
     record: PlacementRecord

@@ -10,10 +10,11 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.gate import Objection
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.workloads.workload import Ref
 
 # Karmada's scheduler has one queue for all. Of a flood, it is given this many at a time.
 _IN_KARMADAS_QUEUE = 60
+# It is given one more for each that it has scheduled within this many seconds.
+_SWIFT = 2
 # One that Karmada has not scheduled by then is not in its queue.
 _LONGEST_QUEUED = 30
 
@@ -28,14 +29,17 @@ def ration(decisions: list[Decision], cycle: Cycle) -> list[Decision]:
 
 
 def in_line(crowd: Iterable[Decision], now: float) -> list[Decision]:
-    """Policies take turns. In each, those passed over longest go first, and then the largest pods."""
-
-    def rank(each: Decision) -> tuple[float, float, Ref]:
-        since = each.waits.passed_over_at or each.earlier.passed_over_at or now
-        return since, -each.workload.pod.size.get("cpu", 0), each.ref
-
+    """Policies take turns. In each, those that have waited longest go first, and then the largest pods."""
     turns = defaultdict[Key, Iterator[int]](count)
-    return sorted(sorted(crowd, key=rank), key=lambda each: next(turns[each.policy.key]))
+    ranked = sorted(crowd, key=lambda each: (rank_in_line(each, now), each.ref))
+    return sorted(ranked, key=lambda each: next(turns[each.policy.key]))
+
+
+def rank_in_line(decision: Decision, now: float) -> tuple[float, float]:
+    """One that was taken on, and waits for its release, keeps its place."""
+    since = decision.waits.passed_over_at or decision.earlier.passed_over_at or now
+    taken_on = decision.earlier.behind_since and not decision.waits.passed_over_at
+    return 0 if taken_on else since, -decision.workload.pod.size.get("cpu", 0)
 
 
 def _beyond_ration(own: list[Decision], cycle: Cycle) -> list[Decision]:
@@ -44,7 +48,9 @@ def _beyond_ration(own: list[Decision], cycle: Cycle) -> list[Decision]:
         return []
     recent = [each.info for each in own if cycle.now - each.record.written_at < _LONGEST_QUEUED]
     if any(info.binding for info in recent):
-        most = min(most, max(_IN_KARMADAS_QUEUE - sum(not info.settled for info in recent), 0))
+        queued = sum(not info.settled for info in recent)
+        swift = sum(info.settled and cycle.now - info.record.written_at < _SWIFT for info in recent)
+        most = min(most, max(_IN_KARMADAS_QUEUE + swift - queued, 0))
     return in_line(crowd, cycle.now)[most:]
 
 

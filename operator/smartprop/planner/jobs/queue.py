@@ -1,7 +1,7 @@
 """Each Job, and any other indivisible workload, waits until all its pods fit one cluster."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -58,16 +58,16 @@ class JobQueue:
             cycle.nodes, list(waiting), running, cycle.now, cycle.table, speeds(cycle.snapshot)
         )
         starts = [verdict for verdict in verdicts if isinstance(verdict, Start)]
-        released = 0 if paused else self._releasable(starts, under_way)
+        released = () if paused else self._releasable(starts, under_way)
         decided = [
             *(self._start(waiting[each.job], each, turn, released) for turn, each in enumerate(starts)),
             *self._hold([verdict for verdict in verdicts if isinstance(verdict, Hold)], waiting),
         ]
         return list(({each.ref: each for each in decisions} | {each.ref: each for each in decided}).values())
 
-    def _releasable(self, starts: list[Start], under_way: UnderWay) -> int:
+    def _releasable(self, starts: list[Start], under_way: UnderWay) -> Collection[int]:
         if under_way is None:
-            return len(starts)
+            return range(len(starts))
         nodes, arrivals = self._cycle.nodes, []
         for start in starts:
             main = max(start.parts, key=lambda part: len(part.pods))
@@ -77,11 +77,11 @@ class JobQueue:
             )
         return safe_to_release([*under_way.values()], arrivals, nodes)
 
-    def _start(self, decision: Decision, start: Start, turn: int, released: int) -> Decision:
+    def _start(self, decision: Decision, start: Start, turn: int, released: Collection[int]) -> Decision:
         cycle, request = self._cycle, start.job.request
         for part in start.parts:
             cycle.free.take(decision.ref, part.replica, per_node_of(part.pods, cycle.nodes))
-        if turn >= released:
+        if turn not in released:
             return replace(decision, waits_for_turn=True).reporting(
                 Reason.WaitingForTurn, "waits for the pods ahead of it to take their nodes."
             )

@@ -20,6 +20,7 @@ from smartprop.workloads.workload import Ref, Workload
 
 # Within this of being sent, a workload of another project has its pods, and a source shows them.
 STARTING = 90
+_NO_RECORD = PlacementRecord()
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class WorkloadInfo:
     @cached_property
     def record(self) -> PlacementRecord:
         stored = self.generated.record if self.generated else None
-        return stored if stored and stored.uid == self.workload.uid else PlacementRecord()
+        return stored if stored and stored.uid == self.workload.uid else _NO_RECORD
 
     @cached_property
     def holder(self) -> str:

@@ -3,14 +3,16 @@
 import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from itertools import compress
+from itertools import chain, compress, groupby, islice
+from operator import itemgetter
 
 import numpy as np
 
 from smartprop.cluster.arrays import Bools
 from smartprop.cluster.filters.registry import admission_key
+from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import NO_WAITS, Decision
-from smartprop.planner.constrain.rationing import in_line
+from smartprop.planner.constrain.rationing import in_line, rank_in_line
 from smartprop.planner.findings import Reason
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
@@ -53,9 +55,13 @@ def may_rest(decision: Decision, cycle: Cycle) -> bool:
 
 def next_in_line(resting: Indexer[Ref, Decision], cycle: Cycle) -> Iterator[Ref]:
     """In each namespace one more than its ration, so that a flood is still seen as one."""
-    for line in resting.by(_line).values():
-        first = in_line(line.values(), cycle.now)[: cycle.settings.max_new_workloads + 1]
-        yield from (each.ref for each in first)
+    most, places = cycle.settings.max_new_workloads + 1, resting.by(_place_in_line)
+    for _, in_namespace in groupby(sorted(places), itemgetter(0)):
+        heads = (
+            islice((places[place][ref] for place in own for ref in sorted(places[place])), most)
+            for _, own in groupby(in_namespace, itemgetter(1))
+        )
+        yield from (each.ref for each in in_line(chain.from_iterable(heads), cycle.now)[:most])
 
 
 def worth_retrying(resting: Indexer[Ref, Decision], cycle: Cycle) -> list[Ref]:
@@ -101,8 +107,10 @@ def _might_fit(alike: list[Decision], cycle: Cycle) -> Bools:
     return np.array([(free >= size[:, None]).all(axis=0).any() for size in distinct.T])[which.ravel()]
 
 
-def _line(decision: Decision) -> list[str]:
-    return [decision.ref.namespace] if decision.waits.passed_over_at else []
+def _place_in_line(decision: Decision) -> list[tuple[str, Key, tuple[float, float]]]:
+    if not (since := decision.waits.passed_over_at):
+        return []
+    return [(decision.ref.namespace, decision.policy.key, rank_in_line(decision, since))]
 
 
 def _node_rules(decision: Decision) -> list[Hashable]:

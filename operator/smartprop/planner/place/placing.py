@@ -135,7 +135,7 @@ def _must_wait(
     released = turns_to_release(ahead, arrivals, [requests[need] for need in racing], cycle.nodes)
     # A redirect never waits, so it cannot let others go first.
     if any(need.decision.info.counts for turn, need in enumerate(racing) if turn not in released):
-        released = range(safe_to_release(ahead, arrivals, cycle.nodes))
+        released = safe_to_release(ahead, arrivals, cycle.nodes)
     return {need for turn, need in enumerate(racing) if turn not in released}
 
 

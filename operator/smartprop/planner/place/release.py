@@ -1,10 +1,12 @@
 """How much of a planned burst may go to Karmada at once."""
 
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 
 from smartprop.api.profile import DEFAULT_CEILING_PERCENT
+from smartprop.cluster.arrays import Bools
 from smartprop.cluster.nodes import Nodes
 from smartprop.planner.observe.assumed import Arrival, before
 from smartprop.scheduling.choice import choose
@@ -22,17 +24,60 @@ _SHUFFLES = 3
 _AMPLE = 3
 
 
-def safe_to_release(under_way: list[Arrival], planned: list[Arrival], nodes: Nodes) -> int:
-    """The length of a prefix of the plan that loses no pod and crowds no node, if bound out of order.
+def safe_to_release(under_way: list[Arrival], planned: list[Arrival], nodes: Nodes) -> list[int]:
+    """The turns of the plan that lose no pod and crowd no node, if bound out of order.
 
-    The rest is planned again once these have their pods, with what the source shows by then.
+    Where that could happen, a cluster gets only the first of its workloads. The rest is planned again once
+    these have their pods, with what the source shows by then.
     """
-    least = 0 if under_way else min(len(planned), 1)
-    start = before(under_way, nodes)
-    count = len(planned)
-    while count > least and not _is_safe(under_way + planned[:count], start):
-        count = count * 2 // 3
-    return max(count, least)
+    start, going = before(under_way, nodes), list(range(len(planned)))
+    uses = np.array([each.counts > 0 for each in planned]).reshape(len(planned), len(nodes.clusters))
+    # The first to reach a cluster has nobody to overtake.
+    least = sum((each.counts for each in under_way), np.zeros(len(nodes.clusters))) == 0
+    contested, unchecked = np.zeros_like(least), np.ones_like(least)
+    while going:
+        arrivals = under_way + [planned[turn] for turn in going]
+        losing = _losing(arrivals[::-1], start, unchecked)
+        contested |= losing
+        if not (late := _beyond_share(going, uses & losing, least)):
+            if len(going) <= (not under_way) or not _could_crowd(arrivals, start):
+                break
+            late = set(going[len(going) * 2 // 3 :])
+        late = _with_followers(late, going, uses & contested)
+        going, unchecked = [turn for turn in going if turn not in late], uses[sorted(late)].any(axis=0)
+    return going
+
+
+def _losing(arrivals: list[Arrival], nodes: Nodes, among: Bools) -> Bools:
+    """Those of these clusters that bind fewer pods in this order than were planned."""
+    losing = np.zeros_like(among)
+    for arrival in arrivals:
+        if (counts := arrival.counts * (among & ~losing)).any():
+            per_node = bind(nodes, arrival.replica, counts)
+            if per_node.sum() < counts.sum():
+                planned = nodes.per_cluster(arrival.per_node.astype(np.int64))
+                losing |= (counts > 0) & (nodes.per_cluster(per_node) < planned)
+            nodes = nodes.with_pods(arrival.replica, per_node)
+    return losing
+
+
+def _beyond_share(going: list[int], uses: Bools, least: Bools) -> set[int]:
+    """The last third of each cluster's turns. `uses` is [turns, clusters]."""
+    late: set[int] = set()
+    for cluster in np.flatnonzero(uses.any(axis=0)):
+        there = list(compress(going, uses[going, cluster]))
+        late.update(there[max(len(there) * 2 // 3, int(least[cluster])) :])
+    return late
+
+
+def _with_followers(late: set[int], going: list[int], uses: Bools) -> set[int]:
+    """Nobody overtakes one that waits."""
+    late, closed = set(late), np.zeros(uses.shape[1], np.bool_)
+    for turn in going:
+        if turn in late or (uses[turn] & closed).any():
+            late.add(turn)
+            closed |= uses[turn]
+    return late
 
 
 def turns_to_release(
@@ -50,7 +95,7 @@ def turns_to_release(
     rest = _bound(under_way[::-1], after)
     if released and rest and _have_ample_capacity(waiting, rest) and not _could_crowd(going, start):
         return released
-    return range(safe_to_release(under_way, planned, nodes))
+    return safe_to_release(under_way, planned, nodes)
 
 
 def _have_ample_capacity(requests: list[PlacementRequest], nodes: Nodes) -> bool:
@@ -60,10 +105,6 @@ def _have_ample_capacity(requests: list[PlacementRequest], nodes: Nodes) -> bool
             return False
         nodes = nodes.with_pods(request.replica, bind(nodes, request.replica, counts))
     return True
-
-
-def _is_safe(arrivals: list[Arrival], nodes: Nodes) -> bool:
-    return _bound(arrivals[::-1], nodes) is not None and not _could_crowd(arrivals, nodes)
 
 
 def _could_crowd(arrivals: list[Arrival], nodes: Nodes) -> bool:
