@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from sys import intern
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple
 
 import msgspec
+from msgspec import field
+from msgspec.json import encode
 from pydantic import AliasPath, Field
 
 from smartprop.api.policy import Object
@@ -14,7 +17,7 @@ from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import Taint
 from smartprop.sources.member import devices
 from smartprop.sources.member.devices import Allocation, DeviceClass, Slice
-from smartprop.sources.member.pods import Pod, PodRecord, RawCondition, denies, pod_record
+from smartprop.sources.member.pods import Part, Pod, PodRecord, RawCondition, denies, pod_record
 from smartprop.workloads.pod.admission import Bounds, LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Quota, by_quota_key
 from smartprop.workloads.pod.traits import Labels, Test
@@ -54,22 +57,31 @@ Record = (
 )
 
 
-class _NodeStatus(TypedDict, total=False):
-    allocatable: Any
-    conditions: Any
+class _NodeMetadata(Part):
+    name: str
+    labels: dict[str, str] = {}
 
 
-class _NodeParts(TypedDict, total=False):
-    """The decoder skips the rest, such as the list of images."""
-
-    metadata: Any
-    spec: Any
-    status: _NodeStatus
+class _NodeSpec(Part):
+    unschedulable: Any = False
+    taints: Any = ()
 
 
-class _NodeObject(Object):
+class _NodeStatus(Part):
+    allocatable: Any = {}
+    conditions: list[RawCondition] = []
+
+
+class _Node(Part):
+    metadata: _NodeMetadata
+    spec: _NodeSpec = field(default_factory=_NodeSpec)
+    status: _NodeStatus = field(default_factory=_NodeStatus)
+
+
+class _Pool(Foreign):
+    """What the nodes of one pool have in common."""
+
     allocatable: Quantities = Field({}, validation_alias=AliasPath("status", "allocatable"))
-    conditions: list[Json] = Field([], validation_alias=AliasPath("status", "conditions"))
     cordoned: bool = Field(False, validation_alias=AliasPath("spec", "unschedulable"))
     taints: list[Taint] = Field([], validation_alias=AliasPath("spec", "taints"))
 
@@ -102,12 +114,17 @@ class _LimitRange(Object):
     limits: list[_Bounds] = Field([], validation_alias=AliasPath("spec", "limits"))
 
 
-def _parse_node(raw: Json) -> NodeRecord:
-    node = _NodeObject.model_validate(raw, by_name=False)
-    ready = not denies(msgspec.convert(node.conditions, list[RawCondition]), "Ready")
+def _parse_node(node: _Node) -> NodeRecord:
+    pool = _pool(encode({"spec": node.spec, "status": _NodeStatus(node.status.allocatable)}))
+    ready = not denies(node.status.conditions, "Ready")
     # Most nodes repeat each other's words.
-    labels = {intern(key): intern(value) for key, value in node.labels.items()}
-    return NodeRecord(intern(node.name), node.allocatable, ready, node.cordoned, node.taints, labels)
+    labels = {intern(key): intern(value) for key, value in node.metadata.labels.items()}
+    return NodeRecord(intern(node.metadata.name), pool.allocatable, ready, pool.cordoned, pool.taints, labels)
+
+
+@lru_cache(maxsize=4096)
+def _pool(text: bytes) -> _Pool:
+    return _Pool.model_validate_json(text, by_name=False)
 
 
 def _parse_quota(raw: Json) -> Quota:
@@ -152,7 +169,7 @@ class MemberKind:
 
 
 MEMBER_KINDS = (
-    MemberKind("Node", "/api/v1/nodes", _parse_node, _NodeParts),
+    MemberKind("Node", "/api/v1/nodes", _parse_node, _Node),
     MemberKind("Pod", "/api/v1/pods", pod_record, Pod),
     MemberKind("ResourceQuota", "/api/v1/resourcequotas", _parse_quota),
     MemberKind("LimitRange", "/api/v1/limitranges", _parse_limit_range),

@@ -21,20 +21,20 @@ from smartprop.workloads.workload import Ref
 _SHARED = 16384
 
 
-class _Part(Struct, rename="camel", omit_defaults=True, gc=False):
-    """The decoder skips every field that is not named, which is most of a pod."""
+class Part(Struct, rename="camel", omit_defaults=True, gc=False):
+    """The decoder skips every field that is not named, which is most of an object."""
 
 
-class _Owner(_Part):
+class _Owner(Part):
     kind: str
     name: str
 
 
-class _Annotations(_Part):
+class _Annotations(Part):
     deletion_cost: Any = field(default=0, name="controller.kubernetes.io/pod-deletion-cost")
 
 
-class _Metadata(_Part):
+class _Metadata(Part):
     name: str = ""
     namespace: str = ""
     labels: dict[str, str] = {}
@@ -44,19 +44,19 @@ class _Metadata(_Part):
     deletion_timestamp: Any = None
 
 
-class _Container(_Part):
+class _Container(Part):
     name: str = ""
     resources: Json = {}
     restart_policy: str = ""
     ports: Any = None
 
 
-class _Affinity(_Part):
+class _Affinity(Part):
     pod_affinity: Any = None
     pod_anti_affinity: Any = None
 
 
-class _Spec(_Part):
+class _Spec(Part):
     node_name: str = ""
     containers: list[_Container] = []
     init_containers: list[_Container] = []
@@ -68,19 +68,19 @@ class _Spec(_Part):
     active_deadline_seconds: Any = None
 
 
-class _ContainerStatus(_Part):
+class _ContainerStatus(Part):
     name: str = ""
     resources: Json = {}
     allocated_resources: Json = {}
 
 
-class RawCondition(_Part):
+class RawCondition(Part):
     type: str = ""
     status: Any = ""
     reason: str = ""
 
 
-class _Status(_Part):
+class _Status(Part):
     phase: str = ""
     nominated_node_name: str = ""
     # Of the whole pod. Members have these from 1.36.
@@ -91,7 +91,7 @@ class _Status(_Part):
     init_container_statuses: list[_ContainerStatus] = []
 
 
-class Pod(_Part):
+class Pod(Part):
     metadata: _Metadata
     spec: _Spec
     status: _Status = field(default_factory=_Status)
