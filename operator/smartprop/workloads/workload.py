@@ -6,12 +6,13 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 from zlib import crc32
 
 import msgspec
-from pydantic import AliasPath, BeforeValidator, Field
+from pydantic import AfterValidator, AliasPath, BeforeValidator, Field
 
 from smartprop.api.names import generated_name, is_placeholder_name, reservation_name
 from smartprop.api.policy import Object
 from smartprop.api.schema import MAX_INT32, Json
 from smartprop.api.selectors import ResourceSelector
+from smartprop.api.sharing import kept_once
 from smartprop.workloads.pod.spec import PodSpec
 from smartprop.workloads.pod.traits import Traits
 from smartprop.workloads.report import Report
@@ -86,7 +87,9 @@ class Workload(Object):
     ranks_pods: ClassVar[bool] = False
 
     replicas: int = Field(1, ge=0, le=MAX_INT32, validation_alias=AliasPath("spec", "replicas"))
-    pod: PodSpec = Field(validation_alias=AliasPath("spec", "template", "spec"))
+    pod: Annotated[PodSpec, AfterValidator(kept_once)] = Field(
+        validation_alias=AliasPath("spec", "template", "spec")
+    )
     pod_labels: dict[str, str] = Field(
         {}, validation_alias=AliasPath("spec", "template", "metadata", "labels")
     )
