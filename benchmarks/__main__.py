@@ -16,6 +16,8 @@ RUNS = {
     "large-operator": "quiet",
     "largest-operator": "quiet --nodes-each 5000 --share 80 --burst 0",
     "neighbours": "neighbours",
+    "small-features": "features --clusters 5 --policies 100",
+    "large-features": "features",
     "prometheus": "answers",
     "profiles": "profiles_speed",
     "suitability": "suitability_speed",

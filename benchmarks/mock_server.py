@@ -19,7 +19,7 @@ from smartprop.kube.resources import WATCHED, Kind
 # How often Karmada sums up a cluster, and a kubelet with no news reports its node.
 SUMMARY_SECONDS, HEARTBEAT_SECONDS = 10, 300
 _PAGE, _COMPRESSED_FROM = 500, 2**17
-# Kopf waits until it has found the last two.
+# Kopf waits until it has found namespaces and events.
 _DISCOVERED = (*WATCHED, Kind("v1", "Event", "events"))
 _PLURALS = {kind.name: kind.plural for kind in WATCHED}
 

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import itertools
+import math
 import statistics
 import time
 
@@ -53,13 +54,18 @@ async def beside_pods_never_created(run, karmada):
     await newcomers(run, karmada, "Beside 30 workloads whose pods are never created", lambda done: done < 5)
 
 
-async def beside_a_flood(run, karmada, count, seconds):
+async def beside_a_flood(run, karmada, count, seconds, arrivals):
     written_at, began, bound = run.server.policy_written_at, time.monotonic(), karmada.bound()
     sizes = [(2 + number % 9, 1000 + 500 * (number % 23)) for number in range(count)]
     run.server.put(_POLICIES, mock_objects.policy("all", "flood", {}))
-    for number, (replicas, cpu) in enumerate(sizes):
-        run.server.put("deployments", mock_objects.workload(f"flood{number}", "flood", replicas, f"{cpu}m"))
-        await asyncio.sleep(0)
+
+    async def pour():
+        for number, (replicas, cpu) in enumerate(sizes):
+            workload = mock_objects.workload(f"flood{number}", "flood", replicas, f"{cpu}m")
+            run.server.put("deployments", workload)
+            await asyncio.sleep(began + number / arrivals - time.monotonic())
+
+    pouring = asyncio.create_task(pour())
 
     def released():
         return [at - began for name, at in written_at.items() if name.startswith("flood")]
@@ -70,6 +76,7 @@ async def beside_a_flood(run, karmada, count, seconds):
         f"Beside a flood of {count:,}",
         lambda _: len(released()) < count and time.monotonic() < began + seconds,
     )
+    pouring.cancel()
     run.report(
         f"{sum(at <= 90 for at in released()):,} were released within 90 s, and {len(released()):,} in "
         f"{time.monotonic() - began:.0f} s. "
@@ -86,7 +93,7 @@ async def measure(options):
         server.put(_POLICIES, mock_objects.policy("all", NAMESPACE, {}))
         await beside_absent_workloads(run, karmada)
         await beside_pods_never_created(run, karmada)
-        await beside_a_flood(run, karmada, options.flood, options.seconds)
+        await beside_a_flood(run, karmada, options.flood, options.seconds, options.arrivals)
         assert not scheduling.done(), scheduling.exception()
         scheduling.cancel()
 
@@ -100,5 +107,8 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=int, default=600, help="to wait for the flood")
     parser.add_argument(
         "--rate", type=int, default=1000, help="bindings a second; real Karmada does 10 to 20"
+    )
+    parser.add_argument(
+        "--arrivals", type=float, default=math.inf, help="workloads a second; all at once by default"
     )
     asyncio.run(measure(parser.parse_args()))

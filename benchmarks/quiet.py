@@ -26,7 +26,7 @@ NAMESPACE, LONE_WORKLOADS = "new", 7
 
 class Run:
     def __init__(self, server, kubeconfig):
-        self.server, self.address = server, f"{LOOPBACK}:{free_port()}"
+        self.server, self.kubeconfig, self.address = server, kubeconfig, f"{LOOPBACK}:{free_port()}"
         command = [sys.executable, "-m", "smartprop", "run", "--kubeconfig", kubeconfig]
         self.process = Process([*command, "--listen", self.address], kubeconfig.with_name("operator.log"))
 
