@@ -4,16 +4,20 @@ WORKERS ?= 3
 BIN := .venv/bin
 TOOL := $(BIN)/python e2e/testbed/programs.py
 
-.PHONY: demo test unit lint generate lock e2e-kind kind-down
+.PHONY: demo test unit bytecode lint generate lock e2e-kind kind-down
 
 demo: .venv/.run
 	$(BIN)/smartprop demo
 
-test: .venv/.dev
+test: bytecode
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
-unit: .venv/.dev
-	$(BIN)/pytest tests
+unit: bytecode
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests --numprocesses $(WORKERS) --dist worksteal
+
+# Tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile the source again.
+bytecode: .venv/.dev
+	$(BIN)/python -m compileall -q operator
 
 e2e-kind: .venv/.dev
 	$(TOOL) e2e/kind/up.sh .kind

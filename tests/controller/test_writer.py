@@ -8,6 +8,7 @@ from smartprop.controller.writer import Writer
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.resources import CLUSTER, POLICY, PROPAGATION, WORKLOADS
 from smartprop.planner.observe.cycle import Settings
+from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import plan
 from smartprop.scheduling.scoring.table import Table
 from tests.kube.fake_karmada import deployment, ready_cluster, served, smart_policy
@@ -49,6 +50,12 @@ async def test_policies_go_before_statuses_and_the_store_has_them_at_once(karmad
     kinds = [request.path.split("/")[6] for request in karmada.requests if request.method == "PATCH"]
     assert kinds == [PROPAGATION.plural] * 2 + [POLICY.plural] * 2
     assert rig.store.get(PROPAGATION, WEB).weights == {"edge": 2}
+
+
+def test_a_namespace_with_a_flood_of_writes_goes_last():
+    flood = [Write(("busy", f"w{number}"), None, None, None) for number in range(40)]
+    lone = Write(("quiet", "web"), None, None, None)
+    assert module._floods_last([*flood, lone]) == [lone, *flood]
 
 
 @served

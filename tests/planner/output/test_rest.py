@@ -70,6 +70,20 @@ def test_a_flood_goes_no_faster_than_karmada_schedules_it(monkeypatch):
     assert world.run(20).plan.statuses[NAMESPACE, "all"].placed == "40/40"
 
 
+def test_a_quick_karmada_is_given_more_at_a_time(monkeypatch):
+    monkeypatch.setattr("smartprop.planner.constrain.rationing._IN_KARMADAS_QUEUE", 2)
+    world = flooded(40, max_new_workloads=6)
+    assert len(world.run(4).generated) == 24
+
+
+def test_one_that_waits_for_its_release_keeps_its_place_in_line(monkeypatch):
+    monkeypatch.setattr("smartprop.planner.place.placing.turns_to_release", lambda *_: ())
+    world, taken_on = flooded(40, max_new_workloads=4), []
+    for _ in range(4):
+        taken_on.append({each.ref.name for each in world.run(1).plan.active if each.waits_for_turn})
+    assert len(taken_on[0]) == 4 and taken_on == taken_on[:1] * 4
+
+
 def test_prices_clear_the_status():
     world = World(a=[8], b=[8])
     world.deploy("api", 2, objective="Cost")
