@@ -31,9 +31,19 @@ spec:
     - name: Split
       type: string
       jsonPath: .status.split
+    - name: Degraded
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Degraded')].status
+    - name: Moving
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Moving')].status
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Degraded-by
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Degraded')].reason
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.conditions[?(@.type=='Ready')].message
@@ -1140,7 +1150,7 @@ spec:
                       additionalProperties:
                         type: integer
                     unplaced:
-                      description: Replicas that have no room to start.
+                      description: Replicas that have no room to start, or that a member refuses.
                       type: integer
                     reason:
                       description: Placed, or why not. A Job may also be Suspended or Finished.
@@ -1247,9 +1257,19 @@ spec:
     - name: Split
       type: string
       jsonPath: .status.split
+    - name: Degraded
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Degraded')].status
+    - name: Moving
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Moving')].status
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Degraded-by
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Degraded')].reason
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.conditions[?(@.type=='Ready')].message
@@ -2399,7 +2419,7 @@ spec:
                       additionalProperties:
                         type: integer
                     unplaced:
-                      description: Replicas that have no room to start.
+                      description: Replicas that have no room to start, or that a member refuses.
                       type: integer
                     reason:
                       description: Placed, or why not. A Job may also be Suspended or Finished.

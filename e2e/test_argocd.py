@@ -17,10 +17,12 @@ HEALTH_OF_UNREADY = {
     "Progressing": "Moving Rebalancing Queued WaitingForTurn WaitingForNodes WaitingForKarmada",
     "Degraded": """InvalidSpec WriteRefused NameTaken NewerFormat NoEligibleCluster DuplicatedWorkload
         MostClustersLost ClusterLost DoesNotFit MoveBlocked UnknownCluster RulesConflict RulesUnmet
-        PlanningFailed NotPropagated TooManyReplicas WaitingForFailover KindUnreadable""",
+        PlanningFailed NotPropagated TooManyReplicas WaitingForFailover KindUnreadable
+        ApplyFailed PodsRefused Unschedulable""",
 }
 ONLY_IN_THE_DEGRADED_CONDITION = (
-    "NoMetrics ClusterNotReady ReplicasOverridden InvalidAnnotation NoUsageMetrics"
+    "NoMetrics ClusterNotReady ReplicasOverridden InvalidAnnotation NoUsageMetrics "
+    "PodsFailing BudgetBlocksDrains"
 )
 
 

@@ -150,7 +150,7 @@ def test_a_job_that_no_node_matches_is_taken_back_and_runs_once_elsewhere(bed, u
     picky["spec"]["template"]["spec"]["nodeSelector"] = {"disk": "ssd"}
     user.apply(picky)
     user.policy("batch", ALL_JOBS, placement=only("member1"), failoverAfterSeconds=5)
-    assert "its pods do not start" in user.wait_reason("DoesNotFit", "batch")
+    assert "has pods that get no node" in user.wait_reason("Unschedulable", "batch")
 
     user.policy("batch", ALL_JOBS, failoverAfterSeconds=5)
     wait_for(lambda: reasons(user), 90, equals=["Finished"])

@@ -29,8 +29,8 @@ def test_pods_go_only_where_a_node_can_hold_them(bed, user, start):
     for member in bed.members.values():
         wait_for(lambda member=member: member.api.find("v1", "Service", user.namespace, "frontend"))
     header, row = bed.kubectl("get", "spp", "-n", user.namespace).splitlines()
-    assert header.split() == ["NAME", "READY", "REASON", "PLACED", "SPLIT", "AGE"]
-    assert row.split()[:6] == ["shop", "True", "Placed", "6/6", "member2=4", "member3=2"]
+    assert header.split() == ["NAME", "READY", "REASON", "PLACED", "SPLIT", "DEGRADED", "MOVING", "AGE"]
+    assert row.split()[:-1] == ["shop", "True", "Placed", "6/6", "member2=4", "member3=2", "False", "False"]
     assert ("SplitWritten", "Deployment/frontend: member2=4 member3=2") in user.events()
 
     bed.prometheus.wait_for_scrape()
@@ -104,7 +104,7 @@ def test_each_problem_gets_a_condition_and_stops_nothing_else(bed, user, start):
         user.policy("web", placement=only("membr1", "member3"))
 
         assert "Deployment/missing does not exist" in user.wait_reason("WorkloadNotFound", "missing")
-        assert "no node is large enough (cpu)" in user.wait_reason("DoesNotFit", "huge")
+        assert "8 too small (cpu)" in user.wait_reason("DoesNotFit", "huge")
         assert "PropagationPolicy by-hand" in user.wait_reason("HeldByOtherPolicy", "held")
         assert "atlantis does not exist" in user.wait_reason("NoEligibleCluster", "lost")
         assert "resourceSelectors[0].namespace" in user.wait_reason("InvalidSpec", "foreign")

@@ -45,6 +45,11 @@ FAULTS = [
         {'smartprop_policies{condition="Ready", status="False", reason="WriteRefused"}': "2x60"},
         14,
     ),
+    (
+        "SmartpropPoliciesDegraded",
+        {'smartprop_policies{condition="Degraded", status="True", reason="PodsFailing"}': "2x60"},
+        14,
+    ),
     ("SmartpropClusterUnknown", {'smartprop_cluster_source{cluster="far", source="summary"}': "1x60"}, 9),
     ("SmartpropErrors", {'smartprop_errors_total{part="karmada"}': "0+5x60"}, 15),
     ("SmartpropPlanningSlow", {f'{BUCKET}{{le="10"}}': "0x60"}, 15),
@@ -81,5 +86,6 @@ def test_every_alert_is_tested_and_documented_and_names_real_reasons():
     assert {alert for alert, _, _ in FAULTS} == set(ALERTS)
     page = (ROOT / "docs/reference/metrics.md").read_text()
     assert set(re.findall(r"`(Smartprop\w+)`", page)) == set(ALERTS)
-    reasons = re.search(r'reason=~"(.*?)"', ALERTS["SmartpropPoliciesFaulty"]["expr"])[1]
-    assert set(reasons.split("|")) <= set(Reason.__members__)
+    for name in ("SmartpropPoliciesFaulty", "SmartpropPoliciesDegraded"):
+        reasons = re.search(r'reason=~"(.*?)"', ALERTS[name]["expr"])[1]
+        assert set(reasons.split("|")) <= set(Reason.__members__)

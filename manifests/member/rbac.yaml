@@ -5,6 +5,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods, namespaces, resourcequotas, limitranges]
     verbs: [list, watch]
+  # Warnings say why pods are not created, or cannot mount a volume. Without them, only the words are lost.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]

@@ -31,7 +31,7 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: "{{ $value }} replicas have no room to start."
+            summary: "{{ $value }} replicas have no room to start, or are refused."
             description: Find the policies with `kubectl get spp -A`, then run `smartprop explain`.
         - alert: SmartpropHoldOld
           expr: max(smartprop_oldest_hold_seconds) > 900
@@ -43,12 +43,21 @@ spec:
         - alert: SmartpropPoliciesFaulty
           expr: >-
             max by (reason) (smartprop_policies{condition="Ready", status="False",
-            reason=~"InvalidSpec|PlanningFailed|NotPropagated|TooManyReplicas|WriteRefused|NameTaken|NewerFormat|NoEligibleCluster|Conflict|ClusterLost|MostClustersLost|WaitingForKarmada"}) > 0
+            reason=~"InvalidSpec|PlanningFailed|NotPropagated|TooManyReplicas|WriteRefused|NameTaken|NewerFormat|NoEligibleCluster|Conflict|ClusterLost|MostClustersLost|ApplyFailed|PodsRefused|Unschedulable|WaitingForKarmada"}) > 0
           for: 15m
           labels: {severity: warning}
           annotations:
             summary: "{{ $value }} policies are not Ready, with the reason {{ $labels.reason }}."
             description: Find them with `kubectl get spp -A`. Their Ready condition says what to do.
+        - alert: SmartpropPoliciesDegraded
+          expr: >-
+            max by (reason) (smartprop_policies{condition="Degraded", status="True",
+            reason=~"ApplyFailed|PodsRefused|Unschedulable|PodsFailing|ReplicasOverridden|BudgetBlocksDrains"}) > 0
+          for: 15m
+          labels: {severity: info}
+          annotations:
+            summary: "{{ $value }} policies are Degraded, with the reason {{ $labels.reason }}."
+            description: Find them with `kubectl get spp -A`. Their Degraded condition says what to do.
         - alert: SmartpropClusterUnknown
           expr: max by (cluster) (smartprop_cluster_source{source="summary"}) == 1
           for: 10m

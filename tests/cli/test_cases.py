@@ -80,8 +80,8 @@ def test_nothing_is_placed_in_a_namespace_that_karmada_reserves():
 
 
 def test_a_job_is_told_how_many_of_its_pods_each_cluster_holds(case):
-    held = "has room for 4 of the 6 pods, and then no node has enough cpu free"
-    assert f"east: {held}; west: {held}" in case("job-message-says-has-room", *TWO).stderr
+    held = "east fits 4, west fits 4 (0/1 nodes are available: 1 short of free cpu)"
+    assert held in case("job-message-says-has-room", *TWO).stderr
 
 
 @pytest.mark.parametrize("command", ["plan", "explain"])

@@ -27,8 +27,8 @@ def explained(*objects, **options):
 def test_each_cluster_shows_what_fits_and_what_stops_more():
     workload, clusters = explained(web(5, "3"))
     assert {name: item["fit"] for name, item in clusters.items()} == {"core": 4, "edge": 0, "memory": 2}
-    assert "large enough (cpu)" in clusters["edge"]["limit"]
-    assert "enough cpu" in clusters["core"]["limit"] and "enough cpu" in clusters["memory"]["limit"]
+    assert "8 too small (cpu)" in clusters["edge"]["limit"]
+    assert "free cpu" in clusters["core"]["limit"] and "free cpu" in clusters["memory"]["limit"]
     assert clusters["core"]["data"] == {"source": "files"}
     splits = workload["chosen"]["split"], workload["runnerUp"]["split"]
     assert sorted(split["core"] for split in splits) == [3, 4]

@@ -79,7 +79,7 @@ def test_what_does_not_fit_exits_1_and_is_still_divided_whole():
     assert result.exit_code == 1
     assert divide(9, splits(result)["smartprop-deployment-web"]) == {"core": 6, "memory": 3}
     assert "no room for 3 of 9 replicas" in result.stderr
-    assert "edge: no node is large enough (cpu)" in result.stderr
+    assert "edge fits 0 (0/8 nodes are available: 8 too small (cpu))" in result.stderr
 
 
 def test_a_workloads_old_pods_give_back_only_the_room_that_they_take(tmp_path):

@@ -217,7 +217,7 @@ def test_a_jobs_pods_are_traced_to_it():
         (pod("web"), [quota({"limits.memory": "1Gi"})], "ResourceQuota team needs limits.memory"),
         (pod("web"), [limit_range(min={"cpu": 2})], "LimitRange usual needs a request of at least 2 CPU"),
         (pod("web", runtimeClassName="kata"), [], "no RuntimeClass kata"),
-        (pod("web"), [], "no node has enough cpu free"),
+        (pod("web"), [], "0/3 nodes are available: 3 short of free cpu"),
     ],
 )
 def test_the_rule_that_stops_the_next_replica_is_named(web, objects, cause):

@@ -26,6 +26,7 @@ from smartprop.sources.prometheus.source import PrometheusSource
 from tests.controller.fake_member import FakeMember, node, pod
 from tests.devices import GPU, claim, device, device_class, resource_slice
 from tests.kube.fake_karmada import until
+from tests.mishaps.kubelet import raw_event
 
 QUIET, RESTLESS = 120, 0.1
 
@@ -174,6 +175,30 @@ async def test_a_silent_connection_is_given_up_and_later_taken_up_again(rig, imp
     rig.member.put("pods", pod("meanwhile"))
     rig.member.silent = False
     assert cpu(await rig.shows(lambda member: not member.problem)) == 1
+
+
+@pytest.mark.parametrize(("status", "problem"), [(403, "apply manifests/member"), (500, ""), (410, "")])
+@served
+async def test_a_member_is_planned_from_while_its_events_cannot_be_read(rig, status, problem):
+    rig.member.put("events", raw_event("Job", "train", "FailedCreate", "no"))
+    rig.member.refuse = lambda request: request.url.name == "events" and status
+    member = await rig.start(RESTLESS)
+    assert (
+        member.nodes and problem in member.event_problem and not (member.complaints or member.device_problem)
+    )
+    later = time.time()
+    assert not (await rig.shows(lambda member: member.observed_at > later)).problem
+    rig.member.refuse = lambda request: None
+    assert not (await rig.shows(lambda member: member.complaints)).event_problem
+
+
+@served
+async def test_events_are_listed_again_when_their_watch_has_expired(rig):
+    rig.member.put("events", raw_event("Job", "train", "FailedCreate", "no"))
+    await rig.start(RESTLESS)
+    rig.member.put("events", raw_event("Job", "test", "FailedCreate", "no"))
+    rig.member.compact()
+    assert len((await rig.shows(lambda member: len(member.complaints) != 1)).complaints) == 2
 
 
 @pytest.mark.parametrize("forbidden", ["resourcequotas", "pods?watch"])

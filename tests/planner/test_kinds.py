@@ -87,7 +87,7 @@ def test_only_clusters_that_serve_the_kind_are_used():
     world.statuses = {"a": serving(("apps/v1", "Deployment")), "b": serving(("example.com/v1", "Cache"))}
     select(world, add_opaque(world, "cache", 5))
     assert world.run(15).ready("cache") == {"b": 4}
-    assert "a: without the API for Cache" in world.condition("cache").message
+    assert "a fits 0 (without the API for Cache)" in world.condition("cache").message
     world.statuses["a"] = world.statuses["b"]
     assert world.run(15).ready("cache") == {"a": 1, "b": 4}
 
@@ -139,6 +139,13 @@ def test_a_cron_job_runs_in_one_cluster_and_fails_over():
     (next_home,) = having(world.run(30, every=2), cron) - {home}
     world.set_up(home, True)
     assert having(world.run(10), cron) == {next_home} and world.condition("report").status == "True"
+
+
+def test_a_cron_job_that_its_member_refuses_says_so_between_its_runs():
+    world = World(a=[4])
+    world.members["a"].refuses.add("report")
+    select(world, add_cron_job(world, "report"))
+    assert world.run(200, every=50).condition("report").reason == "ApplyFailed"
 
 
 def test_a_cron_job_is_drained_between_its_runs():

@@ -100,8 +100,8 @@ def test_files_hold_devices_too(tmp_path):
     [
         ("v1.36.1", {"source": "prometheus"}, "what DRA serves cannot be read"),
         ("v1.36.1", {"source": "memberApi", "device_problem": "HTTP 403"}, "what DRA serves cannot be read"),
-        ("v1.36.1", {"source": "memberApi"}, "large enough"),
-        ("v1.35.8", {"source": "prometheus"}, "large enough"),
+        ("v1.36.1", {"source": "memberApi"}, "too small"),
+        ("v1.35.8", {"source": "prometheus"}, "too small"),
     ],
 )
 def test_devices_that_cannot_be_read_are_not_called_absent(version, seen, cause):

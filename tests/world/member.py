@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from smartprop.cluster.members import Member, Node, PodGroup
+from smartprop.workloads.complaints import Complaint
 from smartprop.workloads.workload import Ref
 
 NEVER = math.inf
@@ -36,6 +37,7 @@ class Pod:
     node: str | None = None
     ready_at: float = NEVER
     gone_at: float = NEVER
+    failing: bool = False
     serial: int = field(default_factory=lambda: next(_serial))
 
 
@@ -73,6 +75,8 @@ class FakeMember:
         self.up, self.since = True, 0
         # What no source shows: workloads that no node accepts, a cap on pods, and pods that crash.
         self.rejects, self.quota, self.crashing = set(), NEVER, False
+        # What its API would show, by template: why pods are not created, and why they do not run.
+        self.denials, self.failures, self._complaints = {}, {}, {}
         self.busy = 0
         # Cores that a webhook adds to every pod.
         self.sidecar = 0
@@ -115,6 +119,7 @@ class FakeMember:
             self._follow_sizes(ref, copy, now)
         self.pods = [pod for pod in self.pods if pod.gone_at > now]
         self._schedule(now)
+        self._fail(now)
 
     def live(self, ref):
         return [pod for pod in self.pods if pod.ref == ref and pod.gone_at == NEVER]
@@ -147,6 +152,8 @@ class FakeMember:
             if pod.node is None:
                 group.unschedulable += 1
                 continue
+            if pod.failing and pod.gone_at == NEVER:
+                group.failure = self.failures.get(pod.template, "")
             (group.bound if pod.gone_at == NEVER else group.terminating)[pod.node] += 1
             for name, amount in size.items():
                 nodes[pod.node].requested[name] += amount
@@ -154,7 +161,8 @@ class FakeMember:
             node.measured = {
                 name: node.requested[name] + self.busy * node.allocatable[name] for name in ("cpu", "memory")
             }
-        return Member(now, list(nodes.values()), {ref: list(parts.values()) for ref, parts in groups.items()})
+        pods = {ref: list(parts.values()) for ref, parts in groups.items()}
+        return Member(now, list(nodes.values()), pods, complaints=dict(self._complaints))
 
     def _roll(self, ref, copy, now):
         if copy.template.paused:
@@ -195,8 +203,17 @@ class FakeMember:
 
     def _resize(self, ref, template, size, now):
         for _ in range(size - self._shrink(ref, template, size, now)):
-            if len(self.pods) < self.quota:
+            if words := self.denials.get(template):
+                first = self._complaints[ref].first if ref in self._complaints else now
+                self._complaints[ref] = Complaint(words, first, now)
+            elif len(self.pods) < self.quota:
                 self.pods.append(Pod(ref, template, now))
+
+    def _fail(self, now):
+        for pod in self.pods:
+            if pod.node and pod.failing != (pod.template in self.failures):
+                pod.failing = not pod.failing
+                pod.ready_at = NEVER if pod.failing else now + pod.template.start_seconds
 
     def _schedule(self, now):
         free = dict(self.cores)

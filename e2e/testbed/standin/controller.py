@@ -24,7 +24,7 @@ class StandIn:
         self._members = {member.name: member for member in members}
         self._loop = Loop("stand-in", self._pass)
         self._store = Store(kube.api, self._loop.wake)
-        self._dispatchers = {m.name: Dispatcher(Store(m.api, self._loop.wake)) for m in members}
+        self._dispatchers = {m.name: Dispatcher(Store(m.api, self._loop.wake), m.name) for m in members}
         self._webhook = Server(webhook.respond, "application/json", kube.host.credentials)
         self._discovered = {}
         # Each template as it was when a policy last held it. Without one, changes go nowhere.
@@ -192,7 +192,8 @@ class StandIn:
         except LookupError as error:
             log.info("cannot build the copy of %s: %r", spec["resource"]["name"], error)
             return None
-        return Work(copy, suspended, spec.get("preserveResourcesOnDeletion", False))
+        overwrites = spec.get("conflictResolution") == "Overwrite"
+        return Work(copy, suspended, spec.get("preserveResourcesOnDeletion", False), overwrites)
 
     def _report(self, binding):
         key = _target(binding["spec"])

@@ -7,6 +7,7 @@ from smartprop.scheduling.model.division import divide
 from .matching import cluster_matches, specificity
 from .scheduling import is_divided
 
+MANAGED = "karmada.io/managed"
 TEMPLATE_GENERATION = "resourcetemplate.karmada.io/generation"
 JOB_LABELS = (
     "controller-uid",
@@ -31,7 +32,7 @@ def member_copy(template, binding_spec, cluster, override_policies, interpreter)
         _set_replicas(obj, field, binding_spec, cluster["metadata"]["name"])
     for overrider in _overriders(template, cluster, override_policies):
         _override(obj, overrider)
-    obj["metadata"].setdefault("labels", {})["karmada.io/managed"] = "true"
+    obj["metadata"].setdefault("labels", {})[MANAGED] = "true"
     obj["metadata"].setdefault("annotations", {}).update(
         {
             "resourcetemplate.karmada.io/uid": template["metadata"]["uid"],

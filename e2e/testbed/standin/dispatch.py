@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..client import ApiError
+from .copies import MANAGED
 
 RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas"
 
@@ -14,6 +15,8 @@ class Work:
     manifest: dict
     suspended: bool = False
     preserved: bool = False
+    # Whether it may replace an object that Karmada did not create.
+    overwrites: bool = True
 
 
 @dataclass
@@ -23,8 +26,8 @@ class _Sent:
 
 
 class Dispatcher:
-    def __init__(self, store):
-        self.store = store
+    def __init__(self, store, cluster):
+        self.store, self._cluster = store, cluster
         self.errors = {}
         self._sent = {}
 
@@ -38,10 +41,11 @@ class Dispatcher:
             sent.work = work
         elif not work.suspended:
             try:
+                _check_ownership(work, live, self._cluster)
                 self._sent[key] = _Sent(work, _revision(self.store.apply(_retained(work.manifest, live))))
                 self.errors.pop(key, None)
             except ApiError as error:
-                self.errors[key] = error.message
+                self.errors[key] = f"Failed to apply all manifests (0/1): {error.message}"
                 raise
 
     def remove_all_but(self, wanted):
@@ -55,6 +59,18 @@ class Dispatcher:
                     if error.status != 404:  # Its CRD has gone, and it too.
                         raise
             del self._sent[key]
+
+
+def _check_ownership(work, live, cluster):
+    """In Karmada's words."""
+    if live and not work.overwrites and live["metadata"].get("labels", {}).get(MANAGED) != "true":
+        name = f"{live['metadata'].get('namespace', '')}/{live['metadata']['name']}"
+        raise ApiError(
+            409,
+            f"resource(kind={live['kind']}, {name}) already exists in the cluster {cluster} and the "
+            "work.karmada.io/conflict-resolution strategy value is empty, "
+            "Karmada will not manage this resource",
+        )
 
 
 def _revision(obj):

@@ -13,6 +13,7 @@ COUNTS = {
     ),
     "StatefulSet": ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "currentReplicas"),
 }
+BUDGET_FIELDS = "disruptionsAllowed", "expectedPods", "desiredHealthy", "currentHealthy"
 JOB_FIELDS = "active", "succeeded", "failed", "conditions", "startTime", "completionTime"
 
 
@@ -32,6 +33,8 @@ def _reflected(live):
     kind, status = live["kind"], live.get("status", {})
     if kind == "Job":
         return without_empty({field: status.get(field) for field in JOB_FIELDS})
+    if kind == "PodDisruptionBudget":
+        return {field: status.get(field, 0) for field in BUDGET_FIELDS}
     if kind not in COUNTS:
         return status if "." in live["apiVersion"] or kind in ("CronJob", "Pod", "ReplicaSet") else None
     fields = {field: status.get(field) for field in COUNTS[kind]}

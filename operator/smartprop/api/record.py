@@ -55,6 +55,13 @@ class TakeBack(Foreign):
     open_nodes: _Count
 
 
+class Refusal(Foreign):
+    """What a cluster said of replicas that did not start there."""
+
+    reason: Literal["ApplyFailed", "PodsRefused", "Unschedulable", "PodsFailing"]
+    words: str = Field(max_length=500)
+
+
 class PlacementRecord(Foreign):
     """Times are Unix seconds."""
 
@@ -74,6 +81,9 @@ class PlacementRecord(Foreign):
     turn: _Count = 0
     # Clusters that failed to start replicas, and until when they get no more.
     avoid: dict[str, _Time] = {}
+    refusals: dict[str, Refusal] = {}
+    # The digest of a template whose pods were ready neither before a step nor after it.
+    unready_template: int | None = None
     step: Step | None = None
     # Where a rebalance is heading, and the split before an outage.
     target: dict[str, _Count] | None = None

@@ -53,7 +53,7 @@ class WorkloadStatus(Model):
     name: str = Field(description="The workload's name.")
     replicas: int = Field(description="The replicas that the workload asks for.")
     split: dict[str, int] = Field(description="Replicas by cluster.")
-    unplaced: int = Field(description="Replicas that have no room to start.")
+    unplaced: int = Field(description="Replicas that have no room to start, or that a member refuses.")
     reason: str = Field(description="Placed, or why not. A Job may also be Suspended or Finished.")
     target: dict[str, int] | None = Field(None, description="The split that a rebalance is heading for.")
     profile: ProfileStatus | None = Field(None, description="What one replica is expected to use.")

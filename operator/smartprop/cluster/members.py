@@ -7,6 +7,7 @@ from typing import Literal
 
 from smartprop.api.quantity import Amounts, metric_name
 from smartprop.api.selectors import Taint
+from smartprop.workloads.complaints import Complaint
 from smartprop.workloads.pod.admission import LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Bill, Quota
 from smartprop.workloads.pod.traits import Namespaces, Traits
@@ -46,6 +47,9 @@ class PodGroup:
     # The node and the pod-deletion-cost of each bound pod that has one.
     deletion_costs: tuple[tuple[str, int], ...] = field(default=(), compare=False)
     oldest_created: float = field(default=0, compare=False)
+    # From the same sources: why one of its pods has no node, and why one that has does not run.
+    scheduler_words: str = ""
+    failure: str = ""
 
 
 def newest(groups: list[PodGroup]) -> PodGroup:
@@ -75,6 +79,9 @@ class Member:
     overstated_devices: frozenset[str] = frozenset()
     # Why its API did not show DRA's devices.
     device_problem: str = ""
+    # What controllers have said of the pods that they could not create, and why its API did not show that.
+    complaints: dict[Ref, Complaint] = field(default_factory=dict)
+    event_problem: str = ""
 
     def label_key(self, key: str) -> str | None:
         """The key under which this member's nodes carry a label, or None if the source cannot see it."""

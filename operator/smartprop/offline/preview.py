@@ -12,7 +12,7 @@ from smartprop.offline.dry_run import complete_writes, dry_run, plainly
 from smartprop.offline.what_if import WhatIf, suppose
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.reasons.overflow import without_overflow
-from smartprop.planner.findings import Reason
+from smartprop.planner.findings import Reason, sentences
 from smartprop.planner.observe.cycle import Cycle, Settings
 from smartprop.planner.output.render import asked_suspension
 from smartprop.planner.output.writes import Write
@@ -114,9 +114,7 @@ def _shown(result: Plan, asked: set[Key]) -> Preview:
             for write in complete_writes(result)
             if write.owner and source_of(write.owner) in asked and (body := _standalone(write, result))
         ],
-        notes=list(
-            dict.fromkeys(item.message for item in findings if item.reason != Reason.WaitingForKarmada)
-        ),
+        notes=sentences(item for item in findings if item.reason != Reason.WaitingForKarmada),
     )
 
 

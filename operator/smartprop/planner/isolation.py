@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from smartprop.api.policy import KIND, Object, PolicyRecord
 from smartprop.cluster.snapshot import Key, Snapshot
-from smartprop.planner.findings import Finding, Reason, located
+from smartprop.planner.findings import Finding, Reason, about, located
 from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.workloads.workload import Ref
 
@@ -92,7 +92,7 @@ def unplanned_by_policy(ownership: Ownership, failures: Failures) -> dict[Key, d
     unplanned: dict[Key, dict[Ref, Finding]] = defaultdict(dict)
     for ref in sorted(ref for ref in failures if ref in ownership.contests):
         policy = ownership.winners[ref]
-        finding = Finding(Reason.PlanningFailed, f"{ref} {failures[ref].cause}. It keeps its split.")
+        finding = about(ref, Reason.PlanningFailed, f"{failures[ref].cause}. It keeps its split.")
         unplanned[policy.source_key][ref] = (
             finding if policy.kind == KIND else located(finding, ref.namespace)
         )

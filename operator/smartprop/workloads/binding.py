@@ -18,6 +18,8 @@ from smartprop.workloads.registry import has_own_adapter, may_have_pods
 from smartprop.workloads.report import NO_REPORT, Report
 from smartprop.workloads.workload import CLAIM, CLUSTER_CLAIM, Ref
 
+BUDGET = "PodDisruptionBudget"
+
 
 class _Target(Foreign):
     name: str
@@ -49,10 +51,19 @@ def _as_last_scheduled(raw: Json) -> Json:
     return raw | {"spec": raw["spec"] | {"placement": json.loads(applied)}, "inPlaceholder": True}
 
 
+def _worth_keeping(items: list[Any], kind: str) -> list[Json]:
+    """Of an object without pods: a member's refusal, and a budget's counts."""
+    kept = ("clusterName", "appliedMessage", *["status"] * (kind == BUDGET))
+    notable = (item for item in items if kind == BUDGET or dig(item, "appliedMessage"))
+    return [{key: item[key] for key in kept if key in item} for item in notable]
+
+
 def _of_other_kind(raw: Json, api_version: str, kind: str) -> Json:
     """Other kinds use the same names for other things: a CronJob's `active` is a list."""
     if not may_have_pods(api_version, kind):
-        return raw | {"status": {}}
+        return raw | {
+            "status": {"aggregatedStatus": _worth_keeping(list_at(raw, "status", "aggregatedStatus"), kind)}
+        }
     status, asked = mapping_at(raw, "status"), dig(raw, "spec", "replicaRequirements")
     status = status | {"aggregatedStatus": as_reports(list_at(status, "aggregatedStatus"), kind)}
     claim, rules = mapping_at(asked, "nodeClaim"), {"priorityClassName": dig(asked, "priorityClassName")}

@@ -40,6 +40,9 @@ class Report(JobProgress):
     generation: int = Field(0, validation_alias=AliasPath("status", "generation"))
     observed_generation: int = Field(0, validation_alias=AliasPath("status", "observedGeneration"))
     template_generation: int = Field(0, validation_alias=AliasPath("status", "resourceTemplateGeneration"))
+    # Of a PodDisruptionBudget: the pods that it covers there, and how many of them must stay ready.
+    covered: int = Field(0, validation_alias=AliasPath("status", "expectedPods"))
+    protected: int = Field(0, validation_alias=AliasPath("status", "desiredHealthy"))
 
     @property
     def created(self) -> int:

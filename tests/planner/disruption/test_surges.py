@@ -107,7 +107,7 @@ def test_the_extra_pods_take_capacity_from_the_next_workload():
     [
         ("crashing", True, "were not ready in b within 20 s"),
         ("rejects", {"web"}, "got no node in b"),
-        ("refuses", {"web"}, "were refused by b"),
+        ("refuses", {"web"}, "were refused by b (an admission rule denied the request)"),
     ],
 )
 @pytest.mark.parametrize("sequence", ["alone", "on loan", "with no lender"])

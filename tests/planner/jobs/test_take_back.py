@@ -39,7 +39,7 @@ def until_it_is_taken_back(world):
 def test_a_job_whose_pods_no_node_accepts_goes_to_another_cluster(lag):
     world, job = stuck(b=[4])
     world.run(1).lag = lag
-    assert world.run(WAIT - 6).listed("train").reason == "DoesNotFit" and job.runs == [{"a": 2}]
+    assert world.run(WAIT - 6).listed("train").reason == "Unschedulable" and job.runs == [{"a": 2}]
     assert world.run(WAIT).listed("train").reason == "Placed"
     assert started_in(job) == ["b"] and not world.members["a"].pods
     writes = len(world.writes)
@@ -56,7 +56,7 @@ def test_a_job_whose_node_has_shrunk_goes_to_another_cluster():
 
 def test_it_stays_until_another_cluster_holds_it():
     world, job = stuck(b=[2])
-    assert world.run(3 * WAIT).listed("train").reason == "DoesNotFit" and job.runs == [{"a": 2}]
+    assert world.run(3 * WAIT).listed("train").reason == "Unschedulable" and job.runs == [{"a": 2}]
     world.add_node("b", 2)
     world.run(5)
     assert started_in(job) == ["b"]

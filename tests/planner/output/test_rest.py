@@ -57,7 +57,7 @@ def flooded(count, **settings):
 def test_those_beyond_the_ration_rest_until_their_turn():
     world = flooded(40, max_new_workloads=4)
     assert len(active(world.run(2))) <= 2 * 4 + 1
-    assert "And 31 more" in world.condition("all").message
+    assert "and 22 more waits" in world.condition("all").message
     assert world.run(12).plan.statuses[NAMESPACE, "all"].placed == "40/40"
 
 

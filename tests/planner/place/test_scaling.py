@@ -50,7 +50,9 @@ def test_what_does_not_fit_waits_and_moves_when_room_appears():
     assert world.run(30).ready("web") == {"a": 2}
     assert "no room for 2 of 4 replicas (2 CPU, 2Gi memory each)" in world.condition("web").message
     assert (
-        "a: no node has enough cpu free; b: no node is large enough (cpu)" in world.condition("web").message
+        "a fits 2 (0/1 nodes are available: 1 short of free cpu, 1 short of free memory); "
+        "b fits 0 (0/1 nodes are available: 1 too small (cpu), 1 too small (memory))"
+        in world.condition("web").message
     )
     assert len(world.writes) == 1
     world.add_node("b", 4)
@@ -66,7 +68,7 @@ def test_replicas_that_never_start_move_and_are_not_sent_back(trouble, value):
     assert world.run(12).ready("web") == {"a": 4}
     world.change("web", 12)
     assert world.run(60).split("web") == {"a": 12}
-    assert "b: replicas do not start there" in world.condition("web").message
+    assert "b fits 0 (not starting its replicas" in world.condition("web").message
 
 
 @pytest.mark.parametrize("start_seconds", [200, NEVER])

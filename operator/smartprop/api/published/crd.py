@@ -1,21 +1,24 @@
 """Prints the CustomResourceDefinitions: python -m smartprop.api.published.crd"""
 
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 
 from smartprop.api.cluster_policy import ClusterSpec
 from smartprop.api.policy import CLUSTER_KIND, CLUSTER_PLURAL, GROUP, KIND, PLURAL, VERSION, Spec
 from smartprop.api.schema import Json, Model
-from smartprop.api.status import Status
+from smartprop.api.status import ConditionType, Status
 
-_READY = ".status.conditions[?(@.type=='Ready')]"
+_READY, _DEGRADED, _MOVING = (f".status.conditions[?(@.type=='{kind}')]" for kind in get_args(ConditionType))
 _COLUMNS = [
     {"name": "Ready", "type": "string", "jsonPath": f"{_READY}.status"},
     {"name": "Reason", "type": "string", "jsonPath": f"{_READY}.reason"},
     {"name": "Placed", "type": "string", "jsonPath": ".status.placed"},
     {"name": "Split", "type": "string", "jsonPath": ".status.split"},
+    {"name": "Degraded", "type": "string", "jsonPath": f"{_DEGRADED}.status"},
+    {"name": "Moving", "type": "string", "jsonPath": f"{_MOVING}.status"},
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    {"name": "Degraded-by", "type": "string", "jsonPath": f"{_DEGRADED}.reason", "priority": 1},
     {"name": "Message", "type": "string", "jsonPath": f"{_READY}.message", "priority": 1},
 ]
 

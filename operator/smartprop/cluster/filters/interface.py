@@ -1,6 +1,6 @@
 """The two forms of filter, and what they are given."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from smartprop.cluster.arrays import Bools, Ints
 from smartprop.cluster.domains.topology import Domains, Topology
 from smartprop.cluster.filters.verdict import Verdict
+from smartprop.cluster.members import Node
 from smartprop.cluster.occupancy.ledger import Ledger
 from smartprop.cluster.occupancy.occupants import Occupants
 from smartprop.workloads.pod.spec import PodSpec
@@ -18,12 +19,15 @@ from smartprop.workloads.pod.traits import Term, Traits
 class NodeFilter(NamedTuple):
     """Judges a node by itself."""
 
-    # Why a cluster takes no replica, if this filter removes its last node.
+    # What is wrong with the nodes that it removes, and what to do about that.
     cause: str
+    fixes: tuple[str, ...]
     # Equal for pods that get the same answer, which is then worked out once.
     key: Callable[[PodSpec], Hashable]
     # [all nodes]
     passing: Callable[[PodSpec, Topology], Bools]
+    # The labels or taints for which it has removed these nodes.
+    culprits: Callable[[PodSpec, list[Node]], Iterable[str]] = lambda pod, nodes: ()
 
 
 class PodFilter(NamedTuple):

@@ -23,7 +23,9 @@ def _matching(term: NodeTerm, topology: Topology) -> Bools:
 
 
 NODE_AFFINITY = NodeFilter(
-    cause="no node passes the pod's node selector and node affinity",
+    cause="outside the node selector or affinity",
+    fixes=("correct the selector", "label nodes"),
     key=lambda pod: pod.selection_key,
     passing=_passing,
+    culprits=lambda pod, nodes: (rule.key for term in pod.node_choices for rule in term.match_expressions),
 )

@@ -5,7 +5,8 @@ from smartprop.cluster.filters.interface import NodeFilter
 
 CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 NODE_UNSCHEDULABLE = NodeFilter(
-    cause="no node is Ready and schedulable",
+    cause="cordoned",
+    fixes=("uncordon the nodes",),
     key=lambda pod: pod.toleration_key,
     passing=lambda pod, topology: ~topology.cordoned | pod.tolerates(CORDON),
 )

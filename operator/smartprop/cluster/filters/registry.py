@@ -10,7 +10,7 @@ from smartprop.cluster.filters.pod_topology_spread import POD_TOPOLOGY_SPREAD
 from smartprop.cluster.filters.taint_toleration import TAINT_TOLERATION
 from smartprop.workloads.pod.spec import PodSpec
 
-NODE_FILTERS = (NODE_UNSCHEDULABLE, NODE_AFFINITY, TAINT_TOLERATION)
+NODE_FILTERS = (NODE_AFFINITY, NODE_UNSCHEDULABLE, TAINT_TOLERATION)
 POD_FILTERS = (NODE_PORTS, POD_AFFINITY, POD_ANTI_AFFINITY, POD_TOPOLOGY_SPREAD)
 
 

@@ -14,7 +14,11 @@ def _passing(pod: PodSpec, topology: Topology) -> Bools:
 
 
 TAINT_TOLERATION = NodeFilter(
-    cause="every matching node has a taint that the pod does not tolerate",
+    cause="with an untolerated taint",
+    fixes=("add a toleration", "remove the taint"),
     key=lambda pod: pod.toleration_key,
     passing=_passing,
+    culprits=lambda pod, nodes: (
+        each.key for node in nodes for each in node.taints if not pod.tolerates(each)
+    ),
 )

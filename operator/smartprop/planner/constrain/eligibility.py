@@ -10,7 +10,7 @@ from smartprop.api.placement import Placement, SpreadConstraint
 from smartprop.api.schema import MAX_INT32, positive
 from smartprop.cluster.arrays import Bools, Ints
 from smartprop.cluster.clusters import SPEED, Cluster, ClusterTaint
-from smartprop.planner.findings import Finding, Reason, degraded
+from smartprop.planner.findings import Finding, Reason, about, degraded
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.sources import origin_of
 from smartprop.scheduling.spread import Grouping
@@ -164,17 +164,17 @@ def _findings(eligibility: Eligibility, cycle: Cycle) -> list[Finding]:
     for name in eligibility.allowed:
         if not cycle.is_ready(name):
             findings.append(
-                degraded(Reason.ClusterNotReady, f"{name} is not Ready and gets no new replicas.")
+                about(name, Reason.ClusterNotReady, "is not Ready and gets no new replicas.", ("Degraded",))
             )
         elif name in cycle.stale:
             outcome = (
                 "It keeps its share" if any(map(cycle.sees, eligibility.open)) else "Its summary is used"
             )
-            findings.append(degraded(Reason.NoMetrics, f"{name}: {cycle.stale[name]}. {outcome}."))
+            message = f"has no usable data: {cycle.stale[name]}. {outcome}. Run smartprop doctor."
+            findings.append(about(name, Reason.NoMetrics, message, ("Degraded",)))
         elif problem := cycle.layout.members[name].usage_problem:
-            findings.append(
-                degraded(Reason.NoUsageMetrics, f"{name}: {problem}. Load is judged by requests.")
-            )
+            message = f"has no measured load: {problem}. Load is judged by requests."
+            findings.append(about(name, Reason.NoUsageMetrics, message, ("Degraded",)))
         if (speed := cycle.snapshot.clusters[name].annotations.get(SPEED)) and not positive(speed):
             message = f"{name}: its annotation {SPEED} is no positive number. It counts as 1."
             findings.append(degraded(Reason.InvalidAnnotation, message))

@@ -8,6 +8,7 @@ from smartprop.api.record import Split
 from smartprop.cluster.arrays import Ints
 from smartprop.planner.constrain.decision import Constraints, Decision
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.faults import standing_refusals, words_in
 from smartprop.planner.observe.suitability import suitability_costs
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.request import PlacementRequest
@@ -42,16 +43,25 @@ def _closures(decision: Decision, among: set[str], cycle: Cycle) -> Iterator[tup
         # A new count rescales both ReplicaSets, which can stop old pods. Only an outage is worth that.
         if info.counts and not decision.lost:
             yield [name for name, each in reports.items() if each.rolling], "in the middle of a rollout"
-        rejecting = [name for name, each in reports.items() if each.rejected]
-        yield rejecting, "refusing the workload; see its ResourceBinding"
-    avoided = [name for name, until in decision.record.avoid.items() if until > cycle.now]
-    yield [*decision.refused, *avoided], "replicas do not start there; see the pods' events, and any quota"
+    yield from _refusing(decision, among, cycle)
     if (kept := cycle.disruptions.kept) and not (decision.lost or kept.keys() >= set(eligibility.open)):
         own = decision.policy.spec.priority
         others = [name for name, (owner, priority) in kept.items() if owner != info.ref and own <= priority]
         yield others, "keeping its free room for a workload that waits, for some minutes"
     limit = decision.limit
     yield [name for name, count in split.items() if count >= limit], f"at maxReplicasPerCluster, {limit}"
+
+
+def _refusing(decision: Decision, among: set[str], cycle: Cycle) -> Iterator[tuple[Collection[str], str]]:
+    info = decision.info
+    rejecting = [name for name, each in info.binding.reports.items() if each.rejected] if info.binding else []
+    avoided = [name for name, until in decision.record.avoid.items() if until > cycle.now]
+    for name in among.intersection((*rejecting, *decision.refused, *avoided)):
+        fault = words_in(info, name, cycle) or standing_refusals(info, cycle).get(name)
+        yield (
+            [name],
+            "not starting its replicas" + (f": {fault.words}" if fault else "; see the events there"),
+        )
 
 
 def _rooted(decision: Decision, among: set[str]) -> Iterator[tuple[Collection[str], str]]:

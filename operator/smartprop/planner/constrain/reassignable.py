@@ -8,6 +8,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.gate import stays_behind, stricken_clusters
 from smartprop.planner.findings import Reason, show_time
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.faults import is_own_fault
 
 
 def with_reassignable(decision: Decision, cycle: Cycle) -> Decision:
@@ -54,7 +55,7 @@ def _in_outage(decision: Decision, cluster: Cluster, cycle: Cycle) -> Decision:
 
 
 def _unschedulable(decision: Decision, cycle: Cycle) -> Split:
-    """Where the evidence is recent enough to act on."""
+    """Where the evidence is recent enough to act on, and another cluster could do better."""
     info = decision.info
     return {
         cluster: count
@@ -62,6 +63,8 @@ def _unschedulable(decision: Decision, cycle: Cycle) -> Split:
         # A StatefulSet drops its highest ordinal, running or not, so it leaves only where nothing runs.
         if not info.workload.stateful or (decision.movable and count == decision.split[cluster])
         if info.has_answered(cluster) and cycle.has_evidence(info, cluster)
+        if cluster in decision.banned
+        or not (cluster in decision.refused and is_own_fault(info, cluster, cycle))
     }
 
 

@@ -11,6 +11,7 @@ from smartprop.planner.disruption.landing import Landing
 from smartprop.planner.disruption.machine import Arrived, Failed, MoveEvent, Overtaken, after
 from smartprop.planner.disruption.readiness import are_ready
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.faults import words_in
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.model.division import divide
 
@@ -31,7 +32,17 @@ def follow(decision: Decision, cycle: Cycle) -> Decision:
         step = step.changed(generation=info.workload.generation, policy=decision.policy.spec.digest)
         decision = decision.recording(step=step)
     event = (_stop_outcome if step.kind == "stop" else _outcome)(decision, step, cycle)
+    if isinstance(event, Arrived) and step.kind == "surge" and not are_ready(info, step.awaits):
+        decision = _never_ready(decision)
     return _completed(after(event, decision, cycle.now), cycle) if event else decision
+
+
+def _never_ready(decision: Decision) -> Decision:
+    """Application failover must not go on to a third cluster."""
+    if not decision.policy.spec.failover:
+        return decision
+    marked = decision.recording(unready_template=decision.workload.template_digest)
+    return replace(marked, failing=frozenset())
 
 
 def is_confirmed(info: WorkloadInfo, split: Split) -> bool:
@@ -103,11 +114,17 @@ def _failure(decision: Decision, step: Step, cycle: Cycle) -> str:
             if report.uncreated
             else "got no node in"
         )
-        return f"the new replicas {fate} {name}"
+        return f"the new replicas {fate} {name}{_words(info, [name], cycle)}"
     if cycle.now - decision.record.written_at > timeout:
         late = [name for name, count in step.awaits.items() if not are_ready(info, {name: count})]
-        return f"the new replicas were not ready{f' in {late[0]}' if late else ''} within {timeout} s"
+        where = f" in {late[0]}" if late else ""
+        return f"the new replicas were not ready{where} within {timeout} s{_words(info, late[:1], cycle)}"
     return ""
+
+
+def _words(info: WorkloadInfo, clusters: list[str], cycle: Cycle) -> str:
+    """Short enough for the record's `failure`, beside the longest name of a cluster."""
+    return "".join(f" ({fault.words[:300]})" for name in clusters if (fault := words_in(info, name, cycle)))
 
 
 def _releasing(decision: Decision, cycle: Cycle) -> Decision:

@@ -10,7 +10,7 @@ from smartprop.planner.findings import Reason
 from smartprop.planner.jobs.quotas import short_quotas
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.place.misfit import misfit
-from smartprop.planner.place.shortage import MOST_EXPLAINED, obstacles, show_size
+from smartprop.planner.place.shortage import MOST_EXPLAINED, limits_of, show_fixes, show_size
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.queue.jobs import Hold, Wait
 from smartprop.workloads.indivisible import EXPECTED_SECONDS
@@ -37,12 +37,7 @@ def report_hold(
         message = f"waits until the devices that DRA serves in {', '.join(hiding[:5])} can be read."
         return decision.reporting(Reason.Queued, f"{message} `smartprop doctor` says how.")
     if hold.reason == Wait.NEVER_FITS:
-        lack, remedy = ("quota", "Raise the quota") if short else ("room", "Add nodes")
-        message = f"needs {lack} for {pods} in one cluster, and would have none even if all Jobs ended. "
-        causes = quotas or (_part_obstacles if decision.info.parts else obstacles)(decision, cycle)
-        lower = "parallelism" if decision.ref.kind == "Job" else "counts or requests"
-        message += f"{causes or 'No cluster is eligible'}. {remedy}, or lower its {lower}."
-        return decision.reporting(Reason.DoesNotFit, message)
+        return _report_never(decision, pods, quotas, cycle)
     cause = f"room for {pods} in one cluster"
     if behind:
         # Another namespace's Job is never named.
@@ -53,6 +48,26 @@ def report_hold(
     elif hold.reserves is not None:
         cause += f", which is kept for it in {cycle.nodes.clusters[hold.reserves]} as other Jobs end"
     return decision.reporting(Reason.Queued, f"is number {place} in the queue, and waits for {cause}.")
+
+
+def _report_never(decision: Decision, pods: str, quotas: str, cycle: Cycle) -> Decision:
+    if quotas:
+        lack, causes, fixes = "quota", quotas, ["raise the quota"]
+    elif decision.info.parts:
+        lack, causes, fixes = "room", _part_obstacles(decision, cycle), ["add nodes"]
+    else:
+        found = limits_of(decision, cycle)
+        lack, causes, fixes = "room", str(found), found.fixes
+        if found.reason is Reason.PodsRefused:
+            return decision.reporting(
+                found.reason, f"has pods that no cluster admits. {causes}. {show_fixes(fixes)}."
+            )
+    if decision.workload.replicas > 1:
+        fixes.append("lower its parallelism" if decision.ref.kind == "Job" else "lower its counts")
+    message = f"needs {lack} for {pods} in one cluster, and would have none even if all Jobs ended."
+    return decision.reporting(
+        Reason.DoesNotFit, f"{message} {causes or 'No cluster is eligible'}. {show_fixes(fixes)}."
+    )
 
 
 def _hiding_devices(decision: Decision, cycle: Cycle) -> list[str]:
@@ -89,12 +104,6 @@ def report_job(decision: Decision, cycle: Cycle) -> Decision:
     if job.expected_seconds and not positive(job.expected_seconds):
         message = f"has an annotation {EXPECTED_SECONDS} that is no positive number. It is ignored."
         decision = decision.reporting(Reason.InvalidAnnotation, message, ("Degraded",))
-    if refusing := [name for name in info.weights if info.report(name).rejected and not info.pods]:
-        others = tuple(item for item in decision.findings if item.reason != Reason.DoesNotFit)
-        message = (
-            f"was refused by {refusing[0]}: {info.report(refusing[0]).applied_message[:500].rstrip('.')}."
-        )
-        return replace(decision, findings=others).reporting(Reason.DoesNotFit, message)
     if not job.runs_to_completion:
         return decision
     if info.record.taken_back or (decision.division and decision.reassignable):
@@ -111,14 +120,6 @@ def report_job(decision: Decision, cycle: Cycle) -> Decision:
             f"was sent to {lost[0]}, which is not Ready and may still be running it. Restore the cluster, "
             "or delete the Job and create it again.",
         )
-    if decision.refused:
-        others = tuple(item for item in decision.findings if item.reason != Reason.DoesNotFit)
-        return replace(decision, findings=others).reporting(
-            Reason.DoesNotFit,
-            f"was sent to {', '.join(decision.refused)}, where its pods do not start. It is taken back "
-            "only if none can have run, and another cluster holds it. See the pods' events, or delete the "
-            "Job and create it again.",
-        )
     if info.captured and not info.weights and not decision.frozen:
         message = "waits for the policy of an earlier Job of its name to go."
         return decision.reporting(Reason.WaitingForKarmada, message)
@@ -131,7 +132,7 @@ def _report_take_back(decision: Decision) -> Decision:
     decision = replace(decision, findings=())
     if record.ended:
         return decision.reporting(
-            Reason.DoesNotFit,
+            Reason.Unschedulable,
             f"was taken back from {old}, and a pod may have run there meanwhile. "
             "It is not started again. To run it, delete it and create it again.",
         )

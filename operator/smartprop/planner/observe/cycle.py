@@ -56,6 +56,8 @@ class FreeCapacity:
     autoscaling: Autoscaling
     # The node of each replica that was assumed or placed in this cycle.
     taken: dict[Ref, list[Ints]] = field(default_factory=dict)
+    # By cluster, the most bound pods that still count, for a workload that has given the others back.
+    kept: dict[Ref, Ints] = field(default_factory=dict)
 
     def take(self, ref: Ref, replica: ReplicaRequirements, per_node: Ints) -> None:
         self.nodes = self.nodes.with_pods(replica, per_node)
@@ -66,6 +68,7 @@ class FreeCapacity:
         kept = self.keeping(info.ref, replica, staying)
         self.nodes = kept.nodes
         self.taken |= kept.taken
+        self.kept[info.ref] = staying
         self.autoscaling.give_back(info)
 
     def keeping(self, ref: Ref, replica: ReplicaRequirements, staying: Ints) -> Self:

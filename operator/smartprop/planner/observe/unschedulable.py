@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from smartprop.api.record import Split
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.faults import creation_failure, is_own_fault, missing_pods
 from smartprop.planner.observe.history import Stall
 from smartprop.planner.observe.requirements import capacity_by_name, least_requirements_of
 from smartprop.planner.observe.workloads import WorkloadInfo
@@ -37,8 +38,8 @@ def find_stuck(info: WorkloadInfo, cycle: Cycle) -> tuple[Stuck, Since[Stall]]:
         waiting = count - info.floor(cluster)
         if waiting <= 0 or not cycle.sees(cluster) or info.report(cluster).rolling:
             continue
-        lacking = min(_lacking_capacity(info, cluster, likely, most), waiting)
-        failing = min(_failing(info, cluster), waiting)
+        lacking = min(_lacking_capacity(info, cluster, likely, most, cycle), waiting)
+        failing = min(_failing(info, cluster, cycle), waiting)
         patience = _beside_free_capacity(info, cluster, cycle) if failing > lacking else {}
         patience |= _waiting_for_nodes(info, cluster, cycle) if failing and lacking else {}
         stalls |= lasting(cycle.history.stalls, patience, cycle.now)
@@ -52,21 +53,23 @@ def find_stuck(info: WorkloadInfo, cycle: Cycle) -> tuple[Stuck, Since[Stall]]:
 
 
 def _lacking_capacity(
-    info: WorkloadInfo, cluster: str, likely: Callable[[], Split], most: Callable[[], Split]
+    info: WorkloadInfo, cluster: str, likely: Callable[[], Split], most: Callable[[], Split], cycle: Cycle
 ) -> int:
     """Counted as if this workload went first, since the member binds pods in its own order."""
     # `soon` leaves out all pods of a workload that has some terminating, though only those will go.
     needed = info.counts[cluster] - (0 if info.terminating(cluster) else info.bound(cluster))
-    failing = _failing(info, cluster)
+    failing = _failing(info, cluster, cycle)
     shown = failing and min(needed - likely().get(cluster, 0), failing)
     certain = 0 if info.sizes_differ or info.untraced else needed - most().get(cluster, 0)
     return max(shown, certain, 0)
 
 
-def _failing(info: WorkloadInfo, cluster: str) -> int:
+def _failing(info: WorkloadInfo, cluster: str, cycle: Cycle) -> int:
     report = info.report(cluster)
     if report.rejected:
         return info.counts[cluster]
+    if creation_failure(info, cluster, cycle):
+        return info.pending(cluster) + missing_pods(info, cluster)
     return info.pending(cluster) + (report.uncreated if info.reported_current(cluster) else 0)
 
 
@@ -89,11 +92,11 @@ def _waiting_for_nodes(info: WorkloadInfo, cluster: str, cycle: Cycle) -> dict[S
 
 
 def stalled_rollout(info: WorkloadInfo, cluster: str, cycle: Cycle) -> dict[Stall, int]:
-    """For a rollout with pods that get no node, or are never created."""
+    """For a rollout with pods that get no node, or are never created, where another cluster could help."""
     report = info.report(cluster)
     if not (report.rolling and info.reported_current(cluster) and cycle.sees(cluster)):
         return {}
-    if not (info.pending(cluster) or report.uncreated):
+    if not (info.pending(cluster) or report.uncreated) or is_own_fault(info, cluster, cycle):
         return {}
     patience = max(_rollout_patience(info, cluster), cycle.free.autoscaling.patience(info, cluster))
     progress = report.generation, report.replicas, report.updated, report.ready, report.available

@@ -22,6 +22,7 @@ from smartprop.planner.output.placeholders import Placeholders, PlaceholderWaits
 from smartprop.planner.output.reporter import StatusReporter, StatusReports
 from smartprop.planner.output.writes import Write, for_workload
 from smartprop.planner.timing import Since
+from smartprop.workloads.complaints import quoted
 from smartprop.workloads.workload import Ref
 
 
@@ -108,7 +109,12 @@ def _report_wait(decision: Decision) -> Decision:
         applied = bool(binding and binding.clusters)
     else:
         applied = bool(info.generated) and (info.dispatched.keys() == home.keys() if home else info.settled)
-    if binding and applied and not binding.suspended:
+    # A refusal is only a wait until it has lasted.
+    errors = [info.report(name).applied_message for name in decision.split if info.report(name).rejected]
+    if any(each.reason is Reason.ApplyFailed and "Ready" in each.conditions for each in decision.findings):
+        errors = []
+    if binding and applied and not (binding.suspended or errors):
         return decision
-    cause = f": {binding.scheduling_error}" if binding and binding.scheduling_error else "."
-    return decision.reporting(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}")
+    error = next(filter(None, [binding and binding.scheduling_error, *errors]), "")
+    cause = f": {quoted(error)}" if error else ""
+    return decision.reporting(Reason.WaitingForKarmada, f"waits for Karmada to apply its split{cause}.")

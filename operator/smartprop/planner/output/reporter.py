@@ -11,7 +11,7 @@ from smartprop.cluster.snapshot import Key
 from smartprop.cluster.usage.hourly import Learned
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.reach import namespace_findings, selector_findings
-from smartprop.planner.findings import Finding, Reason, located
+from smartprop.planner.findings import Finding, Reason, about, located
 from smartprop.planner.isolation import Failures, policy_ref, unplanned_by_policy
 from smartprop.planner.jobs.times import history_of, stored_history
 from smartprop.planner.observe.catalog import namespace_of
@@ -19,6 +19,7 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output.cache import Cache, expires_at
 from smartprop.planner.output.companions import Companions
+from smartprop.planner.output.object_reports import object_findings, policies_near_trouble
 from smartprop.planner.output.status import settled_of, status_of
 from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Deadlines
@@ -85,6 +86,7 @@ class StatusReporter:
         yield from chain.from_iterable([*ownership.matches.versions(), *ownership.contests.versions()])
         yield from (ownership.winners[ref].key for ref in cache.awake if ref in ownership.winners)
         yield from ((each.namespace, each.owner) for each in catalog.propagations.versions() if each.owner)
+        yield from policies_near_trouble(ownership)
         if cache.is_void or self._cycle.snapshot.learned is not earlier.learned:
             yield from ownership.acting
         if cache.nodes_differ:
@@ -111,6 +113,7 @@ class StatusReporter:
                 if (write := self._companions.write_for(each, eligibility))
             ]
             findings += [*self._companions.findings(policy), *self._refusals(writes)]
+            findings += object_findings(policy, self._ownership, cycle)
         workloads = [cycle.snapshot.workloads[ref] for ref in unplanned]
         status = status_of(policy, findings, active, cache.settled, workloads, sources, cycle)
         # Runs that the last status counted, and that were not stored, are of Jobs that rest by now.
@@ -137,9 +140,10 @@ class StatusReporter:
     def _refusals(self, writes: list[Write]) -> list[Finding]:
         causes = self._cycle.snapshot.refusals
         return [
-            Finding(
+            about(
+                f"PropagationPolicy {each.key[1]}",
                 Reason.WriteRefused,
-                f"PropagationPolicy {each.key[1]} was refused: {causes[each.key].rstrip('.')}.",
+                f"was refused: {causes[each.key].rstrip('.')}.",
             )
             for each in writes
             if each.key in causes and each.needed

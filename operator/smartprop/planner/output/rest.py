@@ -16,6 +16,7 @@ from smartprop.planner.constrain.rationing import in_line, rank_in_line
 from smartprop.planner.findings import Reason
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.faults import standing_refusals
 from smartprop.planner.output.handover import has_new_owner
 from smartprop.workloads.workload import Ref
 
@@ -38,7 +39,10 @@ def may_rest(decision: Decision, cycle: Cycle) -> bool:
         return False
     if decision.waits._replace(passed_over_at=None) != NO_WAITS:
         return False
-    reasons = {finding.reason for finding in decision.findings}
+    # The pods' record holds their failure, so the end of it wakes the workload.
+    reasons = {finding.reason for finding in decision.findings} - {Reason.PodsFailing}
+    if standing_refusals(info, cycle):
+        return False
     if decision.waits.passed_over_at:
         # One that an intake holds is still to get a reservation.
         held = info.workload.in_placeholder and not info.workload.is_reserved

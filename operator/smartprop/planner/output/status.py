@@ -8,13 +8,13 @@ from smartprop.api.policy import KIND, Policy, PolicyRecord
 from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, ConditionType, Status, WorkloadStatus
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
-from smartprop.planner.findings import Finding, Reason, show_split, show_time
+from smartprop.planner.findings import Finding, Reason, sentences, show_split, show_time
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.pod_rules import unverified_rules
 from smartprop.workloads.workload import Ref, Workload
 
-_MOST_MESSAGES = 5
+_MOST_MESSAGES, _MOST_CHARACTERS = 5, 4000
 _WANTED, _PLACED = "/wanted", "/placed"
 _MOST_SPLIT_CHARACTERS = 200
 
@@ -172,8 +172,9 @@ def _condition(kind: ConditionType, policy: PolicyRecord, findings: list[Finding
 
 
 def _joined(findings: list[Finding]) -> str:
-    more = len(findings) - _MOST_MESSAGES
-    shown = " ".join(finding.message[:2000] for finding in findings[:_MOST_MESSAGES])
+    problems = sentences(findings)
+    more = len(problems) - _MOST_MESSAGES
+    shown = " ".join(each[:_MOST_CHARACTERS] for each in problems[:_MOST_MESSAGES])
     return f"{shown} And {more} more." if more > 0 else shown
 
 

@@ -12,6 +12,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.following import is_confirmed
 from smartprop.planner.disruption.machine import Confirmed, advance, move_of
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.faults import refusals_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.output import render
 from smartprop.planner.output.division import division_of
@@ -71,7 +72,7 @@ def for_workload(decision: Decision, cycle: Cycle) -> Write | None:
     if is_confirmed(info, counts_under(division, info.workload.replicas, info.workload.uid)):
         move = advance(move, Confirmed(), cycle.now, spec.moves)
     record, held = (
-        _stamped(decision, division, move.holds, cycle.now),
+        _stamped(decision, division, move.holds, cycle),
         move.holds.union(decision.record.pinned),
     )
     suspended = spec.holds_all or is_staged(info, division)
@@ -83,7 +84,8 @@ def for_workload(decision: Decision, cycle: Cycle) -> Write | None:
     return Write(key, decision.policy.key, body, info.generated, ref, was, dict(+decision.split), failure)
 
 
-def _stamped(decision: Decision, division: Division, holds: frozenset[str], now: float) -> PlacementRecord:
+def _stamped(decision: Decision, division: Division, holds: frozenset[str], cycle: Cycle) -> PlacementRecord:
+    now = cycle.now
     info, generated, workload = decision.info, decision.info.generated, decision.workload
     record = decision.record.with_values(
         uid=workload.uid, stateful=workload.stateful, replicas=workload.replicas
@@ -93,7 +95,10 @@ def _stamped(decision: Decision, division: Division, holds: frozenset[str], now:
         return record
     avoid = {name: until for name, until in record.avoid.items() if until > now}
     failure = record.failure if record.retry_after > now else ""
-    return record.with_values(written_at=now, turn=decision.turn, avoid=avoid, failure=failure)
+    refusals = refusals_of(info, avoid, cycle)
+    return record.with_values(
+        written_at=now, turn=decision.turn, avoid=avoid, refusals=refusals, failure=failure
+    )
 
 
 def is_staged(info: WorkloadInfo, division: Division) -> bool:

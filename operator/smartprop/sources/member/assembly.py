@@ -6,11 +6,15 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from smartprop.api.quantity import Amounts, largest
 from smartprop.cluster.members import Member, Node, PodGroup
+from smartprop.sources.member.complaints import EventRecord, by_subject
 from smartprop.sources.member.devices import Allocation, DeviceClass, Slice, add_devices
-from smartprop.sources.member.objects import NamespaceRecord, NodeRecord, Record, Refusal
+from smartprop.sources.member.objects import EVENT_KIND, NamespaceRecord, NodeRecord, Record, Refusal
 from smartprop.sources.member.pods import Likeness, PodRecord
+from smartprop.workloads.complaints import Complaint
 from smartprop.workloads.pod.admission import LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Quota
 from smartprop.workloads.pod.traits import Traits
@@ -19,6 +23,7 @@ from smartprop.workloads.workload import Ref, Workload
 
 type _Source = Literal["memberApi", "files"]
 _CREATED: Callable[[PodRecord], float] = attrgetter("created")
+_WORDS: Callable[[PodRecord], str] = attrgetter("words")
 
 
 class _Batch(NamedTuple):
@@ -51,8 +56,10 @@ class Assembly:
         of_type: dict[type, list[Any]] = defaultdict(list)
         for kind, some in groupby(records, type):
             of_type[kind] += some
-        self._follow(of_type[PodRecord])
-        nodes, refusals = self._nodes(of_type[NodeRecord]), of_type[Refusal]
+        complaints = by_subject(of_type[EventRecord])
+        self._follow(_with_events(of_type[PodRecord], complaints))
+        nodes, refusals = self._nodes(of_type[NodeRecord]), dict(of_type[Refusal])
+        event_problem = refusals.pop(EVENT_KIND.name, "")
         # Without the claims, every device would look free.
         classes = [] if refusals else of_type[DeviceClass]
         overstated = add_devices(nodes, classes, of_type[Slice], of_type[Allocation])
@@ -67,7 +74,9 @@ class Assembly:
             namespaces=dict(of_type[NamespaceRecord]),
             runtime_classes={item.name: item for item in of_type[RuntimeClass]},
             overstated_devices=overstated,
-            device_problem=refusals[0].problem if refusals else "",
+            device_problem=next(iter(refusals.values()), ""),
+            complaints=complaints,
+            event_problem=event_problem,
         )
 
     def _follow(self, pods: list[PodRecord]) -> None:
@@ -110,6 +119,16 @@ def by_namespace(items: Iterable[Any]) -> dict[str, list[Any]]:
     for item in sorted(items, key=lambda item: item.name):
         grouped[item.namespace].append(item)
     return dict(grouped)
+
+
+def _with_events(pods: list[PodRecord], complaints: dict[Ref, Complaint]) -> list[PodRecord]:
+    """An event explains a pod only until its containers are created."""
+
+    def explained(pod: PodRecord) -> PodRecord:
+        event = complaints.get(Ref(pod.likeness.traits.namespace, "Pod", pod.starting))
+        return replace(pod, words=event.words) if event and not pod.words else pod
+
+    return [explained(pod) if pod.starting else pod for pod in pods] if complaints else pods
 
 
 def _requests(
@@ -172,3 +191,9 @@ def _count_in(group: PodGroup, batch: _Batch) -> None:
             (pod.node, pod.deletion_cost) for pod in pods if pod.deletion_cost and pod.node
         )
         group.unbound += len(pods) - len(nodes)
+        # The greatest words stand for all, so that the order of the pods changes nothing.
+        for pod in filter(_WORDS, pods):
+            if pod.node:
+                group.failure = max(group.failure, pod.words)
+            else:
+                group.scheduler_words = max(group.scheduler_words, pod.words)

@@ -14,12 +14,21 @@ from smartprop.cluster.snapshot import Key
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.list_watch import Bookmark, ListWatch, ObjectChange, metadata_of
 from smartprop.sources.member.assembly import member_of
-from smartprop.sources.member.objects import DEVICE_KINDS, MEMBER_KINDS, MemberKind, Record, Refusal
+from smartprop.sources.member.complaints import WARNINGS
+from smartprop.sources.member.objects import (
+    DEVICE_KINDS,
+    EVENT_KIND,
+    MEMBER_KINDS,
+    MemberKind,
+    Record,
+    Refusal,
+)
 from smartprop.sources.member.routes import Route
 
 # A page of these is megabytes before it is slimmed, so the whole fleet reads only a few such lists at once.
 _LARGE_KINDS, LISTS_AT_ONCE = ("Node", "Pod"), 6
-_UNFINISHED = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
+_SELECTORS = {"Pod": {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}, "Event": WARNINGS}
+_GONE = 410
 
 
 class Collection:
@@ -34,7 +43,7 @@ class Collection:
         self.progress_at = time.monotonic()
         self._revision, self._plural = "", kind.path.rpartition("/")[2]
         self._decode = msgspec.json.Decoder(kind.shape).decode
-        path, selector = route.prefix + kind.path, _UNFINISHED if kind.name == "Pod" else {}
+        path, selector = route.prefix + kind.path, _SELECTORS.get(kind.name, {})
         self._source = ListWatch(
             route.server, path, f"a member's {kind.name}", self._parse, selector, silence=20
         )
@@ -83,9 +92,9 @@ class Collection:
             yield
         except ApiError as error:
             explained = self._route.explained(error, f"{verb} {self._plural}")
-            if self.kind not in DEVICE_KINDS or error.status not in (403, 404):
+            if self.kind in MEMBER_KINDS or error.status not in (403, 404):
                 raise explained from None
-            self._note_refusal(self.refusal or Refusal(str(explained)))
+            self._note_refusal(self.refusal or Refusal(self.kind.name, str(explained)))
 
     def _note_refusal(self, refusal: Refusal | None) -> None:
         if refusal != self.refusal:
@@ -109,12 +118,43 @@ class Collection:
         self._on_change()
 
 
+class Events(Collection):
+    """They only explain. So no failure to read them costs the member, and nothing waits for them."""
+
+    # After an error, the wait before they are listed again. Those that we have stand meanwhile.
+    _pause = 0
+
+    @property
+    def current_at(self) -> float:
+        return math.inf
+
+    async def watch(self, seconds: int, on_open: Callable[[], None], on_current: Callable[[], None]) -> None:
+        on_open()
+        while pause := self._pause:
+            self._pause = 0
+            await asyncio.sleep(min(pause, seconds))
+            await self.list()
+        await super().watch(seconds, on_open, on_current)
+
+    @contextlib.contextmanager
+    def _trying_to(self, verb: str) -> Iterator[None]:
+        try:
+            with super()._trying_to(verb):
+                yield
+        except ApiError as error:
+            # Events get no bookmarks, so the revision of a quiet watch expires every few minutes.
+            self._pause = 1 if error.status == _GONE else 30
+
+
 def collections(
     route: Route, turns: asyncio.Semaphore, on_change: Callable[[], None], with_devices: bool
 ) -> list[Collection]:
     """The large kinds come last, so that a member that hangs or refuses us takes no turn."""
     kinds = sorted(MEMBER_KINDS + DEVICE_KINDS * with_devices, key=lambda kind: kind.name in _LARGE_KINDS)
-    return [Collection(kind, route, turns, on_change) for kind in kinds]
+    return [
+        *(Collection(kind, route, turns, on_change) for kind in kinds),
+        Events(EVENT_KIND, route, turns, on_change),
+    ]
 
 
 def records_in(parts: Iterable[Collection]) -> list[Record]:

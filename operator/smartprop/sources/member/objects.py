@@ -16,8 +16,10 @@ from smartprop.api.quantity import Amounts, Quantities, Quantity, in_whole_units
 from smartprop.api.schema import Foreign, Json
 from smartprop.api.selectors import Taint
 from smartprop.sources.member import devices
+from smartprop.sources.member.complaints import Event, EventRecord, event_record
 from smartprop.sources.member.devices import Allocation, DeviceClass, Slice
-from smartprop.sources.member.pods import Part, Pod, PodRecord, RawCondition, denies, pod_record
+from smartprop.sources.member.part import Part
+from smartprop.sources.member.pods import Pod, PodRecord, RawCondition, denies, pod_record
 from smartprop.workloads.pod.admission import Bounds, LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Quota, by_quota_key
 from smartprop.workloads.pod.traits import Labels, Test
@@ -40,6 +42,7 @@ class NamespaceRecord(NamedTuple):
 class Refusal(NamedTuple):
     """In place of the objects of a kind that the member does not let us read."""
 
+    kind: str
     problem: str
 
 
@@ -53,6 +56,7 @@ Record = (
     | DeviceClass
     | Slice
     | Allocation
+    | EventRecord
     | Refusal
 )
 
@@ -186,3 +190,4 @@ DEVICE_KINDS = (
     MemberKind("ResourceSlice", "/apis/resource.k8s.io/v1/resourceslices", devices.parse_slice),
     MemberKind("ResourceClaim", "/apis/resource.k8s.io/v1/resourceclaims", devices.parse_claim),
 )
+EVENT_KIND = MemberKind("Event", "/api/v1/events", event_record, Event)

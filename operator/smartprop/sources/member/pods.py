@@ -12,6 +12,9 @@ from msgspec.structs import replace
 
 from smartprop.api.quantity import Amounts, countable, parse_quantity
 from smartprop.api.schema import Json
+from smartprop.sources.member.complaints import ContainerHealth, failure_of
+from smartprop.sources.member.part import Part
+from smartprop.workloads.complaints import quoted
 from smartprop.workloads.pod.quotas import Bill
 from smartprop.workloads.pod.spec import PodSpec
 from smartprop.workloads.pod.traits import PER_POD_LABELS, Traits
@@ -19,10 +22,6 @@ from smartprop.workloads.registry import BY_KIND, BY_POD_OWNER, NEVER_PLACED
 from smartprop.workloads.workload import Ref
 
 _SHARED = 16384
-
-
-class Part(Struct, rename="camel", omit_defaults=True, gc=False):
-    """The decoder skips every field that is not named, which is most of an object."""
 
 
 class _Owner(Part):
@@ -68,8 +67,7 @@ class _Spec(Part):
     active_deadline_seconds: Any = None
 
 
-class _ContainerStatus(Part):
-    name: str = ""
+class _ContainerStatus(ContainerHealth):
     resources: Json = {}
     allocated_resources: Json = {}
 
@@ -78,6 +76,7 @@ class RawCondition(Part):
     type: str = ""
     status: Any = ""
     reason: str = ""
+    message: str = ""
 
 
 class _Status(Part):
@@ -115,6 +114,10 @@ class PodRecord(Struct, frozen=True, gc=False):
     deletion_cost: int = 0
     # The node that is kept for it while the pods that it preempts there stop.
     nominated: str = ""
+    # Why it gets no node, or why it does not run on the one that it has.
+    words: str = ""
+    # Its name, until its containers are created. Only events say what holds that up.
+    starting: str = ""
 
 
 def pod_record(pod: Pod) -> PodRecord | None:
@@ -132,10 +135,13 @@ def pod_record(pod: Pod) -> PodRecord | None:
     created = metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0
     cost = _integer(metadata.annotations.deletion_cost) if metadata.annotations else 0
     if node:
-        return PodRecord(likeness, node, created, False, cost)
+        failures = map(failure_of, (*status.init_container_statuses, *status.container_statuses))
+        words, starting = next(filter(None, failures), ""), metadata.name * (status.phase == "Pending")
+        return PodRecord(likeness, node, created, False, cost, words=words, starting=starting)
     nominated = status.nominated_node_name if metadata.deletion_timestamp is None else ""
     if denies(status.conditions, "PodScheduled"):
-        return PodRecord(likeness, "", created, True, cost, nominated)
+        words = next(entry.message for entry in status.conditions if entry.type == "PodScheduled")
+        return PodRecord(likeness, "", created, True, cost, nominated, quoted(words))
     # From 1.35 kube-scheduler also nominates a pod that it is binding, which volumes and devices make slow.
     return PodRecord(likeness, nominated, created, False, cost)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Set
 from smartprop.api.policy import KIND, Policy, PolicyRecord
 from smartprop.api.selectors import Anchor, ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
-from smartprop.planner.findings import Finding, Reason
+from smartprop.planner.findings import Finding, Reason, about
 from smartprop.planner.indexer import Indexer
 from smartprop.workloads.indivisible import Indivisible
 from smartprop.workloads.workload import Ref, Workload, qualified_kind
@@ -67,7 +67,7 @@ def missing(policy: Policy, found: Set[Ref | Key], snapshot: Snapshot) -> list[F
     }
     if named and policy.namespace:
         return [
-            Finding(Reason.WorkloadNotFound, f"{ref} does not exist in {ref.namespace}. Create it, {advice}.")
+            about(ref, Reason.WorkloadNotFound, f"does not exist in {ref.namespace}. Create it, {advice}.")
             for ref in sorted(named.difference(found))
         ]
     if found or not any(_should_exist(each, snapshot) for each in selectors):
