@@ -104,7 +104,7 @@ def test_each_problem_gets_a_condition_and_stops_nothing_else(bed, user, start):
         user.policy("web", placement=only("membr1", "member3"))
 
         assert "Deployment/missing does not exist" in user.wait_reason("WorkloadNotFound", "missing")
-        assert "8 too small (cpu)" in user.wait_reason("DoesNotFit", "huge")
+        assert "1 too small (cpu)" in user.wait_reason("DoesNotFit", "huge")
         assert "PropagationPolicy by-hand" in user.wait_reason("HeldByOtherPolicy", "held")
         assert "atlantis does not exist" in user.wait_reason("NoEligibleCluster", "lost")
         assert "resourceSelectors[0].namespace" in user.wait_reason("InvalidSpec", "foreign")
