@@ -64,7 +64,7 @@ def test_the_room_is_kept_from_a_newcomer_and_neither_side_is_named():
     until(world, lambda world: world.ready("small").get("b"))
     assert "make room in a" in world.condition("big", "Moving").message
     assert "make room for another workload" in world.condition("small", "Moving").message
-    assert "small" not in str(world.plan.statuses["shop", "big"])
+    assert "small" not in str(world.plan.statuses["shop", "big"]).replace("too small", "")
     assert "big" not in str(world.plan.statuses["shop", "small"])
     world.deploy("late", 2)
     world.state = None
