@@ -55,7 +55,7 @@ class TakeBack(Foreign):
     open_nodes: _Count
 
 
-class Refusal(Foreign):
+class QuotedFault(Foreign):
     """What a cluster said of replicas that did not start there."""
 
     reason: Literal["ApplyFailed", "PodsRefused", "Unschedulable", "PodsFailing"]
@@ -81,7 +81,7 @@ class PlacementRecord(Foreign):
     turn: _Count = 0
     # Clusters that failed to start replicas, and until when they get no more.
     avoid: dict[str, _Time] = {}
-    refusals: dict[str, Refusal] = {}
+    refusals: dict[str, QuotedFault] = {}
     # The digest of a template whose pods were ready neither before a step nor after it.
     unready_template: int | None = None
     step: Step | None = None

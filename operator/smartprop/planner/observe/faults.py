@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from smartprop.api.record import Refusal
+from smartprop.api.record import QuotedFault
 from smartprop.cluster.members import PodGroup, newest
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
@@ -93,11 +93,13 @@ def words_in(info: WorkloadInfo, cluster: str, cycle: Cycle) -> Fault | None:
     return next((each for each in faults_in(info, cluster, cycle) if each.words), None)
 
 
-def refusals_of(info: WorkloadInfo, clusters: Iterable[str], cycle: Cycle) -> dict[str, Refusal]:
+def refusals_of(info: WorkloadInfo, clusters: Iterable[str], cycle: Cycle) -> dict[str, QuotedFault]:
     """To keep in the record: the words go with the member's copy."""
     earlier = standing_refusals(info, cycle)
     found = ((name, words_in(info, name, cycle) or earlier.get(name)) for name in sorted(clusters))
-    refusals = ((name, Refusal(reason=each.reason.name, words=each.words)) for name, each in found if each)
+    refusals = (
+        (name, QuotedFault(reason=each.reason.name, words=each.words)) for name, each in found if each
+    )
     return dict(islice(refusals, _MOST_REMEMBERED))
 
 

@@ -118,7 +118,7 @@ class Collection:
         self._on_change()
 
 
-class Events(Collection):
+class EventCollection(Collection):
     """They only explain. So no failure to read them costs the member, and nothing waits for them."""
 
     # After an error, the wait before they are listed again. Those that we have stand meanwhile.
@@ -153,7 +153,7 @@ def collections(
     kinds = sorted(MEMBER_KINDS + DEVICE_KINDS * with_devices, key=lambda kind: kind.name in _LARGE_KINDS)
     return [
         *(Collection(kind, route, turns, on_change) for kind in kinds),
-        Events(EVENT_KIND, route, turns, on_change),
+        EventCollection(EVENT_KIND, route, turns, on_change),
     ]
 
 

@@ -60,7 +60,7 @@ def _exits(container: ContainerHealth, ended: _Detail | None) -> str:
     return quoted(f"container {container.name} keeps exiting{how}")
 
 
-class _Metadata(Part):
+class _EventMetadata(Part):
     name: str = ""
     namespace: str = ""
     creation_timestamp: datetime | None = None
@@ -72,7 +72,7 @@ class _Subject(Part):
 
 
 class Event(Part):
-    metadata: _Metadata
+    metadata: _EventMetadata
     involved_object: _Subject | None = None
     reason: str = ""
     message: str = ""
