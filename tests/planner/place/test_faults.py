@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from smartprop.cluster.members import PodGroup
 from smartprop.kube.resources import BINDING
 from smartprop.planner.findings import Reason, about, located, sentences
 from smartprop.workloads.complaints import Complaint
@@ -84,6 +85,15 @@ def test_a_refusal_that_passes_in_a_moment_is_never_reported():
     world.run(4)
     assert (world.condition("web").reason, world.condition("api").reason) == ("Placed", "WaitingForKarmada")
     assert world.run(10, every=5).condition("api").reason == "ApplyFailed"
+
+
+def test_a_first_pod_ends_a_refusal_before_karmada_reports_it():
+    world = fleet(NO_ACCOUNT)
+    world.deploy("web", 1)
+    member, ref = world.run(20, every=5).members["a"], world.apps["web"].ref
+    observe, created = member.observe, PodGroup({"cpu": 1000}, newest_created=world.now + 2, unbound=1)
+    member.observe = lambda now: replace(observe(now), pods={ref: [created]})
+    assert world.run(1).split("web") == {"a": 1}
 
 
 def test_a_refused_update_is_reported_while_the_old_pods_run():

@@ -80,7 +80,9 @@ def _beside_free_capacity(info: WorkloadInfo, cluster: str, cycle: Cycle) -> dic
         capacity_by_name(nodes, layout, replica).get(cluster, 0) for nodes in (layout.nodes, cycle.soon)
     )
     patience = LONG_PATIENCE if soon and not now else PATIENCE
-    progress = info.counts[cluster], info.floor(cluster), info.report(cluster).replicas, patience
+    # The source shows a new pod before Karmada's report does.
+    created = info.report(cluster).replicas, sum(group.unbound for group in info.pods.get(cluster, ()))
+    progress = info.counts[cluster], info.floor(cluster), created, patience
     return {Stall(info.ref, cluster, progress): patience}
 
 
