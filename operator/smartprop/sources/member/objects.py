@@ -76,13 +76,13 @@ class _NodeStatus(Part):
     conditions: list[RawCondition] = []
 
 
-class _Node(Part):
+class _NodeObject(Part):
     metadata: _NodeMetadata
     spec: _NodeSpec = field(default_factory=_NodeSpec)
     status: _NodeStatus = field(default_factory=_NodeStatus)
 
 
-class _Pool(Foreign):
+class _NodeShape(Foreign):
     """What the nodes of one pool have in common."""
 
     allocatable: Quantities = Field({}, validation_alias=AliasPath("status", "allocatable"))
@@ -118,17 +118,19 @@ class _LimitRange(Object):
     limits: list[_Bounds] = Field([], validation_alias=AliasPath("spec", "limits"))
 
 
-def _parse_node(node: _Node) -> NodeRecord:
-    pool = _pool(encode({"spec": node.spec, "status": _NodeStatus(node.status.allocatable)}))
+def _parse_node(node: _NodeObject) -> NodeRecord:
+    shape = _shape(encode({"spec": node.spec, "status": _NodeStatus(node.status.allocatable)}))
     ready = not denies(node.status.conditions, "Ready")
     # Most nodes repeat each other's words.
     labels = {intern(key): intern(value) for key, value in node.metadata.labels.items()}
-    return NodeRecord(intern(node.metadata.name), pool.allocatable, ready, pool.cordoned, pool.taints, labels)
+    return NodeRecord(
+        intern(node.metadata.name), shape.allocatable, ready, shape.cordoned, shape.taints, labels
+    )
 
 
 @lru_cache(maxsize=4096)
-def _pool(text: bytes) -> _Pool:
-    return _Pool.model_validate_json(text, by_name=False)
+def _shape(text: bytes) -> _NodeShape:
+    return _NodeShape.model_validate_json(text, by_name=False)
 
 
 def _parse_quota(raw: Json) -> Quota:
@@ -173,7 +175,7 @@ class MemberKind:
 
 
 MEMBER_KINDS = (
-    MemberKind("Node", "/api/v1/nodes", _parse_node, _Node),
+    MemberKind("Node", "/api/v1/nodes", _parse_node, _NodeObject),
     MemberKind("Pod", "/api/v1/pods", pod_record, Pod),
     MemberKind("ResourceQuota", "/api/v1/resourcequotas", _parse_quota),
     MemberKind("LimitRange", "/api/v1/limitranges", _parse_limit_range),
