@@ -11,8 +11,8 @@ from kubernetes.aio import config
 from smartprop.api.errors import InputError
 from smartprop.kube.api_server import ApiError, ApiServer, decoded, unusable
 from smartprop.kube.resources import CLUSTER
-
-READER = "smartprop:reader"
+from smartprop.sources.member.rights import READER as READER
+from smartprop.sources.member.rights import whose_right
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Route:
     server: ApiServer
     # What goes before a member's own paths. Empty when it is reached directly.
     prefix: str = ""
+    # Whether an error may name a user. Tenants read statuses, but a command speaks to that user.
+    naming: bool = False
 
     def explained(self, error: ApiError, doing: str) -> ApiError:
         """The server's own text can name addresses and identities, so a status gets only the cause."""
@@ -58,10 +60,8 @@ class Route:
         return ApiError(error.status, f"cannot {doing} {way}: {cause}", error.retry_after)
 
     def _fix(self, error: ApiError) -> str:
-        if error.status == 403 and self.prefix and ("impersonate" in str(error) or "/proxy" in str(error)):
-            return "; apply manifests/karmada to Karmada"
         if error.status == 403:
-            return "; apply manifests/member to the member"
+            return whose_right(str(error), proxied=bool(self.prefix), naming=self.naming)
         if error.status == 401:
             return "; check the credentials"
         return "; give --member-kubeconfig if the proxy cannot reach it" if self.prefix else ""
@@ -85,8 +85,8 @@ def _subject(token: str) -> str:
 
 
 class Routes:
-    def __init__(self, karmada: Path, access: MemberAccess) -> None:
-        self._access = access
+    def __init__(self, karmada: Path, access: MemberAccess, *, naming: bool = False) -> None:
+        self._access, self._naming = access, naming
         self._proxy = _Proxy(karmada, title="Karmada's API server")
         self._direct: dict[str, ApiServer] = {}
         self._contexts: set[str] = set()
@@ -96,8 +96,11 @@ class Routes:
         """None if nothing is configured for it."""
         context, kubeconfig = self._access.contexts.get(cluster, cluster), self._access.kubeconfig
         if kubeconfig and context in self._current_contexts(kubeconfig):
-            return Route(self._direct.setdefault(context, ApiServer(kubeconfig, context)))
-        return Route(self._proxy, f"{CLUSTER.path(name=cluster)}/proxy") if self._access.proxy else None
+            return Route(
+                self._direct.setdefault(context, ApiServer(kubeconfig, context)), naming=self._naming
+            )
+        prefix = f"{CLUSTER.path(name=cluster)}/proxy"
+        return Route(self._proxy, prefix, self._naming) if self._access.proxy else None
 
     async def close(self) -> None:
         for server in (self._proxy, *self._direct.values()):
