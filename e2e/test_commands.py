@@ -13,6 +13,7 @@ from e2e.user import (
     MIXED_FLEET,
     SERVICE_ACCOUNT,
     cores,
+    grant_permissions,
     member_flags,
     selector,
     stateful_set,
@@ -96,12 +97,19 @@ def test_doctor_gives_the_fix_for_each_fault(bed, user, restoring_crd):
     checks = wait_for(lambda: doctor(*flags, code=1), until=lambda found: found["CRD"]["result"] == "fail")
     assert "lacks spec.moves" in checks["CRD"]["detail"] and "apply -f crds/" in checks["CRD"]["fix"]
     assert "kube_node_status_allocatable" in checks["member2 Prometheus"]["detail"]
+    assert "kube-system:smartprop may not list" in checks["Operator's RBAC"]["detail"]
     assert [checks[name]["result"] for name in ("Operator", "member1 Prometheus")] == ["warn", "ok"]
 
     user.apply(manifest("v1", "ServiceAccount", "nobody"))
     checks = doctor("--kubeconfig", bed.kubeconfig_for(service_account=(user.namespace, "nobody")), code=1)
     assert "nobody may not list smartpropagationpolicies" in checks["RBAC"]["detail"]
-    assert "manifests/karmada" in checks["RBAC"]["fix"]
+    assert f"grant system:serviceaccount:{user.namespace}:nobody what" in checks["RBAC"]["fix"]
+
+    if bed.real:  # The stand-in has no cluster proxy.
+        grant_permissions(bed)
+        checks = doctor("--kubeconfig", bed.kubeconfig, code=1)
+        assert "Karmada may not act as admin in the member" in checks["member1 API"]["detail"]
+        assert "bind admin by name" in checks["member1 API"]["fix"]
 
     host = smartprop("doctor", "--kubeconfig", bed.members["member1"].kubeconfig, code=1)
     assert "Fix: give the kubeconfig of Karmada's API server" in host.stdout

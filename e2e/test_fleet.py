@@ -72,8 +72,9 @@ def test_a_namespace_is_converted_and_adopted_and_no_pod_restarts(bed, user, sta
         assert rehearsal.stdout.count("would be adopted") == 3 and "it runs once" in rehearsal.stdout
         assert holders(user, DEPLOYMENT) == ["catch-all"] * 2
         before = bed.api.get(*DEPLOYMENT, user.namespace, "web")["spec"]
-        done = smartprop(*adopt)
-        assert (done.returncode, done.stdout.count("adopted")) == (0, 3), done.stdout
+        done = smartprop(*adopt, "-o", "json")
+        results = [each["result"] for each in json.loads(done.stdout)["objects"]]
+        assert (done.returncode, results.count("adopted")) == (0, 3), done.stdout
         assert holders(user, DEPLOYMENT) == ["smartprop-deployment-api", "smartprop-deployment-web"]
         assert bed.api.get(*DEPLOYMENT, user.namespace, "web")["spec"] == before
         assert holders(other, DEPLOYMENT) + holders(other, CONFIG_MAP) == ["catch-all"] * 3

@@ -1,6 +1,7 @@
 """The commands of docs/guides, word for word."""
 
 import base64
+import json
 import re
 import shutil
 from pathlib import Path
@@ -9,9 +10,9 @@ import pytest
 import yaml
 
 from e2e.reader import Reader
-from e2e.testbed import static_policy, wait_for
+from e2e.testbed import Node, deployment, static_policy, wait_for
 from e2e.testbed.objects import manifest, open_crd
-from e2e.user import GENERATED, SERVICE_ACCOUNT, SMART, User, cores
+from e2e.user import GENERATED, SERVICE_ACCOUNT, SMART, User, cores, member_kubeconfig, selector, smartprop
 from tests.shared import ROOT
 
 POLICY, *SHOP = yaml.safe_load_all((ROOT / "examples" / "shop.yaml").read_text())
@@ -39,11 +40,17 @@ def test_every_guide_is_followed():
 def test_a_running_workload_is_migrated_and_tuned_and_keeps_its_pods(bed, reader, user, start):
     start(FLEET)
     split = {"member1": 3, "member2": 3}
+    blog, other = (User(bed, bed.namespace(name)) for name in ("blog", "other"))
     user.apply(static_policy("shop", "frontend", split), *SHOP)
     user.wait_ready(split, "frontend")
+    user.catch_all(selector(), cluster="member3")
+    for each in (blog, other):
+        each.apply(deployment("web", 1))
+        each.wait_ready({"member3": 1})
 
-    with user.keeping_pods("frontend"):
+    with user.keeping_pods("frontend"), blog.keeping_pods():
         reader.follow("guides/migrate.md")
+        assert blog.generated() and not other.generated()
         assert bed.api.find(*GENERATED, "default", "shop") is None
 
         reader.follow("guides/choose-clusters.md")
@@ -57,6 +64,36 @@ def test_a_running_workload_is_migrated_and_tuned_and_keeps_its_pods(bed, reader
 
     reader.follow("guides/batch.md")
     wait_for(lambda: list(user.ready("report").values()), equals=[2])
+
+
+def test_the_operator_delivers_what_was_assessed_before_it_was_installed(bed, reader, user, start):
+    bed.set_fleet({"member1": [Node(2, 8)] * 4, "member2": [Node(8, 32)], "member3": [Node(4, 16)] * 2})
+    user.catch_all(selector(), weights=dict.fromkeys(bed.members, 1))
+    user.apply(deployment("web", 9, 1, "1Gi"))
+    user.wait_ready(dict.fromkeys(bed.members, 3))
+    user.apply(deployment("search", 3, 2, "1Gi"), deployment("db", 1, 7, "1Gi"))
+    wait_for(lambda: (len(user.pods(None)), len(user.running(None))), equals=(13, 12))
+    bed.kubectl("delete", "-f", str(ROOT / "crds"))
+    try:
+        live = "--kubeconfig", bed.kubeconfig, "--member-kubeconfig", member_kubeconfig(bed)
+        promised = wait_for(
+            lambda: json.loads(smartprop("assess", "-o", "json", *live).stdout),
+            until=lambda report: report["workloads"] == 3,
+        )
+        reader.env["SMARTPROP_MEMBER_KUBECONFIG"] = str(live[-1])
+        del reader.env["SMARTPROP_PROMETHEUS_URL"]
+        reader.follow("guides/assess.md")
+    finally:
+        bed.install_crds(ROOT / "crds")
+    assert json.loads((reader.dir / "assessment.json").read_text()) == promised
+    assert [promised[stage]["pending"] for stage in ("now", "rebalanced")] == [1, 0]
+
+    start(None, source="api")
+    user.policy("all", selector())
+    wait_for(lambda: [user.generated(name) for name in ("web", "search", "db")], until=all)
+    assert smartprop("adopt", "default", "--kubeconfig", bed.kubeconfig).returncode == 0
+    user.policy("all", selector(), rebalance={"enabled": True})
+    wait_for(lambda: len(user.running(None)), 90, equals=promised["rebalanced"]["running"])
 
 
 def test_an_application_is_gathered_in_one_cluster(bed, reader, user, start):

@@ -17,6 +17,7 @@ from tests.shared import ROOT
 EXAMPLES = {
     "shop.yaml": "e2e/test_install.py",
     "fleet": "tests/cli/test_plan.py",
+    "running": "tests/cli/test_assess.py",
     "argocd": "e2e/test_argocd.py",
 }
 RBAC = "rbac.authorization.k8s.io"

@@ -21,7 +21,8 @@ def test_every_reason_is_explained():
 
 
 def test_the_flags_page_has_every_flag_and_no_other():
-    options = (option for command in get_command(app).commands.values() for option in command.params)
+    group = get_command(app)
+    options = (option for command in (group, *group.commands.values()) for option in command.params)
     flags = {name for option in options for name in (*option.opts, *option.secondary_opts) if "--" in name}
     assert set(re.findall(r"`(--[\w-]+)", (ROOT / "docs/reference/flags.md").read_text())) == flags
 

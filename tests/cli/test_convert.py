@@ -182,3 +182,9 @@ def test_a_policy_read_from_karmada_loses_what_karmada_added(run):
 def test_bad_input_exits_2_with_the_cause(run, given, cause):
     result = run(given)
     assert (result.exit_code, result.stdout) == (2, "") and cause in result.stderr
+
+
+def test_json_is_a_list_of_the_same_twins():
+    text = yaml.safe_dump(policy({"replicaScheduling": DIVIDED}))
+    as_yaml, as_json = (smartprop("convert", "-o", form, text=text, fleet=()) for form in ("yaml", "json"))
+    assert json.loads(as_json.stdout)["items"] == list(yaml.safe_load_all(as_yaml.stdout))

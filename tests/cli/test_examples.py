@@ -10,11 +10,14 @@ import pytest
 from tests.cli.running import smartprop
 from tests.shared import ROOT
 
-TEXT = "".join((ROOT / "docs" / page).read_text() for page in ("guides/preview.md", "reference/commands.md"))
+TEXT = "".join(
+    (ROOT / "docs" / page).read_text()
+    for page in ("guides/assess.md", "guides/preview.md", "reference/commands.md")
+)
 EXAMPLES = re.findall(r"```sh\nsmartprop ([^`]*)```\n\n```\n([^`]*)```", TEXT)
 
 
-@pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=["plan", "what if", "explain"])
+@pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=["assess", "plan", "what if", "explain"])
 def test_an_example_prints_what_is_shown(command, shown, untrained, monkeypatch):
     monkeypatch.chdir(ROOT)
     printed = smartprop(*shlex.split(command.replace("\\\n", "")), fleet=()).stdout

@@ -1,12 +1,14 @@
 import itertools
 import json
+import re
 
 import numpy as np
 import pytest
 import yaml
 
-from smartprop.offline.explanation import explain
-from smartprop.offline.runner_up import Pricing
+from smartprop.offline.explain.explanation import explain
+from smartprop.offline.explain.runner_up import Pricing
+from smartprop.offline.explain.verdict import MERITS, Priced, verdict
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.mask import limits
 from smartprop.scheduling.request import PlacementRequest
@@ -102,6 +104,7 @@ def test_a_running_workload_is_not_counted_against_itself_and_a_better_split_sho
     assert (a.data.age_seconds, c.data.source, c.limit) == (7, "summary", "no trusted metrics")
     assert (result.chosen.split, result.runner_up.split) == ({"a": 6}, {"a": 3, "b": 3})
     assert result.runner_up.total < result.chosen.total
+    assert result.why.startswith("Placed alone and anew it would get a=3 b=3, because it spreads the load")
 
 
 def test_what_does_not_fit_is_explained_at_any_count():
@@ -128,3 +131,29 @@ def test_a_misspelt_name_gets_a_suggestion():
 def test_an_objective_is_priced_under_its_own_name():
     workload, _ = explained(web(2, "1"), policy_with({"objective": "Consolidate"}))
     assert workload["chosen"]["terms"].keys() == {"scarcity", "fragmentation", "nodes in use"}
+    assert workload["chosen"]["terms"].keys() <= MERITS.keys()
+
+
+def test_a_sentence_says_why_and_the_numbers_wait_for_a_flag():
+    text = yaml.safe_dump(web(5, "3"))
+    plain, priced = (smartprop("explain", *flags, text=text).stdout for flags in ((), ("--costs",)))
+    assert re.fullmatch(r"core=\d memory=\d beats core=\d memory=\d because it \D*", plain.splitlines()[-1])
+    assert priced.startswith(plain) and "Runner-up" in priced and "Runner-up" not in plain
+
+
+@pytest.mark.parametrize(
+    ("other", "outranked", "sentence"),
+    [
+        ((2, 1), False, "a=1 beats b=1 because it spreads the load more evenly over the clusters."),
+        ((0, 3), False, "less at the clusters' prices, although the other spreads the load"),
+        ((1, 1), False, "a=1 and b=1 are equally good."),
+        ((1, 0), True, "it would get b=1, because it costs less at the clusters' prices."),
+        ((2, 1), True, "it would get b=1, because it keeps better to the policy's rules and the default"),
+    ],
+)
+def test_the_sentence_names_the_term_that_decided(other, outranked, sentence):
+    chosen, other = (
+        Priced(split={name: 1}, terms={"balance": balance, "cost": cost}, total=balance + cost)
+        for name, (balance, cost) in {"a": (1, 1), "b": other}.items()
+    )
+    assert sentence in verdict(chosen, other, outranked=outranked, spreads=True)

@@ -3,7 +3,7 @@ import json
 from smartprop.cluster.clusters import ready_cluster
 from smartprop.cluster.members import Member, Node
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.offline.capacity import Resource, capacities
+from smartprop.offline.fleet.capacity import Resource, capacities
 from tests.cli.running import smartprop
 
 GIB = 2**30
@@ -27,11 +27,13 @@ def test_room_is_stranded_by_the_resource_that_runs_out_first():
 
 def test_bars_from_files(tmp_path):
     node = {"kind": "Node", "metadata": {"name": "n"}, "status": {"allocatable": SIZE | {"cpu": 8}}}
+    node["spec"] = {"taints": [{"key": "pool", "value": "gpu", "effect": "NoSchedule"}]}
     spec = {"nodeName": "n", "containers": [{"resources": {"requests": {"cpu": 4}}}]}
     pod = {"kind": "Pod", "metadata": {"name": "p", "namespace": "default"}, "spec": spec}
     (tmp_path / "a.json").write_text(json.dumps([node, pod]))
     fleet = [f"--cluster=a={tmp_path}"]
-    cpu, memory = smartprop("fleet", fleet=fleet).stdout.splitlines()[2:4]
+    _, _, cpu, memory, *_, taints = smartprop("fleet", fleet=fleet).stdout.splitlines()
+    assert taints == "a has tainted nodes: 1 with pool=gpu:NoSchedule."
     assert cpu.split() == ["a", "8", "CPU", "█████·····", "50%", "-", "··········", "0%"]
     assert memory.split()[-2:] == ["█████·····", "50%"]
     (cluster,) = json.loads(smartprop("fleet", "-o", "json", fleet=fleet).stdout)["clusters"]

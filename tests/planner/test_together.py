@@ -11,9 +11,9 @@ import pytest
 from smartprop.cli.input.snapshot import _apply
 from smartprop.cluster import pools, prices
 from smartprop.kube.resources import BINDING, WORKLOADS
-from smartprop.offline.capacity import capacities
-from smartprop.offline.explanation import explain
+from smartprop.offline.explain.explanation import explain
 from smartprop.offline.export import export
+from smartprop.offline.fleet.capacity import capacities
 from smartprop.offline.preview import preview
 from smartprop.planner.experience import experience_of
 from tests.world import World

@@ -19,8 +19,8 @@ from smartprop.cli.input.connection import Connection
 from smartprop.cli.input.snapshot import gather
 from smartprop.cluster.pools import read_pools
 from smartprop.cluster.prices import read_prices
-from smartprop.offline.capacity import capacities
-from smartprop.offline.explanation import explain
+from smartprop.offline.explain.explanation import explain
+from smartprop.offline.fleet.capacity import capacities
 from smartprop.offline.naming import what_if_of
 from smartprop.planner.observe.cycle import Settings
 from smartprop.planner.plan import plan

@@ -23,9 +23,10 @@ def explain(
     files: ManifestFiles = None,
     cluster_files: ClusterFiles = None,
     namespace: Namespace = "default",
+    costs: Annotated[bool, typer.Option("--costs", help="Also show what each cost term comes to.")] = False,
     output: Format = ReportFormat.table,
 ) -> None:
-    """Show why replicas are where they are: what fits each cluster, what stops more, and the costs."""
+    """Show why replicas are where they are: what fits each cluster, what stops more, and why this split."""
     if not subject and not files:
         raise InputError("name a policy or a workload, as NAMESPACE/NAME")
     snapshot, asked = gather(files or [], cluster_files or [], namespace, connection)
@@ -35,4 +36,4 @@ def explain(
     if output == ReportFormat.json:
         printing.print_json({"policies": [report.to_json() for report in reports]})
     else:
-        explanations.show(reports)
+        explanations.show(reports, costs=costs)

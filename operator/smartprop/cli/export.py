@@ -1,26 +1,21 @@
 """smartprop export"""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from smartprop.cli.input.connection import option
+from smartprop.cli.input.options import OnlyNamespace, PolicyFormat, PolicyOutput
 lazy from smartprop.cli.output import printing
 lazy from smartprop.offline.export import export as exported
 lazy from smartprop.sources.live import read_control_plane
 
 
-class ExportFormat(StrEnum):
-    yaml = "yaml"
-    json = "json"
-
-
 def export(
     kubeconfig: Annotated[Path, option("kubeconfig", "Karmada's API server.")],
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="All, unless set.")] = None,
-    output: Annotated[ExportFormat, typer.Option("--output", "-o")] = ExportFormat.yaml,
+    namespace: OnlyNamespace = None,
+    output: PolicyOutput = PolicyFormat.yaml,
 ) -> None:
     """Print plain PropagationPolicies for the current splits. Exits 1 if a workload is left waiting."""
     result = exported(read_control_plane(kubeconfig), namespace)

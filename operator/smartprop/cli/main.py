@@ -3,13 +3,15 @@
 import functools
 import gc
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
+lazy from importlib import metadata
 
 import typer
 from typer.core import TyperGroup
 
 from smartprop.api.terminal import inert
 from smartprop.cli.adopt import adopt
+from smartprop.cli.assess import assess
 from smartprop.cli.convert import convert
 from smartprop.cli.demo import demo
 from smartprop.cli.doctor import doctor
@@ -38,10 +40,24 @@ app = typer.Typer(
     cls=_PlainGroup,
     help="Splits replicas across Karmada clusters by what will really run.",
     no_args_is_help=True,
-    add_completion=False,
     # Its tracebacks can show local variables, and so credentials.
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"smartprop {metadata.version('smartprop')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _reporting_bad_input(command: Callable[..., None]) -> Callable[..., None]:
@@ -57,6 +73,6 @@ def _reporting_bad_input(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (run, plan, explain, fleet, doctor, convert, adopt, export, simulate, demo):
+for _command in (run, assess, plan, explain, fleet, doctor, convert, adopt, export, simulate, demo):
     _first_sentence = str(_command.__doc__).partition(". ")[0].rstrip(".")
     app.command(short_help=_first_sentence)(_reporting_bad_input(_command))

@@ -14,6 +14,7 @@ from smartprop.planner.output.writes import Write
 from smartprop.planner.plan import Plan, plan
 from smartprop.scheduling.burst import Progress, unreported
 from smartprop.scheduling.learning.training import train
+from smartprop.scheduling.scoring.table import Table
 
 
 def dry_run(
@@ -27,8 +28,12 @@ def dry_run(
         foresight=foresight,
         progress=progress,
     )
+    return plan(snapshot, trained(snapshot, settings), settings)
+
+
+def trained(snapshot: Snapshot, settings: Settings) -> Table:
     experience = experience_of(snapshot, settings)
-    return plan(snapshot, train(experience.nodes, experience.mix), settings)
+    return train(experience.nodes, experience.mix)
 
 
 def complete_writes(result: Plan) -> list[Write]:

@@ -1,4 +1,4 @@
-"""Finds the policies, workloads and clusters that a command line names."""
+"""Finds the policies, workloads and clusters that a command line names, and names them in reports."""
 
 import difflib
 import re
@@ -6,12 +6,24 @@ from collections.abc import Iterable
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import CLUSTER_KIND
-from smartprop.api.schema import MAX_REPLICAS
+from smartprop.api.schema import MAX_REPLICAS, Model
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.offline.what_if import WhatIf
 from smartprop.planner.observe.owners.ownership import settle_ownership
 from smartprop.workloads.registry import BY_KIND
 from smartprop.workloads.workload import Ref
+
+
+class Named(Model):
+    """A workload in a report."""
+
+    namespace: str
+    kind: str
+    name: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.namespace}/{self.kind}/{self.name}"
 
 
 def find_subject(text: str, namespace: str, snapshot: Snapshot) -> tuple[set[Key], Ref | None]:

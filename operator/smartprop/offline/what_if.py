@@ -29,7 +29,7 @@ class WhatIf:
 
 def suppose(what_if: WhatIf, before: Plan) -> Snapshot:
     """New workloads start as planned, and steps under way end, before anything happens."""
-    snapshot = _copy(before.cycle.snapshot)
+    snapshot = copy_of(before.cycle.snapshot)
     new = {decision.ref for decision in before.decisions if not decision.in_force and not decision.frozen}
     ended = [plainly(each, each.info.counts) for each in before.decisions if each.info.in_transit]
     for write in (*(each for each in complete_writes(before) if each.ref in new), *ended):
@@ -64,8 +64,8 @@ def scale(ref: Ref, replicas: int, snapshot: Snapshot) -> None:
     }
 
 
-def _copy(snapshot: Snapshot) -> Snapshot:
-    names = "clusters", "propagations", "workloads", "bindings"
+def copy_of(snapshot: Snapshot) -> Snapshot:
+    names = "clusters", "policies", "propagations", "workloads", "bindings"
     copies: dict[str, Any] = {name: dict(getattr(snapshot, name)) for name in names}
     return replace(snapshot, **copies)
 

@@ -41,9 +41,9 @@ class Plan(Conclusion):
     def search(self, scope: Scope) -> Iterator[tuple[Proposal, ...]]:
         """The optimiser's work on this cycle, whose proposals go into a later snapshot."""
         waiting = [each for each in self.decisions if wants_defragmentation(each, self.cycle)]
-        queue, now = self.state.queue, self.cycle.now
+        queue = self.state.queue
         windows = queue.windows if scope is Scope.EVERYTHING else None
-        yield from proposing(self.decisions, waiting, windows, self.cycle, int(now), queue)
+        yield from proposing(self.decisions, waiting, windows, self.cycle, queue)
 
 
 def plan(snapshot: Snapshot, table: Table, settings: Settings, state: PlannerState | None = None) -> Plan:

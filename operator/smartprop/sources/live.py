@@ -15,7 +15,7 @@ from smartprop.cluster.snapshot import Snapshot
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.discovery import Discovered, discover, selected_kinds, why_unread
-from smartprop.kube.resources import WATCHED
+from smartprop.kube.resources import CLUSTER_POLICY, POLICY, WATCHED, Kind
 from smartprop.sources.member.collection import LISTS_AT_ONCE, read_once
 from smartprop.sources.member.routes import MemberAccess, Routes
 from smartprop.sources.prometheus.endpoints import Endpoint
@@ -68,7 +68,7 @@ def read_control_plane(kubeconfig: Path, also: Iterable[Object] = ()) -> Snapsho
 
 
 async def survey_control_plane(api: ControlPlane, also: Iterable[Object] = ()) -> tuple[Snapshot, Discovered]:
-    objects = [item for kind in WATCHED for item in (await api.list(kind))[0]]
+    objects = [*await _listed(api, kind) for kind in WATCHED]
     names, unread = selected_kinds([*objects, *also]), dict[KindName, str]()
     found = await discover(api, {version for version, _ in names})
     snapshot = Snapshot(time.time(), {}, served=found.served, unread=unread).including(objects)
@@ -83,6 +83,16 @@ async def survey_control_plane(api: ControlPlane, also: Iterable[Object] = ()) -
         except ApiError as error:
             unread[kind.api_version, kind.name] = why_unread(kind, error)
     return snapshot, found
+
+
+async def _listed(api: ControlPlane, kind: Kind) -> list[Object]:
+    """A fleet can be looked at before our CRDs are installed."""
+    try:
+        return (await api.list(kind))[0]
+    except ApiError as error:
+        if error.status == 404 and kind in (POLICY, CLUSTER_POLICY):
+            return []
+        raise
 
 
 def read_members(sources: Sources, snapshot: Snapshot, every_source: bool = False) -> dict[str, Readings]:
@@ -105,7 +115,7 @@ def read_prometheus(
 
 
 async def _read_apis(sources: Sources, clusters: dict[str, Cluster]) -> dict[str, Member]:
-    routes, turns = Routes(sources.kubeconfig, sources.access), asyncio.Semaphore(LISTS_AT_ONCE)
+    routes, turns = Routes(sources.kubeconfig, sources.access, naming=True), asyncio.Semaphore(LISTS_AT_ONCE)
     reachable = {name: route for name in clusters if (route := routes.to(name))}
     try:
         reads = (

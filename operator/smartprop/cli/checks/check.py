@@ -19,7 +19,3 @@ def passed(name: str, detail: str) -> Check:
 
 def failed(name: str, detail: str, fix: str, *, fatal: bool = True) -> Check:
     return Check(name=name, result="fail" if fatal else "warn", detail=detail, fix=fix)
-
-
-def some(names: list[str], most: int = 6) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -7,7 +7,11 @@ from datetime import datetime
 from smartprop.api.schema import Json
 from smartprop.cli.checks.check import Check, failed, passed
 from smartprop.cli.checks.members import check_member
-from smartprop.cli.checks.permissions import check_permissions, check_selected_kinds
+from smartprop.cli.checks.permissions import (
+    check_operators_permissions,
+    check_permissions,
+    check_selected_kinds,
+)
 from smartprop.cli.checks.scheduler import check_scheduler
 from smartprop.cli.checks.schemas import check_crd, check_karmada
 from smartprop.cluster.snapshot import Snapshot
@@ -52,6 +56,7 @@ async def _examine_karmada(sources: Sources, lease_namespace: str, checks: list[
         if all(check.result == "ok" for check in checks[-2:]):
             checks += await check_selected_kinds(api)
             kinds += WORKLOADS.values()
+        checks += await check_operators_permissions(api, lease_namespace)
         checks += await _check_operator(api, lease_namespace)
         return Snapshot(0, {}).including([*(await api.list(kind))[0] for kind in kinds])
     finally:

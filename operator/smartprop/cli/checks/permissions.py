@@ -3,7 +3,8 @@
 import asyncio
 from typing import NamedTuple
 
-from smartprop.cli.checks.check import Check, failed, passed, some
+from smartprop.cli.checks.check import Check, failed, passed
+from smartprop.cli.output.printing import some
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.lease import NAME as LEASE
 from smartprop.kube.api_server import ApiError
@@ -20,7 +21,13 @@ from smartprop.kube.resources import (
     WORKLOADS,
     Kind,
 )
+from smartprop.sources.member.rights import OPERATOR
 from smartprop.workloads.indivisible import Indivisible
+
+_APPLY = (
+    "kubectl apply -k manifests/karmada on Karmada's API server. Its Role for the Lease must be in "
+    "--lease-namespace"
+)
 
 
 class Right(NamedTuple):
@@ -56,14 +63,31 @@ def _on(kind: Kind, verb: str, subresource: str = "") -> Right:
 
 async def check_permissions(api: ControlPlane, lease_namespace: str) -> Check:
     wanted, who = needed(lease_namespace), await _identity(api)
-    allowed = await asyncio.gather(*(_is_allowed(api, permission) for permission in wanted))
-    if lacking := [str(permission) for permission, may in zip(wanted, allowed, strict=True) if not may]:
-        fix = (
-            "kubectl apply -k manifests/karmada on Karmada's API server, and use its ServiceAccount, "
-            "kube-system/smartprop. Its Role for the Lease must be in --lease-namespace"
-        )
-        return failed("RBAC", f"{who} may not {some(lacking)}", fix)
+    if lacking := await _lacking(api, wanted):
+        other = f"give the operator's kubeconfig, or grant {who} what manifests/karmada grants {OPERATOR}"
+        return failed("RBAC", f"{who} may not {some(lacking)}", _APPLY if who == OPERATOR else other)
     return passed("RBAC", f"{who} has all {len(wanted)} permissions")
+
+
+async def check_operators_permissions(api: ControlPlane, lease_namespace: str) -> list[Check]:
+    """An administrator's rights say nothing of the operator's, but let us ask about them."""
+    if await _identity(api) == OPERATOR:
+        return []
+    wanted, title = needed(lease_namespace), "Operator's RBAC"
+    try:
+        lacking = await _lacking(api, wanted, OPERATOR)
+    except ApiError as error:
+        if error.status == 403:
+            return []
+        raise
+    if lacking:  # The operator may run as somebody else.
+        return [failed(title, f"{OPERATOR} may not {some(lacking)}", _APPLY, fatal=False)]
+    return [passed(title, f"{OPERATOR} has all {len(wanted)} permissions")]
+
+
+async def _lacking(api: ControlPlane, wanted: list[Right], user: str = "") -> list[str]:
+    allowed = await asyncio.gather(*(_is_allowed(api, permission, user) for permission in wanted))
+    return [str(permission) for permission, may in zip(wanted, allowed, strict=True) if not may]
 
 
 async def check_selected_kinds(api: ControlPlane) -> list[Check]:
@@ -95,9 +119,11 @@ async def _identity(api: ControlPlane) -> str:
     return str(review["status"]["userInfo"]["username"])
 
 
-async def _is_allowed(api: ControlPlane, permission: Right) -> bool:
+async def _is_allowed(api: ControlPlane, permission: Right, user: str = "") -> bool:
+    """With no `user`, for the kubeconfig's own."""
     resource, _, subresource = permission.resource.partition("/")
     attributes = permission._asdict() | {"resource": resource, "subresource": subresource}
-    path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-    review = await api.request("POST", path, {"spec": {"resourceAttributes": attributes}})
+    path = f"/apis/authorization.k8s.io/v1/{'' if user else 'self'}subjectaccessreviews"
+    spec = {"resourceAttributes": attributes} | ({"user": user} if user else {})
+    review = await api.request("POST", path, {"spec": spec})
     return bool(review["status"]["allowed"])

@@ -6,7 +6,8 @@ from typing import Any
 
 from smartprop.api.published.crd import definitions, schema_in
 from smartprop.api.schema import Json
-from smartprop.cli.checks.check import Check, failed, passed, some
+from smartprop.cli.checks.check import Check, failed, passed
+from smartprop.cli.output.printing import some
 
 _APPLY = "kubectl apply -f crds/ on Karmada's API server, from the release of this smartprop"
 # No API reports Karmada's version. Each of these first appears in that release's ResourceBinding.

@@ -1,4 +1,4 @@
-"""The options of the commands that also work from files."""
+"""The options that several commands share."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +9,11 @@ import typer
 
 class ReportFormat(StrEnum):
     table = "table"
+    json = "json"
+
+
+class PolicyFormat(StrEnum):
+    yaml = "yaml"
     json = "json"
 
 
@@ -24,3 +29,5 @@ ClusterFiles = Annotated[
 ]
 Namespace = Annotated[str, typer.Option("--namespace", "-n", help="For names and objects that give none.")]
 Format = Annotated[ReportFormat, typer.Option("--output", "-o")]
+PolicyOutput = Annotated[PolicyFormat, typer.Option("--output", "-o")]
+OnlyNamespace = Annotated[str | None, typer.Option("--namespace", "-n", help="All, unless set.")]

@@ -1,9 +1,10 @@
-"""Builds the snapshot for `plan`, `explain` and `fleet`: files, on top of live state if there is any."""
+"""Builds the snapshot that a command reports on: files, on top of live state if there is any."""
 
 import os
 import re
 import time
 from collections import defaultdict
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from smartprop.workloads.workload import Workload
 lazy from smartprop.api.cluster_policy import KarmadaNamespace
 lazy from smartprop.offline.convert.conversions import convert_all, notes_on
 lazy from smartprop.planner.observe.owners.ownership import settle_ownership
+lazy from smartprop.sources.files.control_plane import read_saved, require_whole
 lazy from smartprop.sources.files.manifests import parse_policy
 lazy from smartprop.sources.live import read_live
 lazy from smartprop.workloads.pod.traits import NAME_LABEL
@@ -43,8 +45,7 @@ def gather(
     """The snapshot, and the policies that the user asked about."""
     if not connection.kubeconfig and not (files and cluster_files):
         raise InputError("give -f FILE and --cluster NAME=FILE, or --kubeconfig")
-    if list(map(str, files)).count("-") + sum(entry.endswith("=-") for entry in cluster_files) > 1:
-        raise InputError("standard input can be read only once")
+    _refuse_second_stdin(files, cluster_files)
     read = read_manifests(files, namespace or "default")
     manifests, twins = read.objects, _twins(read, namespace or "default", Snapshot(0, {}))
     snapshot = _read_fleet(cluster_files, connection, [*manifests, *(policy for policy, _ in twins)])
@@ -66,6 +67,37 @@ def gather(
     _refuse_clusters_without_nodes(snapshot)
     _refuse_vain_selectors(read, snapshot)
     return snapshot, _asked_about(manifests, snapshot, rebalance)
+
+
+def read_running_fleet(
+    files: list[Path], cluster_files: list[str], namespace: str, connection: Connection
+) -> Snapshot:
+    """With the splits that are in force, which `gather` takes only from a live control plane."""
+    if not connection.kubeconfig and not (files and cluster_files):
+        raise InputError("give --kubeconfig, or -f FILE and --cluster NAME=FILE")
+    _refuse_second_stdin(files, cluster_files)
+    saved = read_saved(files, namespace)
+    if connection.kubeconfig:
+        if files and not (saved and all(isinstance(item, Policy) for item in saved)):
+            raise InputError("with --kubeconfig, -f takes smart policies and nothing else")
+    else:
+        require_whole(saved)
+        _refuse_unknown(
+            _by_cluster(cluster_files), {each.name for each in saved if isinstance(each, Cluster)}
+        )
+    snapshot = _read_fleet(cluster_files, connection, saved).including(saved)
+    _refuse_clusters_without_nodes(snapshot)
+    return snapshot
+
+
+def _refuse_second_stdin(files: list[Path], cluster_files: list[str]) -> None:
+    if list(map(str, files)).count("-") + sum(entry.endswith("=-") for entry in cluster_files) > 1:
+        raise InputError("standard input can be read only once")
+
+
+def _refuse_unknown(named: Iterable[str], clusters: Container[str]) -> None:
+    if unknown := sorted(name for name in named if name not in clusters):
+        raise InputError(f"--cluster {unknown[0]}: Karmada has no such cluster")
 
 
 def _twins(read: Manifests, namespace: str, known: Snapshot) -> list[tuple[Policy, list[str]]]:
@@ -148,8 +180,7 @@ def _read_dumps(files: dict[str, list[Path]]) -> dict[str, Member]:
 
 def _read_live(connection: Connection, saved: set[str], manifests: list[Object]) -> Snapshot:
     live = read_live(connection.sources(), manifests)
-    if unknown := sorted(saved - live.snapshot.clusters.keys()):
-        raise InputError(f"--cluster {unknown[0]}: Karmada has no such cluster")
+    _refuse_unknown(saved, live.snapshot.clusters)
     for problem in live.history_problems:
         print_note(f"warning: {problem}")
     return live.snapshot

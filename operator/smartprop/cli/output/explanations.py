@@ -8,11 +8,14 @@ from smartprop.api.schema import Model
 from smartprop.api.status import MAX_LISTED_WORKLOADS, Condition, Status
 from smartprop.cli.output import printing
 from smartprop.cluster.snapshot import Key
-from smartprop.offline.explanation import Explanation, Priced, explain
+from smartprop.offline.explain.explanation import Explanation, explain
+from smartprop.offline.explain.verdict import Priced
 from smartprop.planner.findings import show_split
 from smartprop.planner.output.reporter import findings_of
 from smartprop.planner.plan import Plan
 from smartprop.workloads.workload import Ref
+
+_UNIT = "A cost of 1 weighs as much as one later pod that finds no node. Only the differences matter."
 
 
 class PolicyReport(Model):
@@ -40,7 +43,7 @@ def report_on(key: Key, only: Ref | None, plan: Plan) -> PolicyReport:
     return PolicyReport(namespace=key[0], name=key[1], conditions=written, notes=notes, workloads=workloads)
 
 
-def show(reports: list[PolicyReport]) -> None:
+def show(reports: list[PolicyReport], *, costs: bool) -> None:
     console = printing.console()
     for number, report in enumerate(reports):
         console.print(
@@ -56,6 +59,10 @@ def show(reports: list[PolicyReport]) -> None:
             console.print(f"  {note}")
         for workload in report.workloads:
             _show_workload(workload, "" if report.namespace else f"{workload.namespace}/", console)
+            if costs and workload.chosen:
+                console.print()
+                console.print(_costs(workload.chosen, workload.runner_up))
+                console.print(_UNIT)
 
 
 def _show_workload(workload: Explanation, prefix: str, console: Console) -> None:
@@ -71,11 +78,8 @@ def _show_workload(workload: Explanation, prefix: str, console: Console) -> None
         console.print(f"  Not checked: {', '.join(workload.unverified)}.")
     console.print()
     console.print(_clusters(workload))
-    if workload.chosen:
-        console.print()
-        console.print(_costs(workload.chosen, workload.runner_up))
-        if verdict := _verdict(workload.chosen, workload.runner_up):
-            console.print(verdict)
+    if workload.why:
+        console.print(f"\n{workload.why}")
 
 
 def _clusters(workload: Explanation) -> Table:
@@ -97,14 +101,3 @@ def _costs(chosen: Priced, runner_up: Priced | None) -> Table:
             costs = (f"{cost:z.3f}" for cost in (*(priced.terms[name] for name in names), priced.total))
             table.add_row(title, *costs, show_split(priced.split))
     return table
-
-
-def _verdict(chosen: Priced, runner_up: Priced | None) -> str:
-    if runner_up is None:
-        return "No other split places as many within the rules."
-    if round(runner_up.total - chosen.total, 3) < 0:
-        return (
-            "The runner-up is cheaper for this workload alone, as the fleet is now. Workloads that arrive "
-            "together are planned together, and running replicas move only under spec.rebalance."
-        )
-    return ""

@@ -74,6 +74,14 @@ def _change(before: object, after: object) -> str:
     return str(after) if before == after else f"{before} -> {after}"
 
 
+def some(names: list[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def first_lines(lines: list[str], most: int = 20) -> list[str]:
+    return lines[:most] + [f"And {len(lines) - most} more: see -o json."] * (len(lines) > most)
+
+
 def show_origin(origin: Origin) -> str:
     return origin.source if origin.age_seconds is None else f"{origin.source}, {origin.age_seconds:.0f} s old"
 

@@ -61,7 +61,7 @@ class _Definition(Foreign):
 def read_manifests(paths: Iterable[Path], namespace: str) -> Manifests:
     manifests = Manifests(_namespace=namespace)
     for number, document in enumerate((*read_documents(path) for path in paths), start=1):
-        if kind := _kind_of(document):
+        if kind := kind_of(document):
             manifests.objects.append(_parse(document, kind, namespace, number))
         elif document.kind in (PROPAGATION.name, CLUSTER_PROPAGATION.name):
             manifests.karmada_policies.append(document)
@@ -93,7 +93,7 @@ def _define(document: Document, defined: dict[str, dict[str, bool]]) -> None:
             kinds[definition.kind] = definition.scope != "Cluster"
 
 
-def _kind_of(document: Document) -> Kind | None:
+def kind_of(document: Document) -> Kind | None:
     kind, api_version = _KINDS.get(document.kind.lower()), str(document.body.get("apiVersion") or "")
     if kind and api_version == kind.api_version and document.kind != kind.name:
         raise document.error(f"kind must be written {kind.name}")

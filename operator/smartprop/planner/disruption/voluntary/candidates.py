@@ -48,7 +48,7 @@ def tenant_of(decision: Decision, cycle: Cycle, *, defragmenting: bool) -> Tenan
         return None
     ranked = decision.workload.ranks_pods
     tenant = Tenant(decision.ref, request, pods, split, rules.min_gain_points, ranked)
-    tenant = replace(tenant, deletion_costs=_deletion_costs(decision.info, pods, cycle))
+    tenant = replace(tenant, deletion_costs=deletion_costs(decision.info, pods, cycle))
     if (excess := excess_of(decision.info, request.replica, pods, cycle)) is None:
         return tenant
     return replace(
@@ -58,7 +58,7 @@ def tenant_of(decision: Decision, cycle: Cycle, *, defragmenting: bool) -> Tenan
     )
 
 
-def _deletion_costs(info: WorkloadInfo, pods: Ints, cycle: Cycle) -> Ints | None:
+def deletion_costs(info: WorkloadInfo, pods: Ints, cycle: Cycle) -> Ints | None:
     priced = [
         (cycle.layout.node_index[cluster, node], cost)
         for cluster, groups in info.pods.items()

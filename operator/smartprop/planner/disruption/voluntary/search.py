@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from smartprop.scheduling.search.tenants import Relocation, Tenant
 _MOST_TENANTS, _MOST_CELLS = 400, 2_000_000
 _MOST_NEEDS = 8
 _AT_REST = QueueState()
+_by_ref = attrgetter("ref")
 
 
 def proposing(
@@ -30,7 +32,6 @@ def proposing(
     waiting: list[Decision],
     windows: Windows | None,
     cycle: Cycle,
-    seed: int,
     queue: QueueState = _AT_REST,
 ) -> Iterator[tuple[Proposal, ...]]:
     """The best proposals so far, after each small piece of work.
@@ -40,17 +41,17 @@ def proposing(
     if not windows and not waiting:
         return
     movable: list[Decision] = []
-    for decision in decisions:
+    for decision in sorted(decisions, key=_by_ref):
         if may_rebalance(decision, cycle):
             movable.append(decision)
             yield ()
     enforced, advised = (
         [each for each in movable if each.permission.advisory == mode] for mode in (False, True)
     )
-    searches = [_for_defragmentation(waiting if enforced else [], enforced, cycle, seed)]
+    searches = [_for_defragmentation(sorted(waiting, key=_by_ref) if enforced else [], enforced, cycle)]
     if windows:
         groups = (list(filter(windows.is_searched, group)) for group in (enforced, advised))
-        searches += [_for_objectives(decisions, group, cycle, seed, queue) for group in groups if group]
+        searches += [_for_objectives(decisions, group, cycle, queue) for group in groups if group]
     found: tuple[Proposal, ...] = ()
     for search in searches:
         earlier = found
@@ -58,11 +59,25 @@ def proposing(
             yield (found := (*earlier, proposal) if proposal else earlier)
 
 
+def is_searched_whole(workloads: int, cycle: Cycle) -> bool:
+    return workloads <= _most_tenants(cycle)
+
+
+def _most_tenants(cycle: Cycle) -> int:
+    return min(_MOST_TENANTS, max(_MOST_CELLS // max(len(cycle.nodes.cluster_of), 1), 16))
+
+
+def _generator(cycle: Cycle, *, repeatable: bool) -> np.random.Generator:
+    """A quiet fleet gets the same moves at any time, so they can be previewed. Parts of one take turns."""
+    return np.random.default_rng(0 if repeatable else int(cycle.now))
+
+
 def _for_defragmentation(
-    waiting: list[Decision], movable: list[Decision], cycle: Cycle, seed: int
+    waiting: list[Decision], movable: list[Decision], cycle: Cycle
 ) -> Iterator[Proposal | None]:
     """By priority, and in turn within one, so that those for which no capacity can be made hold nobody up."""
-    turns = dict(zip(waiting, np.random.default_rng(seed).random(len(waiting)), strict=True))
+    rng = _generator(cycle, repeatable=len(waiting) <= _MOST_NEEDS)
+    turns = dict(zip(waiting, rng.random(len(waiting)), strict=True))
     for decision in sorted(waiting, key=lambda decision: (-decision.policy.spec.priority, turns[decision]))[
         :_MOST_NEEDS
     ]:
@@ -82,23 +97,17 @@ def _defragmenting(
 
 
 def _for_objectives(
-    decisions: list[Decision], movable: list[Decision], cycle: Cycle, seed: int, queue: QueueState
+    decisions: list[Decision], movable: list[Decision], cycle: Cycle, queue: QueueState
 ) -> Iterator[Proposal | None]:
-    nodes, rng = cycle.nodes, np.random.default_rng(seed)
+    nodes, churning = cycle.nodes, queue.churning_until > cycle.now
+    rng = _generator(cycle, repeatable=not churning and is_searched_whole(len(movable), cycle))
     tenants = _sample(movable, rng.random(len(nodes.clusters))[nodes.cluster_of], cycle, defragmenting=False)
     packs = any(
         opted_in(decision) and decision.policy.spec.objective == Consolidate.name for decision in decisions
     )
     packing = cycle.objectives.named(Consolidate.name) if packs else None
     searches = [
-        improve(
-            nodes,
-            list(tenants),
-            cycle.table,
-            rng,
-            FEW_DECISIONS if queue.churning_until > cycle.now else DECISIONS,
-            packing,
-        )
+        improve(nodes, list(tenants), cycle.table, rng, FEW_DECISIONS if churning else DECISIONS, packing)
     ]
     if queue.anticipated_at == cycle.now:
         searches.insert(0, anticipate(nodes, list(tenants), cycle.table))
@@ -119,7 +128,7 @@ def _sample(
     decisions: list[Decision], rank: Floats, cycle: Cycle, *, defragmenting: bool
 ) -> dict[Tenant, Decision]:
     """As many as one search can hold: those with pods on the nodes of the lowest rank."""
-    most, index = min(_MOST_TENANTS, max(_MOST_CELLS // max(len(rank), 1), 16)), cycle.layout.node_index
+    most, index = _most_tenants(cycle), cycle.layout.node_index
 
     def lowest_rank(decision: Decision) -> float:
         pods = decision.info.pods

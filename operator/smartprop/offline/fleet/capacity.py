@@ -1,14 +1,17 @@
 """Each cluster's capacity, as the planner sees it."""
 
+from collections import Counter
+
 import numpy as np
 
 from smartprop.api.schema import Model
+from smartprop.api.selectors import Taint
 from smartprop.cluster.arrays import Floats
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member
 from smartprop.cluster.nodes import BASE_RESOURCES, PODS, Nodes
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.offline.drains import Leftover, drains
+from smartprop.offline.fleet.drains import Leftover, drains
 from smartprop.planner.observe.sources import Origin, judge_sources, origin_of
 from smartprop.scheduling.scoring.fragmentation import stranded
 
@@ -28,6 +31,9 @@ class Capacity(Model):
     usable_nodes: int
     data: Origin
     resources: dict[str, Resource]
+    taints: list[Taint]
+    # For each taint that keeps pods out, the usable nodes that have it.
+    node_taints: dict[str, int]
     # Only while it has a NoExecute taint.
     draining: list[Leftover] | None = None
 
@@ -35,7 +41,7 @@ class Capacity(Model):
 def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
     trust = judge_sources(snapshot, max_data_age)
     layout = Layout(trust.members, _notable_resources(list(trust.members.values())))
-    nodes, left = layout.nodes, drains(snapshot, max_data_age)
+    clusters, nodes, left = snapshot.clusters, layout.nodes, drains(snapshot, max_data_age)
     allocatable, requested = nodes.per_cluster(nodes.allocatable), nodes.per_cluster(nodes.requested)
     idle, usable = nodes.per_cluster(_stranded(nodes)), nodes.per_cluster(nodes.cluster_of >= 0)
 
@@ -54,6 +60,10 @@ def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
             nodes=len(layout.members[name].nodes),
             usable_nodes=int(usable[column]),
             data=origin_of(name, snapshot, trust.stale),
+            taints=[
+                Taint(key=each.key, value=each.value, effect=each.effect) for each in clusters[name].taints
+            ],
+            node_taints=_node_taints(layout.members[name]),
             draining=left.get(name),
             resources={
                 resource: capacity(name, row)
@@ -63,6 +73,18 @@ def capacities(snapshot: Snapshot, max_data_age: float) -> list[Capacity]:
         )
         for name, column in layout.cluster_index.items()
     ]
+
+
+def show_taint(taint: Taint) -> str:
+    """As kubectl takes it."""
+    return f"{taint.key}{f'={taint.value}' if taint.value else ''}:{taint.effect}"
+
+
+def _node_taints(member: Member) -> dict[str, int]:
+    taints = (each for node in member.nodes if node.usable for each in node.taints)
+    return dict(
+        Counter(show_taint(each) for each in taints if each.effect != "PreferNoSchedule").most_common()
+    )
 
 
 def _notable_resources(members: list[Member]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,6 +41,10 @@ class Pricing:
             if weight
         ]
 
+    @cached_property
+    def best(self) -> Ints:
+        return choose(self._nodes, self._ask, self._table)
+
     def terms(self, split: Ints) -> dict[str, float]:
         terms: dict[str, float] = {}
         for name, curves in self._curves:
@@ -48,7 +53,7 @@ class Pricing:
 
     def runner_up(self, split: Ints) -> Ints | None:
         """Any other split has fewer in one of this one's clusters, so the agent is asked once for each."""
-        best = choose(self._nodes, self._ask, self._table)
+        best = self.best
         if not np.array_equal(best, split):
             return best if best.sum() == split.sum() else None
         others = (other for other in self._with_one_lowered(split) if self._obeys_as_well(other, best))

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from smartprop.api.quantity import Amounts
-from smartprop.api.record import Split
 from smartprop.api.schema import Model
 from smartprop.cluster.arrays import Ints, joined
-from smartprop.offline.runner_up import Pricing
+from smartprop.offline.explain.runner_up import Pricing
+from smartprop.offline.explain.verdict import Priced, verdict
+from smartprop.offline.naming import Named
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of, request_for
 from smartprop.planner.constrain.spreading import may_join
@@ -18,6 +19,7 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.pod_rules import unverified_rules
 from smartprop.planner.observe.requirements import without
 from smartprop.planner.observe.sources import Origin, origin_of
+from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.place.shortage import fill, obstacle
 from smartprop.scheduling.choice import PRICED_REPLICAS
 from smartprop.scheduling.mask import limits
@@ -33,16 +35,7 @@ class InCluster(Model):
     data: Origin
 
 
-class Priced(Model):
-    split: Split
-    terms: dict[str, float]
-    total: float
-
-
-class Explanation(Model):
-    namespace: str
-    kind: str
-    name: str
+class Explanation(Named):
     replicas: int
     unplaced: int
     request: Amounts
@@ -50,12 +43,14 @@ class Explanation(Model):
     # Rules of its pods that are assumed to hold.
     unverified: list[str]
     clusters: list[InCluster]
+    # Why this split and not the next. Absent if it has no replica to price, or too many.
+    why: str | None = None
     chosen: Priced | None = None
     runner_up: Priced | None = None
 
 
 def explain(decision: Decision, cycle: Cycle) -> Explanation:
-    chosen, runner_up = _priced(decision, cycle)
+    why, chosen, runner_up = _priced(decision, cycle)
     return Explanation(
         namespace=decision.ref.namespace,
         kind=decision.ref.kind,
@@ -68,6 +63,7 @@ def explain(decision: Decision, cycle: Cycle) -> Explanation:
         notes=[item.message for item in decision.findings if _is_news(item.reason, decision)],
         unverified=unverified_rules(decision.workload, cycle.layout, decision.eligibility.open),
         clusters=_clusters(decision, cycle),
+        why=why,
         chosen=chosen,
         runner_up=runner_up,
     )
@@ -87,13 +83,19 @@ def _clusters(decision: Decision, cycle: Cycle) -> list[InCluster]:
         InCluster(
             name=name,
             replicas=decision.split[name],
-            ready=decision.info.report(name).ready,
+            ready=_ready(decision.info, name),
             fit=int(fits[index]),
             limit=_limit(decision, name, more[name], full),
             data=origin_of(name, cycle.snapshot, cycle.stale),
         )
         for name, index in cycle.layout.cluster_index.items()
     ]
+
+
+def _ready(info: WorkloadInfo, cluster: str) -> int:
+    """A Job reports only its active pods, Pending ones included."""
+    report = info.report(cluster)
+    return max(report.ready, min(report.active, info.bound(cluster)))
 
 
 def _limit(decision: Decision, cluster: str, more: int, full: Cycle) -> str:
@@ -120,7 +122,7 @@ def _with_nodes(decision: Decision, cycle: Cycle) -> Ints:
     return layout.per_cluster(decision.split).clip(0, held + coming)
 
 
-def _priced(decision: Decision, cycle: Cycle) -> tuple[Priced | None, Priced | None]:
+def _priced(decision: Decision, cycle: Cycle) -> tuple[str | None, Priced | None, Priced | None]:
     """As if the workload were new, and everything else stayed. Only what has capacity can be priced."""
     layout, caps = cycle.layout, decision.split + Counter(caps_of(decision, cycle))
     request = request_for(decision, decision.split.total(), caps, cycle, staying={})
@@ -129,7 +131,7 @@ def _priced(decision: Decision, cycle: Cycle) -> tuple[Priced | None, Priced | N
     request = replace(request, replica=replace(request.replica, resident=None))
     split = np.minimum(layout.per_cluster(decision.split), limits(nodes, request))
     if not 0 < split.sum() <= PRICED_REPLICAS:
-        return None, None
+        return None, None, None
     pricing = Pricing(nodes, replace(request, count=int(split.sum())), cycle.table)
 
     def priced(counts: Ints) -> Priced:
@@ -137,4 +139,10 @@ def _priced(decision: Decision, cycle: Cycle) -> tuple[Priced | None, Priced | N
         return Priced(split=layout.by_name(counts), terms=terms, total=sum(terms.values()))
 
     other = pricing.runner_up(split)
-    return priced(split), None if other is None else priced(other)
+    chosen, runner_up = priced(split), None if other is None else priced(other)
+    outranked = not np.array_equal(pricing.best, split)
+    return (
+        verdict(chosen, runner_up, outranked=outranked, spreads=request.soft_cap is not None),
+        chosen,
+        runner_up,
+    )

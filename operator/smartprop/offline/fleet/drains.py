@@ -1,7 +1,7 @@
 """What is left in each cluster that is being drained, and why it has not gone."""
 
-from smartprop.api.schema import Model
 from smartprop.cluster.snapshot import Snapshot
+from smartprop.offline.naming import Named
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.observe.cycle import Settings
 from smartprop.planner.observe.workloads import WorkloadInfo
@@ -11,10 +11,7 @@ from smartprop.scheduling.scoring.table import Table
 _OUTAGE = "cluster.karmada.io/"
 
 
-class Leftover(Model):
-    namespace: str
-    kind: str
-    name: str
+class Leftover(Named):
     pods: int
     # False if nothing will move it as things are.
     leaving: bool

@@ -1,0 +1,1 @@
+"""`smartprop explain`: what fits each cluster, and why one split was chosen."""

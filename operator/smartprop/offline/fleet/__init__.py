@@ -1,0 +1,1 @@
+"""`smartprop fleet`: capacity, drains and moves."""
