@@ -4,7 +4,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 TOOL := $(BIN)/python e2e/testbed/programs.py
 
-.PHONY: demo test unit bytecode lint generate lock e2e-kind kind-down
+.PHONY: demo test unit bytecode lint generate lock e2e-image e2e-kind kind-down
 
 demo: .venv/.run
 	$(BIN)/smartprop demo
@@ -18,6 +18,11 @@ unit: bytecode
 # Tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile the source again.
 bytecode: .venv/.dev
 	$(BIN)/python -m compileall -q operator
+
+# FROM is the release to upgrade from, here 0.2.0. BASE replaces the Dockerfile's base image.
+e2e-image: FROM ?= 73e9bd2
+e2e-image: .venv/.dev
+	TESTBED_UPGRADE_FROM=$(FROM) TESTBED_BASE=$(BASE) $(BIN)/pytest e2e/image --capture=no
 
 e2e-kind: .venv/.dev
 	$(TOOL) e2e/kind/up.sh .kind

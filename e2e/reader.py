@@ -33,6 +33,9 @@ class Reader:
         script = script.replace("https://thanos.example.com", self.bed.prometheus.url)
         script = script.replace("https://member1.example.com:6443", self.bed.members["member1"].url)
         assert script and set(re.findall(r"https?://([\w.-]+)", script)) <= {LOOPBACK}
+        return self.run(script)
+
+    def run(self, script):
         command = ["bash", "-euxo", "pipefail", "-c", f"docker() {{ :; }}\n{script}"]
         done = subprocess.run(
             command, cwd=self.dir, env=self.env, stdout=subprocess.PIPE, text=True, timeout=300
