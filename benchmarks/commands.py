@@ -12,6 +12,8 @@ from pathlib import Path
 
 import yaml
 
+from benchmarks.running_fleet import running_fleet
+
 CLUSTERS, NODES, PODS_PER_NODE = 100, 125, 12
 CAP = 2**30
 
@@ -109,6 +111,7 @@ def main():
     measure("plan, small", "plan", "-f", "apps10.json", *small)
     measure("explain, small", "explain", "-f", "web.json", *small)
     measure("fleet, small", "fleet", *small)
+    measure("assess, small", "assess", *running_fleet(3, 10, 10))
     measure("simulate, small", "simulate", "small-0.json")
     measure("simulate", "simulate", "large-0.json")
     measure("plan", "plan", "-f", "apps1000.json", "-o", "json", *fleet)
@@ -117,6 +120,7 @@ def main():
     for name in ("large.json", "large.yaml"):
         measure(f"fleet, {name} {Path(name).stat().st_size / 1e6:.1f} MB", "fleet", f"--cluster=a={name}")
     measure("fleet", "fleet", *fleet)
+    measure("assess", "assess", *running_fleet(CLUSTERS, NODES, 1000))
     measure("explain", "explain", "-f", "web.json", *fleet)
     measure("plan, what if", "plan", "-f", "web.json", "--lose=c0", "--scale=web=1000", *fleet)
     measure("explain, two billion", "explain", "-f", "billions.json", *fleet)

@@ -1,4 +1,7 @@
-"""CPU time and peak memory of `plan` and `simulate` on 12,500 nodes: python -m benchmarks.large_files"""
+"""CPU time and peak memory of `plan`, `assess` and `simulate` on 12,500 nodes.
+
+python -m benchmarks.large_files
+"""
 
 import argparse
 import json
@@ -8,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.commands import CLUSTERS, NODES, PODS_PER_NODE, measure, scenario
+from benchmarks.running_fleet import running_fleet
 
 ZONE, ZONES = "topology.kubernetes.io/zone", 3
 FLEET = [f"--cluster=c{number}=c{number}.json" for number in range(CLUSTERS)]
@@ -101,13 +105,16 @@ def main(cases, counts, seed):
                 file = write("adds-0.json", scenario(CLUSTERS, NODES, count))
                 measure(f"simulate, {count:,} adds", "simulate", file)
                 continue
+            if case == "assess":
+                measure(f"assess, {count:,}", "assess", *running_fleet(CLUSTERS, NODES, count, seed))
+                continue
             (workload, others), draw = PLANS[case], random.Random(seed)
             file = write("apps.json", [*others, *(workload(draw, f"app{n}") for n in range(count))])
             measure(f"plan, {count:,}, {case}", "plan", "-f", file, "-o", "json", *FLEET)
 
 
 if __name__ == "__main__":
-    parser, known = argparse.ArgumentParser(description=__doc__), [*PLANS, "simulate"]
+    parser, known = argparse.ArgumentParser(description=__doc__), [*PLANS, "assess", "simulate"]
     parser.add_argument("--cases", nargs="+", choices=known, default=known)
     parser.add_argument("--counts", nargs="+", type=int, default=[2500, 5000])
     parser.add_argument("--seed", type=int, default=0)

@@ -12,7 +12,7 @@ import yaml
 from e2e.reader import Reader
 from e2e.testbed import Node, deployment, static_policy, wait_for
 from e2e.testbed.objects import manifest, open_crd
-from e2e.user import GENERATED, SERVICE_ACCOUNT, SMART, User, cores, member_kubeconfig, selector, smartprop
+from e2e.user import GENERATED, SERVICE_ACCOUNT, SMART, User, cores, member_kubeconfig, selector
 from tests.shared import ROOT
 
 POLICY, *SHOP = yaml.safe_load_all((ROOT / "examples" / "shop.yaml").read_text())
@@ -73,27 +73,28 @@ def test_the_operator_delivers_what_was_assessed_before_it_was_installed(bed, re
     user.wait_ready(dict.fromkeys(bed.members, 3))
     user.apply(deployment("search", 3, 2, "1Gi"), deployment("db", 1, 7, "1Gi"))
     wait_for(lambda: (len(user.pods(None)), len(user.running(None))), equals=(13, 12))
+    wait_for(lambda: [_ready_in(bed.binding("default", name)) for name in ("web", "search")], equals=[9, 3])
+    reader.env["SMARTPROP_MEMBER_KUBECONFIG"] = str(member_kubeconfig(bed))
+    del reader.env["SMARTPROP_PROMETHEUS_URL"]
     bed.kubectl("delete", "-f", str(ROOT / "crds"))
     try:
-        live = "--kubeconfig", bed.kubeconfig, "--member-kubeconfig", member_kubeconfig(bed)
-        promised = wait_for(
-            lambda: json.loads(smartprop("assess", "-o", "json", *live).stdout),
-            until=lambda report: report["workloads"] == 3,
+        assert "Of 1 Pending replicas, 0 would run once adopted, and 1 with" in reader.follow(
+            "guides/assess.md"
         )
-        reader.env["SMARTPROP_MEMBER_KUBECONFIG"] = str(live[-1])
-        del reader.env["SMARTPROP_PROMETHEUS_URL"]
-        reader.follow("guides/assess.md")
     finally:
         bed.install_crds(ROOT / "crds")
-    assert json.loads((reader.dir / "assessment.json").read_text()) == promised
-    assert [promised[stage]["pending"] for stage in ("now", "rebalanced")] == [1, 0]
+    promised = json.loads((reader.dir / "assessment.json").read_text())["rebalanced"]
+    assert (promised["running"], promised["pending"]) == (13, 0)
 
     start(None, source="api")
-    user.policy("all", selector())
-    wait_for(lambda: [user.generated(name) for name in ("web", "search", "db")], until=all)
-    assert smartprop("adopt", "default", "--kubeconfig", bed.kubeconfig).returncode == 0
     user.policy("all", selector(), rebalance={"enabled": True})
-    wait_for(lambda: len(user.running(None)), 90, equals=promised["rebalanced"]["running"])
+    wait_for(lambda: [user.generated(name) for name in ("web", "search", "db")], until=all)
+    bed.kubectl("delete", "clusterpropagationpolicy", "catch-all")
+    wait_for(lambda: user.ready("db") and len(user.running(None)), 90, equals=13)
+
+
+def _ready_in(binding):
+    return sum(each["status"].get("readyReplicas", 0) for each in binding["status"]["aggregatedStatus"])
 
 
 def test_an_application_is_gathered_in_one_cluster(bed, reader, user, start):

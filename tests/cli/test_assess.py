@@ -40,7 +40,10 @@ def test_a_cluster_without_a_file_is_named_with_the_workloads_that_it_leaves_out
     [
         ((), "give --kubeconfig, or -f FILE"),
         (("-f", SHOP), "hold no Cluster. Save Karmada's objects with: kubectl get -A -o json clusters,"),
-        (("-f", SAVED, f"--cluster=member4={SAVED}"), "--cluster member4: Karmada has no such cluster"),
+        (
+            ("-f", SAVED, f"--cluster=member4={SAVED}"),
+            "--cluster member4: Karmada has no such cluster. It has member1,",
+        ),
         (("-f", SAVED, "-n", "shp"), "no Deployment or StatefulSet in namespace shp"),
         (("-f", SAVED, "--kubeconfig", SAVED), "-f takes smart policies and nothing else"),
     ],
@@ -48,6 +51,16 @@ def test_a_cluster_without_a_file_is_named_with_the_workloads_that_it_leaves_out
 def test_bad_input_is_named(flags, cause):
     result = assess(*flags)
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_weight_that_no_server_would_write_is_refused():
+    result = assess(text=SAVED.read_text().replace('"weight": 1', '"weight": "1"'))
+    assert "ResourceBinding blog/posts-deployment" in result.stderr
+    assert "the weight of member1 must be a whole number from 1, not '1'" in result.stderr
+
+
+def test_a_list_in_another_case_is_not_skipped():
+    assert "kind: LIST must end in List" in assess(text=SAVED.read_text().replace('"List"', '"LIST"')).stderr
 
 
 @pytest.mark.parametrize("seed", SEEDS[::15])

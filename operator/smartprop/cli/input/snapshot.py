@@ -4,14 +4,14 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Object, Policy
 from smartprop.cli.input.connection import Connection
-from smartprop.cli.output.printing import print_note
+from smartprop.cli.output.printing import print_note, some
 from smartprop.cli.output.progress import progress_bar
 from smartprop.cluster import pools
 from smartprop.cluster.clusters import Cluster, ready_cluster
@@ -95,9 +95,11 @@ def _refuse_second_stdin(files: list[Path], cluster_files: list[str]) -> None:
         raise InputError("standard input can be read only once")
 
 
-def _refuse_unknown(named: Iterable[str], clusters: Container[str]) -> None:
+def _refuse_unknown(named: Iterable[str], clusters: Collection[str]) -> None:
     if unknown := sorted(name for name in named if name not in clusters):
-        raise InputError(f"--cluster {unknown[0]}: Karmada has no such cluster")
+        raise InputError(
+            f"--cluster {unknown[0]}: Karmada has no such cluster. It has {some(sorted(clusters)) or 'none'}"
+        )
 
 
 def _twins(read: Manifests, namespace: str, known: Snapshot) -> list[tuple[Policy, list[str]]]:

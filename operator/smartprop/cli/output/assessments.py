@@ -66,6 +66,8 @@ def _show_limits(result: Assessment, console: Console) -> None:
     for line in printing.first_lines(lines):
         console.print(f"  {line}")
     if result.cut_short:
-        console.print("\nThe rehearsal ended before these moves did. The operator would go on.")
+        console.print(
+            "\nThe rehearsal reached its limit of work. The operator would go on, and may gain more."
+        )
     elif result.rebalanced.pods_moved:
         console.print("\nThese are the first moves. The operator searches again later, and may find more.")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Set
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -36,6 +37,8 @@ from smartprop.workloads.workload import Ref
 _SOON, _LATER = 3, 35
 # The cycles for all stages. A move takes about five.
 MOST_CYCLES = 300
+# Decisions times nodes for one search, and its fewest decisions. The operator's have a time box instead.
+_SEARCH_WORK, _LEAST_SEARCH = 1_000_000, 200
 
 
 class Rehearsal:
@@ -57,10 +60,11 @@ class Rehearsal:
         self.followed: Set[Ref] = frozenset()
         # Pods that had a node, and were stopped.
         self.stopped = Counter[Ref]()
+        self._is_search_cut = False
 
     @property
     def cut_short(self) -> bool:
-        return self._cycles >= MOST_CYCLES
+        return self._is_search_cut or self._cycles >= MOST_CYCLES
 
     def adopt(self, refs: Set[Ref]) -> None:
         """Each is let go by the policy that holds it, and falls to its standby."""
@@ -73,16 +77,19 @@ class Rehearsal:
     def settle(self) -> None:
         """Until a cycle has nothing to do, even after a wait."""
         idle = 0
-        while (idle < 2 or self.plan.state.queue.command) and not self.cut_short:
+        while (idle < 2 or self.plan.state.queue.command) and self._cycles < MOST_CYCLES:
             idle = 0 if self._cycle(_LATER if idle else _SOON) else idle + 1
 
     def optimise(self, scope: Scope) -> bool:
         """Carries out what one search finds. False if that moved nothing."""
-        if self.cut_short:
+        if self._cycles >= MOST_CYCLES:
             return False
         active = [each for each in self.plan.active if each.ref in self.followed]
         settled = {ref: each for ref, each in self.plan.settled.items() if ref in self.followed}
-        found = last(replace(self.plan, active=active, settled=settled).search(scope)) or ()
+        search = replace(self.plan, active=active, settled=settled).search(scope)
+        most = max(_SEARCH_WORK // max(len(self.plan.cycle.nodes.cluster_of), 1), _LEAST_SEARCH)
+        found = last(islice(search, len(self.followed) + most)) or ()
+        self._is_search_cut |= next(search, None) is not None
         self.snapshot.proposals, before = found[:1], self.stopped.total()
         if found:
             self.settle()
@@ -102,6 +109,10 @@ class Rehearsal:
         self.snapshot = copy_of(self.plan.cycle.snapshot)
         # The planner leaves out a policy that it fails on.
         self.snapshot.policies = dict(seen.policies)
+        # A status that is not written is worked out again in every cycle.
+        self.snapshot.including(
+            seen.policies[key].changed(status=self.plan.statuses[key].to_json()) for key in self.plan.outdated
+        )
         writes = {each.ref: each for each in self.plan.writes if each.needed}
         for each in self.plan.active:
             if each.ref not in self.followed and each.info.binding and not each.record.step:

@@ -42,11 +42,19 @@ def _parse(document: Document, namespace: str) -> Object | None:
         return parse_policy(document, namespace)
     try:
         item = document.parsed(kind.parse)
-        # An API server has checked what these read of a live object.
-        if isinstance(item, Propagation):
-            _ = item.division, item.selector_keys, item.priority, item.held, item.cluster_names
-        elif isinstance(item, Binding):
-            _ = item.division, item.dispatched, item.evicting
+        if isinstance(item, Propagation | Binding):
+            _check(item)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise document.error(f"not as an API server writes it: {error}") from None
     return item
+
+
+def _check(item: Propagation | Binding) -> None:
+    """Parts of these are read only when they are needed, since an API server has checked live ones."""
+    for cluster, weight in item.weights.items():
+        if not isinstance(weight, int) or weight < 1:
+            raise ValueError(f"the weight of {cluster} must be a whole number from 1, not {weight!r}")
+    if isinstance(item, Propagation):
+        _ = item.selector_keys, item.priority, item.held, item.cluster_names
+    else:
+        _ = item.dispatched, item.evicting

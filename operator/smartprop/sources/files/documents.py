@@ -84,6 +84,8 @@ def _objects_in(content: Any, file: str, place: str) -> Iterator[Document]:
     # One that no API server would accept must not be skipped as a kind that we do not read.
     if not _KIND.fullmatch(kind):
         raise InputError(f"{file}: {place}: kind: {kind[:60]!r} is not a name such as Deployment or Node")
+    if kind.lower().endswith("list") and not kind.endswith("List") and "items" in content:
+        raise InputError(f"{file}: {place}: kind: {kind[:60]} must end in List")
     if kind.endswith("List") and isinstance(items := content.get("items", []), list):
         if place.count(",") >= MAX_LIST_DEPTH:
             raise InputError(f"{file}: Lists are nested deeper than the limit of {MAX_LIST_DEPTH}")
