@@ -5,7 +5,7 @@ from collections import defaultdict
 from rich.console import Console
 
 from smartprop.cli.output import printing
-from smartprop.offline.assess.assessment import Assessment, Stage
+from smartprop.offline.assess.assessment import Assessment, Prospect
 from smartprop.planner.findings import show_split
 
 _MOST_LISTED = 20
@@ -40,7 +40,7 @@ def _verdict(result: Assessment) -> str:
     return f"Of {pending} Pending replicas, {adopted} would run once adopted{more}."
 
 
-def _show_changes(title: str, stage: Stage, console: Console) -> None:
+def _show_changes(title: str, stage: Prospect, console: Console) -> None:
     if not stage.changes:
         return
     table = printing.text_table("Workload", "From", "To")

@@ -21,7 +21,7 @@ from smartprop.scheduling.burst import Progress, unreported
 from smartprop.workloads.workload import Ref
 
 
-class Change(Named):
+class WorkloadChange(Named):
     """Since the stage before. The splits count the pods that have a node."""
 
     before: Split = Field(serialization_alias="from")
@@ -31,13 +31,13 @@ class Change(Named):
     pending: int
 
 
-class Stage(Model):
+class Prospect(Model):
     # Of the assessed workloads' replicas, those with a node and those without.
     running: int
     pending: int
     imbalance_points: float
     pods_moved: int = 0
-    changes: list[Change] = []
+    changes: list[WorkloadChange] = []
 
 
 class LeftOut(Named):
@@ -46,9 +46,9 @@ class LeftOut(Named):
 
 class Assessment(Model):
     workloads: int
-    now: Stage
-    adopted: Stage
-    rebalanced: Stage
+    now: Prospect
+    adopted: Prospect
+    rebalanced: Prospect
     # Those of the replicas pending now that Karmada has sent to no cluster, so that they have no pod.
     undispatched: int
     left_out: list[LeftOut]
@@ -133,16 +133,16 @@ def _picture(rehearsal: Rehearsal) -> _Picture:
     return _Picture(running, rehearsal.stopped.copy(), imbalance(Layout(members, ()).nodes))
 
 
-def _stage(before: _Picture, after: _Picture, snapshot: Snapshot) -> Stage:
+def _stage(before: _Picture, after: _Picture, snapshot: Snapshot) -> Prospect:
     pending = {ref: snapshot.workloads[ref].replicas - pods.total() for ref, pods in after.running.items()}
     moved = after.stopped - before.stopped
-    return Stage(
+    return Prospect(
         running=sum(pods.total() for pods in after.running.values()),
         pending=sum(pending.values()),
         imbalance_points=round(after.imbalance, 1),
         pods_moved=moved.total(),
         changes=[
-            Change(
+            WorkloadChange(
                 **ref._asdict(),
                 before=before.running[ref],
                 after=pods,
