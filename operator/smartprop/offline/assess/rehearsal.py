@@ -73,6 +73,10 @@ class Rehearsal:
             if each.ref in refs and each.info.holder and not each.permission.untouchable:
                 self.snapshot.including([each.workload.changed(claimed_by="", claimed_by_cluster_policy="")])
                 self._schedule(each.info, standbys.get(each.ref))
+        # Nothing will arrive, so the intakes that rivals call for would only be asked for in every cycle.
+        self.snapshot.propagations = {
+            key: each for key, each in self.snapshot.propagations.items() if each.ours
+        }
 
     def settle(self) -> None:
         """Until a cycle has nothing to do, even after a wait."""
