@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import yaml
 
@@ -77,3 +79,11 @@ def test_a_member_fails_only_when_no_source_can_be_trusted(readings, results, fi
 
 def test_a_member_that_is_not_ready_fails():
     assert [check.result for check in check_member(Cluster(name="a"), Readings(SEEN), 100, 60)] == ["fail"]
+
+
+def test_a_member_that_hides_its_events_gets_a_warning_with_the_fix():
+    member = replace(SEEN, event_problem="may not list events; apply manifests/member there")
+    checks = check_member(ready_cluster("a"), Readings(member), 100, 60)
+    assert [(each.result, each.fix) for each in checks if "cannot quote" in each.detail] == [
+        ("warn", "apply manifests/member there")
+    ]

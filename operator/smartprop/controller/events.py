@@ -51,7 +51,7 @@ class Events:
 
     async def _post(self, policy: PolicyRecord, severity: str, reason: str, note: str) -> None:
         fields = {"namespace": policy.namespace, "policy": policy.name, "reason": reason}
-        log.info("%s/%s %s: %s", *policy.key, reason, note, extra=fields)
+        log.info("%s/%s %s: %s", policy.namespace or "cspp", policy.name, reason, note, extra=fields)
         regarding = {
             "apiVersion": API_VERSION,
             "kind": policy.kind,

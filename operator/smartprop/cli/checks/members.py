@@ -38,6 +38,10 @@ def check_member(cluster: Cluster, readings: Readings, now: float, max_age: floa
             yield passed(f"{name} {title}", f"{len(member.nodes)} nodes, as of {age:.0f} s ago")
     if readings.member.nodes:
         yield from _check_detail(name, readings)
+        if problem := readings.member.event_problem:
+            cause, _, fix = problem.partition("; ")
+            detail = f"statuses cannot quote why it refuses a pod: {cause}"
+            yield failed(f"{name} events", detail, fix or "let smartprop watch its events", fatal=False)
         if cluster.may_serve_devices:
             yield from _check_devices(name, readings.member)
 

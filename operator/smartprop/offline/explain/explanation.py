@@ -20,7 +20,7 @@ from smartprop.planner.observe.pod_rules import unverified_rules
 from smartprop.planner.observe.requirements import without
 from smartprop.planner.observe.sources import Origin, origin_of
 from smartprop.planner.observe.workloads import WorkloadInfo
-from smartprop.planner.place.shortage import fill, obstacle
+from smartprop.planner.place.shortage import fill, obstacle, with_nodes
 from smartprop.scheduling.choice import PRICED_REPLICAS
 from smartprop.scheduling.mask import limits
 
@@ -78,7 +78,7 @@ def _clusters(decision: Decision, cycle: Cycle) -> list[InCluster]:
     """Fills every cluster with the workload's replicas, and asks what keeps out the next."""
     caps = {name: cap for name, cap in caps_of(decision, cycle).items() if _may_grow(decision, name, cycle)}
     more, full = fill(decision, caps, cycle)
-    fits = _with_nodes(decision, cycle) + cycle.layout.per_cluster(more)
+    fits = with_nodes(decision, cycle) + cycle.layout.per_cluster(more)
     return [
         InCluster(
             name=name,
@@ -111,15 +111,6 @@ def _taken(decision: Decision, cycle: Cycle) -> Ints:
     """[nodes]: its replicas that are assumed or newly placed."""
     nodes = joined(cycle.free.taken.get(decision.ref, ()))
     return np.bincount(nodes, minlength=len(cycle.nodes.cluster_of))
-
-
-def _with_nodes(decision: Decision, cycle: Cycle) -> Ints:
-    """[clusters]: the replicas of its split that have a node or will get one."""
-    layout, info = cycle.layout, decision.info
-    seen = {name: info.bound(name) if cycle.sees(name) else info.floor(name) for name in decision.split}
-    held = layout.per_cluster({name: count * cycle.is_ready(name) for name, count in seen.items()})
-    coming = cycle.nodes.per_cluster(_taken(decision, cycle)).astype(np.int64)
-    return layout.per_cluster(decision.split).clip(0, held + coming)
 
 
 def _priced(decision: Decision, cycle: Cycle) -> tuple[str | None, Priced | None, Priced | None]:
