@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from smartprop.sources.member.assembly import Assembly, member_of
 from smartprop.workloads.complaints import MOST_CHARACTERS, quoted
@@ -71,6 +72,12 @@ def test_an_event_explains_its_own_pod_until_that_runs():
     stages = [starting], [starting, mount], [pod("Running"), mount], [pod(name="web-5d4-x2"), mount]
     failures = [assembly.member(records, 0, "memberApi").pods[WEB][0].failure for records in stages]
     assert failures == ["", "no such volume", "", ""]
+
+
+def test_an_event_does_not_explain_a_later_pod_of_the_same_name():
+    mount = event(*MOUNT)
+    again = replace(waiting("ContainerCreating"), created=mount.complaint.last + 1)
+    assert member_of([again, mount], 0, "memberApi").pods[WEB][0].failure == ""
 
 
 def test_the_latest_words_stand_and_date_from_their_first_event():

@@ -37,7 +37,7 @@ _KNOWN = {
     r'persistentvolumeclaim "[^"]*" not found': _propagate("PersistentVolumeClaim"),
     r"couldn't find key": Remedy("Add the key, or correct the pod template", Blame.WORKLOAD),
     r"no PriorityClass with name": Remedy(
-        "Create the PriorityClass in the members, or correct priorityClassName", Blame.WORKLOAD
+        "Create the PriorityClass in the members, or correct priorityClassName"
     ),
     r'namespaces "[^"]*" not found': Remedy(
         "Create the namespace in the member, or let Karmada propagate it"

@@ -83,6 +83,10 @@ def test_one_that_waits_for_its_release_keeps_its_place_in_line(monkeypatch):
         taken_on.append({each.ref.name for each in world.run(1).plan.active if each.waits_for_turn})
     assert len(taken_on[0]) == 4 and taken_on == taken_on[:1] * 4
 
+    world.settings = Settings(max_new_workloads=1)
+    world.run(2).settings = Settings(max_new_workloads=4)
+    assert {each.ref.name for each in world.run(1).plan.active if each.waits_for_turn} == taken_on[0]
+
 
 def test_prices_clear_the_status():
     world = World(a=[8], b=[8])

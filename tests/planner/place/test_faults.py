@@ -59,6 +59,28 @@ def test_a_cluster_that_was_left_is_named_with_its_words_until_it_may_be_tried_a
     assert world.run(600, every=200).condition("web", "Degraded").reason == "Healthy"
 
 
+@pytest.mark.parametrize(("lacking", "ready"), [("b", {"c": 1}), ("bc", {})])
+def test_a_failover_goes_past_a_member_that_lacks_its_account(lacking, ready):
+    world = fleet(NO_ACCOUNT, lacking)
+    world.deploy("web", 1, failoverAfterSeconds=5)
+    assert world.run(10, every=5).ready("web") == {"a": 1}
+    world.set_up("a", False)
+    assert {
+        name: count for name, count in world.run(60, every=5).ready("web").items() if name != "a"
+    } == ready
+
+
+def test_replicas_that_have_room_elsewhere_are_not_said_to_lack_it():
+    world = World(a=[2], b=[8])
+    world.deploy("web", 4, placement=only("a"))
+    assert world.run(15, every=5).condition("web").reason == "DoesNotFit"
+    observe, then = world.members["a"].observe, world.now - 60
+    world.members["a"].observe = lambda now: replace(observe(now), observed_at=then)
+    world.policy("web")
+    told = world.run(1).condition("web")
+    assert told.reason == "WaitingForKarmada" and "go to another cluster" in told.message
+
+
 def test_a_workload_at_fault_still_leaves_a_drained_cluster():
     world = fleet(NO_ACCOUNT)
     world.deploy("web", 1)

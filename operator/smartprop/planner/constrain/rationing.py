@@ -17,6 +17,7 @@ _IN_KARMADAS_QUEUE = 60
 _SWIFT = 2
 # One that Karmada has not scheduled by then is not in its queue.
 _LONGEST_QUEUED = 30
+_BEFORE_ALL = 1e-9
 
 
 def ration(decisions: list[Decision], cycle: Cycle) -> list[Decision]:
@@ -36,10 +37,13 @@ def in_line(crowd: Iterable[Decision], now: float) -> list[Decision]:
 
 
 def rank_in_line(decision: Decision, now: float) -> tuple[float, float]:
-    """One that was taken on, and waits for its release, keeps its place."""
-    since = decision.waits.passed_over_at or decision.earlier.passed_over_at or now
-    taken_on = decision.earlier.behind_since and not decision.waits.passed_over_at
-    return 0 if taken_on else since, -decision.workload.pod.size.get("cpu", 0)
+    return _in_line_since(decision, now), -decision.workload.pod.size.get("cpu", 0)
+
+
+def _in_line_since(decision: Decision, now: float) -> float:
+    """One that was taken on, and waited for its release, stays at the front."""
+    since = decision.waits.passed_over_at or decision.earlier.passed_over_at
+    return since or (_BEFORE_ALL if decision.earlier.behind_since else now)
 
 
 def _beyond_ration(own: list[Decision], cycle: Cycle) -> list[Decision]:
@@ -66,5 +70,5 @@ def passed_over(decision: Decision, message: str, cycle: Cycle) -> Decision:
     return replace(
         decision.reporting(Reason.WaitingForTurn, message),
         permission=decision.permission._replace(objections=objections),
-        waits=decision.waits._replace(passed_over_at=decision.earlier.passed_over_at or cycle.now),
+        waits=decision.waits._replace(passed_over_at=_in_line_since(decision, cycle.now)),
     )

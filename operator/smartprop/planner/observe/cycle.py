@@ -12,7 +12,7 @@ from smartprop.api.record import Split
 from smartprop.cluster.arrays import Ints, before_in_group, joined
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
-from smartprop.cluster.snapshot import Snapshot
+from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.observe.autoscaling import Autoscaling
 from smartprop.planner.observe.catalog import Catalog
 from smartprop.planner.observe.descendants import Pods
@@ -27,6 +27,7 @@ from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.burst import Progress, unreported
 from smartprop.scheduling.queue.capacity import nodes_of
 from smartprop.scheduling.scoring.table import Table
+from smartprop.workloads.restrictions import DisruptionBudget
 from smartprop.workloads.workload import Ref
 
 
@@ -137,6 +138,10 @@ class Cycle:
     def infos(self) -> list[WorkloadInfo]:
         """All of them, in order. What runs in every cycle asks the indexes of `history.infos` instead."""
         return [info for _, info in sorted(self.history.infos.items())]
+
+    @cached_property
+    def budgets(self) -> Mapping[Key, DisruptionBudget]:
+        return {each.key: each for each in self.snapshot.budgets}
 
     @cached_property
     def table(self) -> Table:

@@ -47,10 +47,12 @@ def faults_in(info: WorkloadInfo, cluster: str, cycle: Cycle) -> Iterator[Fault]
 def creation_failure(info: WorkloadInfo, cluster: str, cycle: Cycle) -> Complaint | None:
     """An event outlives its cause. It stands while pods are missing and none has been created since."""
     complaint = cycle.layout.members[cluster].complaints.get(info.ref) if cycle.sees(cluster) else None
-    if not (complaint and missing_pods(info, cluster)):
+    report = info.report(cluster)
+    if not (complaint and report.applied and missing_pods(info, cluster)):
         return None
-    groups = info.pods.get(cluster, ())
-    return complaint if all(group.newest_created <= complaint.last for group in groups) else None
+    created = max((group.newest_created for group in info.pods.get(cluster, ())), default=0)
+    # Times are in whole seconds, so in a tie the controller's own count decides.
+    return complaint if created < complaint.last or (created == complaint.last and report.uncreated) else None
 
 
 def missing_pods(info: WorkloadInfo, cluster: str) -> int:
@@ -79,13 +81,14 @@ def is_own_fault(info: WorkloadInfo, cluster: str, cycle: Cycle) -> bool:
     if not faults or is_ready_somewhere(info):
         return False
     blames = {each.words: each.remedy.blame for each in faults}
-    if Blame.WORKLOAD in blames.values():
+    # In an outage it may have come from a cluster that had what this one lacks.
+    if Blame.WORKLOAD in blames.values() and all(map(cycle.is_ready, cycle.snapshot.clusters)):
         return True
     elsewhere = {
         each.words for name in info.counts.keys() - {cluster} for each in faults_in(info, name, cycle)
     }
     elsewhere |= {each.words for name, each in standing_refusals(info, cycle).items() if name != cluster}
-    return any(blames.get(words) is Blame.UNKNOWN for words in elsewhere)
+    return any(blames.get(words, Blame.MEMBER) is not Blame.MEMBER for words in elsewhere)
 
 
 def words_in(info: WorkloadInfo, cluster: str, cycle: Cycle) -> Fault | None:

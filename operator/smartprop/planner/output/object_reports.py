@@ -58,7 +58,7 @@ def _blocked_drains(binding: Binding, policy: Key, ownership: Ownership, cycle: 
     """Karmada copies a budget whole, so a number that suits all replicas can be too high for a share."""
     blocked = [each for each in binding.statuses if 0 < each.covered <= each.protected]
     key, total = (binding.namespace, binding.resource_name), sum(each.covered for each in binding.statuses)
-    budget = next((each for each in cycle.snapshot.budgets if each.key == key), None) if blocked else None
+    budget = cycle.budgets.get(key) if blocked else None
     # One that allows no eviction however the replicas are split is meant so.
     if budget is None or budget.least_ready(total) >= total:
         return

@@ -13,7 +13,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.gate import belongings
 from smartprop.planner.constrain.limits import request_for, why_closed
 from smartprop.planner.constrain.spreading import policy_obstacle
-from smartprop.planner.findings import Finding, Reason, Shared, show_split
+from smartprop.planner.findings import Finding, Reason, Shared, about, show_split
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.place.fault_reports import blocked_rollouts, lasting_faults, report_faults
 from smartprop.planner.place.misfit import Obstacle, node_obstacle
@@ -30,8 +30,8 @@ class Limits(NamedTuple):
 
     clusters: dict[Obstacle, Split]
     unexplained: int
-    # Some cluster would take another replica.
-    spare: bool
+    # The further replicas that these clusters would take.
+    spare: int
 
     def __str__(self) -> str:
         parts = [
@@ -96,6 +96,9 @@ def _shortage(decision: Decision, short: int, cycle: Cycle) -> Finding:
     found, share = limits_of(decision, cycle), f"{short} of {decision.workload.replicas}"
     size = "up to " * bool(decision.info.parts) + show_size(decision.workload.pod)
     lack = "is not admitted for" if found.reason is Reason.PodsRefused else "has no room for"
+    if found.spare >= short and not (decision.whole or decision.workload.stateful or _is_held(decision)):
+        message = "has replicas that go to another cluster once Karmada and the members have caught up."
+        return about(decision.ref, Reason.WaitingForKarmada, message)
     advice = _advice(decision, found, cycle)
     return Finding(
         found.reason,
@@ -110,15 +113,17 @@ def _advice(decision: Decision, found: Limits, cycle: Cycle) -> str:
     workload, fixes = decision.workload, found.fixes
     if workload.stateful and found.reason is Reason.DoesNotFit:
         return f"It has {belongings(workload)}, so make room where it is, or see spec.stateful"
-    if found.spare and not decision.whole:
-        if decision.frozen or decision.record.pinned.keys() & decision.waiting:
-            return "They stay where they are while its split is frozen or held"
-        return "They go where there is room once Karmada and the members have caught up"
+    if found.spare and not decision.whole and _is_held(decision):
+        return "They stay where they are while its split is frozen or held"
     if found.reason is Reason.PodsRefused:
         return show_fixes(fixes)
     if _WIDEN not in fixes and len(decision.eligibility.allowed) < len(cycle.snapshot.clusters):
         fixes.append(_WIDEN)
     return show_fixes(fixes)
+
+
+def _is_held(decision: Decision) -> bool:
+    return decision.frozen or bool(decision.record.pinned.keys() & decision.waiting)
 
 
 def show_fixes(fixes: list[str]) -> str:
@@ -135,7 +140,7 @@ def limits_of(decision: Decision, cycle: Cycle) -> Limits:
     names = sorted(decision.eligibility.allowed, key=lambda name: -decision.split[name])
     held, clusters = cycle.layout.by_name(with_nodes(decision, cycle)), defaultdict[Obstacle, Split](dict)
     # The replicas that wait are not what fills a cluster to its limit.
-    decision, spare = replace(decision, split=Counter(held)), False
+    decision, spare = replace(decision, split=Counter(held)), 0
     for name in names[:MOST_EXPLAINED]:
         more, found = Counter[str](), _obstacle(decision, name, cycle)
         if not found:
@@ -143,7 +148,7 @@ def limits_of(decision: Decision, cycle: Cycle) -> Limits:
             more, full = fill(decision, {name: cap}, cycle)
             found = _obstacle(replace(decision, split=decision.split + more), name, full)
         clusters[found or Obstacle("")][name] = held.get(name, 0) + more[name]
-        spare |= bool(more)
+        spare += more.total()
     return Limits(clusters, len(names[MOST_EXPLAINED:]), spare)
 
 

@@ -126,7 +126,9 @@ def _with_events(pods: list[PodRecord], complaints: dict[Ref, Complaint]) -> lis
 
     def explained(pod: PodRecord) -> PodRecord:
         event = complaints.get(Ref(pod.likeness.traits.namespace, "Pod", pod.starting))
-        return replace(pod, words=event.words) if event and not pod.words else pod
+        return (
+            replace(pod, words=event.words) if event and event.last >= pod.created and not pod.words else pod
+        )
 
     return [explained(pod) if pod.starting else pod for pod in pods] if complaints else pods
 
