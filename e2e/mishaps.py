@@ -398,7 +398,7 @@ def anti_affinity(scene):
     "smartprop may not read a member's events",
     "PodsRefused",
     "HTTP 403",
-    "Apply manifests/member to the member",
+    "Apply manifests/member",
 )
 def old_member_rights(scene):
     member, role = (

@@ -65,7 +65,7 @@ def test_live_answers_under_the_operators_own_permissions(bed, user, start, monk
     ]
     clusters = by_name(policy["workloads"][0]["clusters"])
     assert [(item["ready"], item["fit"]) for item in clusters.values()] == [(0, 0), (4, 4), (2, 2)]
-    assert "large enough" in clusters["member1"]["limit"]
+    assert "too small (cpu)" in clusters["member1"]["limit"]
     assert clusters["member2"]["data"]["source"] == "memberApi" and not policy["notes"]
 
     assert "Ready=True (Placed)" in smartprop("explain", "web", "-n", user.namespace, *live).stdout

@@ -219,7 +219,7 @@ def test_one_slow_member_holds_up_no_other(bed, user, start):
         user.deploy({"member2": 2, "member3": 2})
         wait_for(
             lambda: (
-                "member1: Prometheus did not answer within 10 s"
+                "member1 has no usable data: Prometheus did not answer within 10 s"
                 in user.wait_reason("NoMetrics", kind="Degraded")
             )
         )

@@ -33,7 +33,7 @@ def user(bed):
 
 
 def test_every_guide_is_followed():
-    followed = set(re.findall(r'follow\("guides/(.*?)"\)', Path(__file__).read_text()))
+    followed = set(re.findall(r'follow\(\s*"guides/(.*?)"\s*\)', Path(__file__).read_text()))
     assert followed == {page.name for page in (ROOT / "docs" / "guides").iterdir()}
 
 

@@ -92,7 +92,8 @@ def test_a_step_that_fails_leaves_the_old_pod_and_a_warning(bed, user, start):
     bed.members["member2"].kubelet.crashing = True
     with user.keeping_pods():
         taint(bed, "member1", "NoExecute")
-        undone = "MoveUndone", "Deployment/web: the new replicas were not ready in member2 within 3 s."
+        cause = "the new replicas were not ready in member2 within 3 s (container app keeps exiting)"
+        undone = "MoveUndone", f"Deployment/web: {cause}."
         wait_for(lambda: undone in user.events())
         user.wait_ready({"member1": 1})
 

@@ -180,7 +180,10 @@ def test_both_sources_agree_on_awkward_pods_and_nodes(bed, tmp_path):
 
     dumped = read_member([tmp_path / "dump.json"])
     scraped = read(bed.prometheus.url, "member1", like=dumped)["member1"]
-    assert scraped.pods == dumped.pods
+    # Prometheus does not show why a pod has no node.
+    assert scraped.pods == {
+        ref: [replace(group, scheduler_words="") for group in groups] for ref, groups in dumped.pods.items()
+    }
     nodes = sorted(scraped.nodes, key=lambda node: node.name)
     assert [replace(node, labels={}, measured={}) for node in nodes] == [
         replace(n, labels={}) for n in dumped.nodes

@@ -60,7 +60,8 @@ def test_each_cluster_uses_its_api_once_permitted_and_usage_still_comes_from_pro
     grant_member_access(bed, bed.members["member2"])
     wait_for(lambda: sources(user), equals={"memberApi": ALL})
     assert user.generated()["metadata"]["generation"] == generated
-    assert operator.process.output().count("apply manifests/member to the member") == 1
+    manifests = "member" if bed.real else "member-direct"
+    assert operator.process.output().count(f"apply manifests/{manifests} to the member") == 1
 
 
 def test_a_watch_gap_is_mended_and_a_lost_api_gives_way_to_prometheus(bed, user, start):
