@@ -89,6 +89,9 @@ def test_an_app_stays_synced_through_reweighting_and_shows_what_does_not_fit(bed
 
     with user.keeping_pods():
         gitops.push(policy, deployment("web", 6, 1))
+        # Argo CD can miss a status that changes as its sync ends, until its next poll minutes later.
+        user.wait_reason("DoesNotFit")
+        gitops.argo.refresh("shop")
         gitops.wait_for("Degraded")
         message = gitops.policies()["web"]["message"]
         assert message.startswith("DoesNotFit: Deployment/web has no room for 2 of 6")
@@ -103,6 +106,8 @@ def test_an_app_stays_synced_through_reweighting_and_shows_what_does_not_fit(bed
         assert user.generated()["metadata"]["generation"] > generated["generation"]
 
     gitops.push(policy, deployment("web", 7, 1))
+    user.wait_reason("DoesNotFit")
+    gitops.argo.refresh("shop")
     gitops.wait_for("Degraded")
     gitops.push(policy, deployment("web", 6, 1))
     gitops.wait_for("Healthy")
