@@ -7,6 +7,9 @@ from e2e.testbed.attached import DeployedOperator
 from e2e.user import LEASE, Operator, User
 from tests.shared import ROOT
 
+# A bed's dozen Go servers share a few cores, and spend less with one thread each and fewer collections.
+os.environ.update(GOMAXPROCS="1", GOGC="300")
+
 ATTACH = os.environ.get("TESTBED_ATTACH")
 # They test the bed's own processes, or expect a Karmada on which nothing is installed yet.
 LOCAL_ONLY = {"test_testbed.py", "test_attach.py", "test_install.py", "test_guides.py"}

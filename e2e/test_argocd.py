@@ -57,7 +57,7 @@ class GitOps:
             status = self.argo.status(name)
             return status["sync"]["status"], status["operationState"]["phase"], status["health"]["status"]
 
-        wait_for(state, 90, equals=("Synced", "Succeeded", health))
+        wait_for(state, equals=("Synced", "Succeeded", health))
 
     def policies(self):
         resources = self.argo.status("shop")["resources"]

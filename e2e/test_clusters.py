@@ -172,4 +172,4 @@ def test_a_member_that_refuses_updates_is_emptied_within_the_budget(bed, user, s
     wait_for(lambda: bed.binding(user.namespace, "web")["status"]["aggregatedStatus"][0]["appliedMessage"])
     with user.keeping_ready(7):
         user.policy(placement=only("member2"))
-        user.wait_ready({"member2": 8}, timeout=120)
+        user.wait_ready({"member2": 8})

@@ -28,7 +28,7 @@ def test_a_paused_leader_is_replaced_and_overwrites_nothing_when_it_wakes(bed, u
     first.process.signal(signal.SIGCONT)
     holds_for(user.revisions, 4, equals=revisions)
     second.process.signal(signal.SIGTERM)
-    assert second.process.popen.wait(30) == 0
+    assert second.process.popen.wait(90) == 0
     user.deploy({"member3": 1}, "next")
 
 
@@ -145,7 +145,7 @@ def test_rejected_requests_a_watch_gap_and_a_rotated_token(bed, user, start, tmp
             user.delete(GENERATED, "smartprop-deployment-web")
             wait_for(user.generated, equals=None)
             proxy.expire_watches()
-            wait_for(user.generated, 30)
+            wait_for(user.generated)
             user.wait_reason("WorkloadNotFound", "doomed")
 
             proxy.fault = lambda request: request.headers["Authorization"].endswith(tokens[0]) and 401

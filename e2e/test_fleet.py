@@ -157,7 +157,7 @@ def test_one_policy_serves_many_namespaces_and_uninstalling_restarts_nothing(bed
     )
     bed.api.delete(*CLUSTER_SMART, None, "fleet")
     for team in teams:
-        wait_for(lambda team=team: holders(team, DEPLOYMENT), 180, equals=["exported-deployment-web"])
+        wait_for(lambda team=team: holders(team, DEPLOYMENT), equals=["exported-deployment-web"])
     holds_for(running, 3, equals=before)
     assert bed.api.get(*ROLE, None, "reader")["metadata"]["annotations"][CLUSTER_CLAIM].startswith(
         "exported-"

@@ -32,12 +32,12 @@ def test_online_boutique_starts_in_one_cluster_and_drains_as_one(bed, start):
         placement=TOGETHER,
     )
     user.apply(*objects)
-    (home,) = wait_for(lambda: user.ready(None), 120, until=lambda ready: sum(ready.values()) == len(wanted))
+    (home,) = wait_for(lambda: user.ready(None), until=lambda ready: sum(ready.values()) == len(wanted))
     (other,) = {"member2", "member3"} - {home}
     slow_down(bed)
     with Lows(bed, user.namespace) as lows:
         taint(bed, home, "NoExecute")
-        wait_for(lambda: (user.ready(None), in_transit(user)), 120, equals=({other: len(wanted)}, []))
+        wait_for(lambda: (user.ready(None), in_transit(user)), equals=({other: len(wanted)}, []))
     assert lows.fewest == wanted
 
 
@@ -48,7 +48,7 @@ def test_a_group_fails_over_as_one(bed, user, start):
     user.wait_ready({"member1": 3}, None)
     bed.set_fleet(cores(8, 2, 3))
     bed.take_down("member1")
-    wait_for(lambda: sum(pod.ready for pod in bed.members["member3"].pods(user.namespace)), 120, equals=3)
+    wait_for(lambda: sum(pod.ready for pod in bed.members["member3"].pods(user.namespace)), equals=3)
     assert not bed.members["member2"].pods(user.namespace)
 
 

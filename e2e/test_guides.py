@@ -90,7 +90,7 @@ def test_the_operator_delivers_what_was_assessed_before_it_was_installed(bed, re
     user.policy("all", selector(), rebalance={"enabled": True})
     wait_for(lambda: [user.generated(name) for name in ("web", "search", "db")], until=all)
     bed.kubectl("delete", "clusterpropagationpolicy", "catch-all")
-    wait_for(lambda: user.ready("db") and len(user.running(None)), 90, equals=13)
+    wait_for(lambda: user.ready("db") and len(user.running(None)), equals=13)
 
 
 def _ready_in(binding):
@@ -103,7 +103,7 @@ def test_an_application_is_gathered_in_one_cluster(bed, reader, user, start):
     user.wait_ready({"member1": 2, "member2": 2, "member3": 2}, "frontend")
     with user.keeping_ready(6, "frontend"):
         reader.follow("guides/applications.md")
-        wait_for(lambda: list(user.ready("frontend").values()), 90, equals=[6])
+        wait_for(lambda: list(user.ready("frontend").values()), equals=[6])
 
 
 def test_one_policy_serves_a_labelled_namespace(bed, reader, user, start):

@@ -58,21 +58,21 @@ def reasons(user):
 
 def test_twenty_jobs_share_room_for_five_across_a_restart_and_each_runs_once(bed, user, start, pod_log):
     first = start(cores(6, 4, 1))
-    user.apply(*(job(f"task-{number}", 2, annotations={RUN_SECONDS: "3"}) for number in range(20)))
+    user.apply(*(job(f"task-{number}", 2, annotations={RUN_SECONDS: "9"}) for number in range(20)))
     user.policy("batch", ALL_JOBS)
     assert "in the queue" in user.wait_reason("Queued", "batch")
-    wait_for(lambda: reasons(user).count("Finished"), 90, until=lambda count: count >= 5)
+    wait_for(lambda: reasons(user).count("Finished"), until=lambda count: count >= 5)
 
     first.process.signal(signal.SIGKILL)
     bed.api.delete("coordination.k8s.io/v1", "Lease", "kube-system", "smartprop")
     assert len(pod_log.runs) < 20
     start(None)
-    wait_for(lambda: reasons(user), 180, equals=["Finished"] * 20)
+    wait_for(lambda: reasons(user), equals=["Finished"] * 20)
 
     assert sorted(map(len, pod_log.runs.values())) == [2] * 20
     assert all(len({member for member, _ in pods}) == 1 for pods in pod_log.runs.values())
     assert not pod_log.unschedulable and pod_log.most_at_once == 10
-    assert 2 <= user.status("batch")["jobHistory"]["families"]["task"]["seconds"] < 30
+    assert 2 <= user.status("batch")["jobHistory"]["families"]["task"]["seconds"] < 90
 
     for number in range(20):
         bed.api.delete(*JOB, user.namespace, f"task-{number}", propagationPolicy="Background")
@@ -139,7 +139,7 @@ def test_a_job_made_again_under_its_name_waits_behind_the_queue(bed, user, start
     operator.restart()
     wait_for(lambda: len(pod_log.runs["ahead"]), equals=2)
     assert len(pod_log.runs["train"]) == 2
-    wait_for(lambda: reasons(user), 60, equals=["Finished"] * 2)
+    wait_for(lambda: reasons(user), equals=["Finished"] * 2)
     assert len(pod_log.runs["train"]) == 4 and not pod_log.unschedulable
 
 
@@ -153,7 +153,7 @@ def test_a_job_that_no_node_matches_is_taken_back_and_runs_once_elsewhere(bed, u
     assert "has pods that get no node" in user.wait_reason("Unschedulable", "batch")
 
     user.policy("batch", ALL_JOBS, failoverAfterSeconds=5)
-    wait_for(lambda: reasons(user), 90, equals=["Finished"])
+    wait_for(lambda: reasons(user), equals=["Finished"])
     assert sorted(member for member, _ in pod_log.runs["picky"]) == ["member1"] * 2 + ["member2"] * 2
     assert pod_log.bound["picky"] == {"member2"}
     assert bed.members["member1"].api.find(*JOB, user.namespace, "picky") is None

@@ -14,7 +14,7 @@ def test_the_fewest_pods_move_to_make_room_and_the_replica_set_deletes_those_pre
     with user.keeping_ready(7, "small"):
         user.apply(deployment("big", 1, 6))
         user.policy("big")
-        user.wait_ready({"member1": 1}, "big", timeout=120)
+        user.wait_ready({"member1": 1}, "big")
     user.wait_ready({"member1": 4, "member2": 3}, "small")
     for name in ("big", "small"):
         user.wait_reason("Settled", name, "Moving")

@@ -67,7 +67,7 @@ def test_a_real_application_is_drained_with_no_dip(bed, start, file, namespace_n
     slow_down(bed)
     with Lows(bed, user.namespace) as lows:
         taint(bed, "member1", "NoExecute")
-        wait_for(lambda: (bed.pods(user.namespace)["member1"], in_transit(user)), 120, equals=([], []))
+        wait_for(lambda: (bed.pods(user.namespace)["member1"], in_transit(user)), equals=([], []))
     assert lows.fewest == lows.ready() == wanted
 
 
@@ -80,7 +80,7 @@ def test_a_rollout_in_full_clusters_finishes_with_no_dip(bed, user, start, full)
     slow_down(bed)
     with Lows(bed, user.namespace) as lows:
         new_image(user, "web")
-        wait_for(lambda: (old & user.running(), in_transit(user)), 150, equals=(set(), []))
+        wait_for(lambda: (old & user.running(), in_transit(user)), equals=(set(), []))
         wait_for(lambda: (len(user.running()), len(user.pods())), equals=(len(old), len(old)))
     assert lows.fewest == {"web": len(old)}
 
@@ -143,7 +143,7 @@ def test_a_kill_after_each_write_and_a_change_in_each_state_lose_no_pod(bed, use
             proxy.fault = lambda request: None
             operator.restart()
             wait_for(lambda: (bed.pods(user.namespace)["member1"], in_transit(user)), 240, equals=([], []))
-            wait_for(lows.ready, 120, equals=replicas)
+            wait_for(lows.ready, equals=replicas)
     assert {name: count for name, count in lows.fewest.items() if count < least[name]} == {}
 
 
@@ -153,7 +153,7 @@ def _adopt(user, splits):
         workload["spec"]["strategy"] = {"rollingUpdate": {"maxUnavailable": 0}}
         user.apply(workload, static_policy(name, name, split))
     total = sum(sum(split.values()) for split in splits.values())
-    wait_for(lambda: len(user.running(None)), 180, equals=total)
+    wait_for(lambda: len(user.running(None)), equals=total)
     user.policy("all", selector())
     wait_for(lambda: all(map(user.generated, splits)))
     for name in splits:

@@ -17,7 +17,7 @@ from tests.shared import ROOT, shared
 def test_pods_go_only_where_a_node_can_hold_them(bed, user, start):
     start(MIXED_FLEET)
     bed.kubectl("apply", "-n", user.namespace, "-f", str(ROOT / "examples" / "shop.yaml"))
-    bed.kubectl("wait", "-n", user.namespace, "--for=condition=Ready", "spp/shop", "--timeout=60s")
+    bed.kubectl("wait", "-n", user.namespace, "--for=condition=Ready", "spp/shop", "--timeout=180s")
     user.wait_ready({"member2": 4, "member3": 2}, "frontend")
 
     generated = user.generated("frontend")
@@ -59,7 +59,7 @@ def test_real_applications_scaled_up_have_every_pod_bound(bed, start, file, name
     user.apply(*objects)
 
     wanted = 8 * len(deployments)
-    wait_for(lambda: (len(user.running(None)), len(user.pods(None))), 120, equals=(wanted, wanted))
+    wait_for(lambda: (len(user.running(None)), len(user.pods(None))), equals=(wanted, wanted))
     assert len(user.ready(None)) == 3
     user.wait_reason("Placed", "all")
     assert user.status("all")["placed"] == f"{wanted}/{wanted}"

@@ -10,7 +10,7 @@ def test_the_second_workload_goes_straight_to_the_cluster_that_suited_the_first(
     for name in ("first", "second"):
         user.apply(deployment(name, 6, 1, nodeSelector=SSD))
         user.policy(name)
-        user.wait_ready({"member2": 6}, name, timeout=90)
+        user.wait_ready({"member2": 6}, name)
 
     def splits(name):
         return [note for reason, note in user.events() if reason == "SplitWritten" and name in note]

@@ -135,7 +135,7 @@ def test_a_rollout_with_larger_requests_finishes_within_max_unavailable(bed, use
     old = user.running()
     with user.keeping_ready(4):
         user.apply(deployment("web", 5, 2))
-        wait_for(lambda: (len(user.running() - old), len(user.pods())), 120, equals=(5, 5))
+        wait_for(lambda: (len(user.running() - old), len(user.pods())), equals=(5, 5))
     user.wait_reason("Placed")
     assert "suspension" not in user.generated()["spec"]
 
@@ -150,7 +150,7 @@ def test_a_rollout_whose_surge_pod_has_no_room_loses_no_ready_pod(bed, user, sta
     web["spec"]["template"]["metadata"]["annotations"] = {START_SECONDS: "1"}
     with user.keeping_ready(4):
         user.apply(web)
-        wait_for(lambda: (len(user.running() - old), len(user.pods())), 120, equals=(4, 4))
+        wait_for(lambda: (len(user.running() - old), len(user.pods())), equals=(4, 4))
     assert user.ready() == {"member1": 3, "member2": 1}
 
 

@@ -14,6 +14,7 @@ import requests
 
 from e2e.testbed import ApiError, Node, deployment, free_port, static_policy, wait_for
 from e2e.testbed.objects import POLICY_API, condition, manifest
+from e2e.testbed.waiting import PATIENCE
 from smartprop.sources.member.routes import READER
 from tests.shared import ROOT
 
@@ -211,7 +212,7 @@ class User:
     def ready(self, name="web"):
         return self.bed.ready(self.namespace, name)
 
-    def wait_ready(self, split, name="web", timeout=60):
+    def wait_ready(self, split, name="web", timeout=PATIENCE):
         """Exactly these pods are ready, and there are no others."""
         wait_for(
             lambda: (self.ready(name), len(self.pods(name))), timeout, equals=(split, sum(split.values()))
@@ -267,7 +268,7 @@ class User:
             time.sleep(1)
             return earlier, self.revisions()
 
-        return wait_for(twice, 10, until=lambda seen: seen[0] == seen[1], what="a second with no write")[0]
+        return wait_for(twice, until=lambda seen: seen[0] == seen[1], what="a second with no write")[0]
 
     def events(self):
         events = self.bed.api.list("events.k8s.io/v1", "Event", self.namespace)

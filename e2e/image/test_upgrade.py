@@ -103,7 +103,7 @@ def leader(bed, kubelet):
 
 
 def wait_for_release(bed, kubelet, tag):
-    wait_for(lambda: [each.image for each in kubelet.running], 120, equals=[f"{IMAGE}:{tag}"] * 2)
+    wait_for(lambda: [each.image for each in kubelet.running], equals=[f"{IMAGE}:{tag}"] * 2)
     wait_for(lambda: "First plan as leader" in leader(bed, kubelet).process.output())
 
 
@@ -137,7 +137,7 @@ def test_a_rolling_upgrade_under_load_keeps_pods_ready_and_loses_no_work(bed, ea
         )
         user.policy("moved", *map(selector, MOVED), placement=only("member1"))
         user.apply(*(deployment(name, REPLICAS, "500m") for name in (*STEADY, *SCALED, *MOVED)))
-        wait_for(lambda: len(user.running(None)), 120, equals=REPLICAS * len((*STEADY, *SCALED, *MOVED)))
+        wait_for(lambda: len(user.running(None)), equals=REPLICAS * len((*STEADY, *SCALED, *MOVED)))
         steady = {name: user.running(name) for name in STEADY}
 
         with Lows(bed, "default") as lows:
@@ -158,7 +158,7 @@ def test_a_rolling_upgrade_under_load_keeps_pods_ready_and_loses_no_work(bed, ea
                 crashed.kill()
                 wait_for(lambda: "Trained on" in leader(bed, kubelet).process.output(), 180)
             for name in MOVED:
-                user.wait_ready({"member3": REPLICAS}, name, timeout=180)
+                user.wait_ready({"member3": REPLICAS}, name)
             wait_for(lambda: {name: len(user.running(name)) for name in wanted}, equals=wanted)
             jobs = [each["metadata"]["name"] for each in bed.api.list("batch/v1", "Job", "default")]
             phases = {name: ["Succeeded"] * 2 for name in jobs}

@@ -94,4 +94,4 @@ class DeployedOperator:
 
     def _scale(self, replicas):
         self._cluster.api.patch(*OPERATOR, {"spec": {"replicas": replicas}})
-        wait_for(lambda: [is_true(pod, "Ready") for pod in self._pods()], 120, equals=[True] * replicas)
+        wait_for(lambda: [is_true(pod, "Ready") for pod in self._pods()], equals=[True] * replicas)

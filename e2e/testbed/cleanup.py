@@ -55,6 +55,8 @@ class Sweeper:
         # Nothing can be created in a terminating namespace, so controllers cannot undo the rest.
         wait_for(self._close_namespaces, equals=None)
         deadline = time.monotonic() + FINALIZER_PATIENCE
+        used = {each[:2] for each in self._delete_extras(kinds, deadline)}
+        kinds = [kind for kind in kinds if kind in used or kind[0].startswith("work.karmada.io")]
         wait_for(lambda: self._delete_extras(kinds, deadline), equals=[], what="a test's objects to go")
         wait_for(self._finish_namespaces, equals=[], what="a test's namespaces to go")
         self._api.request("DELETE", self._api.path("v1", "Event", "default"))
@@ -83,7 +85,7 @@ class Sweeper:
 
     def _list(self, kind):
         try:
-            return self._api.list(*kind)
+            return self._api.list_metadata(*kind)
         except ApiError as error:
             if error.status != 404:  # The test's own CRD has just gone.
                 raise

@@ -54,6 +54,13 @@ class Api:
         items = self.request("GET", self.path(api_version, kind, namespace), query=query)["items"]
         return [{"apiVersion": api_version, "kind": kind, **item} for item in items]
 
+    def list_metadata(self, api_version, kind):
+        """Of every namespace, from the server's cache, which is far cheaper than `list`."""
+        accept = {"Accept": f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"}
+        response = self._send("GET", self.path(api_version, kind), {"resourceVersion": 0}, accept, timeout=60)
+        items = json.loads(response.data)["items"] or []
+        return [{"apiVersion": api_version, "kind": kind, "metadata": item["metadata"]} for item in items]
+
     def patch(self, api_version, kind, namespace, name, patch, *, subresource=None):
         """A JSON merge patch: None removes a key, and a list is replaced whole."""
         path = self.path(api_version, kind, namespace, name, subresource)
@@ -88,7 +95,7 @@ class Api:
 
     def request(self, method, path, body=None, query=None, *, content_type=JSON):
         data = None if body is None else json.dumps(body)
-        response = self._send(method, path, query, content_type, body=data, timeout=60)
+        response = self._send(method, path, query, {"Content-Type": content_type}, body=data, timeout=60)
         is_json = response.headers.get("Content-Type", "").startswith(JSON)
         return json.loads(response.data) if is_json else response.data.decode()
 
@@ -96,7 +103,7 @@ class Api:
         """Yields events after a resourceVersion until the server ends the stream."""
         query = {"watch": "true", "resourceVersion": version}
         path = self.path(api_version, kind)
-        response = self._send("GET", path, query, JSON, preload_content=False, timeout=None)
+        response = self._send("GET", path, query, {}, preload_content=False, timeout=None)
         try:
             yield from map(json.loads, response)
         except (urllib3.exceptions.HTTPError, ValueError) as error:
@@ -107,11 +114,10 @@ class Api:
     def close(self):
         self._pool.clear()
 
-    def _send(self, method, path, query, content_type, **options):
+    def _send(self, method, path, query, headers, **options):
         url = self.url + path + (f"?{urlencode(query)}" if query else "")
-        headers = {**self._login, "Content-Type": content_type}
         try:
-            response = self._pool.request(method, url, headers=headers, **options)
+            response = self._pool.request(method, url, headers=self._login | headers, **options)
             if response.status >= 400:
                 raise ApiError(response.status, _message(response.data))
         except urllib3.exceptions.HTTPError as error:

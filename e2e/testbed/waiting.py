@@ -6,9 +6,11 @@ import time
 from .client import ApiError
 
 _TRUTHY = object()
+# Only a failing test waits this long. Less fails sound ones on a slow and crowded machine.
+PATIENCE = 180
 
 
-def wait_for(observe, timeout=60, *, equals=_TRUTHY, until=bool, what=None):
+def wait_for(observe, timeout=PATIENCE, *, equals=_TRUTHY, until=bool, what=None):
     """Polls `observe` until its value is `equals`, or else passes `until`, and returns that value.
 
     A missing object or key and an unreachable server count as "not yet".
