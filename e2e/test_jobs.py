@@ -87,6 +87,8 @@ def test_a_started_job_outlasts_an_edit_and_the_deletion_of_its_policy(bed, user
 
     user.policy("batch", ALL_JOBS, placement=only("member2"))
     user.wait_reason("Placed", "batch")
+    pause = "patch", "-n", user.namespace, "job/train", "-p", '{"spec": {"parallelism": 0}}'
+    assert "Pause it with spec.suspend" in bed.kubectl(*pause, check=False).stderr
     user.delete(SMART, "batch")
     holds_for(
         lambda: (

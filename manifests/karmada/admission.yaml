@@ -66,3 +66,29 @@ metadata: {name: smartprop-own-job}
 spec:
   policyName: smartprop-own-job
   validationActions: [Deny]
+---
+# Karmada removes a Job whose parallelism is 0 from its member, and later runs it from the start.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: smartprop-job-runs-once}
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs]
+        operations: [UPDATE]
+  matchConditions:
+    - name: sent-by-a-generated-policy
+      expression: >-
+        object.metadata.?annotations[?'propagationpolicy.karmada.io/name'].orValue('').startsWith('smartprop-job-')
+  validations:
+    - expression: object.spec.?parallelism.orValue(1) > 0 || oldObject.spec.?parallelism.orValue(1) == 0
+      message: Karmada would remove this Job and run it again from the start. Pause it with spec.suspend
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: smartprop-job-runs-once}
+spec:
+  policyName: smartprop-job-runs-once
+  validationActions: [Deny]

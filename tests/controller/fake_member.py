@@ -30,6 +30,8 @@ class FakeMember:
     def __init__(self):
         self.requests, self.refuse = [], lambda request: None
         self.silent, self.bookmarks = False, True
+        # The kinds whose lists get no answer.
+        self.hanging = set()
         self._objects, self._events = defaultdict(dict), []
         self._compacted = 0
         application = web.Application()
@@ -58,6 +60,8 @@ class FakeMember:
         plural = request.url.name
         if "watch" in request.query:
             return await self._watch(request, plural)
+        while plural in self.hanging:
+            await asyncio.sleep(0.01)
         start, items = int(request.query["continue"] or 0), list(self._objects[plural].values())
         end = start + int(request.query["limit"])
         metadata = {"resourceVersion": str(len(self._events)), "continue": str(end) * (end < len(items))}

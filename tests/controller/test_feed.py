@@ -193,6 +193,17 @@ async def test_a_member_is_planned_from_while_its_events_cannot_be_read(rig, sta
 
 
 @served
+async def test_a_member_does_not_wait_for_a_slow_list_of_events(rig, monkeypatch):
+    monkeypatch.setattr("smartprop.sources.member.collection.EventCollection.patience", 0.01)
+    rig.member.put("events", raw_event("Job", "train", "FailedCreate", "no"))
+    rig.member.hanging = {"events"}
+    member = await rig.start(RESTLESS)
+    assert member.nodes and not member.complaints
+    rig.member.hanging = set()
+    await rig.shows(lambda member: member.complaints)
+
+
+@served
 async def test_events_are_listed_again_when_their_watch_has_expired(rig):
     rig.member.put("events", raw_event("Job", "train", "FailedCreate", "no"))
     await rig.start(RESTLESS)

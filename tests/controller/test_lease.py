@@ -13,8 +13,8 @@ def quick(monkeypatch):
         monkeypatch.setattr(lease, name, seconds)
 
 
-def contender(karmada, on_contact=lambda: None):
-    leadership = Leadership(karmada.api, "system", on_contact)
+def contender(karmada, on_contact=lambda: None, is_warm=lambda: True):
+    leadership = Leadership(karmada.api, "system", on_contact, is_warm)
     return leadership, asyncio.create_task(leadership.run())
 
 
@@ -40,6 +40,22 @@ async def test_a_lease_that_is_renewed_is_not_taken_and_one_that_is_released_is(
     await asyncio.sleep(0.1)
     await first.release()
     await until(lambda: second.term)
+
+
+@served
+async def test_a_replica_that_is_starting_leaves_a_free_lease_to_one_that_can_plan(karmada, monkeypatch):
+    monkeypatch.setattr(lease, "_HEAD_START", 10_000)
+    first, task = contender(karmada, is_warm=lambda: False)
+    await until(lambda: first.term)
+    starting, _ = contender(karmada, is_warm=lambda: False)
+    task.cancel()
+    await asyncio.sleep(0.1)
+    await first.release()
+    asked = len(karmada.requests)
+    await until(lambda: len(karmada.requests) > asked + 5)
+    assert starting.term is None
+    monkeypatch.setattr(lease, "_HEAD_START", 2)
+    await until(lambda: starting.term)
 
 
 @served

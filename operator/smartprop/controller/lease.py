@@ -24,6 +24,8 @@ _DURATION = 12
 # The leader stops writing this long before anyone may replace it.
 _MARGIN = 4
 _PERIOD = 2
+# A replica that could not plan yet leaves a free Lease to others for this many of their tries.
+_HEAD_START = 2
 
 
 class _Lease(Object):
@@ -34,8 +36,10 @@ LEASES = Kind("coordination.k8s.io/v1", "Lease", "leases", _Lease)
 
 
 class Leadership:
-    def __init__(self, api: ControlPlane, namespace: str, on_contact: Callable[[], None]) -> None:
-        self._api, self._namespace, self._on_contact = api, namespace, on_contact
+    def __init__(
+        self, api: ControlPlane, namespace: str, on_contact: Callable[[], None], is_warm: Callable[[], bool]
+    ) -> None:
+        self._api, self._namespace, self._on_contact, self._is_warm = api, namespace, on_contact, is_warm
         self._identity = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
         self._held_until = 0.0
         # Expiry is timed by our own clock, from when we saw the Lease change.
@@ -78,7 +82,7 @@ class Leadership:
 
     async def _contend(self) -> None:
         lease, started = await self._read(), time.monotonic()
-        if lease and lease.holder not in ("", self._identity) and started - self._seen_at < _DURATION:
+        if lease and lease.holder != self._identity and started - self._seen_at < self._wait_for(lease):
             self._held_until = 0
             return
         try:
@@ -91,6 +95,9 @@ class Leadership:
             self._terms, self.since = self._terms + 1, time.monotonic()
             log.info("Leading as %s", self._identity)
         self._held_until = started + _DURATION - _MARGIN
+
+    def _wait_for(self, lease: _Lease) -> float:
+        return _DURATION * bool(lease.holder) + (0 if self._is_warm() else _HEAD_START * _PERIOD)
 
     async def _read(self) -> _Lease | None:
         raw = await self._api.get(LEASES, self._namespace, NAME)

@@ -113,6 +113,6 @@ def _decide(
     services, cycle = move_each(services, cycle)
     services = [report_spread(each, cycle) for each in services]
     jobs = [each for each in decisions if each.workload.indivisible]
-    paused = any(each.waits_for_turn for each in services)
-    jobs = JobQueue(ownership.winners, cycle).admit(jobs, under_way, paused=paused)
+    ahead = {each.ref.namespace for each in services if each.waits_for_turn}
+    jobs = JobQueue(ownership.winners, cycle).admit(jobs, under_way, ahead)
     return [report_overflow(count_shortage(each, cycle)) for each in (*services, *jobs)], cycle

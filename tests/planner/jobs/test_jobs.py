@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 import pytest
 
 from smartprop.kube.resources import WORKLOADS
+from smartprop.planner.jobs.queue import JobQueue
 from smartprop.planner.observe.cycle import Settings
 from smartprop.workloads.indivisible import EXPECTED_SECONDS
 from tests.world import JobWorld
+from tests.world.resources import NAMESPACE
 
 
 def test_a_job_waits_until_all_its_pods_fit_one_cluster():
@@ -102,6 +104,17 @@ def test_services_and_jobs_never_spend_the_same_room_under_a_lagging_source():
     for _ in range(80):
         assert all(pod.node for pod in world.run(1).members["a"].pods)
     assert all(job.last.ended for job in jobs)
+
+
+@pytest.mark.parametrize(("namespace", "starts"), [(NAMESPACE, False), ("another", True)])
+def test_a_job_waits_only_briefly_for_the_services_of_another_namespace(monkeypatch, namespace, starts):
+    admit = JobQueue.admit
+    monkeypatch.setattr(JobQueue, "admit", lambda *given: admit(*given[:-1], {namespace}))
+    world = JobWorld(a=[8])
+    job = world.submit("train")
+    assert world.run(1).listed("train").reason == "WaitingForTurn"
+    world.run(4)
+    assert bool(job.runs) == starts
 
 
 def test_priority_goes_first():

@@ -148,7 +148,8 @@ class MemberWatch:
             # One by one, so that a member that refuses us is asked one question at each attempt.
             for stream in self._streams:
                 group.create_task(stream.run())
-                await stream.opened.wait()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(stream.opened.wait(), stream.collection.patience)
             self.live, self.tried, self._failure = True, True, None
             log.info("%s: watching its API", self._name)
             self._note_change()

@@ -1,7 +1,7 @@
 """Each Job, and any other indivisible workload, waits until all its pods fit one cluster."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Set
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +24,7 @@ from smartprop.planner.observe.assumed import Arrival
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.place.overflow import overflow_whole
-from smartprop.planner.place.placing import UnderWay, last_recommendation
+from smartprop.planner.place.placing import UnderWay, is_impatient, last_recommendation
 from smartprop.planner.place.release import safe_to_release
 from smartprop.scheduling.queue.capacity import nodes_of, per_node_of
 from smartprop.scheduling.queue.dispatch import dispatch
@@ -39,8 +39,8 @@ class JobQueue:
         self._requirements: dict[Hashable, ReplicaRequirements] = {}
         self._learned: dict[Key, Durations] = {}
 
-    def admit(self, decisions: list[Decision], under_way: UnderWay, *, paused: bool) -> list[Decision]:
-        """Starts what the queue allows. It is `paused` while any other workload waits for its turn."""
+    def admit(self, decisions: list[Decision], under_way: UnderWay, ahead: Set[str]) -> list[Decision]:
+        """Starts what the queue allows. In the namespaces `ahead`, other workloads wait for their turn."""
         cycle = self._cycle
         due = filter(_is_due, (with_take_back(decision, cycle) for decision in decisions))
         waiting = {self._waiting(decision): decision for decision in due}
@@ -58,12 +58,26 @@ class JobQueue:
             cycle.nodes, list(waiting), running, cycle.now, cycle.table, speeds(cycle.snapshot)
         )
         starts = [verdict for verdict in verdicts if isinstance(verdict, Start)]
-        released = () if paused else self._releasable(starts, under_way)
+        released = self._released(starts, waiting, under_way, ahead)
         decided = [
             *(self._start(waiting[each.job], each, turn, released) for turn, each in enumerate(starts)),
             *self._hold([verdict for verdict in verdicts if isinstance(verdict, Hold)], waiting),
         ]
         return list(({each.ref: each for each in decisions} | {each.ref: each for each in decided}).values())
+
+    def _released(
+        self, starts: list[Start], waiting: dict[Waiting, Decision], under_way: UnderWay, ahead: Set[str]
+    ) -> set[int]:
+        """A namespace waits only briefly for others."""
+        released = set(() if ahead else self._releasable(starts, under_way))
+        jobs = [waiting[start.job] for start in starts]
+        held = (job for turn, job in enumerate(jobs) if turn not in released)
+        for namespace in {job.ref.namespace for job in held if is_impatient(job, self._cycle)} - ahead:
+            turns = [turn for turn, job in enumerate(jobs) if job.ref.namespace == namespace]
+            own = under_way and {ref: each for ref, each in under_way.items() if ref.namespace == namespace}
+            if ahead or len(turns) < len(jobs) or own != under_way:
+                released.update(turns[at] for at in self._releasable([starts[turn] for turn in turns], own))
+        return released
 
     def _releasable(self, starts: list[Start], under_way: UnderWay) -> Collection[int]:
         if under_way is None:
@@ -82,7 +96,8 @@ class JobQueue:
         for part in start.parts:
             cycle.free.take(decision.ref, part.replica, per_node_of(part.pods, cycle.nodes))
         if turn not in released:
-            return replace(decision, waits_for_turn=True).reporting(
+            waits = decision.waits._replace(behind_since=decision.earlier.behind_since or cycle.now)
+            return replace(decision, waits_for_turn=True, waits=waits).reporting(
                 Reason.WaitingForTurn, "waits for the pods ahead of it to take their nodes."
             )
         split = Counter({cycle.nodes.clusters[start.cluster]: request.count})

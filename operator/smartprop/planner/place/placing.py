@@ -108,7 +108,7 @@ def _waiting(
     """A namespace waits only briefly for others, whose pods may never be created."""
     waiting = _must_wait(planned, requests, under_way, cycle)
     for namespace in sorted(
-        {each.decision.ref.namespace for each in waiting if _is_impatient(each.decision, cycle)}
+        {each.decision.ref.namespace for each in waiting if is_impatient(each.decision, cycle)}
     ):
         own = {need: arrival for need, arrival in planned.items() if need.decision.ref.namespace == namespace}
         ahead = {ref: arrival for ref, arrival in under_way.items() if ref.namespace == namespace}
@@ -117,7 +117,7 @@ def _waiting(
     return waiting
 
 
-def _is_impatient(decision: Decision, cycle: Cycle) -> bool:
+def is_impatient(decision: Decision, cycle: Cycle) -> bool:
     return cycle.now - (decision.earlier.behind_since or cycle.now) >= _PATIENCE_WITH_OTHERS
 
 

@@ -32,6 +32,9 @@ _GONE = 410
 
 
 class Collection:
+    # How long the member waits for the first list, if it can do without.
+    patience: float | None = None
+
     def __init__(
         self, kind: MemberKind, route: Route, turns: asyncio.Semaphore, on_change: Callable[[], None]
     ) -> None:
@@ -121,6 +124,7 @@ class Collection:
 class EventCollection(Collection):
     """They only explain. So no failure to read them costs the member, and nothing waits for them."""
 
+    patience = 2
     # After an error, the wait before they are listed again. Those that we have stand meanwhile.
     _pause = 0
 
