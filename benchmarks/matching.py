@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from smartprop.api.selectors import label_passes
+from smartprop.api.spec.selectors import label_passes
 from smartprop.cluster.member_arrays import arrays_of
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.requirements import layout_of, requirements_of

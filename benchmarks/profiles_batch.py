@@ -15,7 +15,7 @@ from benchmarks.profiles_google import with_usage
 from smartprop.cluster.nodes import BASE_RESOURCES, Nodes, ReplicaRequirements
 from smartprop.cluster.usage.hourly import Profile
 from smartprop.planner.observe.assumed import Arrival
-from smartprop.planner.observe.profiles import BANDWIDTHS
+from smartprop.planner.observe.fleet.profiles import BANDWIDTHS
 from smartprop.planner.place.release import turns_to_release
 from smartprop.scheduling.burst import plan_burst
 from smartprop.scheduling.learning.training import train

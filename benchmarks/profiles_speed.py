@@ -12,8 +12,8 @@ from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.cluster.usage.forecast import forecast
 from smartprop.cluster.usage.hourly import Learned, Profile
+from smartprop.planner.observe.fleet.profiles import Profiles
 from smartprop.planner.observe.owners.ownership import Ownership
-from smartprop.planner.observe.profiles import Profiles
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.request import PlacementRequest

@@ -28,7 +28,7 @@ def suitable(fleet, pod):
 def tries(fleet, pod, replicas, evidence, rng):
     """Replicas go to the least doubted clusters, one each, and on to others for as long as none starts."""
     names, truth, constraints = fleet.visible.nodes.clusters, suitable(fleet, pod), constraints_of(pod)
-    stale = np.array([evidence.doubt(constraints, name) for name in names])
+    stale = np.array([evidence.failure_chance(constraints, name) for name in names])
     order = np.lexsort((rng.random(len(names)), stale))
     first = min(replicas, int((stale == stale.min()).sum()))
     tried = order[: max(first, truth[order].argmax() + 1)]

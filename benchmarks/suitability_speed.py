@@ -42,7 +42,7 @@ def time_evidence():
     report(f"Fitting one cluster, {held:.0f} outcomes", lambda record: record.fitted(), records)
     report("Carrying the evidence into a cycle with no news", lambda _: evidence.including({}, 0).refitted())
     for what in ("A new set of constraints, all clusters", "The same set again"):
-        report(what, lambda each: [evidence.doubt(each, name) for name in NAMES], fresh)
+        report(what, lambda each: [evidence.failure_chance(each, name) for name in NAMES], fresh)
 
 
 def time_classes():

@@ -1,8 +1,9 @@
-"""Plays e2e/mishaps.py: the status names each cause, and the fix that it gives works."""
+"""Plays e2e/mishaps: the status names each cause, and the fix that it gives works."""
 
 from concurrent.futures import ThreadPoolExecutor
 
-from e2e.mishaps import FLEET, MISHAPS, PATIENCE, Scene
+from e2e.mishaps import MISHAPS
+from e2e.mishaps.scene import FLEET, Scene
 from e2e.testbed import wait_for
 from e2e.testbed.objects import condition
 
@@ -13,11 +14,7 @@ def play(mishap, scene):
 
     steps = mishap.play(scene)
     next(steps)
-    print(
-        wait_for(lambda: told(mishap.condition), PATIENCE, until=mishap.is_told_by, what=mishap.row)[
-            "message"
-        ]
-    )
+    print(wait_for(lambda: told(mishap.condition), until=mishap.is_told_by, what=mishap.row)["message"])
     next(steps, None)
     wait_for(
         lambda: (
@@ -26,7 +23,6 @@ def play(mishap, scene):
             len(scene.running()),
             len(scene.pods()),
         ),
-        PATIENCE,
         equals=("Placed", "Healthy", scene.replicas, scene.replicas),
     )
 

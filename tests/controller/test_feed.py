@@ -15,7 +15,7 @@ from smartprop.cluster.clusters import ready_cluster
 from smartprop.cluster.members import Member, Node
 from smartprop.controller.feed import member_watch, member_watches
 from smartprop.controller.feed.feed import Feed
-from smartprop.controller.store import Store
+from smartprop.controller.informers.store import Store
 from smartprop.kube import list_watch
 from smartprop.kube.api_server import load_configuration
 from smartprop.kube.resources import CLUSTER

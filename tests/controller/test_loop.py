@@ -4,10 +4,10 @@ from types import SimpleNamespace
 from smartprop.controller import loop as module
 from smartprop.controller.background.trainer import Trainer
 from smartprop.controller.feed.feed import Feed
-from smartprop.controller.lister import Lister
+from smartprop.controller.informers.lister import Lister
+from smartprop.controller.informers.selected_kinds import SelectedKinds
+from smartprop.controller.informers.store import Store
 from smartprop.controller.loop import Loop
-from smartprop.controller.selected_kinds import SelectedKinds
-from smartprop.controller.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.resources import CLUSTER, POLICY, PROPAGATION, WORKLOADS
 from smartprop.planner.observe.cycle import Settings

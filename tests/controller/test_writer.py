@@ -1,9 +1,9 @@
 import pytest
 
 from smartprop.controller import writer as module
-from smartprop.controller.lister import Lister
-from smartprop.controller.snapshots import Snapshots
-from smartprop.controller.store import Store
+from smartprop.controller.informers.lister import Lister
+from smartprop.controller.informers.snapshots import Snapshots
+from smartprop.controller.informers.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.resources import CLUSTER, POLICY, PROPAGATION, WORKLOADS
@@ -77,7 +77,7 @@ async def test_a_policy_that_appeared_since_the_plan_is_not_overwritten(karmada)
     rig = await Rig.of(karmada)
     karmada.put(PROPAGATION, {"metadata": {"namespace": "shop", "name": WEB[1]}, "spec": {"priority": 7}})
     await rig.carry_out()
-    assert (rig.written[WEB]["spec"], rig.writer.refusals) == ({"priority": 7}, {})
+    assert (rig.written[WEB]["spec"], rig.writer.write_errors) == ({"priority": 7}, {})
 
 
 @served
@@ -86,7 +86,7 @@ async def test_a_refusal_stops_no_other_write_and_is_not_repeated_at_once(karmad
     karmada.refuse = lambda request: 403 * (request.method == "PATCH" and request.path.endswith(WEB[1]))
     await rig.carry_out()
     await rig.carry_out()
-    assert (list(rig.written), rig.writer.refusals) == ([API], {WEB: "not today"})
+    assert (list(rig.written), rig.writer.write_errors) == ([API], {WEB: "not today"})
     assert len(karmada.sent("PATCH", WEB[1])) == 1
 
 
@@ -95,7 +95,7 @@ async def test_an_error_of_ours_over_one_workload_stops_no_other_write(karmada, 
     rig = await Rig.of(karmada)
     monkeypatch.setattr(module, "still_holds", lambda write, *_: 1 / (write.key == API))
     await rig.carry_out()
-    assert list(rig.written) == [API] and "ZeroDivisionError" in rig.writer.refusals[WEB]
+    assert list(rig.written) == [API] and "ZeroDivisionError" in rig.writer.write_errors[WEB]
 
 
 @served

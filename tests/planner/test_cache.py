@@ -8,7 +8,7 @@ from smartprop.api.policy import PolicyRecord
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.descendants import FleetPods
 from smartprop.planner.output.cache import CacheEntries
-from smartprop.planner.output.reporter import StatusReports
+from smartprop.planner.output.reports.reporter import StatusReports
 from smartprop.planner.plan import plan
 from tests.planner.affinity.test_groups import APART, TOGETHER, deploy
 from tests.world import World

@@ -3,8 +3,8 @@
 import pytest
 
 from smartprop.planner import plan
-from smartprop.planner.output import status
 from smartprop.planner.output.handover import workload_of
+from smartprop.planner.output.reports import status
 from smartprop.planner.place import placing
 from tests.planner.test_extremes import crowd
 from tests.world import World
@@ -69,7 +69,7 @@ def test_a_policy_that_fails_leaves_the_others_planned(world, monkeypatch):
     world.deploy("api", 2)
     world.run(3).deploy("new", 2)
     monkeypatch.setattr(
-        "smartprop.planner.output.reporter.selector_findings",
+        "smartprop.planner.output.reports.reporter.selector_findings",
         lambda policy, _: [][: 1 // (policy.name != "api")],
     )
     world.change("api")

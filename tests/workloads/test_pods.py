@@ -1,6 +1,6 @@
 import pytest
 
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member, Node
 from smartprop.workloads.pod.spec import PodSpec

@@ -3,7 +3,7 @@
 from functools import cache
 
 from smartprop.api.record import ANNOTATION
-from smartprop.api.selectors import may_match
+from smartprop.api.spec.selectors import may_match
 from smartprop.planner.experience import experience_of
 from smartprop.planner.observe.cycle import Settings
 from smartprop.scheduling.learning.training import train

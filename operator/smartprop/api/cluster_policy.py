@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from smartprop.api.policy import DELEGATE_PREFIX, Object, Policy, PolicyRecord, Spec
-from smartprop.api.selectors import LabelSelector
+from smartprop.api.spec.selectors import LabelSelector
 
 
 class KarmadaNamespace(Object):

@@ -7,13 +7,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AliasPath, Field, WithJsonSchema, model_validator
 
-from smartprop.api.failover import Failover
 from smartprop.api.names import companion_name
-from smartprop.api.placement import CheckedPlacement, Placement
-from smartprop.api.profile import DeclaredProfile
 from smartprop.api.schema import MAX_INT32, Foreign, Json, Model, Rule, pruned
-from smartprop.api.selectors import Anchor, Name, PlaceableSelector, selector_key
 from smartprop.api.sharing import SharedJson
+from smartprop.api.spec.failover import Failover
+from smartprop.api.spec.placement import CheckedPlacement, Placement
+from smartprop.api.spec.profile import DeclaredProfile
+from smartprop.api.spec.selectors import Anchor, Name, PlaceableSelector, selector_key
 
 GROUP, VERSION, KIND, PLURAL = (
     "smartprop.io",

@@ -10,8 +10,8 @@ from smartprop.api.names import intake_serial, is_companion_name, is_placeholder
 from smartprop.api.policy import KIND, Object
 from smartprop.api.record import ANNOTATION, PlacementRecord, Split, read_record
 from smartprop.api.schema import Foreign, Json
-from smartprop.api.selectors import selector_key
 from smartprop.api.sharing import SharedJson
+from smartprop.api.spec.selectors import selector_key
 
 MANAGER = "smartprop"
 MANAGED_LABEL = {"app.kubernetes.io/managed-by": MANAGER}

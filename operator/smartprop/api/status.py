@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from smartprop.api.profile import ProfileStatus
 from smartprop.api.schema import Model
+from smartprop.api.spec.profile import ProfileStatus
 
 MAX_LISTED_WORKLOADS = 100
 ConditionType = Literal["Ready", "Degraded", "Moving"]

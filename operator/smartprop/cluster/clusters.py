@@ -7,11 +7,11 @@ from typing import Annotated
 
 from pydantic import AliasPath, Field, PlainValidator
 
-from smartprop.api.placement import Placement, SpreadConstraint
 from smartprop.api.policy import Object
 from smartprop.api.quantity import Quantities
 from smartprop.api.schema import Foreign, Json, positive
-from smartprop.api.selectors import ClusterAffinity, FieldRequirement, Taint
+from smartprop.api.spec.placement import Placement, SpreadConstraint
+from smartprop.api.spec.selectors import ClusterAffinity, FieldRequirement, Taint
 from smartprop.cluster.scoring import ANNOTATION as SCORING
 from smartprop.cluster.scoring import STRATEGIES, Scheduler
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from smartprop.api.quantity import Amounts, metric_name
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.workloads.complaints import Complaint
 from smartprop.workloads.pod.admission import LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Bill, Quota

@@ -5,7 +5,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from smartprop.api.errors import describe
 from smartprop.api.quantity import Quantities
 from smartprop.api.schema import Model
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.cluster.members import Member, Node
 
 ANNOTATION = "smartprop.io/node-pools"

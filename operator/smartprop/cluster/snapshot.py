@@ -30,7 +30,7 @@ class Snapshot:
     now: float
     members: Mapping[str, Member]
     # Why the API server last refused to write a generated policy.
-    refusals: Mapping[Key, str] = field(default_factory=dict)
+    write_errors: Mapping[Key, str] = field(default_factory=dict)
     learned: Learned = _NOTHING_LEARNED
     proposals: tuple[Proposal, ...] = ()
     served: Served = field(default_factory=lambda: BUILT_IN)

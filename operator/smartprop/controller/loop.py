@@ -9,14 +9,14 @@ from smartprop.cluster.snapshot import Snapshot
 from smartprop.controller.background.optimiser import Optimiser
 from smartprop.controller.background.trainer import Trainer
 from smartprop.controller.feed.feed import Feed
+from smartprop.controller.informers.lister import Lister
+from smartprop.controller.informers.selected_kinds import SelectedKinds
+from smartprop.controller.informers.snapshots import Snapshots
+from smartprop.controller.informers.store import Store
 from smartprop.controller.lease import Leadership
-from smartprop.controller.lister import Lister
 from smartprop.controller.metrics.counters import ERRORS, PLAN_SECONDS
 from smartprop.controller.metrics.predictions import Predictions
 from smartprop.controller.pace import Pace
-from smartprop.controller.selected_kinds import SelectedKinds
-from smartprop.controller.snapshots import Snapshots
-from smartprop.controller.store import Store
 from smartprop.controller.writer import Writer
 from smartprop.kube.api_server import ApiError
 from smartprop.planner.isolation import without_failed
@@ -102,7 +102,7 @@ class Loop:
         return self._snapshots.take(
             now=time.time(),
             members=members,
-            refusals=dict(self._writer.refusals),
+            write_errors=dict(self._writer.write_errors),
             learned=self._feed.historian.learned,
             proposals=self.optimiser.proposals,
             served=served,

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 
 from smartprop.controller.feed.feed import Feed
-from smartprop.controller.store import Store
+from smartprop.controller.informers.store import Store
 
 _TICK = 0.25
 # Waits that have run out are noticed within the first, or within the second in a very large fleet.

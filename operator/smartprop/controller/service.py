@@ -14,13 +14,13 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from smartprop.api.errors import InputError
 from smartprop.controller.background.trainer import Trainer
 from smartprop.controller.feed.feed import Feed
+from smartprop.controller.informers.lister import Lister
+from smartprop.controller.informers.selected_kinds import SelectedKinds
+from smartprop.controller.informers.store import Store
+from smartprop.controller.informers.watches import Watches
 from smartprop.controller.lease import Leadership
-from smartprop.controller.lister import Lister
 from smartprop.controller.loop import Loop
 from smartprop.controller.metrics.gauges import Gauges
-from smartprop.controller.selected_kinds import SelectedKinds
-from smartprop.controller.store import Store
-from smartprop.controller.watches import Watches
 from smartprop.controller.writer import Writer
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.planner.observe.cycle import Settings

@@ -17,9 +17,9 @@ from smartprop.api.schema import Json
 from smartprop.api.status import Status
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.controller.events import Events
+from smartprop.controller.informers.store import Store
 from smartprop.controller.metrics.counters import ERRORS, MOVED, WRITES
 from smartprop.controller.recheck import can_stop_pods, still_holds
-from smartprop.controller.store import Store
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.resources import (
@@ -45,7 +45,7 @@ class Writer:
         self._retry_at: dict[Key, float] = {}
         # Writes that may have happened. They are read back before the next plan spends their capacity.
         self._unsure: set[Key] = set()
-        self.refusals: dict[Key, str] = {}
+        self.write_errors: dict[Key, str] = {}
 
     async def settle(self) -> None:
         for key in list(self._unsure):
@@ -54,15 +54,15 @@ class Writer:
 
     async def carry_out(self, plan: Plan, snapshot: Snapshot, leading: Callable[[], bool]) -> None:
         needed = [write for write in plan.writes if write.needed]
-        self.refusals = {
-            write.key: self.refusals[write.key] for write in needed if write.key in self.refusals
+        self.write_errors = {
+            write.key: self.write_errors[write.key] for write in needed if write.key in self.write_errors
         }
-        self._retry_at = {key: self._retry_at[key] for key in self.refusals}
+        self._retry_at = {key: self._retry_at[key] for key in self.write_errors}
         # Intakes go with the companions, since a workload may be on its way.
         companions = [write for write in needed if write.ref is None and not write.is_reservation]
         await _each(companions, lambda write: self._write(write, snapshot, leading))
         # A new workload waits for its Services and ConfigMaps. One that runs is still looked after.
-        refused = (write for write in companions if write.key in self.refusals)
+        refused = (write for write in companions if write.key in self.write_errors)
         lacking = {write.owner for write in refused if write.owner and is_companion_name(write.key[1])}
         rest = (write for write in needed if write.ref and (write.owner not in lacking or _runs(write)))
         await _each(_floods_last(list(rest)), lambda write: self._write(write, snapshot, leading))
@@ -95,7 +95,7 @@ class Writer:
             self._refused(write.key, f"smartprop failed with {type(error).__name__}, as its log shows")
             return
         self._unsure.discard(write.key)
-        self.refusals.pop(write.key, None)
+        self.write_errors.pop(write.key, None)
         WRITES.labels("policy").inc()
         MOVED.inc(_moved(write))
         if owner := write.owner and snapshot.policies.get(source_of(write.owner)):
@@ -132,10 +132,10 @@ class Writer:
 
     def _refused(self, key: Key, message: str) -> None:
         ERRORS.labels("write").inc()
-        if self.refusals.get(key) != message:
+        if self.write_errors.get(key) != message:
             log.warning("PropagationPolicy %s/%s was refused: %s", *key, message)
             self._store.changed.set()
-        self.refusals[key], self._retry_at[key] = message, time.monotonic() + _RETRY_REFUSED
+        self.write_errors[key], self._retry_at[key] = message, time.monotonic() + _RETRY_REFUSED
 
     async def _report(self, policy: PolicyRecord, status: Status, leading: Callable[[], bool]) -> None:
         if not leading():

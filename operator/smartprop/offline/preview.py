@@ -6,7 +6,7 @@ from smartprop.api.policy import Policy, Rebalance, Spec, source_of
 from smartprop.api.propagation import MANAGED_LABEL, static_weights
 from smartprop.api.record import Split
 from smartprop.api.schema import Json, pruned
-from smartprop.api.selectors import ResourceSelector
+from smartprop.api.spec.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.offline.dry_run import complete_writes, dry_run, plainly
 from smartprop.offline.what_if import WhatIf, suppose

@@ -31,9 +31,9 @@ class Outlook:
             for shift in self.shifts
         ]
         content: Json = {"summary": self.summary, "moves": moves}
-        if self.proposal and (room := self.proposal.beneficiary):
+        if self.proposal and (waiting := self.proposal.beneficiary):
             return content | {
-                "room": {**room.ref._asdict(), "cluster": room.cluster, "replicas": room.replicas}
+                "room": {**waiting.ref._asdict(), "cluster": waiting.cluster, "replicas": waiting.replicas}
             }
         return content | {"gainPoints": round(self.proposal.gain, 2) if self.proposal else 0}
 
@@ -72,8 +72,8 @@ def _waits_for_room(decision: Decision, cycle: Cycle) -> bool:
 
 def _summary(proposal: Proposal, decisions: list[Decision], cycle: Cycle) -> str:
     moving = f"Moving {sum(map(pods_of, proposal.shifts))} running pods"
-    if room := proposal.beneficiary:
-        return f"{moving} makes room for {room.replicas} of {name_of(room.ref)} in {room.cluster}."
+    if waiting := proposal.beneficiary:
+        return f"{moving} makes room for {waiting.replicas} of {name_of(waiting.ref)} in {waiting.cluster}."
     first = next(decision for decision in decisions if decision.ref == proposal.shifts[0].ref)
     measure = cycle.objectives.named(first.policy.spec.objective).measure
     if proposal.gain < first.policy.spec.rebalance.min_gain_points:

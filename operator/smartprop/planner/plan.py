@@ -24,7 +24,7 @@ from smartprop.planner.observe.owners.ownership import Ownership, settle_ownersh
 from smartprop.planner.output.cache import Cache
 from smartprop.planner.output.conclusion import Conclusion, conclude
 from smartprop.planner.output.handover import caretakers
-from smartprop.planner.output.spread_reports import report_spread
+from smartprop.planner.output.reports.spread import report_spread
 from smartprop.planner.place.overflow import report_overflow
 from smartprop.planner.place.placing import UnderWay, place
 from smartprop.planner.place.shortage import count_shortage

@@ -10,7 +10,7 @@ from smartprop.planner.observe.history import History
 from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output.cache import CacheEntries
 from smartprop.planner.output.conclusion import Handovers
-from smartprop.planner.output.reporter import StatusReports
+from smartprop.planner.output.reports.reporter import StatusReports
 from smartprop.workloads.workload import Ref
 
 

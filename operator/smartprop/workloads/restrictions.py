@@ -6,7 +6,7 @@ from pydantic import AliasPath, Field
 
 from smartprop.api.policy import Object
 from smartprop.api.schema import Foreign
-from smartprop.api.selectors import LabelSelector, ResourceSelector
+from smartprop.api.spec.selectors import LabelSelector, ResourceSelector
 from smartprop.workloads.workload import Portion, Workload, portion_of
 
 

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, AliasPath, BeforeValidator, Field
 from smartprop.api.names import generated_name, is_placeholder_name, reservation_name
 from smartprop.api.policy import Object
 from smartprop.api.schema import MAX_INT32, Json
-from smartprop.api.selectors import ResourceSelector
 from smartprop.api.sharing import kept_once
+from smartprop.api.spec.selectors import ResourceSelector
 from smartprop.workloads.pod.spec import PodSpec
 from smartprop.workloads.pod.traits import Traits
 from smartprop.workloads.report import Report

@@ -32,7 +32,7 @@ class Measured(World):
                 cores = sum(pod.template.cpu * self.heat.get(pod.ref.name, 1) for pod in pods)
                 node.measured = {"cpu": cores * 1000, "memory": cores * 2**30}
         snapshot.learned = Learned(self.profiles, True)
-        snapshot.refusals = {(NAMESPACE, name): "denied" for name in self._stored}
+        snapshot.write_errors = {(NAMESPACE, name): "denied" for name in self._stored}
         return snapshot
 
     def refuse(self, name):

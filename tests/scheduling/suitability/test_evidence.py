@@ -86,9 +86,9 @@ def test_a_failure_where_such_pods_have_started_passes_soon():
     evidence = Evidence().including({"full": {t4: True}}, 0)
     for now in (1, 2):
         evidence = evidence.including({"full": {t4: False}, "lacking": {t4: False}}, now).refitted()
-    assert [evidence.doubt(t4, name) for name in ("full", "lacking")] == [1, 1]
+    assert [evidence.failure_chance(t4, name) for name in ("full", "lacking")] == [1, 1]
     later = evidence.including({}, 2 + SETBACK).refitted()
-    assert [later.doubt(t4, name) for name in ("full", "lacking")] == [0, 1]
+    assert [later.failure_chance(t4, name) for name in ("full", "lacking")] == [0, 1]
 
 
 def test_a_flood_of_constraints_is_bounded_and_fitted_a_few_clusters_at_a_time():

@@ -22,12 +22,12 @@ def show(clusters: list[Capacity], moves: list[MoveUnderWay]) -> None:
     for cluster in clusters:
         rows: list[list[str | Text]] = [
             [
-                show_amount(name, room.allocatable),
-                _bar(room.requested, room.allocatable, glyphs, "blue"),
-                _bar(room.used, room.allocatable, glyphs, "green"),
-                _bar(room.stranded, room.allocatable, glyphs, "red"),
+                show_amount(name, capacity.allocatable),
+                _bar(capacity.requested, capacity.allocatable, glyphs, "blue"),
+                _bar(capacity.used, capacity.allocatable, glyphs, "green"),
+                _bar(capacity.stranded, capacity.allocatable, glyphs, "red"),
             ]
-            for name, room in cluster.resources.items()
+            for name, capacity in cluster.resources.items()
         ]
         nodes = f"{cluster.usable_nodes}/{cluster.nodes} nodes"
         margin = [cluster.name, nodes, printing.show_origin(cluster.data)] if rows else [cluster.name]

@@ -11,7 +11,7 @@ from smartprop.cluster.snapshot import Key
 from smartprop.offline.explain.explanation import Explanation, explain
 from smartprop.offline.explain.verdict import Priced
 from smartprop.planner.findings import show_split
-from smartprop.planner.output.reporter import findings_of
+from smartprop.planner.output.reports.reporter import findings_of
 from smartprop.planner.plan import Plan
 from smartprop.workloads.workload import Ref
 

@@ -17,7 +17,7 @@ from smartprop.api.terminal import inert
 from smartprop.offline.preview import Preview
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.findings import show_split
-from smartprop.planner.observe.sources import Origin
+from smartprop.planner.observe.fleet.sources import Origin
 
 _MOST_COLUMNS = 6
 

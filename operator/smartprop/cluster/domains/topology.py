@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from smartprop.api.selectors import Taint, label_passes
+from smartprop.api.spec.selectors import Taint, label_passes
 from smartprop.cluster.arrays import Bools, Ints, flags_of, joined, starts_of
 from smartprop.cluster.member_arrays import HOSTNAME, Coded, arrays_of
 from smartprop.cluster.members import Member

@@ -1,6 +1,6 @@
 """A cordoned node takes only pods that tolerate the cordon."""
 
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.cluster.filters.interface import NodeFilter
 
 CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smartprop.api.profile import HOURS
+from smartprop.api.spec.profile import HOURS
 from smartprop.cluster.usage.hourly import Hourly
 
 # With fewer observed hours, a resource counts as requested.

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from pydantic import TypeAdapter
 
-from smartprop.api.profile import HOURS, DeclaredProfile, ProfileOrigin, ProfileStatus
 from smartprop.api.quantity import Amounts, Quantities
+from smartprop.api.spec.profile import HOURS, DeclaredProfile, ProfileOrigin, ProfileStatus
 from smartprop.cluster.usage.hourly import USES, Hourly, Profile
 
 # Memory is held, not spent, so one daily shape describes the other three.

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from smartprop.api.profile import HOURS
+from smartprop.api.spec.profile import HOURS
 from smartprop.workloads.workload import Ref
 
 # Millicores, bytes, and bytes a second. Only the first two can be requested.

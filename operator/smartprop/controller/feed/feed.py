@@ -9,7 +9,7 @@ from smartprop.cluster.members import Member
 from smartprop.controller.feed.historian import Historian
 from smartprop.controller.feed.member_watches import MemberWatches
 from smartprop.controller.feed.polls import Polls
-from smartprop.controller.store import Store
+from smartprop.controller.informers.store import Store
 from smartprop.sources.live import Sources
 from smartprop.sources.member.routes import Routes
 from smartprop.sources.readings import Readings

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from smartprop.controller.feed.member_watch import MemberWatch
-from smartprop.controller.store import Store
+from smartprop.controller.informers.store import Store
 from smartprop.kube.list_watch import SHORTEST_WATCH
 from smartprop.sources.member.collection import LISTS_AT_ONCE
 from smartprop.sources.member.routes import Routes

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from smartprop.controller.feed.member_watch import MemberWatch
+from smartprop.controller.informers.store import Store
 from smartprop.controller.metrics.counters import ERRORS
-from smartprop.controller.store import Store
 from smartprop.sources.prometheus.endpoints import Endpoint
 from smartprop.sources.prometheus.source import PrometheusSource, slowdown, sources_for
 from smartprop.sources.readings import Readings

@@ -11,7 +11,7 @@ from smartprop.cluster.load import deviation, totals
 from smartprop.cluster.nodes import CPU, MEMORY
 from smartprop.planner.disruption.readiness import is_stepping
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.sources import origin_of
+from smartprop.planner.observe.fleet.sources import origin_of
 from smartprop.planner.plan import Plan
 
 

@@ -7,7 +7,7 @@ from smartprop.api.names import is_companion_name, is_fleet_companion_name
 from smartprop.api.policy import KIND, Policy
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
-from smartprop.api.selectors import ResourceSelector, may_match
+from smartprop.api.spec.selectors import ResourceSelector, may_match
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.findings import show_split
 from smartprop.planner.observe.owners.ownership import settle_ownership

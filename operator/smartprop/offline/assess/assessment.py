@@ -11,12 +11,12 @@ from smartprop.api.schema import Model
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.load import imbalance
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.offline.assess.doubts import doubt_about
 from smartprop.offline.assess.policies import assessed, migrate, opt_in
 from smartprop.offline.assess.rehearsal import Rehearsal
+from smartprop.offline.assess.unknowns import why_unknown
 from smartprop.offline.naming import Named
 from smartprop.planner.disruption.voluntary.state import Scope
-from smartprop.planner.observe.sources import judge_sources
+from smartprop.planner.observe.fleet.sources import judge_sources
 from smartprop.scheduling.burst import Progress, unreported
 from smartprop.workloads.workload import Ref
 
@@ -74,10 +74,10 @@ def assess(
     staying = migrate(workloads, snapshot)
     rehearsal = Rehearsal(snapshot, max_data_age, progress)
     first, taken = rehearsal.plan, {each.ref for each in workloads} - staying.keys()
-    doubts = dict.fromkeys(taken, "it could not be planned") | {
-        each.ref: doubt_about(each, first.cycle) for each in first.decisions if each.ref in taken
+    unknowns = dict.fromkeys(taken, "it could not be planned") | {
+        each.ref: why_unknown(each, first.cycle) for each in first.decisions if each.ref in taken
     }
-    rehearsal.followed = {ref for ref, doubt in doubts.items() if not doubt}
+    rehearsal.followed = {ref for ref, cause in unknowns.items() if not cause}
     pictures = [_picture(rehearsal)]
     rehearsal.adopt(taken)
     rehearsal.settle()
@@ -97,7 +97,7 @@ def assess(
         undispatched=sum(max(each.workload.replicas - sum(each.dispatched.values()), 0) for each in infos),
         left_out=[
             LeftOut(**ref._asdict(), cause=cause)
-            for ref, cause in sorted((staying | doubts).items())
+            for ref, cause in sorted((staying | unknowns).items())
             if cause
         ],
         unseen=unseen,

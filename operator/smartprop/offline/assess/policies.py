@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Policy, Spec
 from smartprop.api.propagation import Propagation
-from smartprop.api.selectors import ResourceSelector
+from smartprop.api.spec.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.kube.resources import WORKLOADS, propagation_kind
 from smartprop.offline.convert.twin import twin_of

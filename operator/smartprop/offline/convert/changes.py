@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from smartprop.api.placement import Placement
 from smartprop.api.policy import Policy
+from smartprop.api.spec.placement import Placement
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.convert.karmada import KarmadaSpec
 from smartprop.workloads.workload import Workload

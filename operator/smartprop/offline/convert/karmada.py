@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import AliasPath, Field
 
 from smartprop.api.schema import Foreign, Json, Model
-from smartprop.api.selectors import ClusterAffinity, Toleration
+from smartprop.api.spec.selectors import ClusterAffinity, Toleration
 
 
 class _Weight(Model):

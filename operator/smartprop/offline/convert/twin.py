@@ -7,7 +7,7 @@ from functools import partial
 from smartprop.api.policy import API_VERSION, CLUSTER_KIND, KIND, Spec
 from smartprop.api.propagation import DEFAULT_SCHEDULER
 from smartprop.api.schema import MAX_INT32, Json, pruned
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.kube.resources import PROPAGATION
 from smartprop.offline.convert.changes import MeaningChange, changes_in_copies, selected_by

@@ -16,9 +16,9 @@ from smartprop.planner.constrain.limits import caps_of, request_for
 from smartprop.planner.constrain.spreading import may_join
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.fleet.sources import Origin, origin_of
 from smartprop.planner.observe.pod_rules import unverified_rules
 from smartprop.planner.observe.requirements import without
-from smartprop.planner.observe.sources import Origin, origin_of
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.place.shortage import fill, obstacle, with_nodes
 from smartprop.scheduling.choice import PRICED_REPLICAS

@@ -5,14 +5,14 @@ from collections import Counter
 import numpy as np
 
 from smartprop.api.schema import Model
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.cluster.arrays import Floats
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.members import Member
 from smartprop.cluster.nodes import BASE_RESOURCES, PODS, Nodes
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.offline.fleet.drains import Leftover, drains
-from smartprop.planner.observe.sources import Origin, judge_sources, origin_of
+from smartprop.planner.observe.fleet.sources import Origin, judge_sources, origin_of
 from smartprop.scheduling.scoring.fragmentation import stranded
 
 

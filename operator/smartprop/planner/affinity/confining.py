@@ -118,7 +118,8 @@ def _confined(decision: Decision, homing: Homing, clusters: set[str] | None) -> 
     must_follow = (
         decision.info.indivisible
         and own & closed.keys()
-        and not (decision.attempt or decision.findings or decision.reassignable)
+        and all(map(homing.cycle.is_ready, own))
+        and not (decision.attempt or decision.reassignable)
     )
     return with_relocation(decision, homing.cycle) if must_follow and decision.movable else decision
 

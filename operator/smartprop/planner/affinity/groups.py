@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from smartprop.api.placement import GroupTerm
 from smartprop.api.policy import Policy
+from smartprop.api.spec.placement import GroupTerm
 from smartprop.planner.constrain.decision import Decision
 from smartprop.workloads.workload import Ref, Workload
 

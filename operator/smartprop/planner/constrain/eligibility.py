@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from smartprop.api.placement import Placement, SpreadConstraint
 from smartprop.api.schema import MAX_INT32, positive
+from smartprop.api.spec.placement import Placement, SpreadConstraint
 from smartprop.cluster.arrays import Bools, Ints
 from smartprop.cluster.clusters import SPEED, Cluster, ClusterTaint
 from smartprop.planner.findings import Finding, Reason, about, degraded
 from smartprop.planner.observe.cycle import Cycle
-from smartprop.planner.observe.sources import origin_of
+from smartprop.planner.observe.fleet.sources import origin_of
 from smartprop.scheduling.spread import Grouping
 from smartprop.workloads.registry import KindName
 

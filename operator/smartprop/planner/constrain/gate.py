@@ -63,8 +63,10 @@ def permit(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> Permission:
 
 
 def is_refused(policy: Policy, info: WorkloadInfo, cycle: Cycle) -> bool:
-    refusals = cycle.snapshot.refusals
-    return bool(refusals) and (info.workload.generated_key in refusals or policy.companion_key in refusals)
+    write_errors = cycle.snapshot.write_errors
+    return bool(write_errors) and (
+        info.workload.generated_key in write_errors or policy.companion_key in write_errors
+    )
 
 
 def is_movable(workload: Workload, policy: Policy) -> bool:

@@ -2,7 +2,7 @@
 
 from smartprop.api.kinds import is_cluster_scoped, selector_fault
 from smartprop.api.policy import Policy
-from smartprop.api.selectors import ResourceSelector
+from smartprop.api.spec.selectors import ResourceSelector
 from smartprop.cluster.snapshot import Snapshot
 from smartprop.planner.findings import Finding, Reason
 from smartprop.planner.observe.owners.delegates import is_reserved

@@ -13,16 +13,16 @@ from smartprop.cluster.arrays import Ints, before_in_group, joined
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Nodes, ReplicaRequirements
 from smartprop.cluster.snapshot import Key, Snapshot
-from smartprop.planner.observe.autoscaling import Autoscaling
 from smartprop.planner.observe.catalog import Catalog
 from smartprop.planner.observe.descendants import Pods
+from smartprop.planner.observe.fleet.autoscaling import Autoscaling
+from smartprop.planner.observe.fleet.objectives import Objectives
+from smartprop.planner.observe.fleet.outages import lost_together
+from smartprop.planner.observe.fleet.profiles import Profiles
+from smartprop.planner.observe.fleet.sources import judge_sources
 from smartprop.planner.observe.history import History, is_unsteady
-from smartprop.planner.observe.objectives import Objectives
-from smartprop.planner.observe.outages import lost_together
 from smartprop.planner.observe.owners.ownership import Ownership
-from smartprop.planner.observe.profiles import Profiles
 from smartprop.planner.observe.requirements import layout_of, requirements_of, without
-from smartprop.planner.observe.sources import judge_sources
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.scheduling.burst import Progress, unreported
 from smartprop.scheduling.queue.capacity import nodes_of

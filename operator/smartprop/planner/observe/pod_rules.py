@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from smartprop.api.quantity import largest
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.cluster.filters.node_affinity import NODE_AFFINITY
 from smartprop.cluster.filters.resource_quota import Account, Charge
 from smartprop.cluster.filters.rules import Rules

@@ -41,18 +41,18 @@ def costs_from(evidence: Evidence, pod: PodSpec, layout: Layout) -> Costs:
         return {}
 
     @cache
-    def doubts() -> Floats:
+    def failure_chances() -> Floats:
         constraints = constraints_of(pod)
         return np.array(
             [
-                evidence.doubt(constraints, name) if _hides_labels(layout, name, pod) else 0
+                evidence.failure_chance(constraints, name) if _hides_labels(layout, name, pod) else 0
                 for name in layout.members
             ]
         )
 
     def unsuitability(options: Options, table: Table) -> Floats:
         replicas = np.arange(options.allowed.shape[1], dtype=np.float64)
-        return np.outer(doubts(), replicas) * max(pods_per_share(options, table), 1)
+        return np.outer(failure_chances(), replicas) * max(pods_per_share(options, table), 1)
 
     return {unsuitability: _WEIGHT}
 

@@ -10,8 +10,8 @@ from zlib import crc32
 
 import numpy as np
 
-from smartprop.api.placement import Placement
 from smartprop.api.policy import GROUP, Policy, PolicyRecord
+from smartprop.api.spec.placement import Placement
 from smartprop.cluster.arrays import Floats
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.affinity.groups import Label, labels_of
@@ -34,7 +34,7 @@ class CacheEntries:
     climate: object = None
     # What bears on every workload and status, and is not part of an eligibility.
     basis: object = None
-    refusals: Mapping[Key, str] = frozendict()
+    write_errors: Mapping[Key, str] = frozendict()
     eligibility: Mapping[tuple[str, KindName | None], Eligibility] = frozendict()
     settled: Indexer[Ref, Decision] = field(default_factory=Indexer)
     # The selected workloads that are not settled.
@@ -90,7 +90,7 @@ class Cache:
         return CacheEntries(
             self._climate,
             self._basis,
-            self._cycle.snapshot.refusals,
+            self._cycle.snapshot.write_errors,
             self._eligibility,
             self.settled.with_changes({ref: self._at_rest(each) for ref, each in resting.items()}),
             {each.ref for each in decisions} - resting.keys(),
@@ -110,7 +110,7 @@ class Cache:
             yield from earlier.settled.where(lacks_capacity)
         for key in ownership.edited:
             yield from ownership.won(key)
-        for key in earlier.refusals.keys() ^ cycle.snapshot.refusals.keys():
+        for key in earlier.write_errors.keys() ^ cycle.snapshot.write_errors.keys():
             yield from earlier.settled.under(_namespace, key[0])
         for namespace in self.rivals.news:
             settled = earlier.settled.under(_namespace, namespace).values()

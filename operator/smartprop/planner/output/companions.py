@@ -13,7 +13,7 @@ from smartprop.api.names import companion_name, is_fleet_companion_name
 from smartprop.api.policy import KIND, Policy, PolicyRecord
 from smartprop.api.propagation import Propagation
 from smartprop.api.schema import Json
-from smartprop.api.selectors import may_match, selector_key
+from smartprop.api.spec.selectors import may_match, selector_key
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.eligibility import Eligibility

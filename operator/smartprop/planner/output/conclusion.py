@@ -19,7 +19,7 @@ from smartprop.planner.output.companions import Companions, CompanionWaits
 from smartprop.planner.output.handover import reassignments, removals
 from smartprop.planner.output.job_writes import for_job, for_started_jobs
 from smartprop.planner.output.placeholders import Placeholders, PlaceholderWaits
-from smartprop.planner.output.reporter import StatusReporter, StatusReports
+from smartprop.planner.output.reports.reporter import StatusReporter, StatusReports
 from smartprop.planner.output.writes import Write, for_workload
 from smartprop.planner.timing import Since
 from smartprop.workloads.complaints import quoted

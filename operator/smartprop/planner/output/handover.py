@@ -6,10 +6,10 @@ a generated policy has no ownerReference, and waits for a successor before it is
 
 from collections.abc import Container, Iterator
 
-from smartprop.api.placement import Placement
 from smartprop.api.policy import Policy, Spec
 from smartprop.api.propagation import TOLERATE_ALL, Propagation
-from smartprop.api.selectors import may_match
+from smartprop.api.spec.placement import Placement
+from smartprop.api.spec.selectors import may_match
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.observe.cycle import Cycle

@@ -67,11 +67,11 @@ class Placeholders:
                 writes = list(self._intake_writes(owner, intakes))
                 self._unfinished |= {owner} if writes else set()
                 yield from writes
-        room = Counter[Key]()
+        seen = Counter[Key]()
         for decision in (each for each in decisions if not each.cached and each.ref not in written):
             if self._needs_reservation(decision):
-                room[decision.policy.key] += 1
-                if room[decision.policy.key] <= self._cycle.settings.max_new_workloads:
+                seen[decision.policy.key] += 1
+                if seen[decision.policy.key] <= self._cycle.settings.max_new_workloads:
                     yield self._reservation(decision)
 
     def _disturbed(self) -> Iterator[Key]:

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from smartprop.api.profile import DEFAULT_CEILING_PERCENT
+from smartprop.api.spec.profile import DEFAULT_CEILING_PERCENT
 from smartprop.cluster.arrays import Bools
 from smartprop.cluster.nodes import Nodes
 from smartprop.planner.observe.assumed import Arrival, before

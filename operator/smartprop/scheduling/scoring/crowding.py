@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smartprop.api.profile import DEFAULT_CEILING_PERCENT, HOURS
+from smartprop.api.spec.profile import DEFAULT_CEILING_PERCENT, HOURS
 from smartprop.cluster.arrays import Floats, Ints
 from smartprop.cluster.nodes import CPU, Nodes
 from smartprop.cluster.usage.hourly import REQUESTED, USES, Hourly, Profile, Usage

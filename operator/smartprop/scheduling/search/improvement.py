@@ -219,7 +219,8 @@ class _Search:
             if relocation is None and (tenant.split > most).any():
                 return
         for tenant in pulled:
-            costs, wariness = self._costs_to_pull(tenant), 0 if tenant.doubt is None else self.rng.random()
+            costs = self._costs_to_pull(tenant)
+            wariness = 0 if tenant.excess_range is None else self.rng.random()
             yield (draft := draft.then(relocate(draft.after, tenant, self.table, costs, wariness)))
 
     def _costs_to_pull(self, tenant: Tenant) -> Costs:
@@ -244,10 +245,8 @@ class _Search:
     def _to_pull(self, nodes: Nodes, held: Ints, pushed: list[Tenant]) -> list[Tenant]:
         """Mostly the workloads whose pods would gain most by changing cluster."""
         cost = self._requests @ self._objective.pressure(nodes, self._counted)
-        promise = np.where(held > 0, cost, -np.inf).max(axis=1) - np.where(self._open, cost, np.inf).min(
-            axis=1
-        )
-        drawn = np.log(promise.clip(1e-12)) + self.rng.gumbel(size=len(promise))
+        gain = np.where(held > 0, cost, -np.inf).max(axis=1) - np.where(self._open, cost, np.inf).min(axis=1)
+        drawn = np.log(gain.clip(1e-12)) + self.rng.gumbel(size=len(gain))
         chosen = (self.tenants[index] for index in np.argsort(-drawn)[: 2 if pushed else 1])
         return [tenant for tenant in chosen if tenant not in pushed]
 

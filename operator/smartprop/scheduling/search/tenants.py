@@ -34,7 +34,7 @@ class Tenant:
     # Its controller deletes pods as a ReplicaSet does.
     ranked: bool = True
     # [least and most, CPU and memory, 1]: the bounds of its replicas' excess, which is only a guess.
-    doubt: Floats | None = None
+    excess_range: Floats | None = None
     # Each pod's deletion cost in the order of their nodes, if any has one.
     deletion_costs: Ints | None = None
 
@@ -99,14 +99,14 @@ def other_excesses(after: Nodes, relocations: Iterable[Relocation]) -> list[Floa
     """The clusters' excess if the guesses are wrong: no mover has much of it, one has, or all have."""
     cool, heats = after.excess, []
     for each in relocations:
-        doubt, guess, flow = (
-            each.tenant.doubt,
+        excess_range, guess, flow = (
+            each.tenant.excess_range,
             each.tenant.request.replica.excess,
             each.arriving - each.leaving,
         )
-        if doubt is not None and guess is not None:
-            cool = cool + (doubt[0] - guess) * flow
-            heats.append((doubt[1] - doubt[0]) * flow)
+        if excess_range is not None and guess is not None:
+            cool = cool + (excess_range[0] - guess) * flow
+            heats.append((excess_range[1] - excess_range[0]) * flow)
     if not heats:
         return []
     # Together they cannot take more than a cluster has.
@@ -124,8 +124,10 @@ def relocate(
     `wariness` takes its excess from the guess, at 0, to the most that it can be, at 1.
     """
     request, replica = tenant.request, replace(tenant.request.replica, resident=None)
-    if wariness and tenant.doubt is not None and replica.excess is not None:
-        replica = replace(replica, excess=replica.excess + wariness * (tenant.doubt[1] - replica.excess))
+    if wariness and tenant.excess_range is not None and replica.excess is not None:
+        replica = replace(
+            replica, excess=replica.excess + wariness * (tenant.excess_range[1] - replica.excess)
+        )
     afresh = replace(request, replica=replica, cap=tenant.split + limits(nodes, request), headroom=0)
     relocation = Relocation(tenant, choose(nodes.with_pods(replica, -tenant.pods), afresh, table, costs))
     return relocation if relocation.pods and relocation.target.sum() == request.count else None

@@ -94,7 +94,7 @@ class Evidence:
         """That the cluster has a node for such a pod. Without evidence it is assumed to."""
         return self.records[cluster].chance(constraints) if cluster in self.records else 1.0
 
-    def doubt(self, constraints: NodeConstraints, cluster: str) -> float:
+    def failure_chance(self, constraints: NodeConstraints, cluster: str) -> float:
         """From 0 for a cluster worth trying to 1 for one that is known to fail."""
         return max(1 - self.chance(constraints, cluster) / WORTH_TRYING, 0)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smartprop.api.selectors import label_passes
+from smartprop.api.spec.selectors import label_passes
 from smartprop.cluster.arrays import Bools
 from smartprop.workloads.pod.spec import NodeTerm, PodSpec
 

@@ -12,7 +12,7 @@ from smartprop.api.quantity import Amounts, largest
 from smartprop.cluster.members import Member, Node, PodGroup
 from smartprop.sources.member.complaints import EventRecord, by_subject
 from smartprop.sources.member.devices import Allocation, DeviceClass, Slice, add_devices
-from smartprop.sources.member.objects import EVENT_KIND, NamespaceRecord, NodeRecord, Record, Refusal
+from smartprop.sources.member.objects import EVENT_KIND, Denial, NamespaceRecord, NodeRecord, Record
 from smartprop.sources.member.pods import Likeness, PodRecord
 from smartprop.workloads.complaints import Complaint
 from smartprop.workloads.pod.admission import LimitRange, RuntimeClass
@@ -58,10 +58,10 @@ class Assembly:
             of_type[kind] += some
         complaints = by_subject(of_type[EventRecord])
         self._follow(_with_events(of_type[PodRecord], complaints))
-        nodes, refusals = self._nodes(of_type[NodeRecord]), dict(of_type[Refusal])
-        event_problem = refusals.pop(EVENT_KIND.name, "")
+        nodes, denials = self._nodes(of_type[NodeRecord]), dict(of_type[Denial])
+        event_problem = denials.pop(EVENT_KIND.name, "")
         # Without the claims, every device would look free.
-        classes = [] if refusals else of_type[DeviceClass]
+        classes = [] if denials else of_type[DeviceClass]
         overstated = add_devices(nodes, classes, of_type[Slice], of_type[Allocation])
         return Member(
             observed_at,
@@ -74,7 +74,7 @@ class Assembly:
             namespaces=dict(of_type[NamespaceRecord]),
             runtime_classes={item.name: item for item in of_type[RuntimeClass]},
             overstated_devices=overstated,
-            device_problem=next(iter(refusals.values()), ""),
+            device_problem=next(iter(denials.values()), ""),
             complaints=complaints,
             event_problem=event_problem,
         )

@@ -19,9 +19,9 @@ from smartprop.sources.member.objects import (
     DEVICE_KINDS,
     EVENT_KIND,
     MEMBER_KINDS,
+    Denial,
     MemberKind,
     Record,
-    Refusal,
 )
 from smartprop.sources.member.routes import Route
 
@@ -41,7 +41,7 @@ class Collection:
         self.kind, self._route, self._turns, self._on_change = kind, route, turns, on_change
         self.records: dict[Key, Record] = {}
         # While the member refuses a kind that we can do without. That stands in for the records.
-        self.refusal: Refusal | None = None
+        self.denial: Denial | None = None
         self._current_at = 0.0
         self.progress_at = time.monotonic()
         self._revision, self._plural = "", kind.path.rpartition("/")[2]
@@ -54,7 +54,7 @@ class Collection:
     @property
     def current_at(self) -> float:
         """Everything that happened in the member before this time is in the records."""
-        return math.inf if self.refusal else self._current_at
+        return math.inf if self.denial else self._current_at
 
     async def list(self) -> None:
         with self._trying_to("list"):
@@ -70,15 +70,15 @@ class Collection:
                 self._put(news.key, news.item)
 
         def on_accepted() -> None:
-            self._note_refusal(None)
+            self._note_denial(None)
             on_open()
 
-        if self.refusal:
+        if self.denial:
             on_open()
             on_current()
             await asyncio.sleep(seconds)
         with self._trying_to("watch"):
-            if self.refusal:
+            if self.denial:
                 await self._list()
             await self._source.watch(self._revision, seconds, on_accepted, on_news)
 
@@ -97,11 +97,11 @@ class Collection:
             explained = self._route.explained(error, f"{verb} {self._plural}")
             if self.kind in MEMBER_KINDS or error.status not in (403, 404):
                 raise explained from None
-            self._note_refusal(self.refusal or Refusal(self.kind.name, str(explained)))
+            self._note_denial(self.denial or Denial(self.kind.name, str(explained)))
 
-    def _note_refusal(self, refusal: Refusal | None) -> None:
-        if refusal != self.refusal:
-            self.refusal = refusal
+    def _note_denial(self, denial: Denial | None) -> None:
+        if denial != self.denial:
+            self.denial = denial
             self._on_change()
 
     def _note_progress(self) -> None:
@@ -162,7 +162,7 @@ def collections(
 
 
 def records_in(parts: Iterable[Collection]) -> list[Record]:
-    return [*([part.refusal] if part.refusal else part.records.values()) for part in parts]
+    return [*([part.denial] if part.denial else part.records.values()) for part in parts]
 
 
 async def read_once(route: Route, turns: asyncio.Semaphore, with_devices: bool) -> Member:

@@ -14,7 +14,7 @@ from pydantic import AliasPath, Field
 from smartprop.api.policy import Object
 from smartprop.api.quantity import Amounts, Quantities, Quantity, in_whole_units
 from smartprop.api.schema import Foreign, Json
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.sources.member import devices
 from smartprop.sources.member.complaints import Event, EventRecord, event_record
 from smartprop.sources.member.devices import Allocation, DeviceClass, Slice
@@ -39,7 +39,7 @@ class NamespaceRecord(NamedTuple):
     labels: Labels
 
 
-class Refusal(NamedTuple):
+class Denial(NamedTuple):
     """In place of the objects of a kind that the member does not let us read."""
 
     kind: str
@@ -57,7 +57,7 @@ Record = (
     | Slice
     | Allocation
     | EventRecord
-    | Refusal
+    | Denial
 )
 
 

@@ -9,8 +9,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from smartprop.api.profile import HOURS
 from smartprop.api.schema import Json
+from smartprop.api.spec.profile import HOURS
 from smartprop.cluster.usage.forecast import forecast
 from smartprop.cluster.usage.hourly import USES, Hourly, Learned, Profile
 from smartprop.sources.prometheus.client import PARTIAL, Client, QueryError

@@ -9,7 +9,7 @@ from itertools import chain
 import msgspec
 
 from smartprop.api.quantity import Amounts, from_metric, metric_name
-from smartprop.api.selectors import Taint
+from smartprop.api.spec.selectors import Taint
 from smartprop.cluster.clusters import Cluster
 from smartprop.cluster.members import Member, Node, PodGroup
 from smartprop.sources.prometheus import queries

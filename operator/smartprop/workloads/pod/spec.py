@@ -8,7 +8,7 @@ from pydantic import AliasPath, Field
 
 from smartprop.api.quantity import Amounts, Quantities, add, largest
 from smartprop.api.schema import Foreign, Json
-from smartprop.api.selectors import Taint, Toleration
+from smartprop.api.spec.selectors import Taint, Toleration
 from smartprop.workloads.pod.quotas import MANDATORY, Bill
 from smartprop.workloads.pod.terms import AffinityTerm, TopologySpread
 from smartprop.workloads.pod.traits import ANY_ADDRESS, Labels, Port, Traits

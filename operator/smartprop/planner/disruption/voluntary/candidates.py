@@ -54,7 +54,7 @@ def tenant_of(decision: Decision, cycle: Cycle, *, defragmenting: bool) -> Tenan
     return replace(
         tenant,
         request=replace(request, replica=replace(request.replica, excess=excess[1])),
-        doubt=excess[::2],
+        excess_range=excess[::2],
     )
 
 

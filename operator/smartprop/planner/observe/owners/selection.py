@@ -3,7 +3,7 @@
 from collections.abc import Collection, Set
 
 from smartprop.api.policy import KIND, Policy, PolicyRecord
-from smartprop.api.selectors import Anchor, ResourceSelector
+from smartprop.api.spec.selectors import Anchor, ResourceSelector
 from smartprop.cluster.snapshot import Key, Snapshot
 from smartprop.planner.findings import Finding, Reason, about
 from smartprop.planner.indexer import Indexer

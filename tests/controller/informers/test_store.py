@@ -1,7 +1,7 @@
 """Watches, lists and our own writes reach the store in any order."""
 
 from smartprop.api.policy import Object
-from smartprop.controller.store import Store
+from smartprop.controller.informers.store import Store
 from smartprop.kube.resources import PROPAGATION as KIND
 
 KEY = "shop", "web"

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from smartprop.api.policy import Policy, PolicyRecord, Spec
-from smartprop.api.profile import DEFAULT_CEILING_PERCENT, HOURS, ProfileStatus
 from smartprop.api.schema import Json
+from smartprop.api.spec.profile import DEFAULT_CEILING_PERCENT, HOURS, ProfileStatus
 from smartprop.cluster.layout import Layout
 from smartprop.cluster.nodes import Nodes
 from smartprop.cluster.snapshot import Snapshot

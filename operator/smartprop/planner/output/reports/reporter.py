@@ -19,8 +19,8 @@ from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output.cache import Cache, expires_at
 from smartprop.planner.output.companions import Companions
-from smartprop.planner.output.object_reports import object_findings, policies_near_trouble
-from smartprop.planner.output.status import settled_of, status_of
+from smartprop.planner.output.reports.objects import object_findings, policies_near_trouble
+from smartprop.planner.output.reports.status import settled_of, status_of
 from smartprop.planner.output.writes import Write
 from smartprop.planner.timing import Deadlines
 from smartprop.scheduling.scoring.objectives import Cost
@@ -112,7 +112,7 @@ class StatusReporter:
                 for each in self._acting(policy)
                 if (write := self._companions.write_for(each, eligibility))
             ]
-            findings += [*self._companions.findings(policy), *self._refusals(writes)]
+            findings += [*self._companions.findings(policy), *self._write_errors(writes)]
             findings += object_findings(policy, self._ownership, cycle)
         workloads = [cycle.snapshot.workloads[ref] for ref in unplanned]
         status = status_of(policy, findings, active, cache.settled, workloads, sources, cycle)
@@ -130,15 +130,15 @@ class StatusReporter:
 
     def _selection_findings(self, policy: PolicyRecord) -> Iterator[Finding]:
         ownership, snapshot = self._ownership, self._cycle.snapshot
-        yield from ownership.findings(policy, snapshot) + self._refusals(self._writes.get(policy.key, []))
+        yield from ownership.findings(policy, snapshot) + self._write_errors(self._writes.get(policy.key, []))
         for delegate in () if policy.namespace else ownership.acting[policy.key]:
-            theirs = ownership.findings(delegate, snapshot) + self._refusals(
+            theirs = ownership.findings(delegate, snapshot) + self._write_errors(
                 self._writes.get(delegate.key, [])
             )
             yield from (located(finding, delegate.namespace) for finding in theirs)
 
-    def _refusals(self, writes: list[Write]) -> list[Finding]:
-        causes = self._cycle.snapshot.refusals
+    def _write_errors(self, writes: list[Write]) -> list[Finding]:
+        causes = self._cycle.snapshot.write_errors
         return [
             about(
                 f"PropagationPolicy {each.key[1]}",

@@ -1,8 +1,8 @@
 import pytest
 
-from smartprop.controller import watches as module
-from smartprop.controller.store import Store
-from smartprop.controller.watches import Watches
+from smartprop.controller.informers import watches as module
+from smartprop.controller.informers.store import Store
+from smartprop.controller.informers.watches import Watches
 from smartprop.kube.resources import POLICY, WATCHED, WORKLOADS
 from tests.kube.fake_karmada import deployment, served, smart_policy, until
 

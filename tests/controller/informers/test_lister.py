@@ -2,9 +2,9 @@ import time
 
 import pytest
 
-from smartprop.controller import lister as module
-from smartprop.controller.lister import Lister
-from smartprop.controller.store import Store
+from smartprop.controller.informers import lister as module
+from smartprop.controller.informers.lister import Lister
+from smartprop.controller.informers.store import Store
 from smartprop.kube.resources import WORKLOADS
 from tests.kube.fake_karmada import deployment, served, until
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Awaitable, Callable
 
 from smartprop.api.errors import InputError
+from smartprop.controller.informers.store import Store
 from smartprop.controller.metrics.counters import ERRORS
-from smartprop.controller.store import Store
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.resources import WATCHED, Kind

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from smartprop.cluster.snapshot import Snapshot
-from smartprop.controller.snapshots import Snapshots
-from smartprop.controller.store import Store
+from smartprop.controller.informers.snapshots import Snapshots
+from smartprop.controller.informers.store import Store
 from smartprop.kube.resources import BINDING, POLICY, WATCHED, WORKLOADS, Kind
 from smartprop.workloads.registry import Adapters
 

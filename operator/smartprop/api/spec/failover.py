@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from smartprop.api.schema import MAX_INT32, REFUSED, Json, Model, Rule, refused
-from smartprop.api.selectors import Name
+from smartprop.api.spec.selectors import Name
 
 _Graceful = Annotated[
     Name | None,

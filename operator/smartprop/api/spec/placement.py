@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from smartprop.api.schema import MAX_INT32, REFUSED, Json, Model, Rule, refused
-from smartprop.api.selectors import CheckedToleration, ClusterAffinity, Name
+from smartprop.api.spec.selectors import CheckedToleration, ClusterAffinity, Name
 
 _LABEL_KEY = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
 

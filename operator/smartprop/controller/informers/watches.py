@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from smartprop.api.errors import InputError
-from smartprop.controller.store import Store
+from smartprop.controller.informers.store import Store
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.kopf_watches import RECONNECT, PolicyWatches

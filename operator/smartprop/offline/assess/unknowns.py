@@ -7,7 +7,7 @@ from smartprop.planner.observe.pod_rules import unverified_rules
 from smartprop.planner.observe.requirements import capacity_by_name
 
 
-def doubt_about(decision: Decision, cycle: Cycle) -> str:
+def why_unknown(decision: Decision, cycle: Cycle) -> str:
     info, workload = decision.info, decision.workload
     for each in decision.permission.objections:
         if each.finding and each.finding.reason != Reason.HeldByOtherPolicy:
@@ -18,15 +18,15 @@ def doubt_about(decision: Decision, cycle: Cycle) -> str:
     if info.in_transit or (binding and binding.evictions):
         return "it is being moved"
     for cluster in sorted({*info.dispatched, *info.pods}):
-        if doubt := _doubt_in(cluster, decision, cycle):
-            return doubt
+        if cause := _unknown_in(cluster, decision, cycle):
+            return cause
     if info.pod_overridden:
         return "an override changes its pods, so their size in another cluster is unknown"
     rules = unverified_rules(workload, cycle.layout, filter(cycle.sees, decision.eligibility.open))
     return f"its rules cannot be checked: {', '.join(rules)}" if rules else ""
 
 
-def _doubt_in(cluster: str, decision: Decision, cycle: Cycle) -> str:
+def _unknown_in(cluster: str, decision: Decision, cycle: Cycle) -> str:
     info = decision.info
     report, bound, pending = info.report(cluster), info.bound(cluster), info.pending(cluster)
     if not cycle.sees(cluster):

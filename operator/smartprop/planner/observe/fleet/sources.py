@@ -22,11 +22,11 @@ def judge_sources(snapshot: Snapshot, max_age: float) -> Trust:
     for name, cluster in snapshot.clusters.items():
         member = snapshot.members.get(name, Member(problem="no source has data for it"))
         stale = snapshot.now - member.observed_at > max_age
-        doubt = member.problem or (f"its data is more than {max_age:g} s old" if stale else "")
+        why_stale = member.problem or (f"its data is more than {max_age:g} s old" if stale else "")
         if not cluster.ready:
             trust.members[name] = Member()
-        elif doubt:
-            trust.members[name], trust.stale[name] = _from_summary(cluster), doubt
+        elif why_stale:
+            trust.members[name], trust.stale[name] = _from_summary(cluster), why_stale
         else:
             trust.members[name] = member
     return trust

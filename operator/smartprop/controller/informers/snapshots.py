@@ -8,7 +8,7 @@ from typing import Any
 from smartprop.api.policy import Object, PolicyRecord
 from smartprop.api.propagation import Propagation
 from smartprop.cluster.snapshot import OBJECT_FIELDS, Snapshot
-from smartprop.controller.store import Store
+from smartprop.controller.informers.store import Store
 from smartprop.kube.discovery import selected_kinds
 from smartprop.workloads.binding import Binding
 from smartprop.workloads.registry import BY_KIND, KindName

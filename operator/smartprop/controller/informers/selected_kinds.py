@@ -10,8 +10,8 @@ from functools import partial
 
 from smartprop.api.errors import InputError
 from smartprop.api.kinds import Served
-from smartprop.controller.discovery import Discovery
-from smartprop.controller.store import Store
+from smartprop.controller.informers.discovery import Discovery
+from smartprop.controller.informers.store import Store
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.discovery import why_unread

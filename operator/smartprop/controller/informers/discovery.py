@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from smartprop.api.errors import InputError
-from smartprop.controller.store import Store
+from smartprop.controller.informers.store import Store
 from smartprop.kube.api_server import ApiError, ApiServer
 from smartprop.kube.discovery import Discovered, discover
 from smartprop.workloads.registry import KindName

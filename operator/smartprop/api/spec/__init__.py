@@ -1,0 +1,1 @@
+"""The parts of a smart policy's spec."""

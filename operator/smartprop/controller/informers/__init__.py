@@ -1,0 +1,1 @@
+"""Our copy of Karmada's objects, and what keeps it current."""

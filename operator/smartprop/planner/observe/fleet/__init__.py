@@ -1,0 +1,1 @@
+"""What a cycle knows of the clusters and their nodes."""
