@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
+lazy from scipy.optimize import Bounds, LinearConstraint, milp
 
 from benchmarks import scenarios_generate as generate
 from smartprop.cluster.nodes import PODS

@@ -1,5 +1,7 @@
 """Workloads that can only wait cost nothing meanwhile, and miss no chance."""
 
+import pytest
+
 from smartprop.planner.observe.cycle import Settings
 from smartprop.workloads.workload import Ref
 from tests.world import World
@@ -70,10 +72,11 @@ def test_a_flood_goes_no_faster_than_karmada_schedules_it(monkeypatch):
     assert world.run(20).plan.statuses[NAMESPACE, "all"].placed == "40/40"
 
 
-def test_a_quick_karmada_is_given_more_at_a_time(monkeypatch):
+@pytest.mark.parametrize("cycle_seconds", [1, 5])
+def test_a_quick_karmada_is_given_more_at_a_time(monkeypatch, cycle_seconds):
     monkeypatch.setattr("smartprop.planner.constrain.rationing._IN_KARMADAS_QUEUE", 2)
     world = flooded(40, max_new_workloads=6)
-    assert len(world.run(4).generated) == 24
+    assert len(world.run(4 * cycle_seconds, every=cycle_seconds).generated) == 24
 
 
 def test_one_that_waits_for_its_release_keeps_its_place_in_line(monkeypatch):

@@ -13,7 +13,7 @@ from smartprop.planner.observe.cycle import Cycle
 
 # Karmada's scheduler has one queue for all. Of a flood, it is given this many at a time.
 _IN_KARMADAS_QUEUE = 60
-# It is given one more for each that it has scheduled within this many seconds.
+# It is given one more for each that it has scheduled within this many seconds, or of the last batch.
 _SWIFT = 2
 # One that Karmada has not scheduled by then is not in its queue.
 _LONGEST_QUEUED = 30
@@ -53,7 +53,8 @@ def _beyond_ration(own: list[Decision], cycle: Cycle) -> list[Decision]:
     recent = [each.info for each in own if cycle.now - each.record.written_at < _LONGEST_QUEUED]
     if any(info.binding for info in recent):
         queued = sum(not info.settled for info in recent)
-        swift = sum(info.settled and cycle.now - info.record.written_at < _SWIFT for info in recent)
+        since = min(cycle.now - _SWIFT, max(info.record.written_at for info in recent))
+        swift = sum(info.settled and info.record.written_at >= since for info in recent)
         most = min(most, max(_IN_KARMADAS_QUEUE + swift - queued, 0))
     return in_line(crowd, cycle.now)[most:]
 
