@@ -4,7 +4,7 @@ kind: Kustomization
 namespace: smartprop
 resources: [operator.yaml, network.yaml]
 images:
-  - {name: smartprop, newName: smartprop, newTag: 0.2.0}
+  - {name: smartprop, newName: smartprop, newTag: 0.3.0}
 configMapGenerator:
   - name: smartprop
     literals:

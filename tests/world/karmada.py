@@ -99,7 +99,7 @@ class Karmada:
         """The first claim stands. After it come the scope, priority, the closest selector and the name."""
         world = self._world
         policies = [*world.generated.values(), *world.hand_written.values()]
-        return min(
+        best = min(
             (policy for policy in policies if _closeness(policy, resource)),
             key=lambda each: (
                 each.name != resource.claimed_by,
@@ -110,6 +110,20 @@ class Karmada:
             ),
             default=None,
         )
+        foreign = best and best.name in world.hand_written and best.name != resource.claimed_by
+        return None if foreign and self._is_turned_down(best, resource) else best
+
+    def _is_turned_down(self, rival, resource):
+        """By the admission rules that keep what a smart policy selects for that policy's intake."""
+        for policy in self._world.policies.values():
+            in_force = policy.spec.mode == "Enforce" and not (policy.spec.suspend or policy.deleted_at)
+            has_intake = policy.status.get("observedGeneration") == policy.generation and (
+                resource.selector["kind"] not in policy.status.get("uncontested", ())
+            )
+            contested = not rival.namespace or (policy.namespace and not has_intake)
+            if self.has_admission_rules and in_force and contested and _closeness(policy.spec, resource):
+                return True
+        return False
 
     def _new_schedule(self, resource):
         placement, (replicas, *_) = resource.spec["placement"], resource.detected
