@@ -47,6 +47,10 @@ class Judge:
         self._records.pop(resource.ref, None)
 
     def scaled(self, app, replicas):
+        # With no policy in force, the weights may be from before a cluster left. Karmada goes back to them.
+        generated = self._generated(app)
+        unplanned = generated and all(each.spec.hands_off for each in self._policies(app))
+        self._records[app.ref].overtaken |= bool(unplanned) and app.split != self._split(app, generated)
         self._records[app.ref].scaled_away += max(app.replicas - replicas, 0)
         self._records[app.ref].added += max(replicas - app.replicas, 0)
 
