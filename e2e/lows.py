@@ -10,6 +10,8 @@ class Lows:
     def __init__(self, bed, namespace):
         self._mirrors, self._namespace = [member.pod_mirror for member in bed.members.values()], namespace
         self._lock, self.fewest = threading.Lock(), {}
+        # In the whole namespace, those that are starting or ending included.
+        self.most_pods = 0
 
     def __enter__(self):
         self.fewest = dict(self.ready())
@@ -30,5 +32,5 @@ class Lows:
 
     def _look(self):
         with self._lock:
-            ready = self.ready()
+            ready, self.most_pods = self.ready(), max(self.most_pods, len(self.pods()))
             self.fewest = {name: min(count, ready[name]) for name, count in self.fewest.items()}

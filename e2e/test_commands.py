@@ -98,6 +98,7 @@ def test_doctor_gives_the_fix_for_each_fault(bed, user, restoring_crd):
     assert "lacks spec.moves" in checks["CRD"]["detail"] and "apply -f crds/" in checks["CRD"]["fix"]
     assert "kube_node_status_allocatable" in checks["member2 Prometheus"]["detail"]
     assert "kube-system:smartprop may not list" in checks["Operator's RBAC"]["detail"]
+    assert "without smartprop-claims" in checks["Admission rules"]["detail"]
     assert [checks[name]["result"] for name in ("Operator", "member1 Prometheus")] == ["warn", "ok"]
 
     user.apply(manifest("v1", "ServiceAccount", "nobody"))

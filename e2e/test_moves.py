@@ -11,6 +11,7 @@ import yaml
 from e2e.lows import Lows
 from e2e.proxy import FaultyProxy
 from e2e.testbed import Node, deployment, holds_for, static_policy, wait_for
+from e2e.testbed.kubelet import STOP_SECONDS
 from e2e.testbed.objects import CLUSTER
 from e2e.user import DEPLOYMENT, GENERATED, SERVICE_ACCOUNT, User, cores, grant_permissions, selector
 from smartprop.api.propagation import is_duplicated
@@ -62,7 +63,7 @@ def test_a_real_application_is_drained_with_no_dip(bed, start, file, namespace_n
     user = User(bed, bed.namespace(namespace_name))
     user.policy("all", selector(), *(selector(None, kind, "v1") for kind in ("Service", "ServiceAccount")))
     user.apply(*(item for item in objects if item["kind"] != "Namespace"))
-    user.wait_ready({"member1": len(wanted)}, None, 120)
+    user.wait_ready({"member1": len(wanted)}, None)
     bed.set_fleet(ROOMY)
     slow_down(bed)
     with Lows(bed, user.namespace) as lows:
@@ -83,6 +84,22 @@ def test_a_rollout_in_full_clusters_finishes_with_no_dip(bed, user, start, full)
         wait_for(lambda: (old & user.running(), in_transit(user)), equals=(set(), []))
         wait_for(lambda: (len(user.running()), len(user.pods())), equals=(len(old), len(old)))
     assert lows.fewest == {"web": len(old)}
+
+
+@pytest.mark.parametrize("split", [{"member1": 1}, {"member1": 2, "member2": 2}])
+def test_a_workload_that_must_not_run_twice_starts_no_pod_beside_one_that_is_ending(bed, user, start, split):
+    start(cores(split["member1"], split.get("member2", 0), 0), source="api")
+    replicas = sum(split.values())
+    workload = deployment("web", replicas, 1, annotations={STOP_SECONDS: "4"})
+    workload["spec"]["strategy"] = {"type": "Recreate"}
+    user.deploy(split, workload=workload, moves={"maxUnavailable": 1 if replicas > 1 else "100%"})
+    bed.set_fleet(cores(2, 8, 0))
+    with Lows(bed, user.namespace) as lows:
+        taint(bed, "member1", "NoExecute")
+        user.wait_ready({"member2": replicas})
+    assert lows.most_pods == replicas
+    user.wait_reason("Placed")
+    assert not in_transit(user) and "MoveUndone" not in dict(user.events())
 
 
 def test_a_step_that_fails_leaves_the_old_pod_and_a_warning(bed, user, start):

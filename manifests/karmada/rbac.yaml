@@ -45,6 +45,17 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  # For doctor, which says if one is missing.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames:
+      - smartprop-claims
+      - smartprop-claims-fleet-wide
+      - smartprop-cluster-claims
+      - smartprop-job-runs-once
+      - smartprop-own-job
+      - smartprop-replica-limit
+    verbs: [get]
   # It reads members as this user. See reader.yaml.
   - apiGroups: [""]
     resources: [users]

@@ -43,7 +43,7 @@ spec:
         - alert: SmartpropPoliciesFaulty
           expr: >-
             max by (reason) (smartprop_policies{condition="Ready", status="False",
-            reason=~"InvalidSpec|PlanningFailed|NotPropagated|TooManyReplicas|WriteRefused|NameTaken|NewerFormat|NoEligibleCluster|Conflict|ClusterLost|MostClustersLost|ApplyFailed|PodsRefused|Unschedulable|WaitingForKarmada"}) > 0
+            reason=~"InvalidSpec|PlanningFailed|NotPropagated|UnknownKind|KindUnreadable|TooManyReplicas|WriteRefused|NameTaken|NewerFormat|NoEligibleCluster|Conflict|ClusterLost|MostClustersLost|ApplyFailed|PodsRefused|Unschedulable|WaitingForKarmada"}) > 0
           for: 15m
           labels: {severity: warning}
           annotations:

@@ -97,6 +97,12 @@ def test_plan_takes_a_policy_as_it_takes_its_twin(run, converted, placement, clu
     assert len(used) == clusters and "sandbox" not in used
 
 
+def test_plan_leaves_out_no_workload_that_karmadas_policies_do_not_select(run):
+    theirs = policy(weights({}), {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"})
+    result = run(theirs, deployment("api", 2, 1), deployment("huge", 5000, 1), command="plan")
+    assert result.exit_code == 1 and "huge" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("objects", "told"),
     [

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from smartprop.api.published.crd import definitions, schema_in
+from smartprop.cli.checks.admission import WANTED
 from smartprop.cli.checks.members import check_member
 from smartprop.cli.checks.permissions import needed
 from smartprop.cli.checks.schemas import check_crd, check_karmada
@@ -25,9 +26,21 @@ def test_the_permissions_checked_are_those_that_the_manifests_grant():
         for verb in rule["verbs"]
         for group in rule["apiGroups"]
         for resource in rule["resources"]
-        if verb != "impersonate"
+        if verb != "impersonate" and "admission" not in group
     }
     assert {permission[:3] for permission in needed("kube-system")} == granted
+
+
+def test_the_admission_rules_checked_are_those_of_the_manifests():
+    def read(name):
+        return list(yaml.safe_load_all((ROOT / f"manifests/karmada/{name}.yaml").read_text()))
+
+    shipped = {
+        (each["kind"], each["metadata"]["name"]) for each in read("admission") + read("claims")[0]["items"]
+    }
+    assert {(kind.name, name) for kind, names in WANTED.items() for name in names} == shipped
+    (rule,) = (each for each in read("rbac")[1]["rules"] if "admission" in each["apiGroups"][0])
+    assert set(rule["resourceNames"]) == {name for _, name in shipped}
 
 
 @pytest.mark.parametrize(

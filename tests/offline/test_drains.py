@@ -1,9 +1,20 @@
 from smartprop.cli.output.capacities import show
+from smartprop.kube.resources import BINDING
 from smartprop.offline.fleet.capacity import capacities
 from smartprop.offline.fleet.drains import drains
 from smartprop.offline.fleet.under_way import moves_under_way
 from tests.world import World
 from tests.world.member import Template
+
+
+def test_a_kind_that_is_not_read_is_left_all_the_same():
+    world = World(a=[4], b=[4])
+    world.taints["a"] = [{"key": "drain", "effect": "NoExecute"}]
+    resource = {"apiVersion": "apps.kruise.io/v1alpha1", "kind": "CloneSet", "name": "web"}
+    spec = {"resource": resource, "clusters": [{"name": "a", "replicas": 3}]}
+    binding = BINDING.parse({"metadata": {"name": "web-cloneset", "namespace": "shop"}, "spec": spec})
+    (left,) = drains(world.run(1).snapshot.including([binding]), 120)["a"]
+    assert (left.kind, left.pods, left.leaving) == ("CloneSet", 3, False)
 
 
 def test_a_drain_counts_down_and_names_what_cannot_leave(capsys):

@@ -4,6 +4,7 @@ from smartprop.api.propagation import TOLERATE_ALL, static_weights
 from smartprop.kube.resources import PROPAGATION
 from smartprop.offline.export import export
 from tests.world import World
+from tests.world.member import Template
 
 WEB = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
 
@@ -39,6 +40,15 @@ def test_taints_count_again_except_where_they_would_stop_pods():
     assert specs["exported-deployment-web"]["placement"]["clusterTolerations"] == [drain, own]
     assert specs["exported-statefulset-db"]["placement"]["clusterTolerations"] == TOLERATE_ALL
     assert "tolerates drain" in result.notes[0]
+
+
+def test_no_part_of_a_step_that_stops_first_is_exported_as_complete():
+    world = World(a=[4], b=[0])
+    world.deploy("web", 1, template=Template(1, 10), moves={"maxSurge": 0, "maxUnavailable": "100%"})
+    world.run(15).add_node("b", 4)
+    world.taints["a"] = [{"key": "drain", "effect": "NoExecute"}]
+    complete = [exported(world)[0].complete for _ in range(30)]
+    assert complete[3:12] == [False] * 9 and complete[-1]
 
 
 def test_a_held_step_stays_held_and_the_export_is_incomplete():

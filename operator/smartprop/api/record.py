@@ -29,6 +29,8 @@ class Step(Foreign):
     awaits: dict[str, _Count]
     # Clusters that hear of no new count until then.
     held: list[str] = []
+    # For a stop: the old pods have not ended yet, so the clusters in `awaits` are held.
+    vacating: bool = False
     # The workload's generation and the policy's digest when it began. Version 1 kept neither.
     generation: int | None = None
     policy: str | None = None
@@ -36,8 +38,14 @@ class Step(Foreign):
     template: int | None = None
     since: _Time = 0
 
+    @property
+    def holds(self) -> list[str]:
+        return sorted(self.awaits) if self.vacating else self.held
+
     def held_at(self, cluster: str) -> int:
         """The count that one of its held clusters keeps."""
+        if self.vacating:
+            return self.before.get(cluster, 0)
         return max(self.before[cluster], self.after.get(cluster, 0))
 
     @model_validator(mode="after")

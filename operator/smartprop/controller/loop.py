@@ -124,10 +124,11 @@ class Loop:
         return decided
 
     def _ask_for_evidence(self, decided: Plan) -> None:
-        """A count is lowered only on data that is newer than the last write."""
+        """A count is lowered, or old pods taken to be gone, only on data newer than the last write."""
         for decision in decided.active:
-            info = decision.info
+            info, step = decision.info, decision.record.step
             clusters = info.counts if decision.policy.spec.rebalance.enabled else decision.unschedulable
+            clusters = step.before if step and step.vacating else clusters
             if clusters:
                 self._feed.confirm_after(clusters, info.record.written_at)
 

@@ -55,6 +55,9 @@ def _standing_in(decision: Decision, cycle: Cycle) -> Write | None:
     if (step := decision.record.step) and step.kind == "surge":
         # Without its hold, the next split would stop pods.
         return plainly(decision, step.before)
+    if step and step.vacating:
+        # No operator will lift its hold.
+        return plainly(decision, step.after)
     if info.weights or info.workload.replicas:
         return None
     # No operator will choose a split when it is first scaled up.

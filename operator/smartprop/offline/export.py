@@ -54,6 +54,9 @@ def export(snapshot: Snapshot, namespace: str | None = None) -> Export:
             else:
                 spec.pop("priority", None)
             result.policies.append(_plain(generated, spec))
+    for ref, info in infos.items():
+        if info.record.taken_back and not info.record.ended:
+            result.note(ref, "is being taken back. Let the operator send it on", unfinished=True)
     for (_, kind), cause in snapshot.unread.items():
         result.notes.append(f"No {kind} that still waits can be named: {cause}.")
     for ref, policy in winners.items():
@@ -119,11 +122,8 @@ def _adapt(
 
 
 def _hazard_of_resuming(ref: Ref, generated: Propagation, snapshot: Snapshot) -> str:
-    if generated.in_transit:
-        return (
-            "a move is under way, and its old pods would stop before the new ones are ready. "
-            "Let the operator finish it, and export again"
-        )
+    if generated.in_transit or (generated.record and generated.record.step):
+        return "a move is under way. Let the operator finish it, and export again"
     if not generated.weights:
         return "it has no cluster yet, and must not be divided. Name one in its policy, and delete suspension"
     # Karmada lifts a suspension before it reschedules.

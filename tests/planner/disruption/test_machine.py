@@ -18,6 +18,7 @@ from smartprop.planner.disruption.machine import (
     Overtaken,
     Stage,
     Started,
+    Vacated,
     advance,
 )
 
@@ -25,9 +26,11 @@ NOW, RULES = 1000, Moves(cooldown_seconds=60)
 BEFORE, AFTER = Counter(a=4), Counter(a=3, b=1)
 STOP = Step(kind="stop", before=BEFORE, after=AFTER, awaits={"b": 1})
 SURGE, GUARD = STOP.changed(kind="surge", held=["a"]), STOP.changed(kind="guard")
+VACATE = STOP.changed(vacating=True)
 MOVES = {
     Stage.IDLE: Move(BEFORE, PlacementRecord()),
     Stage.SURGING: Move(AFTER, PlacementRecord(step=SURGE), frozenset("a")),
+    Stage.VACATING: Move(AFTER, PlacementRecord(step=VACATE), frozenset("b")),
     Stage.STOPPING: Move(AFTER, PlacementRecord(step=STOP)),
     Stage.GUARDING: Move(AFTER, PlacementRecord(step=GUARD)),
     Stage.RELEASING: Move(AFTER, PlacementRecord(), frozenset("a")),
@@ -35,7 +38,8 @@ MOVES = {
 }
 EVENTS = {
     "surge": Started(SURGE),
-    "stop": Started(STOP),
+    "stop": Started(VACATE),
+    "vacate": Vacated(),
     "guard": Started(GUARD),
     "apply": Applied(["a"]),
     "arrive": Arrived(),
@@ -48,11 +52,16 @@ EVENTS = {
 # The next stage, the split and the held clusters. What is not listed leaves all three as they are.
 TRANSITIONS = {
     (Stage.IDLE, "surge"): (Stage.SURGING, AFTER, "a"),
-    (Stage.IDLE, "stop"): (Stage.STOPPING, AFTER, ""),
+    (Stage.IDLE, "stop"): (Stage.VACATING, AFTER, "b"),
     (Stage.IDLE, "guard"): (Stage.GUARDING, AFTER, ""),
     (Stage.SURGING, "arrive"): (Stage.RELEASING, AFTER, "a"),
     (Stage.SURGING, "overtake"): (Stage.RELEASING, BEFORE, "a"),
     (Stage.SURGING, "fail"): (Stage.RELEASING, BEFORE, "a"),
+    (Stage.VACATING, "vacate"): (Stage.STOPPING, AFTER, "b"),
+    (Stage.VACATING, "arrive"): (Stage.RELEASING, AFTER, "b"),
+    (Stage.VACATING, "overtake"): (Stage.RELEASING, BEFORE, "b"),
+    (Stage.VACATING, "fail"): (Stage.RELEASING, BEFORE, "b"),
+    (Stage.VACATING, "confirm"): (Stage.VACATING, AFTER, "b"),
     (Stage.STOPPING, "arrive"): (Stage.IDLE, AFTER, ""),
     (Stage.STOPPING, "overtake"): (Stage.IDLE, BEFORE, ""),
     (Stage.STOPPING, "fail"): (Stage.BACKING_OFF, BEFORE, ""),

@@ -40,6 +40,28 @@ def test_a_removed_cluster_is_emptied_in_steps(max_unavailable, least):
     assert world.condition("web").status == "True"
 
 
+@pytest.mark.parametrize(("replicas", "max_unavailable"), [(1, "100%"), (8, "25%")])
+@pytest.mark.parametrize("lag", [0, 7])
+def test_a_workload_that_must_not_run_twice_starts_no_pod_beside_one_that_is_ending(
+    replicas, max_unavailable, lag
+):
+    world = all_in_a(replicas)
+    world.lag = lag
+    world.policy("web", placement=NOT_A, moves=STOP_FIRST | {"maxUnavailable": max_unavailable})
+    pods = [sum(len(each.pods) for each in world.run(1).members.values()) for _ in range(140)]
+    assert max(pods) == replicas
+    assert "a" not in world.ready("web") and world.condition("web").status == "True"
+
+
+def test_a_pod_that_never_ends_holds_up_a_move_only_until_its_timeout(monkeypatch):
+    world = all_in_a(1)
+    monkeypatch.setattr("tests.world.member._stop", lambda pod, now: setattr(pod, "gone_at", now + 1000))
+    moves = STOP_FIRST | {"maxUnavailable": "100%", "readyTimeoutSeconds": 30}
+    world.policy("web", placement=NOT_A, moves=moves)
+    assert world.run(20).ready("web") == {} and "its old pods to end" in world.condition("web").message
+    assert sum(world.run(25).ready("web").values()) == 1
+
+
 def test_a_new_limit_is_reached_within_the_disruption_budget():
     world = all_in_a()
     budget = {"minAvailable": 7, "selector": {"matchLabels": {"app": "web"}}}
@@ -81,7 +103,7 @@ def test_a_step_that_does_not_become_ready_is_undone():
     world.policy("web", placement=NOT_A, moves=STOP_FIRST | {"readyTimeoutSeconds": 20})
     assert least_ready(world, 100) == 6
     assert world.ready("web") == {"a": 8}
-    assert len(world.writes) == 2
+    assert len(world.writes) == 3
     assert "It was undone" in world.condition("web").message
 
 

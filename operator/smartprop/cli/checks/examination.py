@@ -5,6 +5,7 @@ import time
 from datetime import datetime
 
 from smartprop.api.schema import Json
+from smartprop.cli.checks.admission import check_admission
 from smartprop.cli.checks.check import Check, failed, passed
 from smartprop.cli.checks.members import check_member
 from smartprop.cli.checks.permissions import (
@@ -22,7 +23,7 @@ from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.resources import BINDING, CLUSTER, POLICY, PROPAGATION, WORKLOADS, Kind
 from smartprop.sources.live import Sources, read_members
 
-# Several renewals, and capacity for clocks that differ.
+# Several renewals, and a margin for clocks that differ.
 _LEASE_SILENCE = 60
 
 
@@ -57,6 +58,7 @@ async def _examine_karmada(sources: Sources, lease_namespace: str, checks: list[
             checks += await check_selected_kinds(api)
             kinds += WORKLOADS.values()
         checks += await check_operators_permissions(api, lease_namespace)
+        checks.append(await check_admission(api))
         checks += await _check_operator(api, lease_namespace)
         return Snapshot(0, {}).including([*(await api.list(kind))[0] for kind in kinds])
     finally:

@@ -59,14 +59,15 @@ def gather(
     )
     if read.karmada_policies and not twins:
         print_note("note: Karmada's policies are skipped, since there are smart ones. See smartprop convert.")
+    converted = set()
     for policy, notes in _twins(read, namespace or "default", snapshot):
-        manifests.append(policy)
+        converted.add(policy.key)
         snapshot.including([policy])
         for note in notes:
             print_note(note)
     _refuse_clusters_without_nodes(snapshot)
     _refuse_vain_selectors(read, snapshot)
-    return snapshot, _asked_about(manifests, snapshot, rebalance)
+    return snapshot, _asked_about(manifests, converted, snapshot, rebalance)
 
 
 def read_running_fleet(
@@ -239,12 +240,14 @@ def _as_applied(item: Object, snapshot: Snapshot) -> Object:
     return item
 
 
-def _asked_about(manifests: list[Object], snapshot: Snapshot, rebalance: bool) -> set[Key]:
+def _asked_about(
+    manifests: list[Object], converted: set[Key], snapshot: Snapshot, rebalance: bool
+) -> set[Key]:
     if written := {item.key for item in manifests if isinstance(item, Policy)}:
         return written
     workloads = [item for item in manifests if isinstance(item, Workload)]
     if not workloads:
-        return set(snapshot.policies)
+        return converted or set(snapshot.policies)
     live = settle_ownership(snapshot)
     covering = {
         item.ref: [policy.source_key for policy in live.valid_in(item.namespace) if _picks(policy, item)]
@@ -252,7 +255,7 @@ def _asked_about(manifests: list[Object], snapshot: Snapshot, rebalance: bool) -
     }
     defaults = default_policies([item for item in workloads if not covering[item.ref]], rebalance=rebalance)
     snapshot.including(defaults)
-    return {policy.key for policy in defaults}.union(*covering.values())
+    return {policy.key for policy in defaults}.union(converted, *covering.values())
 
 
 def _picks(policy: Policy, workload: Workload) -> bool:

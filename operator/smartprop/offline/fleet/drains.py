@@ -8,6 +8,7 @@ from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.plan import plan
 from smartprop.scheduling.scoring.table import Table
 
+_UNSELECTED = "no smart policy selects it"
 _OUTAGE = "cluster.karmada.io/"
 
 
@@ -29,9 +30,16 @@ def drains(snapshot: Snapshot, max_data_age: float) -> dict[str, list[Leftover]]
         return {}
     result = plan(snapshot, Table.empty(), Settings(max_data_age))
     decisions = {each.ref: each for each in result.decisions}
+    # A kind that no policy selects is not read, so only its binding shows it.
+    infos = {info.ref: info for info in result.cycle.infos}
     left = {
         name: [
-            _leftover(info, name, decisions.get(info.ref)) for info in result.cycle.infos if _pods(info, name)
+            *(_leftover(each, name, decisions.get(each.ref)) for each in infos.values() if _pods(each, name)),
+            *(
+                Leftover(**ref._asdict(), pods=binding.split[name], leaving=False, cause=_UNSELECTED)
+                for ref, binding in sorted(snapshot.bindings.items())
+                if ref not in infos and binding.split.get(name)
+            ),
         ]
         for name in drained
     }
@@ -47,7 +55,7 @@ def _pods(info: WorkloadInfo, cluster: str) -> int:
 
 
 def _leftover(info: WorkloadInfo, cluster: str, decision: Decision | None) -> Leftover:
-    cause = _why_it_stays(decision, cluster) if decision else "no smart policy selects it"
+    cause = _why_it_stays(decision, cluster) if decision else _UNSELECTED
     return Leftover(**info.ref._asdict(), pods=_pods(info, cluster), leaving=not cause, cause=cause)
 
 

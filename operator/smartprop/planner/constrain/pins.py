@@ -59,7 +59,7 @@ def _running(info: WorkloadInfo, cluster: str) -> int:
     step = info.record.step
     if step and step.kind == "surge":
         return step.before.get(cluster, 0)
-    if step and cluster in step.held:
+    if step and cluster in step.holds:
         return step.held_at(cluster)
     return info.expected.get(cluster, 0)
 

@@ -8,7 +8,7 @@ from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.disruption.availability import at_stake, ready_in, ready_loss
 from smartprop.planner.disruption.guard import guard_outcome
 from smartprop.planner.disruption.landing import Landing
-from smartprop.planner.disruption.machine import Arrived, Failed, MoveEvent, Overtaken, after
+from smartprop.planner.disruption.machine import Arrived, Failed, MoveEvent, Overtaken, Vacated, after
 from smartprop.planner.disruption.readiness import are_ready
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.faults import words_in
@@ -152,10 +152,31 @@ def _stop_outcome(decision: Decision, step: Step, cycle: Cycle) -> MoveEvent | N
     same = sum(step.before.values()) == decision.workload.replicas and all(map(cycle.is_ready, changed))
     if not (same and decision.permission.enforced):
         return Overtaken(_returned(decision, step, cycle))
+    if step.vacating:
+        return Vacated() if _has_vacated(decision, step, cycle) else None
     if decision.in_force and are_ready(decision.info, step.awaits):
         return Arrived()
     cause = _failure(decision, step, cycle)
     return Failed(_returned(decision, step, cycle), cause) if cause else None
+
+
+def _has_vacated(decision: Decision, step: Step, cycle: Cycle) -> bool:
+    """A pod on a dead node never ends, so the wait does."""
+    info = decision.info
+    if cycle.now - decision.record.written_at > decision.policy.spec.moves.ready_timeout_seconds:
+        return True
+
+    def has_stopped(cluster: str) -> bool:
+        report, count = info.report(cluster), step.after.get(cluster, 0)
+        most = info.workload.with_surge(count) if report.rolling else count
+        if report.rejected and count:  # It refuses the lower count too, so waiting would not help.
+            return True
+        if not cycle.sees(cluster):
+            return report.replicas <= most
+        gone = cycle.has_evidence(info, cluster) and not info.terminating(cluster)
+        return gone and info.floor(cluster) <= most
+
+    return decision.in_force and all(map(has_stopped, Counter(step.before) - Counter(step.after)))
 
 
 def _returned(decision: Decision, step: Step, cycle: Cycle) -> Counter[str]:

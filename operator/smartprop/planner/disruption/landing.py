@@ -58,7 +58,7 @@ class Landing:
             return info.record.pinned[cluster]
         if cluster not in info.held:
             return info.expected[cluster]
-        if step and cluster in step.held:
+        if step and cluster in step.holds:
             return step.held_at(cluster)
         report = info.report(cluster)
         if not report.known:

@@ -1,7 +1,8 @@
 """A move of running replicas, as a pure state machine. Nothing else begins or ends a step.
 
-    IDLE --Started--> SURGING or STOPPING --Arrived, Overtaken--> IDLE
-                                          --Failed-------------> BACKING_OFF --time--> IDLE
+    IDLE --Started--> SURGING, or VACATING --Vacated--> STOPPING
+    any of those --Arrived, Overtaken--> IDLE
+                 --Failed--------------> BACKING_OFF --time--> IDLE
     no step --Started by a scale-up--> GUARDING --Applied--> GUARDING --Arrived, Overtaken--> IDLE
 
 A step that held a cluster passes through RELEASING on its way out, until `Confirmed`.
@@ -22,6 +23,8 @@ class Stage(Enum):
     IDLE = auto()
     # The new replicas are starting, and the old ones still run.
     SURGING = auto()
+    # The old replicas are stopping, and the clusters of the new ones are held.
+    VACATING = auto()
     # The old replicas have been stopped, and the new ones are starting.
     STOPPING = auto()
     # Added replicas are starting, and a scale-down would take ready ones in their place.
@@ -43,7 +46,7 @@ class Move:
 
     def stage(self, now: float) -> Stage:
         if self.record.step:
-            return _STAGES[self.record.step.kind]
+            return Stage.VACATING if self.record.step.vacating else _STAGES[self.record.step.kind]
         if self.held:
             return Stage.RELEASING
         return Stage.BACKING_OFF if self.record.retry_after > now else Stage.IDLE
@@ -51,7 +54,7 @@ class Move:
     @property
     def holds(self) -> frozenset[str]:
         """The clusters that the generated policy should hold."""
-        return self.held.union(self.record.step.held) if self.record.step else self.held
+        return self.held.union(self.record.step.holds) if self.record.step else self.held
 
     def recording(self, **changes: Any) -> Self:
         return replace(self, record=self.record.with_values(**changes))
@@ -67,6 +70,11 @@ class Applied:
     """These clusters have their new counts, so they can be held at them."""
 
     clusters: list[str]
+
+
+@dataclass(frozen=True)
+class Vacated:
+    """The old pods have ended, so the new ones may start."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +116,7 @@ class Ended:
     begun: bool
 
 
-type MoveEvent = Started | Applied | Arrived | Overtaken | Failed | Confirmed | Aimed | Ended
+type MoveEvent = Started | Applied | Vacated | Arrived | Overtaken | Failed | Confirmed | Aimed | Ended
 
 
 def advance(move: Move, event: MoveEvent, now: float, rules: Moves) -> Move:
@@ -120,6 +128,8 @@ def advance(move: Move, event: MoveEvent, now: float, rules: Moves) -> Move:
             return replace(move.recording(step=new, late=dict(late)), split=Counter(new.after))
         case Applied(clusters) if step and stage is Stage.GUARDING:
             return move.recording(step=step.changed(held=clusters))
+        case Vacated() if step and stage is Stage.VACATING:
+            return move.recording(step=step.changed(vacating=False))
         case Arrived() if step:
             return move.recording(step=None)
         case Overtaken(split) if step or stage is Stage.RELEASING:

@@ -74,7 +74,7 @@ def _step(decision: Decision, source: str, arriving: Counter[str], cycle: Cycle)
     awaits = {name: min(info.report(name).ready, before[name]) + count for name, count in arriving.items()}
     step = partial(new_step, decision, before=before, after=after, awaits=awaits)
     if not decision.surge:
-        return NextStep(step(kind="stop"), Division(dict(after)))
+        return NextStep(step(kind="stop", vacating=True), Division(dict(after)))
     division = _meanwhile(source, after, arriving, cycle)
     # A copy gives each destination every replica, so it is kept to one.
     if division.copied and len(arriving) > 1 and not info.report(source).rolling:
