@@ -286,6 +286,8 @@ def misspelt_workload(world):
 def catch_all(world):
     world.catch_all("a")
     world.deploy("web", 2)
+    world.delete_policy("web")
     world.propagate()
+    world.policy("web")
     yield
     world.hand_written.clear()

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from smartprop.api.policy import KIND
+from smartprop.api.policy import KIND, Policy
 from smartprop.api.propagation import is_duplicated, static_weights
 from smartprop.planner.output.job_writes import ONLY_FOR
 from smartprop.scheduling.model.division import divide
@@ -115,7 +115,7 @@ class Karmada:
 
     def _is_turned_down(self, rival, resource):
         """By the admission rules that keep what a smart policy selects for that policy's intake."""
-        for policy in self._world.policies.values():
+        for policy in (each for each in self._world.policies.values() if isinstance(each, Policy)):
             in_force = policy.spec.mode == "Enforce" and not (policy.spec.suspend or policy.deleted_at)
             has_intake = policy.status.get("observedGeneration") == policy.generation and (
                 resource.selector["kind"] not in policy.status.get("uncontested", ())
