@@ -55,7 +55,8 @@ class Sweeper:
         # Nothing can be created in a terminating namespace, so controllers cannot undo the rest.
         wait_for(self._close_namespaces, equals=None)
         deadline = time.monotonic() + FINALIZER_PATIENCE
-        used = {each[:2] for each in self._delete_extras(kinds, deadline)}
+        found = wait_for(lambda: self._delete_extras(kinds, deadline), until=lambda _: True)
+        used = {each[:2] for each in found}
         kinds = [kind for kind in kinds if kind in used or kind[0].startswith("work.karmada.io")]
         wait_for(lambda: self._delete_extras(kinds, deadline), equals=[], what="a test's objects to go")
         wait_for(self._finish_namespaces, equals=[], what="a test's namespaces to go")
@@ -84,6 +85,10 @@ class Sweeper:
         return metadata["name"].startswith(SYSTEM_PREFIXES) or metadata.get("namespace") in self._spared
 
     def _list(self, kind):
+        """A server refuses the list until its cache is filled, as after a restart or for a new CRD."""
+        return wait_for(lambda: self._list_once(kind), until=lambda _: True, what=f"a list of {kind[1]}")
+
+    def _list_once(self, kind):
         try:
             return self._api.list_metadata(*kind)
         except ApiError as error:

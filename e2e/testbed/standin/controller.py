@@ -193,7 +193,8 @@ class StandIn:
             log.info("cannot build the copy of %s: %r", spec["resource"]["name"], error)
             return None
         overwrites = spec.get("conflictResolution") == "Overwrite"
-        return Work(copy, suspended, spec.get("preserveResourcesOnDeletion", False), overwrites)
+        preserved = spec.get("preserveResourcesOnDeletion", False)
+        return Work(copy, suspended, preserved, overwrites, spec["resource"]["uid"])
 
     def _report(self, binding):
         key = _target(binding["spec"])

@@ -17,6 +17,8 @@ class Work:
     preserved: bool = False
     # Whether it may replace an object that Karmada did not create.
     overwrites: bool = True
+    # Of the object on the control plane.
+    uid: str = ""
 
 
 @dataclass
@@ -37,6 +39,10 @@ class Dispatcher:
     def send(self, key, work):
         """Applies the work if it is new or changed, or if someone changed the member's copy."""
         live, sent = self.store.get(*key), self._sent.get(key)
+        if sent and sent.work.uid != work.uid:
+            # Karmada removes a deleted object's copy before it lets a namesake have a binding.
+            self._remove(key)
+            live = sent = None
         if sent and live and sent.revision == _revision(live) and sent.work.manifest == work.manifest:
             sent.work = work
         elif not work.suspended:
@@ -52,13 +58,16 @@ class Dispatcher:
         """Suspension does not hold back a removal, in Karmada either."""
         self.errors = {key: message for key, message in self.errors.items() if key in wanted}
         for key in self._sent.keys() - wanted:
-            if not self._sent[key].work.preserved:
-                try:
-                    self.store.api.delete(*key)
-                except ApiError as error:
-                    if error.status != 404:  # Its CRD has gone, and it too.
-                        raise
-            del self._sent[key]
+            self._remove(key)
+
+    def _remove(self, key):
+        if not self._sent[key].work.preserved:
+            try:
+                self.store.api.delete(*key)
+            except ApiError as error:
+                if error.status != 404:  # Its CRD has gone, and it too.
+                    raise
+        del self._sent[key]
 
 
 def _check_ownership(work, live, cluster):
