@@ -51,6 +51,11 @@ class Loop:
         self.heartbeat = time.monotonic()
         self.problem = ""
 
+    @property
+    def is_warm(self) -> bool:
+        """It has read enough to plan, whether or not it leads."""
+        return self._lister.synced.is_set() and self._feed.primed
+
     async def run(self) -> None:
         while True:
             await self._pace.until_due()
@@ -72,7 +77,7 @@ class Loop:
 
     async def _cycle(self) -> None:
         term = self._leadership.term
-        if term is None or not self._lister.synced.is_set() or not self._feed.primed:
+        if term is None or not self.is_warm:
             self.last_plan = None
             self._snapshots.catch_up()  # Or a standby would collect every key that ever changed.
             self._pace.skipped()

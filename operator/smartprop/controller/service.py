@@ -48,10 +48,12 @@ class Operator:
         self._lister = Lister(self._api, store)
         self._watches = Watches(self._api, store, on_gap=self._lister.request)
         self._feed = Feed(options.sources, store, options.poll_interval, options.settings.max_data_age)
-        self._leadership = Leadership(self._api, options.lease_namespace, self._lister.request, self._is_warm)
+        self._leadership = Leadership(
+            self._api, options.lease_namespace, self._lister.request, lambda: self._loop.is_warm
+        )
         self._trainer = Trainer(options.settings)
         writer, self._kinds = Writer(self._api, store), SelectedKinds(self._api, store)
-        self._loop = Loop(
+        self._loop: Loop = Loop(
             store,
             self._lister,
             self._feed,
@@ -93,9 +95,6 @@ class Operator:
             group.create_task(self._leadership.run())
             await self._lister.synced.wait()
             group.create_task(self._feed.run())
-
-    def _is_warm(self) -> bool:
-        return self._lister.synced.is_set() and self._feed.primed
 
     def _why_dead(self) -> str:
         return "the planning loop hangs" if time.monotonic() - self._loop.heartbeat > _HUNG_AFTER else ""

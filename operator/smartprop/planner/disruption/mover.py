@@ -105,8 +105,8 @@ def _step(decision: Decision, request: MoveRequest, cycle: Cycle) -> tuple[Decis
 def _report(decision: Decision) -> Decision:
     optional = decision.attempt.optional if decision.attempt else bool(decision.record.target)
     conditions: Conditions = ("Moving",) if optional else ("Ready", "Moving")
-    vacating = decision.record.step and decision.record.step.vacating
     if decision.attempt is None:
+        vacating = decision.record.step and decision.record.step.vacating
         message = f"waits for {'its old pods to end' if vacating else 'moved replicas to be ready'}."
         return decision.reporting(Reason.Moving, message, conditions) if is_stepping(decision) else decision
     cause, _, obstacle = decision.attempt

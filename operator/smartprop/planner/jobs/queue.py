@@ -16,7 +16,6 @@ from smartprop.cluster.nodes import ReplicaRequirements
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of, request_for
-from smartprop.planner.findings import Reason
 from smartprop.planner.jobs.reports import report_hold
 from smartprop.planner.jobs.take_back import with_take_back
 from smartprop.planner.jobs.times import durations_in, expected_seconds, speeds, stored_history
@@ -24,7 +23,7 @@ from smartprop.planner.observe.assumed import Arrival
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.place.overflow import overflow_whole
-from smartprop.planner.place.placing import UnderWay, is_impatient, last_recommendation
+from smartprop.planner.place.placing import UnderWay, is_impatient, last_recommendation, not_released
 from smartprop.planner.place.release import safe_to_release
 from smartprop.scheduling.queue.capacity import nodes_of, per_node_of
 from smartprop.scheduling.queue.dispatch import dispatch
@@ -96,10 +95,7 @@ class JobQueue:
         for part in start.parts:
             cycle.free.take(decision.ref, part.replica, per_node_of(part.pods, cycle.nodes))
         if turn not in released:
-            waits = decision.waits._replace(behind_since=decision.earlier.behind_since or cycle.now)
-            return replace(decision, waits_for_turn=True, waits=waits).reporting(
-                Reason.WaitingForTurn, "waits for the pods ahead of it to take their nodes."
-            )
+            return not_released(decision, "waits for the pods ahead of it to take their nodes.", cycle)
         split = Counter({cycle.nodes.clusters[start.cluster]: request.count})
         return replace(_sent(decision, split), turn=len(cycle.infos) + turn)
 

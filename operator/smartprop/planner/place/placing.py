@@ -180,9 +180,14 @@ def _hold_back(decision: Decision) -> Decision:
 
 
 def _wait(decision: Decision, behind: frozenset[Ref], cycle: Cycle) -> Decision:
-    waits = decision.waits._replace(behind=behind, behind_since=decision.earlier.behind_since or cycle.now)
-    waiting = replace(decision, waits_for_turn=True, waits=waits)
-    return waiting.reporting(Reason.WaitingForTurn, "waits for larger pods to take their nodes first.")
+    decision = replace(decision, waits=decision.waits._replace(behind=behind))
+    return not_released(decision, "waits for larger pods to take their nodes first.", cycle)
+
+
+def not_released(decision: Decision, message: str, cycle: Cycle) -> Decision:
+    """Starts the clock that `is_impatient` reads."""
+    waits = decision.waits._replace(behind_since=decision.earlier.behind_since or cycle.now)
+    return replace(decision, waits_for_turn=True, waits=waits).reporting(Reason.WaitingForTurn, message)
 
 
 def _still_waits(decision: Decision, under_way: UnderWay) -> bool:
