@@ -134,8 +134,13 @@ def test_a_kill_after_each_write_and_a_change_in_each_state_lose_no_pod(bed, use
 
         def once_a_life(request):
             name = request.path.partition("/smartprop-deployment-")[2]
-            if request.method == "PATCH" and name:
-                return 409 if name in this_life else this_life.add(name)
+            if request.method != "PATCH" or not name:
+                return None
+            if name in this_life:
+                return 409
+            # Counted here, since a write can arrive after its sender was killed.
+            this_life.add(name)
+            written[name] += 1
             return None
 
         with Lows(bed, user.namespace) as lows:
@@ -143,20 +148,22 @@ def test_a_kill_after_each_write_and_a_change_in_each_state_lose_no_pod(bed, use
             taint(bed, "member3", "NoSchedule")
             taint(bed, "member1", "NoExecute")
             proxy.fault = once_a_life
+            unchanged = {name for name, case in cases.items() if case[1]}
             for _ in range(40):
-                if all(written[name] >= case[2] for name, case in cases.items()):
+                if not unchanged:
                     break
+                this_life.clear()
                 operator.restart()
+                operator.process.wait_until(lambda: operator.probe("readyz") == "ok")
                 deadline = time.monotonic() + seconds + 6
                 while this_life < cases.keys() and time.monotonic() < deadline:
                     time.sleep(0.1)
                 operator.process.signal(signal.SIGKILL)
-                written.update(this_life)
-                for name in [name for name in this_life if written[name] == cases[name][2]]:
+                for name in [name for name in unchanged if written[name] >= cases[name][2]]:
+                    unchanged.remove(name)
                     replicas[name] = _change(user, name, cases[name][1], replicas[name])
                     least[name] = min(least[name], replicas[name])
-                this_life.clear()
-            assert [name for name, case in cases.items() if written[name] < case[2]] == []
+            assert not unchanged
             proxy.fault = lambda request: None
             operator.restart()
             wait_for(lambda: (bed.pods(user.namespace)["member1"], in_transit(user)), 240, equals=([], []))
