@@ -71,6 +71,42 @@ class ComparedWorld(Comparing, World):
     pass
 
 
+def test_a_taint_wakes_only_the_workloads_in_its_cluster():
+    world = ComparedWorld(a=[16], b=[16], c=[16])
+    for name in ("api", "web"):
+        world.deploy(name, 1)
+    (home,) = world.run(10).split("web")
+    world.taints[home] = [{"key": "drain", "effect": "NoExecute"}]
+    assert [decision.workload.name for decision in world.run(1).plan.active] == ["web"]
+    assert home not in world.run(30).running("web")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_taints_come_and_go_as_in_a_full_plan(seed):
+    rng, world = random.Random(seed), ComparedWorld(**dict.fromkeys("abcde", (4, 4)))
+    specs = [
+        {},
+        {"mode": "Recommend"},
+        {"objective": "Cost"},
+        {"rebalance": {"enabled": True}},
+        {"placement": {"minReplicasPerCluster": 1}},
+        {"placement": {"spreadConstraints": [{"spreadByField": "cluster", "minGroups": 3}]}},
+        {"placement": {"clusterAffinity": {"clusterNames": ["a", "b"]}}},
+    ]
+    for number, spec in enumerate([{}, {}, *rng.sample(specs, 4)]):
+        world.deploy(f"app{number}", rng.randint(0, 5), **spec)
+    deploy(world, rng.choice([TOGETHER, APART]), x=(1, 1), y=(2, 1))
+    world.add_config()
+    world.config_policy()
+    world.job_policy()
+    world.submit("job", seconds=60)
+    for _ in range(14):
+        world.run(rng.choice([3, 10]))
+        effect = rng.choice(["NoSchedule", "NoExecute", None, None])
+        world.taints[rng.choice("abcde")] = [{"key": "drain", "effect": effect}] if effect else []
+    assert world.plan.settled
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_writes_that_are_dropped_are_made_again_as_a_full_plan_would(seed):
     rng, world = random.Random(seed), ComparedWorld(a=[8], b=[8], c=[8])

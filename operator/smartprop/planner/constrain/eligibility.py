@@ -53,11 +53,15 @@ class Eligibility:
         return [name for name in self.allowed if name not in self.closed]
 
     def same_as(self, other: Eligibility) -> bool:
-        return self._essence() == other._essence()
+        own, others = ((each.closed, each.banned, each.drained) for each in (self, other))
+        return own == others and self.same_but_for_taints(other)
 
-    def _essence(self) -> object:
+    def same_but_for_taints(self, other: Eligibility) -> bool:
+        return self._without_taints() == other._without_taints()
+
+    def _without_taints(self) -> object:
         arrays = [each.tobytes() for each in (*self.groups, *(each.members for each in self.groupings))]
-        return self.allowed, self.closed, self.banned, self.drained, self.sources, self.findings, arrays
+        return self.allowed, self.sources, self.findings, arrays
 
     @property
     def grouped(self) -> bool:

@@ -3,7 +3,7 @@
 An entry expires after some minutes, which refreshes the details of a status that are not watched here.
 """
 
-from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Set
+from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from zlib import crc32
@@ -20,7 +20,7 @@ from smartprop.planner.constrain.eligibility import Eligibility, judge_clusters
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.owners.ownership import Ownership
-from smartprop.planner.output.rest import lacks_capacity, may_rest, next_in_line, worth_retrying
+from smartprop.planner.output.rest import lacks_capacity, may_rest, minds_taints, next_in_line, worth_retrying
 from smartprop.planner.output.rivals import Rivals
 from smartprop.planner.timing import Deadlines
 from smartprop.workloads.registry import KindName
@@ -53,14 +53,22 @@ class Cache:
         self._climate, self._basis = _climate(cycle), _basis(cycle.snapshot)
         self._eligibility = self._judged_again()
         self.rivals = earlier.rivals.following(cycle.catalog.propagations)
+        verdicts = ((earlier.eligibility[key], fresh) for key, fresh in self._eligibility.items())
+        self._rejudged = {was: fresh for was, fresh in verdicts if was is not fresh}
+        self.verdicts_differ = bool(self._rejudged)
         # Nothing from the last cycle stands, whether a decision or a status.
-        self.is_void = self._basis != earlier.basis or any(
-            each is not earlier.eligibility[key] for key, each in self._eligibility.items()
+        self.is_void = self._basis != earlier.basis or not all(
+            was.same_but_for_taints(fresh) for was, fresh in self._rejudged.items()
         )
         self.nodes_differ = not np.array_equal(earlier.allocatable, cycle.layout.nodes.allocatable)
         expired, self._expiry = earlier.expiry.passed(cycle.now)
         self.awake = self._with_their_groups({*expired, *self._disturbed()})
-        self.settled = earlier.settled.with_changes(dict.fromkeys(self.awake))
+        standing = {
+            each.ref: replace(each, eligibility=fresh)
+            for each, fresh in self._under_new_verdicts()
+            if each.ref not in self.awake
+        }
+        self.settled = earlier.settled.with_changes(standing | dict.fromkeys(self.awake))
 
     def eligibility(self, placement: Placement, workload: Workload | None = None) -> Eligibility:
         kind = self._partly_served(workload) if workload else None
@@ -104,6 +112,7 @@ class Cache:
         yield from chain(cycle.history.infos.changed, earlier.active, ownership.reassigned)
         if self.is_void:
             yield from cycle.history.infos
+        yield from (each.ref for each, fresh in self._under_new_verdicts() if minds_taints(each, fresh))
         yield from chain(next_in_line(earlier.settled, cycle), worth_retrying(earlier.settled, cycle))
         # Their statuses name the nodes' sizes.
         if self.nodes_differ:
@@ -115,6 +124,11 @@ class Cache:
         for namespace in self.rivals.news:
             settled = earlier.settled.under(_namespace, namespace).values()
             yield from (each.ref for each in settled if self.rivals.is_news(each.policy, each.info))
+
+    def _under_new_verdicts(self) -> Iterator[tuple[Decision, Eligibility]]:
+        for each in self._earlier.settled.values() if self._rejudged else ():
+            if fresh := self._rejudged.get(each.eligibility.of_policy):
+                yield each, fresh
 
     def _with_their_groups(self, refs: set[Ref]) -> set[Ref]:
         """The members of a group are planned together or not at all."""

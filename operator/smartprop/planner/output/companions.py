@@ -56,7 +56,7 @@ class Companions:
         self._in_use = ClustersInUse(active, cache.settled, cycle)
         # By namespace and name, the objects that a companion holds and its smart policy no longer selects.
         self._leaving: dict[str, dict[str, list[Binding]]] = defaultdict(dict)
-        companions = self._due(earlier, everything=cache.is_void)
+        companions = self._due(earlier, everything=cache.is_void or cache.verdicts_differ)
         for current in companions:
             if (leaving := self._unselected_objects(current)) is not None:
                 self._leaving[current.namespace][current.name] = leaving
@@ -72,6 +72,9 @@ class Companions:
         )
         # The policies whose companion, or what they report of it, may differ from the last cycle's.
         self.disturbed = self._policies_in(unsettled | earlier.unsettled | changed)
+        if cache.verdicts_differ:
+            self.disturbed |= ownership.policies.where(_namespace_if_selecting_objects).keys()
+            self.disturbed |= {(each.namespace, each.owner) for each in companions if each.owner}
 
     def _due(self, earlier: CompanionWaits, *, everything: bool) -> list[Propagation]:
         """The companions that could have objects to let go of, or a priority to lower."""

@@ -12,6 +12,7 @@ from smartprop.cluster.arrays import Bools
 from smartprop.cluster.filters.registry import admission_key
 from smartprop.cluster.snapshot import Key
 from smartprop.planner.constrain.decision import NO_WAITS, Decision
+from smartprop.planner.constrain.eligibility import Eligibility
 from smartprop.planner.constrain.rationing import in_line, rank_in_line
 from smartprop.planner.findings import Reason
 from smartprop.planner.indexer import Indexer
@@ -55,6 +56,15 @@ def may_rest(decision: Decision, cycle: Cycle) -> bool:
         if reasons == {Reason.DoesNotFit}
         else info.steady and not reasons
     )
+
+
+def minds_taints(decision: Decision, fresh: Eligibility) -> bool:
+    """One that needs nothing, has no rule about its spread and uses no closed cluster does not."""
+    was, info = decision.eligibility, decision.info
+    ruled = was.grouped or was.groupings or was.narrowed_from or decision.least_per_cluster
+    if ruled or decision.findings or decision.permission.advisory or not info.weights:
+        return True
+    return any(name in was.closed or name in fresh.closed for name in {*info.weights, *info.assigned})
 
 
 def next_in_line(resting: Indexer[Ref, Decision], cycle: Cycle) -> Iterator[Ref]:

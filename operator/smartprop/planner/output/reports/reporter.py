@@ -89,7 +89,7 @@ class StatusReporter:
         yield from policies_near_trouble(ownership)
         if cache.is_void or self._cycle.snapshot.learned is not earlier.learned:
             yield from ownership.acting
-        if cache.nodes_differ:
+        if cache.nodes_differ or cache.verdicts_differ:
             yield from catalog.policies.where(_needs_prices)
         # A binding shows that Karmada propagates such a namespace after all.
         for namespace in {
