@@ -15,8 +15,8 @@ from smartprop.kube.resources import WATCHED, Kind
 
 log = logging.getLogger(__name__)
 _PERIOD, _RETRY = 60, 2
-# On a large control plane the period grows, so that listing takes at most this share of the time.
-_DUTY = 0.003
+# On a large control plane the period grows by object, so that listing takes about 0.3% of the time.
+_PERIOD_EACH = 0.025
 _NOT_YET = "the first list is not complete"
 
 
@@ -27,7 +27,6 @@ class Lister:
         self._requested, self._listing = asyncio.Event(), asyncio.Lock()
         # When the last complete list of each kind was asked for.
         self._listed_at = dict.fromkeys(WATCHED, -math.inf)
-        self._period = float(_PERIOD)
         # Every kind is installed, and we may list it.
         self.permitted = asyncio.Event()
         self.synced = asyncio.Event()
@@ -55,8 +54,10 @@ class Lister:
                     await asyncio.sleep(max(time.monotonic() - started, _RETRY))
 
     async def _request_now_and_then(self) -> None:
+        await self.synced.wait()
         while True:
-            await asyncio.sleep(self._period)
+            objects = sum(len(self._store.of(kind)) for kind in WATCHED)
+            await asyncio.sleep(max(_PERIOD, objects * _PERIOD_EACH))
             self.request()
 
     async def _persist(self, attempt: Callable[[], Awaitable[None]]) -> None:
@@ -78,7 +79,7 @@ class Lister:
             await self._api.revision(kind)
 
     async def _list_due(self) -> None:
-        due, started = [kind for kind in WATCHED if kind in self._due], time.monotonic()
+        due = [kind for kind in WATCHED if kind in self._due]
         self._due.clear()
         self._requested.clear()
         try:
@@ -86,8 +87,6 @@ class Lister:
         except ApiError, InputError:
             self.request(*due)
             raise
-        if len(due) == len(WATCHED) and self.synced.is_set():
-            self._period = max(_PERIOD, (time.monotonic() - started) / _DUTY)
         if min(self._listed_at.values()) > -math.inf:
             self.synced.set()
 
