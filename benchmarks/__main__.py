@@ -22,6 +22,7 @@ RUNS = {
     "profiles": "profiles_speed",
     "suitability": "suitability_speed",
     "jobs": "jobs_speed",
+    "adoption": "adoption",
     "latency": "latency",
     "reactions": "reactions",
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.running_fleet import running_fleet
+from benchmarks.running_fleet import CATCH_ALL, running_fleet
 
 CLUSTERS, NODES, PODS_PER_NODE = 100, 125, 12
 CAP = 2**30
@@ -50,6 +50,15 @@ def deployments(count):
     return [deployment(1 + number % 9, f"app{number}", number) for number in range(count)]
 
 
+def karmada_policies(count):
+    def named(name):
+        selectors = [each | {"name": name} for each in CATCH_ALL["spec"]["resourceSelectors"]]
+        spec = CATCH_ALL["spec"] | {"resourceSelectors": selectors}
+        return CATCH_ALL | {"kind": "PropagationPolicy", "metadata": {"name": name}, "spec": spec}
+
+    return yaml.dump_all(map(named, (f"app{number}" for number in range(count))), Dumper=yaml.CSafeDumper)
+
+
 def scenario(clusters, nodes, adds):
     draw = random.Random(0)
 
@@ -71,6 +80,8 @@ def write_files():
         "small.json": json.dumps(dump(10), indent=4),
         "apps10.json": json.dumps(deployments(10)),
         "apps1000.json": json.dumps(deployments(1000)),
+        "policies10.yaml": karmada_policies(10),
+        "policies5000.yaml": karmada_policies(5000),
         "small-0.json": json.dumps(scenario(5, 20, 100)),
         "large-0.json": json.dumps(scenario(100, NODES, 1000)),
         "member.json": json.dumps(dump(NODES), indent=4),
@@ -114,6 +125,10 @@ def main():
     measure("assess, small", "assess", *running_fleet(3, 10, 10))
     measure("simulate, small", "simulate", "small-0.json")
     measure("simulate", "simulate", "large-0.json")
+    measure("simulate --timed, small", "simulate", "--timed", "--strategy=agent", "small-0.json")
+    measure("simulate --timed", "simulate", "--timed", "--strategy=agent", "large-0.json")
+    measure("convert, small", "convert", "-f", "policies10.yaml")
+    measure("convert", "convert", "-f", "policies5000.yaml")
     measure("plan", "plan", "-f", "apps1000.json", "-o", "json", *fleet)
     for name in ("deep.yaml", "aliases.yaml", "huge.yaml"):
         measure(name, "plan", "-f", name, fleet[0])

@@ -85,7 +85,7 @@ async def beside_a_flood(run, karmada, count, seconds, arrivals):
 
 
 async def measure(options):
-    fleet = Fleet(100, options.policies, 125)
+    fleet = Fleet(options.clusters, options.policies, 125)
     server = MockServer(fleet)
     karmada = MockKarmada(server, fleet, options.rate)
     async with operating(server) as run:
@@ -100,6 +100,7 @@ async def measure(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clusters", type=int, default=100)
     parser.add_argument("--policies", type=int, default=5000)
     parser.add_argument(
         "--flood", type=int, default=10_000, help="workloads; the default overfills the fleet"
