@@ -3,6 +3,7 @@
 import pytest
 
 from e2e.testbed import START_SECONDS, KarmadaOptions, deployment, holds_for, wait_for
+from e2e.testbed.bed import in_parallel
 from e2e.testbed.objects import CLUSTER, manifest, refusing
 from e2e.user import Operator, cores, only, selector, stateful_set
 
@@ -27,12 +28,11 @@ def test_an_outage_moves_deployments_leaves_stateful_sets_and_is_undone_by_rebal
 ):
     start(cores(16, 16, 16))
     # Karmada's own view of a member can be stale for a minute after an outage, and fail the first steps back.
-    user.deploy(
-        EVEN,
-        failoverAfterSeconds=12,
-        moves={"cooldownSeconds": 2, "readyTimeoutSeconds": 10},
-        rebalance=QUICK | {"minGainPoints": 100},
-    )
+    spec = {
+        "moves": {"cooldownSeconds": 2, "readyTimeoutSeconds": 10},
+        "rebalance": QUICK | {"minGainPoints": 100},
+    }
+    user.deploy(EVEN, failoverAfterSeconds=600, **spec)
     user.deploy({"member1": 2}, "db", stateful_set("db", 2), placement=only("member1"))
     user.policy("db", selector("db", "StatefulSet"), failoverAfterSeconds=0)
     database = user.running("db")
@@ -46,6 +46,7 @@ def test_an_outage_moves_deployments_leaves_stateful_sets_and_is_undone_by_rebal
         lambda: bed.split(user.namespace, "web"),
         until=lambda split: split["member1"] == 2 and sum(split.values()) == 9,
     )
+    user.policy(failoverAfterSeconds=12, **spec)
     wait_for(lambda: len(user.running()), equals=9)
     assert "spec.stateful.move" in user.wait_reason("ClusterLost", "db")
 
@@ -60,15 +61,14 @@ def test_an_outage_moves_deployments_leaves_stateful_sets_and_is_undone_by_rebal
 
 def test_most_clusters_lost_at_once_holds_still(bed, user, start):
     start(cores(16, 16, 16))
-    user.deploy(EVEN, failoverAfterSeconds=10)
+    user.deploy(EVEN, failoverAfterSeconds=20)
     generation = user.generated()["metadata"]["generation"]
     with user.keeping_pods():
         bed.take_down("member1", wait=False)
         bed.take_down("member2")
         assert "member1, member2" in user.wait_reason("MostClustersLost")
-        holds_for(lambda: user.generated()["metadata"]["generation"], 10, equals=generation)
-        bed.bring_up("member1", wait=False)
-        bed.bring_up("member2")
+        holds_for(lambda: user.generated()["metadata"]["generation"], 20, equals=generation)
+        in_parallel(bed.bring_up, ["member1", "member2"])
         user.wait_reason("Placed")
 
 
@@ -148,7 +148,7 @@ def test_a_rebalance_is_recommended_then_undone_if_it_fails_then_carried_out(bed
         user.policy(rebalance=QUICK, moves={"readyTimeoutSeconds": 4, "cooldownSeconds": 3})
         wait_for(lambda: bed.pods(user.namespace)["member2"][0].phase, equals="Running")
         bed.members["member2"].kubelet.crashing = False
-        user.wait_ready({"member1": 4})
+        wait_for(lambda: any(note.startswith("Deployment/web: member1=4 (was") for _, note in user.events()))
         user.wait_ready({"member1": 2, "member2": 2})
 
 

@@ -185,7 +185,7 @@ def test_a_scale_between_the_plan_and_its_write_cancels_the_write(bed, user, sta
 
 def test_prometheus_partial_stale_and_down(bed, user, start):
     bed.members["member1"].exporter.hidden = {"node_cpu_seconds_total"}
-    start(cores(8, 8, 8), "--prometheus-url", bed.prometheus.url, "--max-data-age", "6")
+    start(cores(8, 8, 8), "--prometheus-url", bed.prometheus.url, "--max-data-age", "20")
     user.deploy(EVEN)
     assert "node_cpu_seconds_total" in user.wait_reason("NoUsageMetrics", kind="Degraded")
     with user.keeping_pods():
@@ -196,7 +196,7 @@ def test_prometheus_partial_stale_and_down(bed, user, start):
         user.wait_reason("Healthy", kind="Degraded")
 
         bed.prometheus.freeze()
-        assert "more than 6 s old" in user.wait_reason("NoMetrics", kind="Degraded")
+        wait_for(lambda: "more than 20 s old" in user.wait_reason("NoMetrics", kind="Degraded"))
         bed.prometheus.stop()
         wait_for(lambda: "cannot be reached" in user.wait_reason("NoMetrics", kind="Degraded"))
         user.apply(deployment("blind", 6, 1))

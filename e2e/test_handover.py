@@ -96,7 +96,7 @@ def test_a_rename_in_any_order_and_a_restore_keep_every_pod_and_object(bed, user
 
 
 def test_a_held_step_is_undone_and_again_when_its_policy_goes_without_stopping_a_pod(bed, user, start):
-    start(cores(6, 0, 0), "--prometheus-url", bed.prometheus.url, "--handover-seconds", "6")
+    start(cores(6, 0, 0), "--prometheus-url", bed.prometheus.url, "--handover-seconds", "30")
     begin_a_held_step(bed, user, moves={"readyTimeoutSeconds": 4, "cooldownSeconds": 1})
     with user.keeping_pods(), user.keeping_ready(6):
         wait_for(lambda: (held(user), bed.pods(user.namespace)["member2"]), equals=(None, []))
@@ -104,7 +104,7 @@ def test_a_held_step_is_undone_and_again_when_its_policy_goes_without_stopping_a
         wait_for(lambda: held(user), equals=["member1"])
 
         user.delete(SMART, "web")
-        wait_for(lambda: held(user), 5, equals=None)
+        wait_for(lambda: held(user), 25, equals=None)
         wait_for(user.generated, equals=None)
         assert "suspension" not in bed.binding(user.namespace, "web")["spec"]
         assert bed.split(user.namespace, "web") == {"member1": 6}

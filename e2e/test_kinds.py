@@ -45,7 +45,7 @@ def test_three_kinds_land_where_they_fit_and_are_drained(bed, user, start):
         for command in next(each["fix"] for each in checks if each["name"] == "Cache").split(" && "):
             bed.kubectl(*shlex.split(command)[1:])
 
-        user.apply(pytorch_job("train", 1, (2, 5), {RUN_SECONDS: "8"}), clone_set("clones", 2, 3))
+        user.apply(pytorch_job("train", 1, (2, 5), {RUN_SECONDS: "25"}), clone_set("clones", 2, 3))
         user.wait_ready({"member2": 3}, "train", DISCOVERY)
         user.wait_ready({"member3": 2}, "clones", DISCOVERY)
         wait_for(lambda: user.listed("all", "train")["reason"], equals="Finished")

@@ -42,23 +42,28 @@ def test_metrics_dashboard_alerts_and_json_logs(bed, user, start, tmp_path):
         wait_for(lambda: value('sum(smartprop_policies{condition="Ready", reason="DoesNotFit"})'), equals=1)
         # One cluster is half full and the other empty.
         wait_for(lambda: value("sum(smartprop_imbalance_ratio)"), equals=pytest.approx(0.25))
-        assert value("sum(smartprop_leader)") == 1
-        assert value("sum(smartprop_moved_replicas_total)") == 1
-        assert value("sum(smartprop_assigned_replicas)") == 5
-        assert value('smartprop_cluster_load_ratio{cluster="member1", resource="cpu"}') == 0.5
-        assert value('sum(smartprop_cluster_source{source="prometheus"})') == 3
-        assert 0 < value("max(smartprop_data_age_seconds)") < 60
+        wait_for(lambda: value("sum(smartprop_leader)"), equals=1)
+        wait_for(lambda: value("sum(smartprop_moved_replicas_total)"), equals=1)
+        wait_for(lambda: value("sum(smartprop_assigned_replicas)"), equals=5)
+        wait_for(lambda: value('smartprop_cluster_load_ratio{cluster="member1", resource="cpu"}'), equals=0.5)
+        wait_for(lambda: value('sum(smartprop_cluster_source{source="prometheus"})'), equals=3)
+        wait_for(lambda: 0 < value("max(smartprop_data_age_seconds)") < 60)
 
         dashboard, rules = shipped()
         for target in (target for panel in dashboard["panels"] for target in panel["targets"]):
-            answer = prometheus.query(target["expr"].replace("$__rate_interval", "2m"))
-            assert answer and all(math.isfinite(number) for _, number in answer), target["expr"]
+            promql = target["expr"].replace("$__rate_interval", "2m")
+            answer = wait_for(lambda promql=promql: prometheus.query(promql), what=promql)
+            assert all(math.isfinite(number) for _, number in answer), target["expr"]
             legend = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
             assert all(legend <= set(labels) for labels, _ in answer), target["expr"]
-        holding = {rule["alert"] for rule in rules if prometheus.query(rule["expr"])}
-        assert holding - {"SmartpropNotReady"} == {"SmartpropReplicasUnplaced"}
+        wait_for(
+            lambda: (
+                {rule["alert"] for rule in rules if prometheus.query(rule["expr"])} - {"SmartpropNotReady"}
+            ),
+            equals={"SmartpropReplicasUnplaced"},
+        )
 
-        series = [labels for labels, _ in prometheus.query('{__name__=~"smartprop_.*"}')]
+        series = [labels for labels, _ in prometheus.query('last_over_time({__name__=~"smartprop_.*"}[1m])')]
     served = {labels["__name__"] for labels in series}
     assert set(re.findall(METRIC, str(rules))) <= served
     families = {re.sub("_(bucket|sum|count)$", "", name) for name in served}

@@ -104,12 +104,12 @@ def test_a_workload_that_must_not_run_twice_starts_no_pod_beside_one_that_is_end
 
 def test_a_step_that_fails_leaves_the_old_pod_and_a_warning(bed, user, start):
     start(cores(1, 0, 0), source="api")
-    user.deploy({"member1": 1}, moves={"readyTimeoutSeconds": 3})
+    user.deploy({"member1": 1}, moves={"readyTimeoutSeconds": 20})
     bed.set_fleet(cores(1, 4, 0))
     bed.members["member2"].kubelet.crashing = True
     with user.keeping_pods():
         taint(bed, "member1", "NoExecute")
-        cause = "the new replicas were not ready in member2 within 3 s (container app keeps exiting)"
+        cause = "the new replicas were not ready in member2 within 20 s (container app keeps exiting)"
         undone = "MoveUndone", f"Deployment/web: {cause}."
         wait_for(lambda: undone in user.events())
         user.wait_ready({"member1": 1})

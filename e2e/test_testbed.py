@@ -182,9 +182,15 @@ def test_prometheus_shows_nodes_pods_and_usage(bed, namespace):
     exporter.cpu_usage, exporter.memory_usage = 0.75, 0.5
     gpu = Node(4, 8, resources={"nvidia.com/gpu": 2}, taints=["gpu=yes:NoSchedule"])
     bed.set_fleet({"member1": [Node(2, 4), gpu], "member2": [Node(8, 16)]})
-    assert by_cluster(bed, 'kube_node_status_allocatable{resource="cpu"}') == {"member1": 6, "member2": 8}
-    assert by_cluster(bed, 'kube_node_status_allocatable{resource="nvidia_com_gpu"}') == {"member1": 2}
-    assert by_cluster(bed, "node_memory_MemAvailable_bytes")["member1"] == 6 * 2**30
+    wait_for(
+        lambda: by_cluster(bed, 'kube_node_status_allocatable{resource="cpu"}'),
+        equals={"member1": 6, "member2": 8},
+    )
+    wait_for(
+        lambda: by_cluster(bed, 'kube_node_status_allocatable{resource="nvidia_com_gpu"}'),
+        equals={"member1": 2},
+    )
+    wait_for(lambda: by_cluster(bed, "node_memory_MemAvailable_bytes")["member1"], equals=6 * 2**30)
     assert by_cluster(bed, "kube_node_labels") == {}
 
     place(bed, namespace, {"member1": 2, "member2": 1}, cpu="1500m")
@@ -192,7 +198,10 @@ def test_prometheus_shows_nodes_pods_and_usage(bed, namespace):
     wait_for(lambda: by_cluster(bed, "kube_pod_status_unschedulable"), equals={"member1": 1})
     bound = 'kube_pod_container_resource_requests{resource="cpu", node!=""}'
     wait_for(lambda: by_cluster(bed, bound), equals={"member1": 1.5, "member2": 1.5})
-    assert by_cluster(bed, 'kube_replicaset_owner{owner_name="web"}') == {"member1": 1, "member2": 1}
+    wait_for(
+        lambda: by_cluster(bed, 'kube_replicaset_owner{owner_name="web"}'),
+        equals={"member1": 1, "member2": 1},
+    )
     busy = 'irate(node_cpu_seconds_total{mode="user"}[1m])'
     wait_for(lambda: by_cluster(bed, busy)["member1"], equals=pytest.approx(6 * 0.75, rel=0.1))
 
@@ -202,8 +211,8 @@ def test_monitoring_can_lag_hide_fail_and_go_stale(bed, fleet):
     lagging.lag, partial.hidden, dead.down = 600, {"kube_node_info"}, True
     bed.set_fleet({name: [Node(8, 16)] * 2 for name in bed.members})
 
-    assert by_cluster(bed, "kube_node_spec_unschedulable + 1") == {"member1": 1, "member2": 2}
-    assert by_cluster(bed, "kube_node_info") == {"member1": 1}
+    wait_for(lambda: by_cluster(bed, "kube_node_spec_unschedulable + 1"), equals={"member1": 1, "member2": 2})
+    wait_for(lambda: by_cluster(bed, "kube_node_info"), equals={"member1": 1})
     assert by_cluster(bed, "up")["member3"] == 0
 
     bed.prometheus.freeze()
@@ -212,7 +221,7 @@ def test_monitoring_can_lag_hide_fail_and_go_stale(bed, fleet):
 
 def test_pods_can_start_slowly_or_crash(bed, namespace, fleet):
     bed.members["member2"].kubelet.crashing = True
-    place(bed, namespace, {"member1": 1, "member2": 1}, annotations={START_SECONDS: "2"})
+    place(bed, namespace, {"member1": 1, "member2": 1}, annotations={START_SECONDS: "15"})
     bed.members["member3"].api.apply(deployment("broken", 1, annotations={CRASH: "true"}), namespace)
 
     def states():

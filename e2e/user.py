@@ -265,10 +265,10 @@ class User:
 
         def twice():
             earlier = self.revisions()
-            time.sleep(1)
+            time.sleep(5)
             return earlier, self.revisions()
 
-        return wait_for(twice, until=lambda seen: seen[0] == seen[1], what="a second with no write")[0]
+        return wait_for(twice, until=lambda seen: seen[0] == seen[1], what="five seconds with no write")[0]
 
     def events(self):
         events = self.bed.api.list("events.k8s.io/v1", "Event", self.namespace)

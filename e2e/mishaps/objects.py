@@ -95,6 +95,8 @@ def budget_copied_whole(scene):
 
     scene.run(deployment("web", 4), budget(minAvailable=3), clusters=("member1", "member2"))
     yield
+    # A pod that has not started is evicted whatever the budget says.
+    wait_for(lambda: len(scene.running()), equals=4)
     with pytest.raises(ApiError, match="disruption budget"):
         evict()
     scene.apply(budget(maxUnavailable=1))

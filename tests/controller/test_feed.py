@@ -146,9 +146,14 @@ async def test_a_member_that_goes_quiet_stays_current_without_bookmarks(rig):
     await rig.start(RESTLESS)
     rig.member.put("pods", pod("web"))
     await rig.shows(cpu)
-    lists, later = sum("watch" not in item.query for item in rig.member.requests), time.time() + 0.2
+
+    def lists():
+        """Events are listed again after a watch that ended late."""
+        return sum("watch" not in item.query and item.url.name != "events" for item in rig.member.requests)
+
+    before, later = lists(), time.time() + 0.2
     await rig.shows(lambda member: member.observed_at > later)
-    assert sum("watch" not in item.query for item in rig.member.requests) == lists
+    assert lists() == before
 
 
 @served
