@@ -25,6 +25,8 @@ class Waits(NamedTuple):
     rollouts: Since[Stall] = frozendict()
     # When it was first passed over for other new workloads of its policy.
     passed_over_at: float | None = None
+    # It let another namespace's newcomers go first, which it does not do twice in a row.
+    gave_way: bool = False
     # Released workloads that must have their pods before it is planned again, and since when it waits.
     behind: frozenset[Ref] = frozenset()
     behind_since: float | None = None

@@ -1,5 +1,6 @@
 """One namespace takes on only so many new workloads in a cycle, so that it delays no other."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -18,6 +19,8 @@ _SWIFT = 2
 # One that Karmada has not scheduled by then is not in its queue.
 _LONGEST_QUEUED = 30
 _BEFORE_ALL = 1e-9
+# As a share of the ration.
+_FEW = 0.25
 
 
 def ration(decisions: list[Decision], cycle: Cycle) -> list[Decision]:
@@ -25,8 +28,30 @@ def ration(decisions: list[Decision], cycle: Cycle) -> list[Decision]:
     for decision in decisions:
         by_namespace[decision.ref.namespace].append(decision)
     later = {each.ref for own in by_namespace.values() for each in _beyond_ration(own, cycle)}
-    message = "waits, since its namespace has more new workloads than are taken on at a time."
-    return [passed_over(each, message, cycle) if each.ref in later else each for each in decisions]
+    crowds = [
+        [each for each in own if _is_new(each) and each.ref not in later] for own in by_namespace.values()
+    ]
+    giving_way = {each.ref for each in _giving_way(crowds, cycle)}
+
+    def rationed(decision: Decision) -> Decision:
+        if decision.ref in giving_way:
+            decision = replace(decision, waits=decision.waits._replace(gave_way=True))
+            return passed_over(decision, "waits for another namespace's few new workloads.", cycle)
+        message = "waits, since its namespace has more new workloads than are taken on at a time."
+        return passed_over(decision, message, cycle) if decision.ref in later else decision
+
+    return list(map(rationed, decisions))
+
+
+def _giving_way(crowds: list[list[Decision]], cycle: Cycle) -> Iterator[Decision]:
+    """A large crowd takes seconds to plan, so it sits out the cycle in which a few others arrive."""
+    few = cycle.settings.max_new_workloads * _FEW
+    arrived = {ref for ref, earlier in cycle.history.infos.changed.items() if earlier is None}
+    newcomers = (each for crowd in crowds if len(crowd) <= few for each in crowd if each.ref in arrived)
+    priority = max((each.policy.spec.priority for each in newcomers), default=-math.inf)
+    for crowd in (crowd for crowd in crowds if len(crowd) > few):
+        if not any(each.earlier.gave_way or each.policy.spec.priority > priority for each in crowd):
+            yield from crowd
 
 
 def in_line(crowd: Iterable[Decision], now: float) -> list[Decision]:
