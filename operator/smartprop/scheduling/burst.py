@@ -48,17 +48,24 @@ class Planned:
 def plan_burst(nodes: Nodes, requests: Sequence[PlacementRequest], table: Table) -> list[Planned]:
     """One placement for each request, in the order to release them."""
     masks = {index: limits(nodes, request) for index, request in enumerate(requests)}
-    return _plan(nodes, requests, masks, table, unreported)
+    return _plan(nodes, requests, masks, table, unreported, _MOST_DRAFTS)
 
 
 def plan_hopeful(
-    nodes: Nodes, requests: Sequence[PlacementRequest], table: Table, progress: Progress
+    nodes: Nodes,
+    requests: Sequence[PlacementRequest],
+    table: Table,
+    progress: Progress,
+    hurried: bool = False,
 ) -> list[Planned]:
-    """Leaves out those that fit nowhere, which would be searched for in every cycle."""
+    """Leaves out those that fit nowhere, which would be searched for in every cycle.
+
+    In a hurry, the first draft stands.
+    """
     leaders = leaders_of(requests)
     masks = {index: limits(nodes, request) for index, request in enumerate(requests) if request.count}
     hopeful = {index: mask for index, mask in masks.items() if leaders.get(index) or mask.any()}
-    return _plan(nodes, requests, hopeful, table, progress) if hopeful else []
+    return _plan(nodes, requests, hopeful, table, progress, 0 if hurried else _MOST_DRAFTS) if hopeful else []
 
 
 def _plan(
@@ -67,11 +74,12 @@ def _plan(
     masks: dict[int, Ints],
     table: Table,
     progress: Progress,
+    drafts: int,
 ) -> list[Planned]:
     # The search draws numbers by position, so positions must not depend on the caller's order.
     original = sorted(masks, key=lambda index: _fingerprint(requests[index]))
     ordered, table = [requests[index] for index in original], table.for_resources(nodes.resources)
-    best = _search(_Burst(nodes, ordered, [masks[index] for index in original], table), progress)
+    best = _search(_Burst(nodes, ordered, [masks[index] for index in original], table), progress, drafts)
     return [replace(placement, index=original[placement.index]) for placement in best.plan]
 
 
@@ -145,7 +153,7 @@ class _BurstDraft:
         return self.points < other.flaws and self.flaws < other.flaws
 
 
-def _search(burst: _Burst, progress: Progress) -> _BurstDraft:
+def _search(burst: _Burst, progress: Progress, drafts: int) -> _BurstDraft:
     capacity = np.array([limit.sum() for limit in burst.limits])
     hardness = _COUNT_HARDNESS * np.log1p([request.count for request in burst.requests]) - np.log1p(capacity)
     best = _draft(burst, hardness, progress=progress)
@@ -153,7 +161,7 @@ def _search(burst: _Burst, progress: Progress) -> _BurstDraft:
         return best
     decisions = len(burst.requests) * (1 + len(burst.nodes.cluster_of) // _NODES_PER_DECISION)
     rng = np.random.default_rng(0)
-    for attempt in range(min(_MOST_DRAFTS, _MOST_DECISIONS // decisions)):
+    for attempt in range(min(drafts, _MOST_DECISIONS // decisions)):
         neighbour = _neighbour(best, attempt, rng)
         if neighbour.beats(best):
             best = neighbour

@@ -6,6 +6,7 @@ import pytest
 
 from smartprop.api.policy import Policy
 from smartprop.planner.plan import plan
+from smartprop.scheduling import burst
 from smartprop.workloads.kinds.deployment import Deployment
 from tests.planner.output.test_rest import flooded
 
@@ -51,3 +52,11 @@ def test_a_stream_of_newcomers_leaves_the_crowd_every_other_cycle(world):
 
 def test_a_crowd_of_a_higher_priority_does_not_give_way(world):
     assert len(arrive(world, "lone", priority=-1) - {"lone"}) == 16
+
+
+@pytest.mark.parametrize(("count", "searched"), [(4, True), (5, False)])
+def test_a_flood_gets_no_search_beyond_the_first_draft(monkeypatch, count, searched):
+    tried = []
+    monkeypatch.setattr(burst, "_neighbour", lambda draft, *_: tried.append(draft) or draft)
+    assert len(flooded(count, max_new_workloads=4).run(1).generated) == 4
+    assert bool(tried) == searched

@@ -54,6 +54,13 @@ def _giving_way(crowds: list[list[Decision]], cycle: Cycle) -> Iterator[Decision
             yield from crowd
 
 
+def flooded_namespaces(decisions: Iterable[Decision]) -> set[str]:
+    """Those with new workloads that are not taken on in this cycle."""
+    return {
+        each.ref.namespace for each in decisions if each.waits.passed_over_at and not each.waits.gathering
+    }
+
+
 def in_line(crowd: Iterable[Decision], now: float) -> list[Decision]:
     """Policies take turns. In each, those that have waited longest go first, and then the largest pods."""
     turns = defaultdict[Key, Iterator[int]](count)

@@ -8,6 +8,7 @@ from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision
 from smartprop.planner.constrain.limits import caps_of, request_for, why_closed
 from smartprop.planner.constrain.pins import report_withheld
+from smartprop.planner.constrain.rationing import flooded_namespaces
 from smartprop.planner.constrain.spreading import may_join
 from smartprop.planner.findings import Reason
 from smartprop.planner.observe.assumed import Arrival, counted_twice
@@ -68,7 +69,7 @@ def _place(
         elif need and not decision.info.counts:
             placed[decision.ref] = _report_nowhere(decision, cycle)
     requests = {need: need.request(cycle) for need in needs}
-    planned = _plan_together(requests, cycle)
+    planned = _plan_together(requests, flooded_namespaces(decisions), cycle)
     waiting = set() if under_way is None else _waiting(planned, requests, under_way, cycle)
     released = dict(under_way or {})
     for turn, need in enumerate([*planned, *(need for need in needs if need not in planned)]):
@@ -139,10 +140,15 @@ def _must_wait(
     return {need for turn, need in enumerate(racing) if turn not in released}
 
 
-def _plan_together(requests: dict[_Need, PlacementRequest], cycle: Cycle) -> dict[_Need, Arrival]:
+def _plan_together(
+    requests: dict[_Need, PlacementRequest], flooded: set[str], cycle: Cycle
+) -> dict[_Need, Arrival]:
     """In the order of release. Those that fit nowhere are left out."""
     needs, burst = list(requests), list(requests.values())
-    placements = plan_hopeful(cycle.nodes, burst, cycle.table, cycle.settings.progress) if burst else []
+    hurried = any(need.decision.ref.namespace in flooded for need in needs)
+    placements = (
+        plan_hopeful(cycle.nodes, burst, cycle.table, cycle.settings.progress, hurried) if burst else []
+    )
     return {
         needs[item.index]: Arrival(burst[item.index].replica, item.counts, item.per_node)
         for item in placements
