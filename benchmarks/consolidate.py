@@ -19,10 +19,11 @@ lazy from scipy.optimize import Bounds, LinearConstraint, milp
 from benchmarks import scenarios_generate as generate
 from smartprop.cluster.nodes import PODS
 from smartprop.scheduling.burst import plan_burst
+from smartprop.scheduling.choice import choose
 from smartprop.scheduling.model.kube_scheduler import bind
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.objectives import Consolidate
-from smartprop.simulate.contest import Contest, choosing
+from smartprop.simulate.contest import Contest
 from smartprop.simulate.karmada import aggregated
 from smartprop.simulate.scenarios import read_scenario
 from smartprop.simulate.timed.clock import EVENT_SECONDS, play
@@ -120,7 +121,12 @@ def placements(contest):
         contest.tables[-1],
         consolidating(contest),
     )
-    for label, strategy in ("`karmada-aggregated`", aggregated), ("One by one", choosing(table, costs)):
+
+    def one_by_one(nodes, replica, replicas, name):
+        """With no default spread, which only Balance has."""
+        return choose(nodes, PlacementRequest(replica, replicas), table, costs)
+
+    for label, strategy in ("`karmada-aggregated`", aggregated), ("One by one", one_by_one):
         after = nodes
         for each in burst:
             counts = strategy(after, each.replica, each.replicas, each.name)
