@@ -1,3 +1,6 @@
+import itertools
+from types import SimpleNamespace
+
 import pytest
 
 from smartprop.controller import writer as module
@@ -56,6 +59,13 @@ def test_a_namespace_with_a_flood_of_writes_goes_last():
     flood = [Write(("busy", f"w{number}"), None, None, None) for number in range(40)]
     lone = Write(("quiet", "web"), None, None, None)
     assert module._floods_last([*flood, lone]) == [lone, *flood]
+
+
+def test_statuses_that_a_cycle_has_no_time_for_go_first_in_the_next(monkeypatch):
+    writer, (a, b, c, d) = Writer(None, Store()), (("shop", name) for name in "abcd")
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=itertools.count(step=0.8).__next__))
+    assert list(writer._while_time_lasts([a, b, c, d])) == [a, b]
+    assert list(writer._while_time_lasts([a, b, d])) == [d, a]
 
 
 @served

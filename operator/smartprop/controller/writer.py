@@ -4,8 +4,8 @@ import asyncio
 import itertools
 import logging
 import time
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 import msgspec
 
@@ -35,6 +35,8 @@ from smartprop.planner.plan import Plan
 log = logging.getLogger(__name__)
 _AT_ONCE, _FLOOD = 8, 30
 _RETRY_REFUSED = 5
+# Seconds of one cycle for writing statuses.
+_REPORTING = 2
 # No answer, bad credentials and throttling are not about one object, so they end the cycle.
 _GENERAL = (0, 401, 429)
 
@@ -45,6 +47,7 @@ class Writer:
         self._retry_at: dict[Key, float] = {}
         # Writes that may have happened. They are read back before the next plan spends their capacity.
         self._unsure: set[Key] = set()
+        self._unreported = deque[Key]()
         self.write_errors: dict[Key, str] = {}
 
     async def settle(self) -> None:
@@ -71,8 +74,16 @@ class Writer:
             lambda write: self._write(write, snapshot, leading),
         )
         await _each(
-            plan.outdated, lambda key: self._report(snapshot.policies[key], plan.statuses[key], leading)
+            self._while_time_lasts(plan.outdated),
+            lambda key: self._report(snapshot.policies[key], plan.statuses[key], leading),
         )
+
+    def _while_time_lasts(self, outdated: list[Key]) -> Iterator[Key]:
+        """Thousands of statuses must not hold up the next decision. Those left over go first next time."""
+        deadline, due = time.monotonic() + _REPORTING, set(outdated)
+        self._unreported = deque(dict.fromkeys([*filter(due.__contains__, self._unreported), *outdated]))
+        while self._unreported and time.monotonic() < deadline:
+            yield self._unreported.popleft()
 
     async def _write(self, write: Write, snapshot: Snapshot, leading: Callable[[], bool]) -> None:
         if time.monotonic() < self._retry_at.get(write.key, 0):
