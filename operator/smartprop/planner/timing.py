@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import NamedTuple, Self
 
 from smartprop.api.policy import Moves, Spec
@@ -68,7 +69,7 @@ class Deadlines[Subject: tuple[str, ...]]:
         if not deadlines:
             return self
         heap = list(self._heap)
-        for subject in deadlines.keys() - self._latest.keys():
+        for subject in filterfalse(self._latest.__contains__, deadlines):
             heapq.heappush(heap, (deadlines[subject], subject))
         return type(self)(heap, {**self._latest, **deadlines})
 

@@ -1,6 +1,6 @@
 """The last phase: the policies that should exist."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output import render
 from smartprop.planner.output.cache import Cache
 from smartprop.planner.output.companions import Companions, CompanionWaits
-from smartprop.planner.output.handover import reassignments, removals
+from smartprop.planner.output.handover import reassignments, removals, unused_policies
 from smartprop.planner.output.job_writes import for_job, for_started_jobs
 from smartprop.planner.output.placeholders import Placeholders, PlaceholderWaits
 from smartprop.planner.output.reports.reporter import StatusReporter, StatusReports
@@ -32,6 +32,7 @@ class Handovers(NamedTuple):
     workloads: Since[Key] = frozendict()
     objects: CompanionWaits = CompanionWaits()
     placeholders: PlaceholderWaits = PlaceholderWaits()
+    unused: Sequence[Key] = ()
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,8 @@ def conclude(
     waits, reports = earlier
     concluded = [_conclude_workload(each, cache, cycle) for each in sorted(decisions, key=_release_order)]
     active, writes = [decision for decision, _ in concluded], [write for _, write in concluded if write]
-    deletions, waiting = removals(ownership, waits.workloads, cycle)
+    unused = unused_policies(waits.unused, cycle)
+    deletions, waiting = removals(unused, ownership, waits.workloads, cycle)
     placeholders = Placeholders(ownership, cache, waits.placeholders, cycle)
     writes += [*placeholders.writes(active, {write.ref for write in writes})]
     writes += [*deletions, *for_started_jobs(cycle)]
@@ -81,7 +83,7 @@ def conclude(
     writes = [*own_objects, *companions.writes_for_orphans(), *writes]
     writes += reassignments(active, {write.key for write in writes}, cycle)
     return Conclusion(active, cache.settled, writes, reports), Handovers(
-        waiting, companions.waits, placeholders.waits
+        waiting, companions.waits, placeholders.waits, unused
     )
 
 

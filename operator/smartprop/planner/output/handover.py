@@ -4,7 +4,7 @@ Karmada gives a workload whose policy is deleted to any other that matches, whic
 a generated policy has no ownerReference, and waits for a successor before it is removed.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from smartprop.api.policy import Policy, Spec
 from smartprop.api.propagation import TOLERATE_ALL, Propagation
@@ -49,11 +49,20 @@ def _caretaker(generated: Propagation) -> Policy:
     return Policy(name=generated.owner, namespace=generated.namespace, spec=spec)
 
 
-def removals(ownership: Ownership, earlier: Since[Key], cycle: Cycle) -> tuple[list[Write], Since[Key]]:
+def unused_policies(earlier: Iterable[Key], cycle: Cycle) -> list[Key]:
+    """The generated policies whose workload no smart policy selects."""
+    infos, propagations = cycle.history.infos, cycle.catalog.propagations
+    due = {*earlier, *propagations.changed, *(info.workload.generated_key for info in infos.versions())}
+    generated, in_use = propagations.where(workload_of), infos.by(_key_in_use)
+    return sorted(key for key in due if key in generated and key not in in_use)
+
+
+def removals(
+    unused: list[Key], ownership: Ownership, earlier: Since[Key], cycle: Cycle
+) -> tuple[list[Write], Since[Key]]:
     """Deletes the generated policies that nothing needs, and times those that wait for a successor."""
-    in_use = cycle.history.infos.by(_key_in_use).keys()
     writes, waiting = [], {}
-    for key in sorted(cycle.catalog.propagations.where(workload_of).keys() - in_use):
+    for key in unused:
         generated = cycle.snapshot.propagations[key]
         ref, owner = workload_of(generated), (generated.namespace, generated.owner)
         if ref is None or ref in ownership.winners or ref in cycle.omitted or generated.deleted_at:
