@@ -28,6 +28,10 @@ class Model(BaseModel):
         """A set of field names for each instance would take a quarter of a large control plane's memory."""
         object.__setattr__(self, "__pydantic_fields_set__", _shared(frozenset(self.model_fields_set)))
 
+    def __getstate__(self) -> Json:
+        """A copy, since another thread may cache a property while this one is pickled."""
+        return super().__getstate__() | {"__dict__": vars(self).copy()}
+
     def to_json(self) -> Json:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
