@@ -27,20 +27,13 @@ def ration(decisions: list[Decision], cycle: Cycle) -> list[Decision]:
     by_namespace = defaultdict[str, list[Decision]](list)
     for decision in decisions:
         by_namespace[decision.ref.namespace].append(decision)
-    later = {each.ref for own in by_namespace.values() for each in _beyond_ration(own, cycle)}
-    crowds = [
-        [each for each in own if _is_new(each) and each.ref not in later] for own in by_namespace.values()
-    ]
-    giving_way = {each.ref for each in _giving_way(crowds, cycle)}
-
-    def rationed(decision: Decision) -> Decision:
-        if decision.ref in giving_way:
-            decision = replace(decision, waits=decision.waits._replace(gave_way=True))
-            return passed_over(decision, "waits for another namespace's few new workloads.", cycle)
-        message = "waits, since its namespace has more new workloads than are taken on at a time."
-        return passed_over(decision, message, cycle) if decision.ref in later else decision
-
-    return list(map(rationed, decisions))
+    parts = [_taken_on_and_later(own, cycle) for own in by_namespace.values()]
+    message = "waits, since its namespace has more new workloads than are taken on at a time."
+    waiting = {each.ref: passed_over(each, message, cycle) for _, later in parts for each in later}
+    for each in _giving_way([taken_on for taken_on, _ in parts], cycle):
+        marked = replace(each, waits=each.waits._replace(gave_way=True))
+        waiting[each.ref] = passed_over(marked, "waits for another namespace's few new workloads.", cycle)
+    return [waiting.get(each.ref, each) for each in decisions]
 
 
 def _giving_way(crowds: list[list[Decision]], cycle: Cycle) -> Iterator[Decision]:
@@ -78,17 +71,18 @@ def _in_line_since(decision: Decision, now: float) -> float:
     return since or (_BEFORE_ALL if decision.earlier.behind_since else now)
 
 
-def _beyond_ration(own: list[Decision], cycle: Cycle) -> list[Decision]:
+def _taken_on_and_later(own: list[Decision], cycle: Cycle) -> tuple[list[Decision], list[Decision]]:
     crowd, most = list(filter(_is_new, own)), cycle.settings.max_new_workloads
     if len(crowd) <= most:
-        return []
+        return crowd, []
     recent = [each.info for each in own if cycle.now - each.record.written_at < _LONGEST_QUEUED]
     if any(info.binding for info in recent):
         queued = sum(not info.settled for info in recent)
         since = min(cycle.now - _SWIFT, max(info.record.written_at for info in recent))
         swift = sum(info.settled and info.record.written_at >= since for info in recent)
         most = min(most, max(_IN_KARMADAS_QUEUE + swift - queued, 0))
-    return in_line(crowd, cycle.now)[most:]
+    line = in_line(crowd, cycle.now)
+    return line[:most], line[most:]
 
 
 def _is_new(decision: Decision) -> bool:
