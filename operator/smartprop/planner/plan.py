@@ -26,8 +26,9 @@ from smartprop.planner.output.conclusion import Conclusion, conclude
 from smartprop.planner.output.handover import caretakers
 from smartprop.planner.output.reports.spread import report_spread
 from smartprop.planner.place.overflow import report_overflow
-from smartprop.planner.place.placing import UnderWay, place
+from smartprop.planner.place.placing import place
 from smartprop.planner.place.shortage import count_shortage
+from smartprop.planner.place.turns import UnderWay
 from smartprop.planner.state import PlannerState
 from smartprop.scheduling.scoring.table import Table
 from smartprop.workloads.workload import Ref

@@ -1,7 +1,7 @@
 """Each Job, and any other indivisible workload, waits until all its pods fit one cluster."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping, Set
+from collections.abc import Hashable, Mapping, Set
 from dataclasses import replace
 
 import numpy as np
@@ -23,8 +23,9 @@ from smartprop.planner.observe.assumed import Arrival
 from smartprop.planner.observe.cycle import Cycle
 from smartprop.planner.observe.workloads import WorkloadInfo
 from smartprop.planner.place.overflow import overflow_whole
-from smartprop.planner.place.placing import UnderWay, is_impatient, last_recommendation, not_released
+from smartprop.planner.place.placing import last_recommendation
 from smartprop.planner.place.release import safe_to_release
+from smartprop.planner.place.turns import UnderWay, held_back, not_released
 from smartprop.scheduling.queue.capacity import nodes_of, per_node_of
 from smartprop.scheduling.queue.dispatch import dispatch
 from smartprop.scheduling.queue.durations import Durations
@@ -57,30 +58,17 @@ class JobQueue:
             cycle.nodes, list(waiting), running, cycle.now, cycle.table, speeds(cycle.snapshot)
         )
         starts = [verdict for verdict in verdicts if isinstance(verdict, Start)]
-        released = self._released(starts, waiting, under_way, ahead)
+        line = {start: waiting[start.job] for start in starts}
+        held = held_back(line, self._must_wait, under_way, cycle, ahead)
         decided = [
-            *(self._start(waiting[each.job], each, turn, released) for turn, each in enumerate(starts)),
+            *(self._start(line[each], each, turn, each in held) for turn, each in enumerate(starts)),
             *self._hold([verdict for verdict in verdicts if isinstance(verdict, Hold)], waiting),
         ]
         return list(({each.ref: each for each in decisions} | {each.ref: each for each in decided}).values())
 
-    def _released(
-        self, starts: list[Start], waiting: dict[Waiting, Decision], under_way: UnderWay, ahead: Set[str]
-    ) -> set[int]:
-        """A namespace waits only briefly for others."""
-        released = set(() if ahead else self._releasable(starts, under_way))
-        jobs = [waiting[start.job] for start in starts]
-        held = (job for turn, job in enumerate(jobs) if turn not in released)
-        for namespace in {job.ref.namespace for job in held if is_impatient(job, self._cycle)} - ahead:
-            turns = [turn for turn, job in enumerate(jobs) if job.ref.namespace == namespace]
-            own = under_way and {ref: each for ref, each in under_way.items() if ref.namespace == namespace}
-            if ahead or len(turns) < len(jobs) or own != under_way:
-                released.update(turns[at] for at in self._releasable([starts[turn] for turn in turns], own))
-        return released
-
-    def _releasable(self, starts: list[Start], under_way: UnderWay) -> Collection[int]:
+    def _must_wait(self, starts: list[Start], under_way: UnderWay) -> set[Start]:
         if under_way is None:
-            return range(len(starts))
+            return set()
         nodes, arrivals = self._cycle.nodes, []
         for start in starts:
             main = max(start.parts, key=lambda part: len(part.pods))
@@ -88,13 +76,14 @@ class JobQueue:
             arrivals.append(
                 Arrival(main.replica, nodes.per_cluster(per_node).astype(np.int64), narrowed(per_node))
             )
-        return safe_to_release([*under_way.values()], arrivals, nodes)
+        released = safe_to_release([*under_way.values()], arrivals, nodes)
+        return set(starts) - {starts[turn] for turn in released}
 
-    def _start(self, decision: Decision, start: Start, turn: int, released: Collection[int]) -> Decision:
+    def _start(self, decision: Decision, start: Start, turn: int, held: bool) -> Decision:
         cycle, request = self._cycle, start.job.request
         for part in start.parts:
             cycle.free.take(decision.ref, part.replica, per_node_of(part.pods, cycle.nodes))
-        if turn not in released:
+        if held:
             return not_released(decision, "waits for the pods ahead of it to take their nodes.", cycle)
         split = Counter({cycle.nodes.clusters[start.cluster]: request.count})
         return replace(_sent(decision, split), turn=len(cycle.infos) + turn)

@@ -1,8 +1,8 @@
 """The fourth phase: clusters for new replicas, and for those that cannot start where they are."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from smartprop.api.record import Split
 from smartprop.planner.constrain.decision import Decision
@@ -17,14 +17,11 @@ from smartprop.planner.observe.requirements import capacity_by_name, without
 from smartprop.planner.place.overflow import overflow, overflow_whole
 from smartprop.planner.place.redirects import in_proportion, park, redirect
 from smartprop.planner.place.release import safe_to_release, turns_to_release
+from smartprop.planner.place.turns import UnderWay, held_back, still_waits, waiting_behind
 from smartprop.scheduling.burst import plan_hopeful
 from smartprop.scheduling.choice import choose
 from smartprop.scheduling.request import PlacementRequest
 from smartprop.workloads.workload import Ref
-
-# Released workloads whose pods are not yet created. None releases every workload at once.
-type UnderWay = Mapping[Ref, Arrival] | None
-_PATIENCE_WITH_OTHERS = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +59,16 @@ def _place(
 ) -> tuple[dict[Ref, Decision], UnderWay]:
     placed, needs = {each.ref: each for each in decisions}, []
     for decision in decisions:
-        if _still_waits(decision, under_way):
-            placed[decision.ref] = _wait(decision, decision.earlier.behind, cycle)
+        if still_waits(decision, under_way):
+            placed[decision.ref] = waiting_behind(decision, decision.earlier.behind, cycle)
         elif (need := _need_of(decision, cycle)) and (need.caps or need.reclaimed):
             needs.append(need)
         elif need and not decision.info.counts:
             placed[decision.ref] = _report_nowhere(decision, cycle)
     requests = {need: need.request(cycle) for need in needs}
     planned = _plan_together(requests, flooded_namespaces(decisions), cycle)
-    waiting = set() if under_way is None else _waiting(planned, requests, under_way, cycle)
+    line = {need: need.decision for need in planned}
+    waiting = held_back(line, partial(_must_wait, planned, requests, cycle), under_way, cycle)
     released = dict(under_way or {})
     for turn, need in enumerate([*planned, *(need for need in needs if need not in planned)]):
         behind = frozenset(released if len(waiting) == len(planned) else ()) if need in waiting else None
@@ -97,39 +95,22 @@ def _meet(need: _Need, arrival: Arrival | None, behind: frozenset[Ref] | None, c
     if short and counted_twice(need.caps, cycle):
         message = "waits for Karmada's summaries to show recent placements."
         return replace(decision, waits_for_turn=True).reporting(Reason.WaitingForTurn, message)
-    return _start(decision, found, need.count, cycle) if behind is None else _wait(decision, behind, cycle)
-
-
-def _waiting(
-    planned: dict[_Need, Arrival],
-    requests: dict[_Need, PlacementRequest],
-    under_way: Mapping[Ref, Arrival],
-    cycle: Cycle,
-) -> set[_Need]:
-    """A namespace waits only briefly for others, whose pods may never be created."""
-    waiting = _must_wait(planned, requests, under_way, cycle)
-    for namespace in sorted(
-        {each.decision.ref.namespace for each in waiting if is_impatient(each.decision, cycle)}
-    ):
-        own = {need: arrival for need, arrival in planned.items() if need.decision.ref.namespace == namespace}
-        ahead = {ref: arrival for ref, arrival in under_way.items() if ref.namespace == namespace}
-        if (len(own), len(ahead)) != (len(planned), len(under_way)):
-            waiting -= own.keys() - _must_wait(own, requests, ahead, cycle)
-    return waiting
-
-
-def is_impatient(decision: Decision, cycle: Cycle) -> bool:
-    return cycle.now - (decision.earlier.behind_since or cycle.now) >= _PATIENCE_WITH_OTHERS
+    if behind is not None:
+        return waiting_behind(decision, behind, cycle)
+    return _start(decision, found, need.count, cycle)
 
 
 def _must_wait(
     planned: dict[_Need, Arrival],
     requests: dict[_Need, PlacementRequest],
-    under_way: Mapping[Ref, Arrival],
     cycle: Cycle,
+    needs: list[_Need],
+    under_way: UnderWay,
 ) -> set[_Need]:
     """One that headroom holds back never binds, so nobody may wait for it."""
-    racing = [need for need in planned if need.decision.info.counts or not _would_use_headroom(need, cycle)]
+    if under_way is None:
+        return set()
+    racing = [need for need in needs if need.decision.info.counts or not _would_use_headroom(need, cycle)]
     if not racing:
         return set()
     ahead, arrivals = [*under_way.values()], [planned[need] for need in racing]
@@ -182,25 +163,6 @@ def _hold_back(decision: Decision) -> Decision:
         Reason.DoesNotFit,
         f"waits whole: its {replicas} replicas do not all fit outside headroomPercent, "
         f"{decision.policy.spec.placement.headroom_percent}. Add nodes, or lower that or the replicas.",
-    )
-
-
-def _wait(decision: Decision, behind: frozenset[Ref], cycle: Cycle) -> Decision:
-    decision = replace(decision, waits=decision.waits._replace(behind=behind))
-    return not_released(decision, "waits for larger pods to take their nodes first.", cycle)
-
-
-def not_released(decision: Decision, message: str, cycle: Cycle) -> Decision:
-    """Starts the clock that `is_impatient` reads."""
-    waits = decision.waits._replace(behind_since=decision.earlier.behind_since or cycle.now)
-    return replace(decision, waits_for_turn=True, waits=waits).reporting(Reason.WaitingForTurn, message)
-
-
-def _still_waits(decision: Decision, under_way: UnderWay) -> bool:
-    """Planning a burst again is wasted until one of the workloads ahead of it has its pods."""
-    behind = {ref for ref in decision.earlier.behind if ref.namespace == decision.ref.namespace}
-    return bool(behind and under_way and behind <= under_way.keys()) and not (
-        decision.frozen or decision.info.counts
     )
 
 
