@@ -1,6 +1,6 @@
 """The mishaps that need no real API server. Each gets two clusters of four cores, and a policy named web."""
 
-from tests.mishaps.kubelet import IMAGE, crashing, event, failure_in, waiting
+from tests.mishaps.kubelet import IMAGE, crashing, event, failure_in, retried, waiting
 from tests.mishaps.table import CLUSTERS, IMAGES, NODES, POLICIES, PROPAGATE, VOLUMES, Table
 from tests.world.member import Template
 
@@ -99,6 +99,20 @@ def missing_secret(world):
 )
 def out_of_memory(world):
     failing(world, crashing("OOMKilled", 137))
+    yield
+    mend_template(world)
+
+
+@MISHAPS.add(
+    IMAGES,
+    "A probe kills the container before it has started",
+    "PodsFailing",
+    "keeps exiting (Error, code 137)",
+    "Something kills it, most often a liveness or startup probe",
+    "Degraded",
+)
+def impatient_probe(world):
+    failing(world, retried("Error", 137))
     yield
     mend_template(world)
 

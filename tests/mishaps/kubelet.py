@@ -8,7 +8,7 @@ from smartprop.workloads.workload import Ref
 WEB, IMAGE = Ref("shop", "Deployment", "web"), "registry.example/web:v2"
 
 
-def pod(phase="Pending", name="web-5d4-x1", **container):
+def pod(phase="Pending", name="web-5d4-x1", conditions=(), **container):
     owner = {"kind": "ReplicaSet", "name": "web-5d4"}
     metadata = {
         "name": name,
@@ -16,7 +16,8 @@ def pod(phase="Pending", name="web-5d4-x1", **container):
         "labels": {"pod-template-hash": "5d4"},
         "ownerReferences": [owner],
     }
-    status = {"phase": phase, "containerStatuses": [{"name": "app", "image": IMAGE, **container}]}
+    containers = [{"name": "app", "image": IMAGE, **container}]
+    status = {"phase": phase, "conditions": list(conditions), "containerStatuses": containers}
     return POD_KIND.parse(
         {"metadata": metadata, "spec": {"nodeName": "one", "containers": [{"name": "app"}]}, "status": status}
     )
@@ -32,8 +33,20 @@ def crashing(reason, code):
     return waiting("CrashLoopBackOff", message, phase="Running", lastState=last, restartCount=3)
 
 
+def retried(reason, code, unready_at=0, **more):
+    """Its container has been running again since second 30."""
+    unready = {"type": "Ready", "status": "False", "lastTransitionTime": _time(unready_at)}
+    last = {"terminated": {"reason": reason, "exitCode": code}}
+    container = {"state": {"running": {"startedAt": _time(30)}}, "lastState": last, "restartCount": 3}
+    return pod("Running", conditions=[unready], **container | more)
+
+
+def _time(second):
+    return f"2026-01-01T00:00:{second:02}Z"
+
+
 def raw_event(kind, name, reason, message, second=0):
-    at = f"2026-01-01T00:00:{second:02}Z"
+    at = _time(second)
     metadata = {"name": f"{name}.{second}", "namespace": "shop", "creationTimestamp": at}
     return {
         "metadata": metadata,

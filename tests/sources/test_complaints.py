@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from smartprop.sources.member.assembly import Assembly, member_of
 from smartprop.workloads.complaints import MOST_CHARACTERS, quoted
 from smartprop.workloads.workload import Ref
-from tests.mishaps.kubelet import IMAGE, WEB, crashing, event, failure_in, pod, waiting
+from tests.mishaps.kubelet import IMAGE, WEB, crashing, event, failure_in, pod, retried, waiting
 
 MOUNT = "Pod", "web-5d4-x1", "FailedMount", "no such volume"
 
@@ -41,7 +41,7 @@ def test_words_are_bounded(letter):
     assert len(quoted(letter * 1_000_000)) == MOST_CHARACTERS
 
 
-def test_a_failure_and_its_back_off_read_the_same():
+def test_a_try_its_failure_and_its_back_off_read_the_same():
     backing_off = waiting("ImagePullBackOff", f'Back-off pulling image "{IMAGE}": ErrImagePull: not found')
     assert (
         failure_in(backing_off)
@@ -49,9 +49,8 @@ def test_a_failure_and_its_back_off_read_the_same():
         == f"cannot pull {IMAGE}: not found"
     )
     ended = pod("Running", state={"terminated": {"reason": "Error", "exitCode": 1}}, restartCount=2)
-    assert (
-        failure_in(ended) == failure_in(crashing("Error", 1)) == "container app keeps exiting (Error, code 1)"
-    )
+    loop = retried("Error", 1), ended, crashing("Error", 1)
+    assert {failure_in(stage) for stage in loop} == {"container app keeps exiting (Error, code 1)"}
 
 
 @pytest.mark.parametrize(
@@ -61,6 +60,9 @@ def test_a_failure_and_its_back_off_read_the_same():
         pod("Running", state={"terminated": {"exitCode": 1}}),
         pod("Running", state={"terminated": {"exitCode": 0}}, restartCount=2),
         pod("Running", state={"running": {}}, lastState={"terminated": {"exitCode": 1}}, restartCount=9),
+        retried("Unknown", 255, restartCount=1),
+        retried("Error", 1, unready_at=31),
+        retried("Error", 1, ready=True),
     ],
 )
 def test_starting_and_restarting_are_no_failures(record):

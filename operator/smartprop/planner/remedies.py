@@ -61,6 +61,10 @@ _KNOWN = {
     ),
     r"^cannot pull": Remedy("Check the image, and that the member reaches its registry"),
     r"keeps exiting \(OOMKilled": Remedy("Raise the container's memory limit", Blame.WORKLOAD),
+    # The codes of SIGKILL and SIGTERM.
+    r"keeps exiting \(Error, code (137|143)\)": Remedy(
+        "Something kills it, most often a liveness or startup probe: read the pod's events in the member"
+    ),
     r"keeps exiting": Remedy("Read its log in the member, with kubectl logs --previous"),
 }
 _OTHERWISE = {

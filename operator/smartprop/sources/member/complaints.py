@@ -25,7 +25,12 @@ class _Detail(Part):
     exit_code: int = 0
 
 
+class _Run(Part):
+    started_at: datetime | None = None
+
+
 class _State(Part):
+    running: _Run | None = None
     waiting: _Detail | None = None
     terminated: _Detail | None = None
 
@@ -33,26 +38,36 @@ class _State(Part):
 class ContainerHealth(Part):
     name: str = ""
     image: str = ""
+    ready: bool = False
     restart_count: int = 0
     state: _State | None = None
     last_state: _State | None = None
 
 
-def failure_of(container: ContainerHealth) -> str:
-    """The kubelet alternates between a failure and its back-off, and both give the same words."""
-    waiting, ended = (
-        (container.state.waiting, container.state.terminated) if container.state else (None, None)
-    )
-    if ended and ended.exit_code and container.restart_count:
-        return _exits(container, ended)
+def failure_of(container: ContainerHealth, unready_since: datetime | None) -> str:
+    """The kubelet alternates between a try, its failure and a back-off, and all give the same words."""
+    if not (state := container.state):
+        return ""
+    waiting, earlier = state.waiting, container.last_state.terminated if container.last_state else None
+    if state.terminated and state.terminated.exit_code and container.restart_count:
+        return _exits(container, state.terminated)
+    if earlier and _is_retried(container, state.running, unready_since):
+        return _exits(container, earlier)
     if waiting is None or waiting.reason in _STARTING:
         return ""
     if waiting.reason == "CrashLoopBackOff":
-        return _exits(container, container.last_state.terminated if container.last_state else None)
+        return _exits(container, earlier)
     if waiting.reason in _PULLING:
         detail = _BACK_OFF.sub("", waiting.message)
         return quoted(f"cannot pull {container.image}: {detail}".removesuffix(": "))
     return quoted(f"{waiting.reason}: {waiting.message}".removesuffix(": "))
+
+
+def _is_retried(container: ContainerHealth, run: _Run | None, unready_since: datetime | None) -> bool:
+    """It has exited more than once, and has not been ready since. Older restarts are only history."""
+    if container.ready or container.restart_count < 2 or not (run and run.started_at and unready_since):
+        return False
+    return unready_since.timestamp() <= run.started_at.timestamp()
 
 
 def _exits(container: ContainerHealth, ended: _Detail | None) -> str:

@@ -77,6 +77,7 @@ class RawCondition(Part):
     status: Any = ""
     reason: str = ""
     message: str = ""
+    last_transition_time: datetime | None = None
 
 
 class _Status(Part):
@@ -135,15 +136,25 @@ def pod_record(pod: Pod) -> PodRecord | None:
     created = metadata.creation_timestamp.timestamp() if metadata.creation_timestamp else 0
     cost = _integer(metadata.annotations.deletion_cost) if metadata.annotations else 0
     if node:
-        failures = map(failure_of, (*status.init_container_statuses, *status.container_statuses))
-        words, starting = next(filter(None, failures), ""), metadata.name * (status.phase == "Pending")
-        return PodRecord(likeness, node, created, False, cost, words=words, starting=starting)
+        starting = metadata.name * (status.phase == "Pending")
+        return PodRecord(likeness, node, created, False, cost, words=_failure(status), starting=starting)
     nominated = status.nominated_node_name if metadata.deletion_timestamp is None else ""
     if denies(status.conditions, "PodScheduled"):
         words = next(entry.message for entry in status.conditions if entry.type == "PodScheduled")
         return PodRecord(likeness, "", created, True, cost, nominated, quoted(words))
     # From 1.35 kube-scheduler also nominates a pod that it is binding, which volumes and devices make slow.
     return PodRecord(likeness, nominated, created, False, cost)
+
+
+def _failure(status: _Status) -> str:
+    unready_since = None
+    for entry in status.conditions:
+        if entry.type == "Ready" and str(entry.status) != "True":
+            unready_since = entry.last_transition_time
+    for container in (*status.init_container_statuses, *status.container_statuses):
+        if words := failure_of(container, unready_since):
+            return words
+    return ""
 
 
 def _integer(text: object) -> int:
