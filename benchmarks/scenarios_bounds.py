@@ -1,4 +1,4 @@
-"""What bounds the agent: the same table with less weight on balance, and with the choice of nodes.
+"""What bounds the agent: the same table with no spread, less weight on balance, or the choice of nodes.
 
 python -m benchmarks.scenarios_bounds SCENARIO... | python -m benchmarks.scenarios_ratios
 """
@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.scenarios_ratios import BASELINE, FIGURES
+from smartprop.scheduling.choice import choose
+from smartprop.scheduling.request import PlacementRequest
 from smartprop.scheduling.scoring.balance import balance
 from smartprop.scheduling.scoring.costs import COSTS
 from smartprop.scheduling.scoring.scarcity import scarcity
@@ -19,9 +21,15 @@ from smartprop.simulate.replay import replay, score
 from smartprop.simulate.scenarios import read_scenario
 
 
+def unspread(table):
+    return lambda nodes, replica, replicas, uid: choose(nodes, PlacementRequest(replica, replicas), table)
+
+
 def runs(contest):
     nodes, events, table = contest.scenario.nodes, contest.scenario.events, contest.tables[-1]
     yield BASELINE, score(replay(nodes, events, contest.strategy(BASELINE)))
+    yield "agent", score(replay(nodes, events, choosing(table)))
+    yield "no default spread", score(replay(nodes, events, unspread(table)))
     for factor in (0.5, 0.25, 0):
         costs = {**COSTS, balance: COSTS[balance] * factor}
         yield f"balance x {factor}", score(replay(nodes, events, choosing(table, costs)))
