@@ -62,6 +62,17 @@ def test_a_pod_that_never_ends_holds_up_a_move_only_until_its_timeout(monkeypatc
     assert sum(world.run(25).ready("web").values()) == 1
 
 
+def test_a_move_is_undone_if_a_pod_that_must_not_run_twice_is_never_told_to_stop(monkeypatch):
+    world = all_in_a(1)
+    (old,) = world.members["a"].pods
+    monkeypatch.setattr("tests.world.member._stop", lambda pod, now: None)
+    moves = STOP_FIRST | {"maxUnavailable": "100%", "readyTimeoutSeconds": 30}
+    world.policy("web", placement=NOT_A, moves=moves)
+    assert {*member.pods for _ in range(60) for member in world.run(1).members.values()} == {old}
+    assert "did not stop in a within 30 s" in world.condition("web").message
+    assert world.split("web") == {"a": 1}
+
+
 def test_a_new_limit_is_reached_within_the_disruption_budget():
     world = all_in_a()
     budget = {"minAvailable": 7, "selector": {"matchLabels": {"app": "web"}}}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import filterfalse
 
 from smartprop.api.record import Split, Step
 from smartprop.planner.constrain.decision import Decision
@@ -153,18 +154,17 @@ def _stop_outcome(decision: Decision, step: Step, cycle: Cycle) -> MoveEvent | N
     if not (same and decision.permission.enforced):
         return Overtaken(_returned(decision, step, cycle))
     if step.vacating:
-        return Vacated() if _has_vacated(decision, step, cycle) else None
+        return _vacating_outcome(decision, step, cycle)
     if decision.in_force and are_ready(decision.info, step.awaits):
         return Arrived()
     cause = _failure(decision, step, cycle)
     return Failed(_returned(decision, step, cycle), cause) if cause else None
 
 
-def _has_vacated(decision: Decision, step: Step, cycle: Cycle) -> bool:
-    """A pod on a dead node never ends, so the wait does."""
-    info = decision.info
-    if cycle.now - decision.record.written_at > decision.policy.spec.moves.ready_timeout_seconds:
-        return True
+def _vacating_outcome(decision: Decision, step: Step, cycle: Cycle) -> MoveEvent | None:
+    """A pod on a dead node never ends, so at the timeout it is enough that it was told to."""
+    info, timeout = decision.info, decision.policy.spec.moves.ready_timeout_seconds
+    overdue = cycle.now - decision.record.written_at > timeout
 
     def has_stopped(cluster: str) -> bool:
         report, count = info.report(cluster), step.after.get(cluster, 0)
@@ -173,10 +173,14 @@ def _has_vacated(decision: Decision, step: Step, cycle: Cycle) -> bool:
             return True
         if not cycle.sees(cluster):
             return report.replicas <= most
-        gone = cycle.has_evidence(info, cluster) and not info.terminating(cluster)
+        gone = overdue or (cycle.has_evidence(info, cluster) and not info.terminating(cluster))
         return gone and info.floor(cluster) <= most
 
-    return decision.in_force and all(map(has_stopped, Counter(step.before) - Counter(step.after)))
+    running = sorted(filterfalse(has_stopped, Counter(step.before) - Counter(step.after)))
+    if running and overdue:
+        cause = f"the old replicas did not stop in {running[0]} within {timeout} s"
+        return Failed(_returned(decision, step, cycle), cause)
+    return Vacated() if not running and (decision.in_force or overdue) else None
 
 
 def _returned(decision: Decision, step: Step, cycle: Cycle) -> Counter[str]:
