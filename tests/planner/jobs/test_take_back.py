@@ -106,6 +106,8 @@ def test_a_job_that_starts_just_as_it_is_taken_back_is_not_started_again(seen):
         world.advance()
     assert "may have run" in world.run(WAIT).condition("batch").message
     assert job.runs == [{"a": 2}] and started_in(job) == ["a"]
+    listed = world.listed("train")
+    assert (world.plan.statuses["shop", "batch"].placed, listed.split, listed.unplaced) == ("0/2", {}, 2)
 
 
 @pytest.mark.parametrize(("down", "clusters"), [(20, ["b"]), (3600, [])])

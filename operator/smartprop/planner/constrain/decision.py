@@ -159,7 +159,7 @@ class Decision(Constraints):
     @property
     def home(self) -> Split:
         """For an indivisible workload, its cluster and its pods, whether or not any runs just now."""
-        if not self.info.indivisible:
+        if not self.info.indivisible or (self.record.ended and self.record.taken_back):
             return {}
         weights = self.division.weights if self.division else self.info.weights
         return weights if self.workload.runs_to_completion else dict.fromkeys(weights, self.workload.replicas)

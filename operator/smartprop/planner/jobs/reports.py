@@ -131,7 +131,7 @@ def _report_take_back(decision: Decision) -> Decision:
     old = record.taken_back.cluster if record.taken_back else ", ".join(decision.reassignable)
     decision = replace(decision, findings=())
     if record.ended:
-        return decision.reporting(
+        return replace(decision, unplaced=decision.workload.replicas).reporting(
             Reason.Unschedulable,
             f"was taken back from {old}, and a pod may have run there meanwhile. "
             "It is not started again. To run it, delete it and create it again.",

@@ -84,7 +84,8 @@ def _wanted(decision: Decision) -> int:
     replicas = decision.workload.replicas
     if not decision.info.indivisible or decision.queue:
         return replicas
-    return decision.split.total() if decision.ref.kind == "Job" else min(decision.split.total(), replicas)
+    pods = decision.split.total() or decision.unplaced
+    return pods if decision.ref.kind == "Job" else min(pods, replicas)
 
 
 def _placed(decision: Decision, cycle: Cycle) -> int:
