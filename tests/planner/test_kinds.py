@@ -141,6 +141,35 @@ def test_a_cron_job_runs_in_one_cluster_and_fails_over():
     assert having(world.run(10), cron) == {next_home} and world.condition("report").status == "True"
 
 
+@pytest.mark.parametrize("concurrency", ["Forbid", "Replace"])
+@pytest.mark.parametrize("fix", ["unjoin", "consent"])
+def test_a_cron_job_whose_runs_may_not_overlap_stays_in_a_cluster_that_may_be_cut_off(concurrency, fix):
+    world = World(a=[4], b=[4], c=[4])
+    cron = add_cron_job(world, "report")
+    cron.fields["concurrencyPolicy"] = concurrency
+    select(world, cron)
+    (home,) = having(world.run(5), cron)
+    world.set_up(home, False)
+    told = world.run(400, every=20).condition("report")
+    assert told.reason == "ClusterLost" and "concurrencyPolicy" in told.message
+    assert not having(world, cron) - {home}
+    if fix == "unjoin":
+        world.unjoin(home)
+    else:
+        select(world, cron, stateful={"move": True})
+    assert len(having(world.run(10), cron) - {home}) == 1
+
+
+def test_a_cron_job_is_drained_whatever_its_concurrency():
+    world = World(a=[8], b=[4])
+    cron = add_cron_job(world, "report")
+    cron.fields["concurrencyPolicy"] = "Forbid"
+    select(world, cron)
+    assert having(world.run(5), cron) == {"a"}
+    world.taints["a"] = DRAIN
+    assert having(world.run(10), cron) == {"b"}
+
+
 def test_a_cron_job_that_its_member_refuses_says_so_between_its_runs():
     world = World(a=[4])
     world.members["a"].refuses.add("report")

@@ -25,6 +25,8 @@ class Indivisible(JobProgress, Workload):
     runs_on_schedule: ClassVar[bool] = False
 
     suspended: bool = Field(False, validation_alias=AliasPath("spec", "suspend"))
+    # Its concurrencyPolicy lets no run begin beside another.
+    runs_alone: bool = False
     submitted_at: datetime | None = Field(None, validation_alias=AliasPath("metadata", "creationTimestamp"))
     name_prefix: str = Field("", validation_alias=AliasPath("metadata", "generateName"))
     owners: list[Owner] = Field([], validation_alias=AliasPath("metadata", "ownerReferences"))

@@ -135,6 +135,19 @@ def test_max_groups_moves_each_replica_once():
     assert not any(homes(world.run(1)) == {"a", "b"} for _ in range(40))
 
 
+def test_a_cron_job_that_sat_out_an_outage_follows_its_group():
+    world = only(World(a=[16], b=[16], c=[16]), "a")
+    cron = add_cron_job(world, "nightly")
+    cron.fields["concurrencyPolicy"], plain = "Forbid", cron.manifest
+    cron.manifest = lambda: (m := plain()) | {"metadata": m["metadata"] | {"labels": {"app": "shop"}}}
+    select(world, cron, placement=GROUPED, failoverAfterSeconds=30)
+    deploy(world, spec={"failoverAfterSeconds": 10}, api=(2, 1)).run(12)
+    only(world).set_up("a", False)
+    assert having(world.run(50), cron) == {"a"} and set(world.ready("api")) - {"a"}
+    world.set_up("a", True)
+    assert having(world.run(120, every=5), cron) == set(world.ready("api"))
+
+
 @pytest.mark.parametrize("event", ["unjoin", "drain", "down"])
 def test_a_group_with_a_cron_job_leaves(event):
     world = only(World(a=[16], b=[16], c=[16]), "a")

@@ -44,7 +44,14 @@ def _in_outage(decision: Decision, home: str, cycle: Cycle) -> Decision:
     if not decision.movable:
         state = "is not Ready" if cluster else "has left"
         return replace(decision, findings=(*decision.findings, stays_behind(decision.workload, home, state)))
-    due = failover_time(decision, cluster, cycle) if cluster and not cluster.deleted_at else 0
+    joined = cluster is not None and not cluster.deleted_at
+    if joined and _must_run_alone(decision):
+        return decision.reporting(
+            Reason.ClusterLost,
+            f"stays in {home}, which is not Ready and may still be starting its runs: its concurrencyPolicy "
+            "lets none overlap. Restore or unjoin the cluster, or set spec.stateful.move.",
+        )
+    due = failover_time(decision, cluster, cycle) if cluster and joined else 0
     held = cluster and home in decision.policy.spec.held_clusters
     if cycle.now >= due and not (decision.frozen or held):
         return replace(_leaving(decision, home), lost=frozenset({home}))
@@ -52,6 +59,11 @@ def _in_outage(decision: Decision, home: str, cycle: Cycle) -> Decision:
         "It stays there while it is suspended" if cycle.now >= due else f"Failover starts at {show_time(due)}"
     )
     return decision.reporting(Reason.WaitingForFailover, f"is in {home}, which is not Ready. {outlook}.")
+
+
+def _must_run_alone(decision: Decision) -> bool:
+    unit = decision.info.indivisible
+    return bool(unit and unit.runs_alone) and not decision.policy.spec.stateful.move
 
 
 def _obstacle(decision: Decision, home: str, cycle: Cycle) -> str:

@@ -44,6 +44,7 @@ class _Custom(Workload):
             "spec": known | ({"replicas": count_at(spec, "replicas")} if "replicas" in spec else {}),
             "status": as_progress(mapping_at(raw, "status")),
             "templates": templates,
+            "runsAlone": spec.get("concurrencyPolicy") in ("Forbid", "Replace"),
             "mountsVolumes": mentions(spec, _VOLUMES),
         }
 
