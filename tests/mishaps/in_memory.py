@@ -1,6 +1,6 @@
 """The mishaps that need no real API server. Each gets two clusters of four cores, and a policy named web."""
 
-from tests.mishaps.kubelet import IMAGE, crashing, event, failure_in, retried, waiting
+from tests.mishaps.kubelet import IMAGE, crashing, event, failure_in, retried, unready, waiting
 from tests.mishaps.table import CLUSTERS, IMAGES, NODES, POLICIES, PROPAGATE, VOLUMES, Table
 from tests.world.member import Template
 
@@ -113,6 +113,20 @@ def out_of_memory(world):
 )
 def impatient_probe(world):
     failing(world, retried("Error", 137))
+    yield
+    mend_template(world)
+
+
+@MISHAPS.add(
+    IMAGES,
+    "A readiness probe never passes",
+    "PodsFailing",
+    "not ready for 5 minutes or more",
+    "Most often a readiness probe fails",
+    "Degraded",
+)
+def wrong_probe(world):
+    failing(world, unready(since=-300))
     yield
     mend_template(world)
 

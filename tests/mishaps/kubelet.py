@@ -1,14 +1,17 @@
 """Pods and events as a member's API shows them. The kubelet's words are written out: no bed runs one."""
 
+from datetime import UTC, datetime, timedelta
+
 from smartprop.sources.member.assembly import member_of
 from smartprop.sources.member.objects import EVENT_KIND, MEMBER_KINDS
 from smartprop.workloads.workload import Ref
 
 (POD_KIND,) = (kind for kind in MEMBER_KINDS if kind.name == "Pod")
 WEB, IMAGE = Ref("shop", "Deployment", "web"), "registry.example/web:v2"
+_START = datetime(2026, 1, 1, tzinfo=UTC)
 
 
-def pod(phase="Pending", name="web-5d4-x1", conditions=(), **container):
+def pod(phase="Pending", name="web-5d4-x1", conditions=(), restart="Always", **container):
     owner = {"kind": "ReplicaSet", "name": "web-5d4"}
     metadata = {
         "name": name,
@@ -18,9 +21,8 @@ def pod(phase="Pending", name="web-5d4-x1", conditions=(), **container):
     }
     containers = [{"name": "app", "image": IMAGE, **container}]
     status = {"phase": phase, "conditions": list(conditions), "containerStatuses": containers}
-    return POD_KIND.parse(
-        {"metadata": metadata, "spec": {"nodeName": "one", "containers": [{"name": "app"}]}, "status": status}
-    )
+    spec = {"nodeName": "one", "restartPolicy": restart, "containers": [{"name": "app"}]}
+    return POD_KIND.parse({"metadata": metadata, "spec": spec, "status": status})
 
 
 def waiting(reason, message="", **more):
@@ -33,16 +35,20 @@ def crashing(reason, code):
     return waiting("CrashLoopBackOff", message, phase="Running", lastState=last, restartCount=3)
 
 
-def retried(reason, code, unready_at=0, **more):
-    """Its container has been running again since second 30."""
-    unready = {"type": "Ready", "status": "False", "lastTransitionTime": _time(unready_at)}
-    last = {"terminated": {"reason": reason, "exitCode": code}}
-    container = {"state": {"running": {"startedAt": _time(30)}}, "lastState": last, "restartCount": 3}
-    return pod("Running", conditions=[unready], **container | more)
+def retried(reason, code, lasted=20, **more):
+    """Its container has been running again since second 0."""
+    last = {"reason": reason, "exitCode": code, "startedAt": _time(-lasted - 10), "finishedAt": _time(-10)}
+    container = {"state": {"running": {"startedAt": _time(0)}}, "lastState": {"terminated": last}}
+    return pod("Running", **container | {"restartCount": 3} | more)
+
+
+def unready(since=0, **more):
+    ready = {"type": "Ready", "status": "False", "message": "containers with unready status: [app]"}
+    return pod("Running", conditions=[ready | {"lastTransitionTime": _time(since)}], **more)
 
 
 def _time(second):
-    return f"2026-01-01T00:00:{second:02}Z"
+    return f"{_START + timedelta(seconds=second):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def raw_event(kind, name, reason, message, second=0):
@@ -61,7 +67,7 @@ def event(*details):
     return EVENT_KIND.parse(raw_event(*details))
 
 
-def failure_in(*records):
+def failure_in(*records, second=0):
     """What the member's API source makes of them."""
     (group,) = member_of(records, 0, "memberApi").pods[WEB]
-    return group.failure
+    return group.failure_at(_START.timestamp() + second)

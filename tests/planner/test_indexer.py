@@ -49,6 +49,14 @@ def test_a_tally_counts_within_its_group():
     assert Indexer({1: "ab", 2: "abb", 3: "c"}).tally(by_first, "a") == Counter(a=2, b=3)
 
 
+def test_an_earlier_deadline_replaces_the_later_however_often():
+    deadlines = Deadlines()
+    for at in range(100, 9, -1):
+        deadlines = deadlines.including({("a",): at})
+    passed, rest = deadlines.passed(10)
+    assert passed == [("a",)] and rest.passed(999)[0] == []
+
+
 def test_a_later_deadline_replaces_the_earlier_and_each_passes_once():
     deadlines = Deadlines().including({("a",): 10, ("b",): 20}).including({("a",): 30})
     passed, rest = deadlines.passed(25)

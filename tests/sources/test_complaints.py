@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from smartprop.sources.member.assembly import Assembly, member_of
 from smartprop.workloads.complaints import MOST_CHARACTERS, quoted
 from smartprop.workloads.workload import Ref
-from tests.mishaps.kubelet import IMAGE, WEB, crashing, event, failure_in, pod, retried, waiting
+from tests.mishaps.kubelet import IMAGE, WEB, crashing, event, failure_in, pod, retried, unready, waiting
 
 MOUNT = "Pod", "web-5d4-x1", "FailedMount", "no such volume"
 
@@ -41,16 +41,33 @@ def test_words_are_bounded(letter):
     assert len(quoted(letter * 1_000_000)) == MOST_CHARACTERS
 
 
-def test_a_try_its_failure_and_its_back_off_read_the_same():
+def test_a_failure_and_its_back_off_read_the_same():
     backing_off = waiting("ImagePullBackOff", f'Back-off pulling image "{IMAGE}": ErrImagePull: not found')
     assert (
         failure_in(backing_off)
         == failure_in(waiting("ErrImagePull", "not found"))
         == f"cannot pull {IMAGE}: not found"
     )
-    ended = pod("Running", state={"terminated": {"reason": "Error", "exitCode": 1}}, restartCount=2)
-    loop = retried("Error", 1), ended, crashing("Error", 1)
-    assert {failure_in(stage) for stage in loop} == {"container app keeps exiting (Error, code 1)"}
+
+
+@pytest.mark.parametrize(("reason", "code"), [("Error", 1), ("Completed", 0)])
+def test_each_stage_of_a_crash_loop_reads_the_same(reason, code):
+    ended = pod("Running", state={"terminated": {"reason": reason, "exitCode": code}}, restartCount=2)
+    loop = retried(reason, code), ended, crashing(reason, code)
+    assert {failure_in(stage) for stage in loop} == {f"container app keeps exiting ({reason}, code {code})"}
+
+
+def test_a_crash_loop_is_over_once_every_pod_has_run_twice_as_long_as_before():
+    pods = retried("Error", 1, lasted=20), retried("Error", 1, lasted=30, name="web-5d4-x2")
+    assert [bool(failure_in(*pods, second=second)) for second in (39, 59, 60)] == [True, True, False]
+
+
+def test_pods_have_five_minutes_to_become_ready():
+    pods = unready(since=100), unready(since=0, name="web-5d4-x2")
+    assert [failure_in(*pods, second=second) for second in (299, 300)] == [
+        "",
+        "not ready for 5 minutes or more: containers with unready status: [app]",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -58,11 +75,11 @@ def test_a_try_its_failure_and_its_back_off_read_the_same():
     [
         waiting("ContainerCreating"),
         pod("Running", state={"terminated": {"exitCode": 1}}),
-        pod("Running", state={"terminated": {"exitCode": 0}}, restartCount=2),
+        pod("Running", state={"terminated": {"exitCode": 0}}, restartCount=2, restart="OnFailure"),
         pod("Running", state={"running": {}}, lastState={"terminated": {"exitCode": 1}}, restartCount=9),
-        retried("Unknown", 255, restartCount=1),
-        retried("Error", 1, unready_at=31),
-        retried("Error", 1, ready=True),
+        retried("Error", 1, restartCount=1),
+        retried("Unknown", 255, lasted=86400),
+        unready(since=-3600, restart="Never"),
     ],
 )
 def test_starting_and_restarting_are_no_failures(record):

@@ -7,7 +7,7 @@ from typing import Literal
 
 from smartprop.api.quantity import Amounts, metric_name
 from smartprop.api.spec.selectors import Taint
-from smartprop.workloads.complaints import Complaint
+from smartprop.workloads.complaints import Complaint, Symptom
 from smartprop.workloads.pod.admission import LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Bill, Quota
 from smartprop.workloads.pod.traits import Namespaces, Traits
@@ -50,6 +50,11 @@ class PodGroup:
     # From the same sources: why one of its pods has no node, and why one that has does not run.
     scheduler_words: str = ""
     failure: str = ""
+    symptoms: tuple[Symptom, ...] = ()
+
+    def failure_at(self, now: float) -> str:
+        present = (each.words for each in self.symptoms if each.after <= now < each.until)
+        return self.failure or next(present, "")
 
 
 def newest(groups: list[PodGroup]) -> PodGroup:

@@ -65,6 +65,12 @@ _KNOWN = {
     r"keeps exiting \(Error, code (137|143)\)": Remedy(
         "Something kills it, most often a liveness or startup probe: read the pod's events in the member"
     ),
+    r"keeps exiting \(Completed": Remedy(
+        "Keep its program running, or make it a Job. If a probe stops it, the pod's events say so"
+    ),
+    r"^not ready for": Remedy(
+        "Most often a readiness probe fails: describe the pods in the member", Blame.MEMBER
+    ),
     r"keeps exiting": Remedy("Read its log in the member, with kubectl logs --previous"),
 }
 _OTHERWISE = {

@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
 from typing import NamedTuple, Self
 
 from smartprop.api.policy import Moves, Spec
@@ -59,19 +58,21 @@ AFTER_DROP = Backoff(3600, 3600)
 
 @dataclass(frozen=True)
 class Deadlines[Subject: tuple[str, ...]]:
-    """A heap of time-outs. A subject's later one replaces its earlier."""
+    """A heap of time-outs. A subject's new one replaces its old, which stays on the heap unheeded."""
 
     _heap: Sequence[tuple[float, Subject]] = ()
     _latest: Mapping[Subject, float] = frozendict()
 
     def including(self, deadlines: Mapping[Subject, float]) -> Self:
-        """A subject is on the heap once, so that one which changes often does not make it grow."""
         if not deadlines:
             return self
-        heap = list(self._heap)
-        for subject in filterfalse(self._latest.__contains__, deadlines):
-            heapq.heappush(heap, (deadlines[subject], subject))
-        return type(self)(heap, {**self._latest, **deadlines})
+        heap, latest = list(self._heap), {**self._latest, **deadlines}
+        for subject, at in deadlines.items():
+            heapq.heappush(heap, (at, subject))
+        # Or a subject that changes often would make it grow.
+        if len(heap) > 2 * len(latest):
+            heap = sorted((at, subject) for subject, at in latest.items())
+        return type(self)(heap, latest)
 
     def passed(self, now: float) -> tuple[list[Subject], Self]:
         """Those that have run out, and the rest."""
@@ -79,10 +80,8 @@ class Deadlines[Subject: tuple[str, ...]]:
             return [], self
         heap, latest, passed = list(self._heap), dict(self._latest), []
         while heap and heap[0][0] <= now:
-            _, subject = heapq.heappop(heap)
-            if latest[subject] > now:
-                heapq.heappush(heap, (latest[subject], subject))
-            else:
+            at, subject = heapq.heappop(heap)
+            if latest.get(subject) == at:
                 passed.append(subject)
                 del latest[subject]
         return passed, type(self)(heap, latest)

@@ -1,5 +1,6 @@
 """What a member says about pods that do not run."""
 
+import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -26,6 +27,14 @@ class Complaint(NamedTuple):
     words: str
     first: float
     last: float
+
+
+class Symptom(NamedTuple):
+    """Words about pods that hold only between two times, by the member's clock."""
+
+    words: str
+    after: float = 0
+    until: float = math.inf
 
 
 @lru_cache(maxsize=1024)

@@ -7,7 +7,7 @@ import pytest
 from smartprop.cluster.members import PodGroup
 from smartprop.kube.resources import BINDING
 from smartprop.planner.findings import Reason, about, located, sentences
-from smartprop.workloads.complaints import Complaint
+from smartprop.workloads.complaints import Complaint, Symptom
 from tests.planner.place.test_scaling import only
 from tests.planner.test_cache import ComparedWorld
 from tests.world import World
@@ -153,6 +153,23 @@ def test_failing_pods_rest_and_their_recovery_is_noticed():
     assert not world.run(4).plan.active and world.condition("web", "Degraded").reason == "PodsFailing"
     world.members["a"].failures.clear()
     assert world.run(1).condition("web", "Degraded").reason == "Healthy"
+
+
+def test_a_symptom_begins_and_ends_on_time_while_the_workload_rests():
+    world = ComparedWorld(a=[4])
+    world.deploy("web", 1)
+    member, symptom = world.members["a"], Symptom(CRASH, world.now + 30, world.now + 60)
+    observe = member.observe
+
+    def with_symptom(now):
+        seen = observe(now)
+        for groups in seen.pods.values():
+            groups[0].symptoms = (symptom,)
+        return seen
+
+    member.observe = with_symptom
+    for reason in ("Healthy", "PodsFailing", "Healthy"):
+        assert world.run(25, every=5).condition("web", "Degraded").reason == reason and not world.plan.active
 
 
 @pytest.mark.parametrize(("cpu", "cause"), [(1, NO_ACCOUNT), (32, "too small (cpu)")])

@@ -1,5 +1,6 @@
 """What each member holds against a workload, and whether the workload itself is at fault."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -40,8 +41,14 @@ def faults_in(info: WorkloadInfo, cluster: str, cycle: Cycle) -> Iterator[Fault]
     groups = _current_groups(info, cluster)
     if waiting := next((group for group in groups if group.unschedulable), None):
         yield Fault(Reason.Unschedulable, waiting.scheduler_words, waiting.newest_created)
-    if failing := next((group for group in groups if group.failure), None):
-        yield Fault(Reason.PodsFailing, failing.failure)
+    if failure := next(filter(None, (group.failure_at(cycle.now) for group in groups)), ""):
+        yield Fault(Reason.PodsFailing, failure)
+
+
+def faults_change_at(info: WorkloadInfo, now: float) -> float:
+    """When time alone next begins or ends one."""
+    symptoms = (each for groups in info.pods.values() for group in groups for each in group.symptoms)
+    return min((at for each in symptoms for at in (each.after, each.until) if at > now), default=math.inf)
 
 
 def creation_failure(info: WorkloadInfo, cluster: str, cycle: Cycle) -> Complaint | None:

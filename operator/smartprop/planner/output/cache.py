@@ -19,6 +19,7 @@ from smartprop.planner.constrain.decision import NO_WAITS, Decision, Waits
 from smartprop.planner.constrain.eligibility import Eligibility, judge_clusters
 from smartprop.planner.indexer import Indexer
 from smartprop.planner.observe.cycle import Cycle
+from smartprop.planner.observe.faults import faults_change_at
 from smartprop.planner.observe.owners.ownership import Ownership
 from smartprop.planner.output.rest import lacks_capacity, may_rest, minds_taints, next_in_line, worth_retrying
 from smartprop.planner.output.rivals import Rivals
@@ -95,6 +96,10 @@ class Cache:
         self, decisions: Collection[Decision], written: Container[Ref | None], cycle: Cycle
     ) -> CacheEntries:
         resting = {each.ref: each for each in decisions if each.ref not in written and may_rest(each, cycle)}
+        now = self._cycle.now
+        expiry = {
+            ref: min(expires_at(ref, now), faults_change_at(each.info, now)) for ref, each in resting.items()
+        }
         return CacheEntries(
             self._climate,
             self._basis,
@@ -102,7 +107,7 @@ class Cache:
             self._eligibility,
             self.settled.with_changes({ref: self._at_rest(each) for ref, each in resting.items()}),
             {each.ref for each in decisions} - resting.keys(),
-            self._expiry.including({ref: expires_at(ref, self._cycle.now) for ref in resting}),
+            self._expiry.including(expiry),
             self.rivals,
             cycle.layout.nodes.allocatable,
         )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +14,7 @@ from smartprop.sources.member.complaints import EventRecord, by_subject
 from smartprop.sources.member.devices import Allocation, DeviceClass, Slice, add_devices
 from smartprop.sources.member.objects import EVENT_KIND, Denial, NamespaceRecord, NodeRecord, Record
 from smartprop.sources.member.pods import Likeness, PodRecord
-from smartprop.workloads.complaints import Complaint
+from smartprop.workloads.complaints import Complaint, Symptom
 from smartprop.workloads.pod.admission import LimitRange, RuntimeClass
 from smartprop.workloads.pod.quotas import Quota
 from smartprop.workloads.pod.traits import Traits
@@ -24,6 +24,7 @@ from smartprop.workloads.workload import Ref, Workload
 type _Source = Literal["memberApi", "files"]
 _CREATED: Callable[[PodRecord], float] = attrgetter("created")
 _WORDS: Callable[[PodRecord], str] = attrgetter("words")
+_SYMPTOMS: Callable[[PodRecord], tuple[Symptom, ...]] = attrgetter("symptoms")
 
 
 class _Batch(NamedTuple):
@@ -199,3 +200,14 @@ def _count_in(group: PodGroup, batch: _Batch) -> None:
                 group.failure = max(group.failure, pod.words)
             else:
                 group.scheduler_words = max(group.scheduler_words, pod.words)
+        if symptoms := [*chain.from_iterable(map(_SYMPTOMS, pods))]:
+            group.symptoms = _merged([*group.symptoms, *symptoms])
+
+
+def _merged(symptoms: list[Symptom]) -> tuple[Symptom, ...]:
+    """One for each wording, which holds while it does for any pod."""
+    merged: dict[str, Symptom] = {}
+    for each in sorted(symptoms):
+        first = merged.get(each.words, each)
+        merged[each.words] = first._replace(until=max(first.until, each.until))
+    return tuple(merged.values())

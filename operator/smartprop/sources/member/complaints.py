@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from smartprop.sources.member.part import Part
-from smartprop.workloads.complaints import Complaint, quoted
+from smartprop.workloads.complaints import Complaint, Symptom, quoted
 from smartprop.workloads.registry import NEVER_PLACED
 from smartprop.workloads.workload import Ref
 
@@ -17,12 +17,16 @@ _OF_PODS = "FailedMount", "FailedAttachVolume"
 _STARTING = "", "ContainerCreating", "PodInitializing"
 _PULLING = "ErrImagePull", "ImagePullBackOff"
 _BACK_OFF = re.compile(r'^Back-off pulling image "[^"]*"(: (ErrImagePull: )?)?')
+# In seconds. After a sound run the kubelet forgets a container's crashes too.
+_SHORTEST_RUN, _SOUND_RUN, _LONGEST_START = 5, 600, 300
 
 
 class _Detail(Part):
     reason: str = ""
     message: str = ""
     exit_code: int = 0
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
 
 
 class _Run(Part):
@@ -38,36 +42,47 @@ class _State(Part):
 class ContainerHealth(Part):
     name: str = ""
     image: str = ""
-    ready: bool = False
     restart_count: int = 0
     state: _State | None = None
     last_state: _State | None = None
 
+    @property
+    def last_exit(self) -> _Detail | None:
+        return self.last_state.terminated if self.last_state else None
 
-def failure_of(container: ContainerHealth, unready_since: datetime | None) -> str:
-    """The kubelet alternates between a try, its failure and a back-off, and all give the same words."""
-    if not (state := container.state):
-        return ""
-    waiting, earlier = state.waiting, container.last_state.terminated if container.last_state else None
-    if state.terminated and state.terminated.exit_code and container.restart_count:
-        return _exits(container, state.terminated)
-    if earlier and _is_retried(container, state.running, unready_since):
-        return _exits(container, earlier)
+
+def failure_of(container: ContainerHealth, *, may_end: bool) -> str:
+    """The kubelet alternates between a failure and its back-off, and both give the same words."""
+    waiting, ended = (
+        (container.state.waiting, container.state.terminated) if container.state else (None, None)
+    )
+    if ended and (ended.exit_code or not may_end) and container.restart_count:
+        return _exits(container, ended)
     if waiting is None or waiting.reason in _STARTING:
         return ""
     if waiting.reason == "CrashLoopBackOff":
-        return _exits(container, earlier)
+        return _exits(container, container.last_exit)
     if waiting.reason in _PULLING:
         detail = _BACK_OFF.sub("", waiting.message)
         return quoted(f"cannot pull {container.image}: {detail}".removesuffix(": "))
     return quoted(f"{waiting.reason}: {waiting.message}".removesuffix(": "))
 
 
-def _is_retried(container: ContainerHealth, run: _Run | None, unready_since: datetime | None) -> bool:
-    """It has exited more than once, and has not been ready since. Older restarts are only history."""
-    if container.ready or container.restart_count < 2 or not (run and run.started_at and unready_since):
-        return False
-    return unready_since.timestamp() <= run.started_at.timestamp()
+def next_try(container: ContainerHealth) -> Symptom | None:
+    """A crash loop goes on while the container runs, until that has clearly outlived its last run."""
+    run, last = container.state.running if container.state else None, container.last_exit
+    if container.restart_count < 2 or not (run and run.started_at and last):
+        return None
+    if not (last.started_at and last.finished_at):
+        return None
+    lasted = last.finished_at.timestamp() - last.started_at.timestamp()
+    until = run.started_at.timestamp() + 2 * max(lasted, _SHORTEST_RUN)
+    return Symptom(_exits(container, last), until=until) if lasted < _SOUND_RUN else None
+
+
+def unreadiness(message: str, since: datetime) -> Symptom:
+    words = f"not ready for {_LONGEST_START // 60} minutes or more: {message}".removesuffix(": ")
+    return Symptom(quoted(words), after=since.timestamp() + _LONGEST_START)
 
 
 def _exits(container: ContainerHealth, ended: _Detail | None) -> str:

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from smartprop.api.quantity import Amounts, countable, parse_quantity
 from smartprop.api.schema import Json
-from smartprop.sources.member.complaints import ContainerHealth, failure_of
+from smartprop.sources.member.complaints import ContainerHealth, failure_of, next_try, unreadiness
 from smartprop.sources.member.part import Part
-from smartprop.workloads.complaints import quoted
+from smartprop.workloads.complaints import Symptom, quoted
 from smartprop.workloads.pod.quotas import Bill
 from smartprop.workloads.pod.spec import PodSpec
 from smartprop.workloads.pod.traits import PER_POD_LABELS, Traits
@@ -65,6 +65,7 @@ class _Spec(Part):
     host_network: Any = None
     priority_class_name: str = ""
     active_deadline_seconds: Any = None
+    restart_policy: str = "Always"
 
 
 class _ContainerStatus(ContainerHealth):
@@ -119,6 +120,7 @@ class PodRecord(Struct, frozen=True, gc=False):
     words: str = ""
     # Its name, until its containers are created. Only events say what holds that up.
     starting: str = ""
+    symptoms: tuple[Symptom, ...] = ()
 
 
 def pod_record(pod: Pod) -> PodRecord | None:
@@ -137,7 +139,7 @@ def pod_record(pod: Pod) -> PodRecord | None:
     cost = _integer(metadata.annotations.deletion_cost) if metadata.annotations else 0
     if node:
         starting = metadata.name * (status.phase == "Pending")
-        return PodRecord(likeness, node, created, False, cost, words=_failure(status), starting=starting)
+        return PodRecord(likeness, node, created, False, cost, "", _failure(pod), starting, _symptoms(pod))
     nominated = status.nominated_node_name if metadata.deletion_timestamp is None else ""
     if denies(status.conditions, "PodScheduled"):
         words = next(entry.message for entry in status.conditions if entry.type == "PodScheduled")
@@ -146,15 +148,26 @@ def pod_record(pod: Pod) -> PodRecord | None:
     return PodRecord(likeness, nominated, created, False, cost)
 
 
-def _failure(status: _Status) -> str:
-    unready_since = None
-    for entry in status.conditions:
-        if entry.type == "Ready" and str(entry.status) != "True":
-            unready_since = entry.last_transition_time
-    for container in (*status.init_container_statuses, *status.container_statuses):
-        if words := failure_of(container, unready_since):
+def _failure(pod: Pod) -> str:
+    for container in pod.status.init_container_statuses:
+        if words := failure_of(container, may_end=True):
+            return words
+    for container in pod.status.container_statuses:
+        if words := failure_of(container, may_end=pod.spec.restart_policy != "Always"):
             return words
     return ""
+
+
+def _symptoms(pod: Pod) -> tuple[Symptom, ...]:
+    status, found = pod.status, []
+    for container in (*status.init_container_statuses, *status.container_statuses):
+        if container.restart_count and (symptom := next_try(container)):
+            found.append(symptom)
+    # A pod that runs to completion is unready once any of its containers is done.
+    for entry in status.conditions if pod.spec.restart_policy == "Always" else ():
+        if entry.type == "Ready" and str(entry.status) != "True" and entry.last_transition_time:
+            found.append(unreadiness(entry.message, entry.last_transition_time))
+    return tuple(found)
 
 
 def _integer(text: object) -> int:
