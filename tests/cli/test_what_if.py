@@ -8,6 +8,7 @@ from smartprop.offline.naming import what_if_of
 from smartprop.offline.preview import preview
 from tests.cli.running import SHOP, smartprop, web
 from tests.world import World
+from tests.world.custom import add_cron_job, select
 
 pytestmark = pytest.mark.usefixtures("untrained")
 
@@ -71,6 +72,15 @@ def test_replicas_with_volumes_are_unplaced_when_their_cluster_is_lost():
     result = smartprop("plan", "--lose", "core", text=json.dumps(web(2, "5", kind="StatefulSet")))
     assert (result.exit_code, result.stdout.split()[-1]) == (1, "2")
     assert "stays with its volumes in core" in result.stderr
+
+
+@pytest.mark.parametrize(("concurrency", "unplaced"), [("Allow", 0), ("Forbid", 1)])
+def test_a_cron_job_that_stays_in_the_lost_cluster_is_unplaced(concurrency, unplaced):
+    world = World(a=[8], b=[4], c=[4])
+    cron = add_cron_job(world, "report")
+    cron.fields["concurrencyPolicy"] = concurrency
+    select(world, cron)
+    assert foreseen(world.run(5), ["a"])["report"][1] == unplaced
 
 
 def test_losing_most_clusters_moves_nothing():

@@ -1,5 +1,6 @@
 """A plan to print instead of to carry out: trained on the spot, released whole, tied to no operator."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from smartprop.api.policy import Policy, Rebalance, Spec, source_of
@@ -97,9 +98,11 @@ def _out_of_overflow(decision: Decision, cycle: Cycle) -> Decision:
 def _with_stranded(decision: Decision, lost: frozenset[str]) -> Decision:
     """A status hopes that replicas which may not move still run. Here their cluster is known to be gone."""
     counted = frozenset() if decision.info.holder else decision.lost
-    return replace(
-        decision, unplaced=decision.unplaced + sum(decision.split[name] for name in lost - counted)
+    # Between its runs, a CronJob has a home and no count.
+    split = (
+        decision.split if decision.workload.runs_to_completion else Counter(decision.home or decision.split)
     )
+    return replace(decision, unplaced=decision.unplaced + sum(split[name] for name in lost - counted))
 
 
 def _shown(result: Plan, asked: set[Key]) -> Preview:
