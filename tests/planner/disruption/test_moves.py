@@ -70,7 +70,7 @@ def test_a_move_is_undone_if_a_pod_that_must_not_run_twice_is_never_told_to_stop
     world.policy("web", placement=NOT_A, moves=moves)
     assert {*member.pods for _ in range(60) for member in world.run(1).members.values()} == {old}
     assert "did not stop in a within 30 s" in world.condition("web").message
-    assert world.split("web") == {"a": 1}
+    assert world.split("web") == {"a": 1} and not world.generated["smartprop-deployment-web"].record.avoid
 
 
 def test_a_new_limit_is_reached_within_the_disruption_budget():

@@ -91,7 +91,7 @@ class Overtaken:
 
 @dataclass(frozen=True)
 class Failed:
-    """The new replicas cannot start, or took too long."""
+    """The new replicas cannot start or took too long, or the old ones do not stop."""
 
     split: Counter[str]
     cause: str
@@ -135,7 +135,8 @@ def advance(move: Move, event: MoveEvent, now: float, rules: Moves) -> Move:
         case Overtaken(split) if step or stage is Stage.RELEASING:
             return replace(move.recording(step=None), split=split)
         case Failed(split, cause) if step and stage is not Stage.GUARDING:
-            avoid = move.record.avoid | dict.fromkeys(step.awaits, now + backoff.pause(1))
+            tried = () if stage is Stage.VACATING else step.awaits
+            avoid = move.record.avoid | dict.fromkeys(tried, now + backoff.pause(1))
             undone = replace(move.recording(step=None, target=None), split=split)
             return undone.recording(avoid=avoid, retry_after=now + backoff.pause(), failure=cause)
         case Confirmed():
