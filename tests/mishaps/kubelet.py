@@ -42,9 +42,9 @@ def retried(reason, code, lasted=20, **more):
     return pod("Running", **container | {"restartCount": 3} | more)
 
 
-def unready(since=0, **more):
+def unready(phase="Running", since=0, **more):
     ready = {"type": "Ready", "status": "False", "message": "containers with unready status: [app]"}
-    return pod("Running", conditions=[ready | {"lastTransitionTime": _time(since)}], **more)
+    return pod(phase, conditions=[ready | {"lastTransitionTime": _time(since)}], **more)
 
 
 def _time(second):

@@ -57,16 +57,18 @@ def test_each_stage_of_a_crash_loop_reads_the_same(reason, code):
     assert {failure_in(stage) for stage in loop} == {f"container app keeps exiting ({reason}, code {code})"}
 
 
-def test_a_crash_loop_is_over_once_every_pod_has_run_twice_as_long_as_before():
-    pods = retried("Error", 1, lasted=20), retried("Error", 1, lasted=30, name="web-5d4-x2")
-    assert [bool(failure_in(*pods, second=second)) for second in (39, 59, 60)] == [True, True, False]
+@pytest.mark.parametrize(("ready", "end"), [(True, 60), (False, 600)])
+def test_a_crash_loop_is_over_once_every_pod_has_outlived_its_last_run(ready, end):
+    pods = [retried("Error", 1, lasted, ready=ready, name=f"web-5d4-{lasted}") for lasted in (20, 30)]
+    assert [bool(failure_in(*pods, second=second)) for second in (end - 1, end)] == [True, False]
 
 
-def test_pods_have_five_minutes_to_become_ready():
-    pods = unready(since=100), unready(since=0, name="web-5d4-x2")
+@pytest.mark.parametrize(("phase", "state"), [("Running", "not ready"), ("Pending", "starting")])
+def test_pods_have_five_minutes_to_become_ready(phase, state):
+    pods = unready(phase, since=100), unready(phase, since=0, name="web-5d4-x2")
     assert [failure_in(*pods, second=second) for second in (299, 300)] == [
         "",
-        "not ready for 5 minutes or more: containers with unready status: [app]",
+        f"{state} for 5 minutes or more: containers with unready status: [app]",
     ]
 
 

@@ -68,6 +68,10 @@ _KNOWN = {
     r"keeps exiting \(Completed": Remedy(
         "Keep its program running, or make it a Job. If a probe stops it, the pod's events say so"
     ),
+    r"^starting for": Remedy(
+        "An image, an init container or the network may hold them up: describe the pods in the member",
+        Blame.MEMBER,
+    ),
     r"^not ready for": Remedy(
         "Most often a readiness probe fails: describe the pods in the member", Blame.MEMBER
     ),

@@ -42,6 +42,7 @@ class _State(Part):
 class ContainerHealth(Part):
     name: str = ""
     image: str = ""
+    ready: bool = False
     restart_count: int = 0
     state: _State | None = None
     last_state: _State | None = None
@@ -69,19 +70,22 @@ def failure_of(container: ContainerHealth, *, may_end: bool) -> str:
 
 
 def next_try(container: ContainerHealth) -> Symptom | None:
-    """A crash loop goes on while the container runs, until that has clearly outlived its last run."""
+    """A crash loop goes on while the container runs, until it is ready and has outlived its last run."""
     run, last = container.state.running if container.state else None, container.last_exit
     if container.restart_count < 2 or not (run and run.started_at and last):
         return None
     if not (last.started_at and last.finished_at):
         return None
     lasted = last.finished_at.timestamp() - last.started_at.timestamp()
-    until = run.started_at.timestamp() + 2 * max(lasted, _SHORTEST_RUN)
+    # One without probes is ready whenever it runs.
+    proof = min(2 * max(lasted, _SHORTEST_RUN), _SOUND_RUN) if container.ready else _SOUND_RUN
+    until = run.started_at.timestamp() + proof
     return Symptom(_exits(container, last), until=until) if lasted < _SOUND_RUN else None
 
 
-def unreadiness(message: str, since: datetime) -> Symptom:
-    words = f"not ready for {_LONGEST_START // 60} minutes or more: {message}".removesuffix(": ")
+def unreadiness(phase: str, message: str, since: datetime) -> Symptom:
+    state = "starting" if phase == "Pending" else "not ready"
+    words = f"{state} for {_LONGEST_START // 60} minutes or more: {message}".removesuffix(": ")
     return Symptom(quoted(words), after=since.timestamp() + _LONGEST_START)
 
 

@@ -166,7 +166,7 @@ def _symptoms(pod: Pod) -> tuple[Symptom, ...]:
     # A pod that runs to completion is unready once any of its containers is done.
     for entry in status.conditions if pod.spec.restart_policy == "Always" else ():
         if entry.type == "Ready" and str(entry.status) != "True" and entry.last_transition_time:
-            found.append(unreadiness(entry.message, entry.last_transition_time))
+            found.append(unreadiness(status.phase, entry.message, entry.last_transition_time))
     return tuple(found)
 
 
