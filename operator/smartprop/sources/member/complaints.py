@@ -29,12 +29,8 @@ class _Detail(Part):
     finished_at: datetime | None = None
 
 
-class _Run(Part):
-    started_at: datetime | None = None
-
-
 class _State(Part):
-    running: _Run | None = None
+    running: _Detail | None = None
     waiting: _Detail | None = None
     terminated: _Detail | None = None
 
