@@ -107,7 +107,7 @@ async def all_at_once(run, count):
 
 @contextlib.asynccontextmanager
 async def operating(server):
-    """The operator on this mock, once it has planned and trained. It must log no warning."""
+    """The operator on this mock, once it has planned and trained. It must keep its Lease, and not warn."""
     sys.stdout.reconfigure(line_buffering=True)
     gc.disable()  # The mock's pauses would count against the operator.
     with tempfile.TemporaryDirectory() as folder:
@@ -124,6 +124,7 @@ async def operating(server):
             yield run
             log = run.process.output()
             assert " WARNING " not in log and " ERROR " not in log, log[-4000:]
+            assert log.count("Leading as") == 1, "The Lease ran out"
         finally:
             run.process.stop()
             humming.cancel()

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import signal
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -30,6 +31,9 @@ from smartprop.sources.live import Sources
 _HUNG_AFTER = 180
 # At the default of 700, the collector walks the whole fleet again and again during a list or a plan.
 _YOUNG_OBJECTS = 50_000
+# While a thread plans, the event loop waits this long for the GIL after every read of a socket.
+# At the default of 5 ms, a hundred members' watches hold it up for seconds, and the Lease runs out.
+_SWITCH_SECONDS = 0.0003
 
 
 @dataclass(frozen=True)
@@ -143,4 +147,5 @@ def _probe(problem: Callable[[], str]) -> Callable[[web.Request], Awaitable[web.
 
 async def operate(options: OperatorOptions) -> None:
     gc.set_threshold(_YOUNG_OBJECTS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     await Operator(options).run()
