@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -67,5 +68,29 @@ async def test_a_leader_that_is_cut_off_stops_and_comes_back_in_a_new_term(karma
     await until(lambda: leadership.term is None)
     assert "cannot keep the Lease system/smartprop" in leadership.problem
     karmada.refuse = lambda _: None
-    await until(lambda: leadership.term and not leadership.problem)
-    assert leadership.term > term and contacts
+    await until(lambda: leadership.term and not leadership.problem and contacts)
+    assert leadership.term > term
+
+
+@served
+async def test_a_leader_renews_its_lease_while_its_event_loop_is_busy(karmada):
+    async def renewals_while_blocked():
+        leadership, _ = contender(karmada)
+        await until(lambda: leadership.term)
+        before = len(karmada.sent("PATCH", "leases"))
+        for _ in range(2000):
+            if (renewals := len(karmada.sent("PATCH", "leases")) - before) >= 5:
+                break
+            time.sleep(0.005)  # Never yields to the loop.
+        return renewals
+
+    assert await asyncio.to_thread(asyncio.run, renewals_while_blocked()) >= 5
+
+
+@served
+async def test_an_unforeseen_error_in_keeping_the_lease_reaches_the_operator(karmada):
+    first, _ = contender(karmada)
+    await until(lambda: first.term)
+    _, task = contender(karmada, is_warm=lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        await task

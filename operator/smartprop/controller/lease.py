@@ -14,6 +14,7 @@ from pydantic import AliasPath, Field
 from smartprop.api.errors import InputError
 from smartprop.api.policy import Object
 from smartprop.controller.metrics.counters import ERRORS
+from smartprop.controller.own_loop import on_own_loop
 from smartprop.kube.api_server import ApiError
 from smartprop.kube.control_plane import ControlPlane
 from smartprop.kube.resources import Kind
@@ -36,6 +37,8 @@ LEASES = Kind("coordination.k8s.io/v1", "Lease", "leases", _Lease)
 
 
 class Leadership:
+    """`is_warm` is called from another thread."""
+
     def __init__(
         self, api: ControlPlane, namespace: str, on_contact: Callable[[], None], is_warm: Callable[[], bool]
     ) -> None:
@@ -55,11 +58,22 @@ class Leadership:
         return self._terms if time.monotonic() < self._held_until else None
 
     async def run(self) -> None:
+        """A renewal must not queue behind the members' news, so it has its own loop and connection."""
+        await on_own_loop(self._run_apart(asyncio.get_running_loop()))
+
+    async def _run_apart(self, home: asyncio.AbstractEventLoop) -> None:
+        api = ControlPlane(self._api.kubeconfig)
+        try:
+            await self._keep_contending(api, home)
+        finally:
+            await api.close()
+
+    async def _keep_contending(self, api: ControlPlane, home: asyncio.AbstractEventLoop) -> None:
         while True:
             try:
-                await asyncio.wait_for(self._contend(), _MARGIN)
+                await asyncio.wait_for(self._contend(api), _MARGIN)
                 if self.problem:
-                    self._on_contact()
+                    home.call_soon_threadsafe(self._on_contact)
                 self.problem = ""
             except (ApiError, InputError, TimeoutError) as error:
                 ERRORS.labels("lease").inc()
@@ -76,17 +90,17 @@ class Leadership:
                 await asyncio.wait_for(self._vacate(), _MARGIN)
 
     async def _vacate(self) -> None:
-        lease = await self._read()
+        lease = await self._read(self._api)
         if lease and lease.holder == self._identity:
-            await self._write("", lease)
+            await self._write(self._api, "", lease)
 
-    async def _contend(self) -> None:
-        lease, started = await self._read(), time.monotonic()
+    async def _contend(self, api: ControlPlane) -> None:
+        lease, started = await self._read(api), time.monotonic()
         if lease and lease.holder != self._identity and started - self._seen_at < self._wait_for(lease):
             self._held_until = 0
             return
         try:
-            await self._write(self._identity, lease)
+            await self._write(api, self._identity, lease)
         except ApiError as error:
             if error.status == 409:
                 return
@@ -99,14 +113,14 @@ class Leadership:
     def _wait_for(self, lease: _Lease) -> float:
         return _DURATION * bool(lease.holder) + (0 if self._is_warm() else _HEAD_START * _PERIOD)
 
-    async def _read(self) -> _Lease | None:
-        raw = await self._api.get(LEASES, self._namespace, NAME)
+    async def _read(self, api: ControlPlane) -> _Lease | None:
+        raw = await api.get(LEASES, self._namespace, NAME)
         lease = _Lease.model_validate(raw) if raw else None
         if lease != self._seen:
             self._seen, self._seen_at = lease, time.monotonic()
         return lease
 
-    async def _write(self, holder: str, current: _Lease | None) -> None:
+    async def _write(self, api: ControlPlane, holder: str, current: _Lease | None) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         body = {
             "apiVersion": LEASES.api_version,
@@ -114,4 +128,4 @@ class Leadership:
             "metadata": {"name": NAME},
             "spec": {"holderIdentity": holder, "leaseDurationSeconds": _DURATION, "renewTime": now},
         }
-        await self._api.apply(LEASES.path(self._namespace, NAME), body, current)
+        await api.apply(LEASES.path(self._namespace, NAME), body, current)

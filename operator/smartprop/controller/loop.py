@@ -50,11 +50,8 @@ class Loop:
         self.last_plan: Plan | None = None
         self.heartbeat = time.monotonic()
         self.problem = ""
-
-    @property
-    def is_warm(self) -> bool:
-        """It has read enough to plan, whether or not it leads."""
-        return self._lister.synced.is_set() and self._feed.primed
+        # It has read enough to plan, whether or not it leads.
+        self.is_warm = False
 
     async def run(self) -> None:
         while True:
@@ -77,6 +74,7 @@ class Loop:
 
     async def _cycle(self) -> None:
         term = self._leadership.term
+        self.is_warm = self._lister.synced.is_set() and self._feed.primed
         if term is None or not self.is_warm:
             self.last_plan = None
             self._snapshots.catch_up()  # Or a standby would collect every key that ever changed.

@@ -32,7 +32,7 @@ _HUNG_AFTER = 180
 # At the default of 700, the collector walks the whole fleet again and again during a list or a plan.
 _YOUNG_OBJECTS = 50_000
 # While a thread plans, the event loop waits this long for the GIL after every read of a socket.
-# At the default of 5 ms, a hundred members' watches hold it up for seconds, and the Lease runs out.
+# At the default of 5 ms, a hundred members' watches hold it up for seconds, and probes time out.
 _SWITCH_SECONDS = 0.0003
 
 
