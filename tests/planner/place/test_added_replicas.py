@@ -99,6 +99,22 @@ def test_a_restless_autoscaler_stops_no_ready_pod_that_it_still_wants(seed, cord
     assert "suspension" not in world.run(20).apps["web"].spec
 
 
+NOT_YET_HELD = pytest.mark.xfail(
+    reason="the hold is written after the new split", raises=AssertionError, strict=True
+)
+
+
+@pytest.mark.parametrize("cycles", [0, pytest.param(1, marks=NOT_YET_HELD), 2, 3])
+def test_a_scale_back_down_at_any_moment_stops_only_the_added_pods(cycles):
+    world = running(World(a=[16], b=[0], c=[0]), 4)
+    world.add_node("b", 16)
+    world.add_node("c", 16)
+    pods = world.run(2).running("web")
+    world.change("web", 12)
+    world.run(cycles).change("web", 4)
+    assert all(world.run(1).running("web") == pods for _ in range(5))
+
+
 def test_reversible_weights_give_both_splits():
     rng, found = random.Random(0), 0
     for _ in range(300):
